@@ -1,0 +1,161 @@
+//! Sending and reading messages.
+
+use calc_core::{
+    Ask, Discover, Inbox, ListMessages, Outcome, Reply, Result, SendMessage, ShowMessage,
+    ShowThread, Span,
+};
+use clap::{Args, Subcommand};
+
+use super::{Rows, parse};
+use crate::context::Context;
+use crate::render::message::{new_messages, receipt};
+use crate::text::Text;
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Send a message, which waits for its recipient
+    Send(Addressed),
+    /// Send a request, to which a reply is owed
+    Ask {
+        #[command(flatten)]
+        message: Addressed,
+        /// A word for what is wanted, such as review
+        #[arg(long)]
+        kind: Option<String>,
+        /// Data for a program
+        #[arg(long, value_name = "JSON")]
+        payload: Option<Text>,
+        /// How long until it expires
+        #[arg(long, value_name = "DURATION", value_parser = parse::<Span>)]
+        deadline: Option<Span>,
+        /// Wait this long for the reply, and print it
+        #[arg(long, value_name = "DURATION", value_parser = parse::<Span>)]
+        wait: Option<Span>,
+    },
+    /// Answer, decline or fail a message
+    Reply {
+        id: String,
+        #[arg(allow_hyphen_values = true)]
+        text: Text,
+        /// Say that it will not be done
+        #[arg(long, group = "outcome")]
+        decline: bool,
+        /// Say that it was tried, and did not work
+        #[arg(long, group = "outcome")]
+        fail: bool,
+        /// Say only that it was seen; this wakes nobody
+        #[arg(long, group = "outcome")]
+        ack: bool,
+        /// Data for a program
+        #[arg(long, value_name = "JSON")]
+        payload: Option<Text>,
+    },
+    /// Share an insight with everyone
+    Discover {
+        #[arg(allow_hyphen_values = true)]
+        text: Text,
+        /// The task that it came from
+        #[arg(long, value_name = "ID")]
+        task: Option<String>,
+    },
+    /// Show your new messages, and mark them as delivered
+    Inbox {
+        /// Wait this long if there are none
+        #[arg(long, value_name = "DURATION", value_parser = parse::<Span>)]
+        wait: Option<Span>,
+        /// Leave them queued
+        #[arg(long)]
+        peek: bool,
+        #[command(flatten)]
+        rows: Rows,
+    },
+    /// Read back messages, threads and receipts
+    #[command(subcommand)]
+    Message(Reading),
+}
+
+#[derive(Debug, Args)]
+pub struct Addressed {
+    /// An agent, a handle, human, or all
+    agent: String,
+    #[arg(allow_hyphen_values = true)]
+    text: Text,
+    /// The task that it is about
+    #[arg(long, value_name = "ID")]
+    task: Option<String>,
+    /// The message that prompted it, whose thread it joins
+    #[arg(long, value_name = "ID")]
+    in_reply_to: Option<String>,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Reading {
+    /// Show a message and how far it has got
+    Show { id: String },
+    /// Show the whole thread that a message is in
+    Thread { id: String },
+    /// List the latest messages between anyone
+    List {
+        /// Only the requests to which you owe a reply
+        #[arg(long)]
+        owed: bool,
+        #[command(flatten)]
+        rows: Rows,
+    },
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<()> {
+        match self {
+            Self::Send(message) => {
+                let mut send = SendMessage::new(message.agent, message.text.read()?);
+                (send.task, send.in_reply_to) = (message.task, message.in_reply_to);
+                context.run_with(send, receipt)
+            }
+            Self::Ask { message, kind, payload, deadline, wait } => {
+                let mut ask = Ask::new(message.agent, message.text.read()?);
+                (ask.task, ask.in_reply_to, ask.kind) = (message.task, message.in_reply_to, kind);
+                (ask.payload, ask.deadline, ask.wait) =
+                    (payload.map(Text::read_json).transpose()?, deadline, wait);
+                let request = context.store()?.run(ask)?;
+                context.print_with(&request, receipt)?;
+                // The reply has now been shown whole, so the inbox need not show it again.
+                let shown = calc_core::MarkDelivered::new(&request.answer);
+                context.store()?.acting_as(context.actor()).run(shown).map(drop)
+            }
+            Self::Reply { id, text, decline, fail, ack, payload } => {
+                let outcomes = [
+                    (decline, Outcome::Declined),
+                    (fail, Outcome::Failed),
+                    (ack, Outcome::Acknowledged),
+                ];
+                let mut reply = Reply::new(id, text.read()?);
+                reply.outcome = outcomes
+                    .into_iter()
+                    .find_map(|(is_chosen, outcome)| is_chosen.then_some(outcome));
+                reply.payload = payload.map(Text::read_json).transpose()?;
+                context.run_with(reply, receipt)
+            }
+            Self::Discover { text, task } => {
+                let mut discover = Discover::new(text.read()?);
+                discover.task = task;
+                context.run_with(discover, receipt)
+            }
+            Self::Inbox { wait, peek, rows } => {
+                let mut inbox = Inbox::new().peek(peek).all(rows.all);
+                (inbox.wait, inbox.limit) = (wait, rows.limit);
+                context
+                    .store()?
+                    .deliver(&inbox, |unread| context.print_with(unread, new_messages))
+                    .map(drop)
+            }
+            Self::Message(Reading::Show { id }) => context.run(ShowMessage::new(id)),
+            Self::Message(Reading::Thread { id }) => context.run(ShowThread::new(id)),
+            Self::Message(Reading::List { owed, rows }) => {
+                let mut list = ListMessages::new().owed(owed).all(rows.all);
+                list.limit = rows.limit;
+                context.run(list)
+            }
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! The commands. Each turns its arguments into an operation; none holds a rule.
+
+use calc_core::{ShowStatus, Span, Timestamp};
+use clap::{Args, Parser, Subcommand};
+
+use crate::context::{Context, Global};
+
+mod agent;
+mod demo;
+mod events;
+mod knowledge;
+mod lock;
+mod message;
+mod review;
+mod shift;
+mod store;
+mod task;
+
+const AFTER_HELP: &str =
+    "A TEXT of `-` reads stdin. Ids are forgiving: T-007, t7 and 7 are one task.
+Exit codes: 0 done, 1 failure, 2 bad input, 3 refused, 4 not found, 5 timed out.";
+
+/// One durable store that Claude Code, Codex, Gemini CLI and people share
+#[derive(Debug, Parser)]
+#[command(name = "calc", bin_name = "calc", version, after_help = AFTER_HELP)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Show the board, the agents and the locks at a glance
+    Status,
+    #[command(flatten)]
+    Shift(shift::Command),
+    /// Add, claim, finish and read tasks
+    #[command(subcommand)]
+    Task(task::Command),
+    /// Ask for a review, or give one
+    #[command(subcommand)]
+    Review(review::Command),
+    #[command(flatten)]
+    Message(message::Command),
+    #[command(flatten)]
+    Lock(lock::Command),
+    #[command(flatten)]
+    Knowledge(knowledge::Command),
+    #[command(flatten)]
+    Agent(agent::Command),
+    #[command(flatten)]
+    Events(events::Command),
+    #[command(flatten)]
+    Store(store::Command),
+    /// Play a relay between scripted stand-ins for the agents, in a scratch repository
+    Demo(demo::Demo),
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> calc_core::Result<()> {
+        match self {
+            Self::Status => context.run(ShowStatus::new()),
+            Self::Shift(command) => command.run(context),
+            Self::Task(command) => command.run(context),
+            Self::Review(command) => command.run(context),
+            Self::Message(command) => command.run(context),
+            Self::Lock(command) => command.run(context),
+            Self::Knowledge(command) => command.run(context),
+            Self::Agent(command) => command.run(context),
+            Self::Events(command) => command.run(context),
+            Self::Store(command) => command.run(context),
+            Self::Demo(demo) => demo.run(context),
+        }
+    }
+}
+
+/// How much of a list to show.
+#[derive(Debug, Args)]
+pub struct Rows {
+    /// Show at most this many rows [default: 50]
+    #[arg(long, short = 'n', value_name = "N")]
+    limit: Option<u32>,
+    /// Show every row
+    #[arg(long)]
+    all: bool,
+}
+
+/// A time, or a length of time from now.
+#[derive(Debug, Clone, Copy)]
+pub enum When {
+    At(Timestamp),
+    Relative(Span),
+}
+
+impl std::str::FromStr for When {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let when = text.parse().map(Self::At).or_else(|_| text.parse().map(Self::Relative));
+        when.map_err(|_| {
+            "write a time as 2026-04-02T08:30:00Z, or a length of time as 90m".to_owned()
+        })
+    }
+}
+
+impl When {
+    pub fn ahead(self, context: &Context) -> calc_core::Result<Timestamp> {
+        self.resolve(context, Timestamp::plus)
+    }
+
+    pub fn ago(self, context: &Context) -> calc_core::Result<Timestamp> {
+        self.resolve(context, Timestamp::minus)
+    }
+
+    fn resolve(
+        self,
+        context: &Context,
+        shift: fn(Timestamp, Span) -> Timestamp,
+    ) -> calc_core::Result<Timestamp> {
+        match self {
+            Self::At(time) => Ok(time),
+            Self::Relative(span) => Ok(shift(context.store()?.now()?, span)),
+        }
+    }
+}
+
+/// Parses one of the library's values, with its hint in any error.
+pub fn parse<T: std::str::FromStr<Err = calc_core::Error>>(text: &str) -> Result<T, String> {
+    text.parse().map_err(|error: calc_core::Error| format!("{error}. {}", error.hint))
+}

@@ -1,0 +1,128 @@
+//! Arriving, catching up and leaving.
+
+use calc_core::{
+    BuildDigest, CheckIn, CheckOut, Result, SetObjective, ShowLog, ShowObjective, Span,
+};
+use clap::{Args, Subcommand};
+
+use super::{Rows, parse};
+use crate::context::Context;
+use crate::output;
+use crate::text::{Text, read_optional};
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Announce yourself and get briefed
+    Checkin {
+        /// Include the charter even if you have had it
+        #[arg(long)]
+        charter: bool,
+        /// The most bytes to print [default: 9000]
+        #[arg(long, value_name = "BYTES")]
+        budget: Option<u32>,
+    },
+    /// Log what was done and what is next, and release your locks
+    Checkout(Checkout),
+    /// Show what a fresh agent needs, most important first
+    Digest {
+        /// The most bytes to print [default: 9000]
+        #[arg(long, value_name = "BYTES")]
+        budget: Option<u32>,
+        /// How far back handoffs, discoveries and events go [default: 24h]
+        #[arg(long, value_name = "DURATION", value_parser = parse::<Span>)]
+        since: Option<Span>,
+        /// Summarise one day instead: 2026-04-02, today or yesterday (UTC)
+        #[arg(long, value_name = "DATE", conflicts_with = "since")]
+        day: Option<String>,
+        /// Add a section of your own: a heading, then one item a line
+        #[arg(long = "section", value_name = "TEXT", allow_hyphen_values = true)]
+        sections: Vec<Text>,
+    },
+    /// Show the latest handoffs
+    Log {
+        /// Only those about this task
+        #[arg(long, value_name = "ID")]
+        task: Option<String>,
+        #[command(flatten)]
+        rows: Rows,
+    },
+    /// Show the objective, or set it
+    Objective {
+        #[arg(allow_hyphen_values = true)]
+        text: Option<Text>,
+    },
+}
+
+#[derive(Debug, Args)]
+pub struct Checkout {
+    /// What was done
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    summary: Text,
+    /// What is next
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    next: Option<Text>,
+    /// Who should do it
+    #[arg(long, value_name = "AGENT")]
+    to: Option<String>,
+    /// A commit that holds the work
+    #[arg(long, value_name = "REV")]
+    commit: Option<String>,
+    /// A file that was written; its size and hash are recorded
+    #[arg(long, value_name = "PATH")]
+    wrote: Vec<String>,
+    /// A decision to record, as "what because why"
+    #[arg(long = "decision", value_name = "TEXT", allow_hyphen_values = true)]
+    decisions: Vec<Text>,
+}
+
+fn read_all(texts: Vec<Text>) -> Result<Vec<String>> {
+    texts.into_iter().map(Text::read).collect()
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<()> {
+        match self {
+            Self::Checkin { charter, budget } => {
+                let mut checkin = CheckIn::new().charter(charter);
+                checkin.budget = budget;
+                context.run_with(checkin, |briefing| briefing.text.clone())
+            }
+            Self::Checkout(checkout) => checkout.run(context),
+            Self::Digest { budget, since, day, sections } => {
+                let mut digest = BuildDigest::new().sections(read_all(sections)?);
+                (digest.budget, digest.since, digest.day) = (budget, since, day);
+                context.run_with(digest, |digest| digest.text.clone())
+            }
+            Self::Log { task, rows } => {
+                let mut log = ShowLog::new().all(rows.all);
+                (log.task, log.limit) = (task, rows.limit);
+                context.run(log)
+            }
+            Self::Objective { text: Some(text) } => context.run(SetObjective::new(text.read()?)),
+            Self::Objective { text: None } => context.run(ShowObjective::new()),
+        }
+    }
+}
+
+impl Checkout {
+    fn run(self, context: &Context) -> Result<()> {
+        let mut checkout = CheckOut::new(self.summary.read()?)
+            .wrote(self.wrote)
+            .decisions(read_all(self.decisions)?);
+        (checkout.next, checkout.to, checkout.commit) =
+            (read_optional(self.next)?, self.to, self.commit);
+        let handoff = context.store()?.run(checkout)?;
+        // The subject leaves out the summary, which a blind review may be holding back.
+        let snapshot = |history: calc_runtime::History| {
+            history.snapshot(&handoff.entry.by, &handoff.entry.headline)
+        };
+        if let Err(error) = context.history().and_then(|history| history.map(snapshot).transpose())
+        {
+            output::tell(
+                "warning",
+                &format!("the handoff is stored, but no snapshot was taken: {error}"),
+            );
+        }
+        context.print(&handoff)
+    }
+}

@@ -1,0 +1,107 @@
+//! Setting up, checking and moving the store itself.
+
+use std::path::PathBuf;
+
+use calc_core::internal::{counted, create_folder};
+use calc_core::{DismissConcern, Doctor, Error, ErrorCode, Export, Import, ImportReport, Result};
+use calc_runtime::Initialized;
+use clap::Subcommand;
+
+use crate::context::Context;
+use crate::output;
+use crate::render::{Render, lines};
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Create the project's store, or restore a deleted one; safe to repeat
+    Init {
+        /// A folder of the project [default: here]
+        path: Option<PathBuf>,
+        /// Say what would be made, and change nothing
+        #[arg(long)]
+        check: bool,
+    },
+    /// Check the store, and repair what is safe to repair
+    Doctor {
+        /// Also set damaged lines of the journal aside, and put back missing files
+        #[arg(long)]
+        fix: bool,
+    },
+    /// Take an edit that was not applied, such as H-001, off Needs Human
+    Dismiss { id: String },
+    /// Bring in another board: all of it or nothing, and nothing twice
+    Import {
+        /// A beads issues.jsonl, or the output of `calc export`
+        path: String,
+        /// Report what would happen, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Print the whole store as JSON lines, which `calc import` reads back
+    Export,
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<()> {
+        match self {
+            Self::Init { path, check } => init(context, path, check),
+            Self::Doctor { fix } => doctor(context, fix),
+            Self::Dismiss { id } => context.run_with(DismissConcern::new(id), |concern| {
+                format!("{} is dismissed.", concern.id)
+            }),
+            Self::Import { path, dry_run } => context
+                .run_with(Import::new(path).dry_run(dry_run), |report| imported(report, dry_run)),
+            Self::Export => {
+                let exported = context.store()?.run(Export::new())?;
+                if context.is_json() {
+                    output::print_json(&exported)
+                } else {
+                    output::print_json_text(&exported.text)
+                }
+            }
+        }
+    }
+}
+
+fn init(context: &Context, path: Option<PathBuf>, check: bool) -> Result<()> {
+    let start = context.folder().join(path.unwrap_or_default());
+    if !start.exists() && context.folder().is_dir() {
+        if check {
+            let plan = serde_json::json!({ "path": start.join(".context"), "created": [start] });
+            return context.print_with(&plan, |_| {
+                format!("Would create {}, with a store in it.", start.display())
+            });
+        }
+        create_folder(&start)?;
+    }
+    context.print_with(&calc_runtime::init(&start, &context.actor(), check)?, |done: &Initialized| {
+        let path = done.path.display();
+        let made = lines(done.created.iter().map(|made| format!("  {made}")));
+        let headline = match (made.is_empty(), check) {
+            (true, _) if done.restored_from.is_some() => String::new(),
+            (true, _) => format!("The store in {path} is complete; nothing to do.\n"),
+            (false, true) => format!("Would create, for the store in {path}:\n{made}"),
+            (false, false) => format!("Created, for the store in {path}:\n{made}Next: `calc objective TEXT`, then `calc task add TITLE`.\n"),
+        };
+        headline + &lines(&done.notes)
+    })
+}
+
+fn doctor(context: &Context, fix: bool) -> Result<()> {
+    let mut health = context.store()?.run(Doctor::new().fix(fix))?;
+    health.extend(context.history()?.map(|history| history.check(fix)));
+    let Some(failed) = health.checks.iter().find(|check| !check.ok) else {
+        return context.print(&health);
+    };
+    let code = if failed.name == "journal" { ErrorCode::Damaged } else { ErrorCode::System };
+    let error =
+        Error::new(code, format!("the check of the {} failed", failed.name), &failed.detail);
+    context.print_failed(&health, Render::render, &error)
+}
+
+fn imported(report: &ImportReport, dry_run: bool) -> String {
+    report.warnings.iter().for_each(|warning| output::tell("warning", warning));
+    let verb = if dry_run { "Would import" } else { "Imported" };
+    let (items, comments) = (counted(report.imported, "item"), counted(report.comments, "comment"));
+    format!("{verb} {items} and {comments} from {}; skipped {}.", report.format, report.skipped)
+}

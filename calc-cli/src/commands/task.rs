@@ -1,0 +1,326 @@
+//! `calc task`.
+
+use calc_core::{
+    AddTask, AnswerTask, BlockTask, Checkpoint, ClaimTask, CommentOnTask, DropTask, EditTask,
+    Error, ErrorCode, EscalateTask, FinishTask, HandOverTask, ListTasks, NextTask, Operation,
+    ReleaseTask, ReopenTask, Result, ShowTask, SubmitTask, Task, TaskStatus, VerifyTask,
+};
+use clap::{Args, Subcommand};
+
+use super::{Rows, When, parse};
+use crate::context::Context;
+use crate::render::task::{outcome, verification};
+use crate::text::{Text, read_optional};
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Add a task to the queue
+    Add(Add),
+    /// List tasks: open ones first, then the latest closed
+    List(List),
+    /// Show a task with its notes, findings and log
+    Show { id: String },
+    /// Take a task
+    Claim {
+        id: String,
+        /// Take it although it is meant for another agent or waits on other tasks
+        #[arg(long)]
+        force: bool,
+    },
+    /// Take the best ready task
+    Next {
+        /// Consider only tasks with this tag
+        #[arg(long = "tag", value_name = "TAG")]
+        tags: Vec<String>,
+    },
+    /// Record where the work stands, so that anyone could resume it
+    Checkpoint {
+        #[command(flatten)]
+        said: Said,
+        /// A file changed so far
+        #[arg(long = "file", value_name = "PATH")]
+        files: Vec<String>,
+    },
+    /// Pin the work to a commit and ask for its review
+    Submit {
+        id: String,
+        #[command(flatten)]
+        work: Submission,
+    },
+    /// Finish a task without a review, with evidence
+    Done(Done),
+    /// Check a done task's evidence again; exits 3 if it no longer holds
+    Verify { id: String },
+    /// Change a task's definition, or reassign it
+    Edit(Edit),
+    /// Add a remark to anybody's task
+    Comment(Said),
+    /// Put a claimed task back in the queue
+    Release(Explained),
+    /// Pass a task, with its checkpoint and locks, to another agent
+    Handover {
+        #[command(flatten)]
+        task: Explained,
+        /// Who takes it [default: the next best agent]
+        #[arg(long, value_name = "AGENT")]
+        to: Option<String>,
+        /// Give its present owner no work until TIME, or for a length of time
+        #[arg(long, visible_alias = "until", value_name = "TIME")]
+        unavailable_until: Option<When>,
+    },
+    /// Mark a task as held up, saying by what
+    Block(Explained),
+    /// Move a task to Needs Human, saying what is needed
+    Escalate(Explained),
+    /// Answer a task in Needs Human
+    Answer(Said),
+    /// Bring back a task that is closed, blocked or waiting for a person
+    Reopen(Explained),
+    /// Give a task up
+    Drop(Explained),
+}
+
+/// A task and a text.
+#[derive(Debug, Args)]
+pub struct Said {
+    id: String,
+    #[arg(allow_hyphen_values = true)]
+    text: Text,
+}
+
+/// A task and a reason, which may be given either way.
+#[derive(Debug, Args)]
+pub struct Explained {
+    id: String,
+    /// Why
+    #[arg(allow_hyphen_values = true)]
+    reason: Option<Text>,
+    #[arg(
+        long = "reason",
+        alias = "why",
+        hide = true,
+        conflicts_with = "reason",
+        allow_hyphen_values = true
+    )]
+    flagged: Option<Text>,
+}
+
+impl Explained {
+    fn read(self) -> Result<(String, String)> {
+        Ok((self.id, read_optional(self.reason.or(self.flagged))?.unwrap_or_default()))
+    }
+}
+
+#[derive(Debug, Args)]
+pub struct Add {
+    #[arg(allow_hyphen_values = true)]
+    title: Text,
+    /// The details
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    body: Option<Text>,
+    /// A tag; repeat it for more
+    #[arg(long = "tag", value_name = "TAG")]
+    tags: Vec<String>,
+    /// A task that must close first
+    #[arg(long, value_name = "ID")]
+    after: Vec<String>,
+    /// The agent that it is meant for, or `auto`
+    #[arg(long, value_name = "AGENT")]
+    to: Option<String>,
+    /// From 0, the most urgent, to 4 [default: 2]
+    #[arg(long, value_name = "0-4")]
+    priority: Option<u8>,
+    /// A file that it concerns
+    #[arg(long = "file", value_name = "PATH")]
+    files: Vec<String>,
+    /// How many tokens it means reading [default: estimated from its files]
+    #[arg(long, value_name = "N")]
+    tokens: Option<u64>,
+}
+
+#[derive(Debug, Args)]
+pub struct List {
+    /// todo, doing, review, blocked, needs_human, done or dropped
+    #[arg(long, value_parser = parse::<TaskStatus>)]
+    status: Option<TaskStatus>,
+    /// Only those that can be claimed now
+    #[arg(long)]
+    ready: bool,
+    /// Only those with this tag
+    #[arg(long = "tag", value_name = "TAG")]
+    tags: Vec<String>,
+    /// Only those that this agent owns or is assigned
+    #[arg(long, value_name = "AGENT")]
+    owner: Option<String>,
+    #[command(flatten)]
+    rows: Rows,
+}
+
+/// What is put up for review.
+#[derive(Debug, Args)]
+pub struct Submission {
+    /// The commit that holds the work [default: the work as it stands]
+    #[arg(long, value_name = "REV")]
+    pub commit: Option<String>,
+    /// The commit to compare with [default: where the work started]
+    #[arg(long, value_name = "REV")]
+    pub base: Option<String>,
+    /// Your account, which the reviewer sees only after a first finding or verdict
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub summary: Option<Text>,
+    /// Who should review it [default: anyone but you]
+    #[arg(long, value_name = "AGENT")]
+    pub to: Option<String>,
+    /// In a working tree that others share, a file that is yours
+    #[arg(long = "file", value_name = "PATH")]
+    pub files: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct Done {
+    id: String,
+    /// The commit that holds the work
+    #[arg(long, value_name = "REV")]
+    commit: Option<String>,
+    /// A file that was written; its size and hash are recorded
+    #[arg(long, value_name = "PATH")]
+    wrote: Vec<String>,
+    /// Why there is no commit or file to show; the board displays it
+    #[arg(long, alias = "reason", value_name = "REASON", allow_hyphen_values = true)]
+    no_evidence: Option<Text>,
+    /// What was done, for the log
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    summary: Option<Text>,
+}
+
+#[derive(Debug, Args)]
+pub struct Edit {
+    id: String,
+    /// A new title
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    title: Option<Text>,
+    /// New details
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    body: Option<Text>,
+    /// A new assignee: an agent, `auto` or `anyone`
+    #[arg(long, value_name = "AGENT")]
+    to: Option<String>,
+    /// A new priority
+    #[arg(long, value_name = "0-4")]
+    priority: Option<u8>,
+    /// Add a tag
+    #[arg(long, value_name = "TAG")]
+    tag: Vec<String>,
+    /// Remove a tag
+    #[arg(long, value_name = "TAG")]
+    not_tag: Vec<String>,
+    /// Add a task that must close first
+    #[arg(long, value_name = "ID")]
+    after: Vec<String>,
+    /// Stop waiting for a task
+    #[arg(long, value_name = "ID")]
+    not_after: Vec<String>,
+    /// Add a file
+    #[arg(long, value_name = "PATH")]
+    file: Vec<String>,
+    /// Remove a file
+    #[arg(long, value_name = "PATH")]
+    not_file: Vec<String>,
+}
+
+/// Runs an operation that changes a task, and says where that leaves it.
+pub fn change(context: &Context, operation: impl Operation<Output = Task>) -> Result<()> {
+    context.run_with(operation, outcome)
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<()> {
+        match self {
+            Self::Add(add) => change(context, add.read()?),
+            Self::List(List { status, ready, tags, owner, rows }) => {
+                let mut list = ListTasks::new().ready(ready).tags(tags).all(rows.all);
+                (list.status, list.owner, list.limit) = (status, owner, rows.limit);
+                context.run(list)
+            }
+            Self::Show { id } => context.run(ShowTask::new(id)),
+            Self::Claim { id, force } => context.run(ClaimTask::new(id).force(force)),
+            Self::Next { tags } => context.run(NextTask::new().tags(tags)),
+            Self::Checkpoint { said, files } => {
+                change(context, Checkpoint::new(said.id, said.text.read()?).files(files))
+            }
+            Self::Submit { id, work } => {
+                let mut submit = SubmitTask::new(id).files(work.files);
+                (submit.commit, submit.base, submit.to) = (work.commit, work.base, work.to);
+                submit.summary = read_optional(work.summary)?;
+                change(context, submit)
+            }
+            Self::Done(done) => {
+                let mut finish = FinishTask::new(done.id).wrote(done.wrote);
+                (finish.commit, finish.no_evidence) =
+                    (done.commit, read_optional(done.no_evidence)?);
+                finish.summary = read_optional(done.summary)?;
+                change(context, finish)
+            }
+            Self::Verify { id } => verify(context, id),
+            Self::Edit(edit) => change(context, edit.read()?),
+            Self::Comment(said) => change(context, CommentOnTask::new(said.id, said.text.read()?)),
+            Self::Answer(said) => change(context, AnswerTask::new(said.id, said.text.read()?)),
+            Self::Handover { task, to, unavailable_until } => {
+                let mut handover =
+                    task.read().map(|(id, why)| HandOverTask::new(id).reason(why))?;
+                handover.to = to;
+                handover.unavailable_until =
+                    unavailable_until.map(|when| when.ahead(context)).transpose()?;
+                change(context, handover)
+            }
+            Self::Release(task) => {
+                change(context, task.read().map(|(id, why)| ReleaseTask::new(id).note(why))?)
+            }
+            Self::Block(task) => {
+                change(context, task.read().map(|(id, why)| BlockTask::new(id, why))?)
+            }
+            Self::Escalate(task) => {
+                change(context, task.read().map(|(id, why)| EscalateTask::new(id, why))?)
+            }
+            Self::Reopen(task) => {
+                change(context, task.read().map(|(id, why)| ReopenTask::new(id).reason(why))?)
+            }
+            Self::Drop(task) => {
+                change(context, task.read().map(|(id, why)| DropTask::new(id).reason(why))?)
+            }
+        }
+    }
+}
+
+impl Add {
+    fn read(self) -> Result<AddTask> {
+        let mut add =
+            AddTask::new(self.title.read()?).tags(self.tags).after(self.after).files(self.files);
+        (add.body, add.to) = (read_optional(self.body)?, self.to);
+        (add.priority, add.tokens) = (self.priority, self.tokens);
+        Ok(add)
+    }
+}
+
+impl Edit {
+    fn read(self) -> Result<EditTask> {
+        let mut edit = EditTask::new(self.id);
+        (edit.title, edit.body) = (read_optional(self.title)?, read_optional(self.body)?);
+        (edit.to, edit.priority) = (self.to, self.priority);
+        (edit.add_tags, edit.remove_tags) = (self.tag, self.not_tag);
+        (edit.add_after, edit.remove_after) = (self.after, self.not_after);
+        (edit.add_files, edit.remove_files) = (self.file, self.not_file);
+        Ok(edit)
+    }
+}
+
+fn verify(context: &Context, id: String) -> Result<()> {
+    let task = context.store()?.run(VerifyTask::new(id))?;
+    if task.evidence.as_ref().is_none_or(|evidence| evidence.problems.is_empty()) {
+        return context.print_with(&task, verification);
+    }
+    let message = format!("the evidence for {} no longer holds", task.id);
+    let hint =
+        format!("If the work is gone, `calc task reopen {}` puts it back in the queue.", task.id);
+    context.print_failed(&task, verification, &Error::new(ErrorCode::NoEvidence, message, hint))
+}

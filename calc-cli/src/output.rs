@@ -1,0 +1,65 @@
+//! Writing to the terminal. Nothing that reaches it holds a control character.
+
+use std::io::{ErrorKind, Write};
+
+use calc_core::internal::printable;
+use calc_core::{Error, ErrorCode, Result};
+
+const CLOSED_PIPE: &str = "the reader closed the pipe";
+
+/// Writes text to stdout, whole and flushed.
+pub fn print(text: &str) -> Result<()> {
+    let text = printable(text);
+    let newline = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+    print_exactly(&format!("{text}{newline}"))
+}
+
+pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    let json = serde_json::to_string(value).map_err(|cause| {
+        Error::new(
+            ErrorCode::System,
+            format!("the result is not valid JSON: {cause}"),
+            "Leave out --json.",
+        )
+    })?;
+    print_json_text(&(json + "\n"))
+}
+
+/// JSON escapes only some of the characters that a terminal acts on. This escapes the rest.
+pub fn print_json_text(json: &str) -> Result<()> {
+    if printable(json) == json {
+        return print_exactly(json);
+    }
+    let escape = |c: char| match printable(c.encode_utf8(&mut [0; 4])) {
+        std::borrow::Cow::Borrowed(_) => c.to_string(),
+        std::borrow::Cow::Owned(_) => format!("\\u{:04x}", u32::from(c)),
+    };
+    print_exactly(&json.chars().map(escape).collect::<String>())
+}
+
+fn print_exactly(text: &str) -> Result<()> {
+    let mut stdout = std::io::stdout().lock();
+    stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()).map_err(|cause| {
+        match cause.kind() {
+            ErrorKind::BrokenPipe => Error::new(ErrorCode::Interrupted, CLOSED_PIPE, ""),
+            _ => Error::io("write to", "stdout".as_ref(), &cause),
+        }
+    })
+}
+
+/// Whether the error only means that the reader, such as `head`, has seen enough.
+pub fn is_closed_pipe(error: &Error) -> bool {
+    error.message == CLOSED_PIPE
+}
+
+/// Writes a line to stderr. If that fails there is nowhere left to say so.
+pub fn tell(label: &str, text: &str) {
+    let _ = writeln!(std::io::stderr(), "{label}: {}", printable(text));
+}
+
+pub fn print_error(error: &Error, as_json: bool) {
+    if !as_json || print_json(&serde_json::json!({ "error": error })).is_err() {
+        tell("error", &error.message);
+        tell("hint", &error.hint);
+    }
+}

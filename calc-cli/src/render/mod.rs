@@ -1,0 +1,48 @@
+//! Results in words for people. Whatever somebody wrote is kept to one line, or quoted.
+
+use calc_core::internal::one_line;
+
+mod knowledge;
+pub mod message;
+pub mod task;
+pub mod team;
+
+/// The most bytes of one text in a row of a list.
+const ROW_BYTES: usize = 160;
+
+pub trait Render {
+    fn render(&self) -> String;
+}
+
+pub fn lines(rows: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    rows.into_iter().fold(String::new(), |text, row| text + row.as_ref().trim_end() + "\n")
+}
+
+/// Rows with a count of the rest, or `empty` if there are none at all.
+fn list(rows: impl IntoIterator<Item = String>, omitted: u64, empty: &str) -> String {
+    match (lines(rows), omitted) {
+        (rows, 0) if rows.is_empty() => empty.to_owned(),
+        (rows, 0) => rows,
+        (rows, _) => format!("{rows}({omitted} more; --all shows them)\n"),
+    }
+}
+
+/// Rows under a heading; nothing if there are none.
+fn section(heading: &str, rows: impl IntoIterator<Item = String>) -> String {
+    let rows = lines(rows);
+    if rows.is_empty() { rows } else { format!("\n{heading}\n{rows}") }
+}
+
+fn row_text(text: &str) -> String {
+    one_line(text, ROW_BYTES)
+}
+
+fn whole_line(text: &str) -> String {
+    one_line(text, usize::MAX)
+}
+
+/// `label: text`, if there is any text.
+fn field(label: &str, text: impl AsRef<str>) -> Option<String> {
+    let text = whole_line(text.as_ref());
+    (!text.is_empty()).then(|| format!("{label}: {text}"))
+}

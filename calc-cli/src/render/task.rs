@@ -1,0 +1,167 @@
+//! Tasks, reviews and the log.
+
+use calc_core::internal::quote;
+use calc_core::{Finding, Handoff, Log, LogEntry, Note, Review, Task, TaskList, TaskStatus};
+
+use super::{Render, field, lines, list, row_text, section, whole_line};
+
+/// Where a task stands, in a few words.
+fn standing(task: &Task) -> String {
+    let detail = match (task.status, &task.owner, &task.assignee) {
+        _ if task.verdict.is_some() => task.verdict.map(|verdict| verdict.to_string()),
+        (TaskStatus::Done, ..) => {
+            task.evidence.as_ref().map(|evidence| row_text(&evidence.summary()))
+        }
+        (TaskStatus::Review, ..) => Some(format!("in {}", task.stages.join(", "))),
+        (TaskStatus::Todo, ..) if !task.ready => Some(format!("after {}", task.after.join(", "))),
+        _ => task.reason.as_deref().map(row_text),
+    };
+    let who =
+        task.owner.clone().or(task.assignee.as_ref().map(|assignee| format!("for {assignee}")));
+    [who, detail].into_iter().flatten().collect::<Vec<_>>().join("; ")
+}
+
+pub(super) fn row(task: &Task) -> String {
+    let tags: String = task.tags.iter().map(|tag| format!(" #{tag}")).collect();
+    let standing = Some(standing(task)).filter(|standing| !standing.is_empty());
+    let standing = standing.map(|standing| format!("  ({standing})")).unwrap_or_default();
+    format!(
+        "{:<8} {:<7} P{} {}{tags}{standing}",
+        task.id,
+        task.status,
+        task.priority,
+        row_text(&task.title)
+    )
+}
+
+/// What an operation left a task as.
+pub fn outcome(task: &Task) -> String {
+    let pinned = task.commit.as_ref().filter(|_| task.status == TaskStatus::Review);
+    lines(
+        [Some(row(task)), pinned.map(|commit| format!("Pinned at {commit}."))]
+            .into_iter()
+            .flatten(),
+    )
+}
+
+pub fn verification(task: &Task) -> String {
+    let evidence = task.evidence.clone().unwrap_or_default();
+    match (&evidence.problems[..], evidence.verified) {
+        ([], true) => format!("{} still holds: {}", task.id, whole_line(&evidence.summary())),
+        ([], false) => {
+            format!("{} has nothing to check; {}", task.id, whole_line(&evidence.summary()))
+        }
+        (problems, _) => lines(problems.iter().map(|problem| format!("{}: {problem}", task.id))),
+    }
+}
+
+fn definition(task: &Task) -> String {
+    let fields = [
+        Some(format!("{} {}", task.id, whole_line(&task.title))),
+        field("Status", task.status.as_str()),
+        field("Owner", task.owner.as_deref().unwrap_or_default()),
+        field("Assignee", task.assignee.as_deref().unwrap_or_default()),
+        field("Priority", task.priority.to_string()),
+        field("Tags", task.tags.join(", ")),
+        field("After", task.after.join(", ")),
+        field("Part of", task.parent.as_deref().unwrap_or_default()),
+        field("Files", task.files.join(", ")),
+        field("Also known as", task.aliases.join(", ")),
+        field("Reason", task.reason.as_deref().unwrap_or_default()),
+        field("Reviews", task.stages.join(", ")),
+        field("Verdict", task.verdict.map_or("", |verdict| verdict.as_str())),
+        field(
+            "Evidence",
+            task.evidence.as_ref().map(|evidence| evidence.summary()).unwrap_or_default(),
+        ),
+        field("Added", format!("{} by {}", task.created_at.to_minute(), task.created_by)),
+        task.review_of
+            .as_ref()
+            .map(|work| format!("Read {work} with `calc review show {}`.", task.id)),
+        (!task.body.trim().is_empty()).then(|| format!("\n{}", quote(&task.body))),
+    ];
+    lines(fields.into_iter().flatten())
+}
+
+fn account(notes: &[Note], findings: &[Finding], log: &[LogEntry]) -> String {
+    let note = |note: &Note| {
+        format!("{} by {}, {}:\n{}", note.kind, note.by, note.at.to_minute(), quote(&note.text))
+    };
+    let brief = |entry: &LogEntry| told(entry, |label| !label.starts_with("Finding"));
+    section("Notes", notes.iter().map(note))
+        + &section("Findings", findings.iter().map(Render::render))
+        + &section("Log", log.iter().map(brief))
+}
+
+impl Render for Task {
+    fn render(&self) -> String {
+        definition(self) + &account(&self.notes, &self.findings, &self.log)
+    }
+}
+
+impl Render for TaskList {
+    fn render(&self) -> String {
+        list(
+            self.tasks.iter().map(row),
+            self.omitted,
+            "No tasks. Add one with `calc task add TITLE`.",
+        )
+    }
+}
+
+impl Render for Finding {
+    fn render(&self) -> String {
+        let Self { review, severity, by, .. } = self;
+        let details = quote(&format!("{}\nFix: {}", self.evidence, self.fix));
+        format!("{severity} at {}, by {by} in {review}:\n{details}", whole_line(&self.location))
+    }
+}
+
+impl Render for Review {
+    fn render(&self) -> String {
+        let Self { id, author, .. } = self;
+        let range = match (&self.base, &self.commit) {
+            (Some(base), Some(commit)) => format!("from {base} to {commit}"),
+            (None, Some(commit)) => format!("at {commit}"),
+            (_, None) => "with no pinned commit, since there is no git repository".to_owned(),
+        };
+        let next = match self.verdict {
+            Some(verdict) => format!("It was {verdict}."),
+            None if self.blind => {
+                format!("{author}'s own account opens after your first finding or verdict.")
+            }
+            None => format!("End it with `calc review approve {id}` or `calc review reject {id}`."),
+        };
+        let (task, account) =
+            (definition(&self.task), account(&self.notes, &self.findings, &self.log));
+        format!("{id} reviews {author}'s work {range}.\n{next}\n\n{task}{account}\n{}", self.diff)
+    }
+}
+
+/// An entry with those of its details whose label is wanted.
+fn told(entry: &LogEntry, is_wanted: impl Fn(&str) -> bool) -> String {
+    let held =
+        if entry.id.is_none() { " (held back until the first finding or verdict)" } else { "" };
+    let details = entry.details().into_iter().filter(|(label, _)| is_wanted(label));
+    let rows =
+        [format!("{} {}{held}", entry.at.to_minute(), entry.headline), quote(&entry.summary)];
+    let rows = rows.into_iter().filter(|row| !row.is_empty());
+    lines(rows.chain(details.map(|(label, text)| format!("  {label}: {}", whole_line(&text)))))
+}
+
+impl Render for Log {
+    fn render(&self) -> String {
+        list(
+            self.entries.iter().map(|entry| told(entry, |_| true)),
+            self.omitted,
+            "The log is empty.",
+        )
+    }
+}
+
+impl Render for Handoff {
+    fn render(&self) -> String {
+        let after = [field("Unlocked", self.released.join(", ")), self.question.clone()];
+        told(&self.entry, |_| true) + &lines(after.into_iter().flatten())
+    }
+}

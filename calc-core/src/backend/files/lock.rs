@@ -1,0 +1,82 @@
+//! The lock that a writer holds for the length of one write.
+
+use std::fs::{File, OpenOptions};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::thread::{self, ThreadId};
+use std::time::{Duration, Instant};
+
+use crate::backend::locked;
+use crate::folder::disk::FileId;
+use crate::{Error, ErrorCode, Result};
+
+/// How long a write waits for the lock, unless the caller says otherwise.
+pub(crate) const DEFAULT_PATIENCE: Duration = Duration::from_secs(10);
+
+const FIRST_PAUSE: Duration = Duration::from_micros(200);
+const LONGEST_PAUSE: Duration = Duration::from_millis(4);
+
+/// A lock file. The system releases it when its holder dies. A thread that holds it may take it again.
+#[derive(Debug, Clone)]
+pub(crate) struct FileLock {
+    path: PathBuf,
+    patience: Duration,
+    holder: Arc<Mutex<Option<ThreadId>>>,
+}
+
+struct Holding<'a>(&'a Mutex<Option<ThreadId>>);
+
+impl Drop for Holding<'_> {
+    fn drop(&mut self) {
+        *locked(self.0) = None;
+    }
+}
+
+impl FileLock {
+    pub fn new(path: PathBuf, patience: Duration) -> Self {
+        Self { path, patience, holder: Arc::default() }
+    }
+
+    /// Runs `work` under the lock, waiting a bounded time for it.
+    pub fn hold<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.hold_within(self.patience, work)
+    }
+
+    pub fn hold_within<T>(&self, wait: Duration, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let thread = Some(thread::current().id());
+        if *locked(&self.holder) == thread {
+            return work();
+        }
+        let (started, mut pause) = (Instant::now(), FIRST_PAUSE);
+        loop {
+            let mut file = fd_lock::RwLock::new(open(&self.path)?);
+            match file.try_write() {
+                // A lock on a file that was deleted meanwhile would keep nobody out.
+                Ok(guard) if FileId::of_open(&guard) == FileId::of(&self.path) => {
+                    *locked(&self.holder) = thread;
+                    let _holding = Holding(&self.holder);
+                    return work();
+                }
+                Err(cause) if cause.kind() != ErrorKind::WouldBlock => {
+                    return Err(Error::io("lock", &self.path, &cause));
+                }
+                _ => {}
+            }
+            if started.elapsed() >= wait.min(self.patience) {
+                return Err(Error::new(
+                    ErrorCode::Busy,
+                    format!("another process is holding {}", self.path.display()),
+                    "Nothing was changed. Try again; if it lasts, end the stuck calc process.",
+                ));
+            }
+            thread::sleep(pause);
+            pause = (pause * 2).min(LONGEST_PAUSE);
+        }
+    }
+}
+
+fn open(path: &Path) -> Result<File> {
+    let file = OpenOptions::new().append(true).create(true).open(path);
+    file.map_err(|cause| Error::io("open", path, &cause))
+}

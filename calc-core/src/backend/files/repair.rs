@@ -1,0 +1,83 @@
+//! Setting aside what cannot be read. Nothing here deletes a byte without keeping a copy.
+
+use std::fs::{self, OpenOptions};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use super::FilesBackend;
+use super::segment::{self, Mark};
+use crate::backend::locked;
+use crate::folder::disk::{self, Context};
+use crate::{Error, Result};
+
+pub(super) fn damage_at(path: &Path, offset: u64) -> Error {
+    let bytes = fs::read(path).unwrap_or_default();
+    let before = bytes.iter().take(offset as usize);
+    let line = 1 + before.filter(|byte| **byte == b'\n').count();
+    Error::damaged(format!("{}, line {line}: the checksum does not match", path.display()))
+}
+
+impl FilesBackend {
+    /// Removes the unfinished batch at `torn`. The caller holds the lock.
+    pub(super) fn mend_tail(&self, torn: Mark) -> Result<()> {
+        let path = segment::path(&self.journal, torn.segment);
+        let bytes = fs::read(&path).at("read", &path)?;
+        let tail = bytes.get(torn.offset as usize..).unwrap_or_default();
+        let mut file = OpenOptions::new().append(true).open(&path).at("open", &path)?;
+        let completed = segment::decode(torn.sum, &[tail, b"\n"].concat());
+        if completed.is_some_and(|line| !line.more) {
+            file.write_all(b"\n").at("write", &path)?;
+        } else {
+            let kept = self.set_aside("torn", tail)?;
+            file.set_len(torn.offset).at("shorten", &path)?;
+            locked(&self.warnings).push(format!(
+                "the journal ended in a torn or damaged write, which was not applied; \
+                 its {} bytes are kept in {}",
+                tail.len(),
+                kept.display()
+            ));
+        }
+        file.sync_data().at("flush", &path)
+    }
+
+    /// Rewrites the journal without its damaged lines, and says where those are kept.
+    pub(crate) fn salvage(&self) -> Result<String> {
+        self.lock.hold(|| {
+            let (mut entries, mut damaged, mut count) = (Vec::new(), Vec::new(), 0);
+            let mut sums = vec![0];
+            for number in segment::numbers(&self.journal).at("read", &self.journal)? {
+                let path = segment::path(&self.journal, number);
+                let bytes = fs::read(&path).at("read", &path)?;
+                let bytes = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&bytes);
+                for line in bytes.split(|byte| *byte == b'\n') {
+                    // An editor's line endings and blank lines are not damage.
+                    let line = [line.trim_ascii_end(), b"\n"].concat();
+                    match sums.iter().find_map(|sum| segment::decode(*sum, &line)) {
+                        Some(sound) => {
+                            sums = vec![sound.sum];
+                            entries.push(sound.entry);
+                        }
+                        None if line.len() == 1 => {}
+                        None => {
+                            sums = segment::possible_sums(sums[0], &line);
+                            damaged.extend(line);
+                            count += 1;
+                        }
+                    }
+                }
+            }
+            let kept = self.set_aside("damaged", &damaged)?;
+            self.rewrite(Mark::START, &entries)?;
+            let lines = crate::text::counted(count, "damaged line");
+            Ok(format!("{lines} moved to {}; the rest of the journal is kept", kept.display()))
+        })
+    }
+
+    fn set_aside(&self, label: &str, bytes: &[u8]) -> Result<PathBuf> {
+        let folder = self.folder.join("set-aside");
+        disk::create_folder(&folder)?;
+        let path = folder.join(format!("{label}-{:08x}.txt", crc32fast::hash(bytes)));
+        disk::replace_durably(&path, bytes)?;
+        Ok(path)
+    }
+}

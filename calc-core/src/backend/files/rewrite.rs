@@ -1,0 +1,70 @@
+//! Replacing the end of the journal. The new journal is built beside the old one, then swapped in.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use super::FilesBackend;
+use super::segment::{self, Mark};
+use crate::Result;
+use crate::backend::Entry;
+use crate::folder::disk::{self, Context};
+
+const STAGED: &str = "journal.new";
+const RETIRED: &str = "journal.old";
+
+impl FilesBackend {
+    /// Keeps the journal up to `keep`, and follows it with `entries`. The caller holds the lock.
+    pub(super) fn rewrite(&self, keep: Mark, entries: &[Entry]) -> Result<Mark> {
+        let (staged, retired) = (self.folder.join(STAGED), self.folder.join(RETIRED));
+        for leftover in [&staged, &retired] {
+            disk::remove_folder(leftover)?;
+        }
+        disk::create_folder(&staged)?;
+        let end = self.stage(&staged, keep, entries).at("write", &staged)?;
+        fs::rename(&self.journal, &retired).at("move", &self.journal)?;
+        self.finish_rewrite()?;
+        Ok(end)
+    }
+
+    /// Completes a swap that has begun, and says whether there was one. The caller holds the lock.
+    pub(super) fn finish_rewrite(&self) -> Result<bool> {
+        let (staged, retired) = (self.folder.join(STAGED), self.folder.join(RETIRED));
+        if self.journal.exists() || !staged.exists() || !retired.exists() {
+            return Ok(false);
+        }
+        fs::rename(&staged, &self.journal).at("move", &staged)?;
+        disk::sync_folder(&self.folder).at("flush", &self.folder)?;
+        disk::remove_folder(&retired)?;
+        Ok(true)
+    }
+
+    fn stage(&self, staged: &Path, keep: Mark, entries: &[Entry]) -> io::Result<Mark> {
+        let old = |number| segment::path(&self.journal, number);
+        let new = |number| segment::path(staged, number);
+        for number in 1..keep.segment {
+            if fs::hard_link(old(number), new(number)).is_err() {
+                fs::copy(old(number), new(number))?;
+                File::open(new(number))?.sync_all()?;
+            }
+        }
+        let mut file = File::create(new(keep.segment))?;
+        if keep.offset > 0 {
+            io::copy(&mut File::open(old(keep.segment))?.take(keep.offset), &mut file)?;
+        }
+        let mut end = keep;
+        for entry in entries {
+            let at = end.for_writing();
+            if at != end {
+                file.sync_all()?;
+                file = File::create(new(at.segment))?;
+            }
+            let (bytes, after) = segment::encode(at, std::slice::from_ref(entry));
+            file.write_all(&bytes)?;
+            end = after;
+        }
+        file.sync_all()?;
+        disk::sync_folder(staged)?;
+        Ok(end)
+    }
+}

@@ -1,0 +1,228 @@
+//! `agents.yaml`: the roster, routing rules and settings.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::{Error, ErrorCode, Result, Span};
+
+/// The `agents.yaml` that a new store starts with. Its sections stand in for any that a file lacks.
+pub(crate) const TEMPLATE: &str = include_str!("templates/agents.yaml");
+
+static DEFAULTS: LazyLock<Config> =
+    LazyLock::new(|| serde_saphyr::from_str(TEMPLATE).expect("the template is valid"));
+
+/// The contents of `agents.yaml`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Config {
+    agents: Option<BTreeMap<String, Option<AgentConfig>>>,
+    #[serde(deserialize_with = "or_default")]
+    pub(crate) settings: Settings,
+    #[serde(deserialize_with = "or_default")]
+    pub(crate) stages: Vec<Stage>,
+    routing: Option<Vec<RoutingRule>>,
+    #[serde(deserialize_with = "or_default")]
+    pub(crate) digest: DigestConfig,
+    pub(crate) bridge: Option<String>,
+}
+
+/// One agent of the roster.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct AgentConfig {
+    /// What it is, for people.
+    pub about: Option<String>,
+    /// The most tokens that it can hold. Routing never gives it more.
+    pub context_tokens: Option<u64>,
+    /// The argument list that runs it headless, with the prompt on stdin.
+    #[serde(deserialize_with = "or_default")]
+    pub command: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Settings {
+    pub stale_after: Span,
+    pub lock_ttl: Span,
+    pub hop_limit: u32,
+    pub reviewer: Reviewer,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            stale_after: Span::hours(4),
+            lock_ttl: Span::minutes(30),
+            hop_limit: 8,
+            reviewer: Reviewer::AnotherAgent,
+        }
+    }
+}
+
+/// Who counts as somebody other than the author.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Reviewer {
+    #[default]
+    AnotherAgent,
+    AnotherSession,
+}
+
+/// A further check that a task with the tag `when` gets at each submit.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Stage {
+    pub when: String,
+    pub tag: String,
+    pub title: Option<String>,
+    pub to: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct RoutingRule {
+    pub name: Option<String>,
+    pub to: String,
+    /// The rule applies only to work larger than this.
+    pub over_tokens: Option<u64>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub tags: Vec<String>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub files: Vec<String>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub words: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct DigestConfig {
+    pub budget: Option<u32>,
+    #[serde(deserialize_with = "or_default")]
+    pub sources: Vec<DigestSource>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct DigestSource {
+    pub include: Option<String>,
+    pub list: Option<String>,
+}
+
+/// A key with nothing after it means the same as no key.
+fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    input: D,
+) -> Result<T, D::Error> {
+    Ok(Option::deserialize(input)?.unwrap_or_default())
+}
+
+impl Config {
+    /// The roster, by name.
+    pub fn agents(&self) -> impl Iterator<Item = (&str, &AgentConfig)> {
+        static BLANK: LazyLock<AgentConfig> = LazyLock::new(AgentConfig::default);
+        let agents = self.agents.as_ref().or_else(|| DEFAULTS.agents.as_ref());
+        let agents = agents.into_iter().flatten();
+        agents.map(|(name, agent)| (name.as_str(), agent.as_ref().unwrap_or(&BLANK)))
+    }
+
+    /// The roster's own spelling of a name.
+    pub(crate) fn agent_named(&self, name: &str) -> Option<&str> {
+        self.agents().map(|(known, _)| known).find(|known| known.eq_ignore_ascii_case(name))
+    }
+
+    pub(crate) fn routing(&self) -> &[RoutingRule] {
+        self.routing.as_deref().or_else(|| DEFAULTS.routing.as_deref()).unwrap_or_default()
+    }
+}
+
+/// `agents.yaml` as it was found.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct LoadedConfig {
+    /// `None` where the defaults apply.
+    config: Option<Config>,
+    /// Why the file could not be used.
+    pub mistake: Option<Error>,
+    /// What the file has that does nothing.
+    pub doubts: Vec<String>,
+}
+
+impl LoadedConfig {
+    pub fn config(&self) -> &Config {
+        self.config.as_ref().unwrap_or_else(|| &DEFAULTS)
+    }
+
+    pub fn failed(message: String) -> Self {
+        let hint = "Correct it. Until then the board can be read, with the default settings.";
+        let mistake = Some(Error::new(ErrorCode::InvalidConfig, message, hint));
+        Self { mistake, ..Self::default() }
+    }
+
+    pub fn parse(text: &str) -> Self {
+        let text = with_spaces_for_tabs(text);
+        let mut unknown = Vec::new();
+        let parsed = serde_saphyr::with_deserializer_from_str(&text, |input| {
+            serde_ignored::deserialize(input, |path| unknown.push(path.to_string()))
+        });
+        let config: Config = match parsed {
+            Ok(config) => Option::unwrap_or_default(config),
+            Err(_) if is_only_comments(&text) => Config::default(),
+            Err(error) => {
+                let line = error.location().map_or(1, |location| location.line());
+                let cause = crate::text::one_line(&error.without_snippet().to_string(), 300);
+                let cause = cause.split(" at line ").next().unwrap_or_default();
+                return Self::failed(format!("agents.yaml, line {line}: {cause}"));
+            }
+        };
+        let doubts = doubts(&config, &unknown, &text);
+        Self { config: Some(config), mistake: None, doubts }
+    }
+
+    /// Everything that the user should hear about the file.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.mistake.iter().map(Error::in_full).chain(self.doubts.iter().cloned())
+    }
+}
+
+fn is_only_comments(text: &str) -> bool {
+    text.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#'))
+}
+
+/// YAML forbids indenting with tabs, but editors do it.
+fn with_spaces_for_tabs(text: &str) -> String {
+    let respace = |line: &str| {
+        let content = line.trim_start_matches([' ', '\t']);
+        line[..line.len() - content.len()].replace('\t', "    ") + content
+    };
+    text.split_inclusive('\n').map(respace).collect()
+}
+
+fn doubts(config: &Config, unknown_paths: &[String], text: &str) -> Vec<String> {
+    let at_line_with = |needle: &str, doubt: String| {
+        let has_it = |line: &str| line.split(" #").next().is_some_and(|code| code.contains(needle));
+        let line = text.lines().position(|line| !line.starts_with('#') && has_it(line));
+        format!("agents.yaml, line {}: {doubt}", line.unwrap_or(0) + 1)
+    };
+    let known_keys = TEMPLATE.split_whitespace().filter_map(|word| word.strip_suffix(':'));
+    let unknown_keys = unknown_paths.iter().map(|path| {
+        let key = path.rsplit('.').next().unwrap_or(path);
+        let doubt = match crate::text::nearest(key, known_keys.clone().chain(["command"])) {
+            Some(meant) if meant == key => {
+                format!("`{key}` is ignored here; check its indentation")
+            }
+            Some(meant) => format!("`{key}` is not a setting; did you mean `{meant}`?"),
+            None => format!("`{key}` is not a setting that this version knows"),
+        };
+        at_line_with(&format!("{key}:"), doubt)
+    });
+    let rules = config.routing.iter().flatten().map(|rule| &rule.to);
+    let targets = rules.chain(config.stages.iter().flat_map(|stage| &stage.to));
+    let strangers = targets.filter(|name| config.agent_named(name).is_none());
+    let strangers: std::collections::BTreeSet<&String> = strangers.collect();
+    let strangers = strangers.into_iter().map(|name| {
+        at_line_with(
+            &format!("to: {name}"),
+            format!("`{name}` is not under `agents`, so gets no work"),
+        )
+    });
+    unknown_keys.chain(strangers).collect()
+}

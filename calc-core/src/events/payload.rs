@@ -1,0 +1,58 @@
+//! What an event shows of its record: the public view, never the stored form.
+
+use serde_json::Value;
+
+use super::PublishedRecord;
+use crate::Result;
+use crate::concern::ConcernRecord;
+use crate::decision::DecisionRecord;
+use crate::handoff::HandoffRecord;
+use crate::journal::{StoredEvent, to_value};
+use crate::lease::LeaseRecord;
+use crate::memory::MemoryRecord;
+use crate::message::record::MessageRecord;
+use crate::objective::ObjectiveRecord;
+use crate::review::finding::FindingRecord;
+use crate::rule::Reader;
+use crate::session::Seat;
+use crate::state::{Record, fold};
+use crate::task::note::NoteRecord;
+use crate::task::record::TaskRecord;
+
+pub(super) fn of(reader: &Reader, event: &StoredEvent) -> Result<Value> {
+    match event.kind.as_str() {
+        TaskRecord::KIND => shown(reader, event, |task: TaskRecord| task.brief(reader)),
+        NoteRecord::KIND => shown(reader, event, |note: NoteRecord| note.view(reader)),
+        FindingRecord::KIND => shown(reader, event, |finding: FindingRecord| finding.view(reader)),
+        HandoffRecord::KIND => shown(reader, event, |entry: HandoffRecord| entry.view(reader)),
+        DecisionRecord::KIND => {
+            shown(reader, event, |decision: DecisionRecord| decision.view(reader))
+        }
+        MessageRecord::KIND => shown(reader, event, |message: MessageRecord| message.view(reader)),
+        LeaseRecord::KIND => shown(reader, event, |lease: LeaseRecord| lease.view(reader)),
+        Seat::KIND => shown(reader, event, |seat: Seat| {
+            Seat { handle: event.uid.clone(), ..seat }.view(reader)
+        }),
+        MemoryRecord::KIND => shown(reader, event, |memory: MemoryRecord| Ok(memory.view())),
+        ConcernRecord::KIND => shown(reader, event, |concern: ConcernRecord| Ok(concern.view())),
+        ObjectiveRecord::KIND => {
+            shown(reader, event, |objective: ObjectiveRecord| Ok(objective.view()))
+        }
+        PublishedRecord::KIND => Ok(event.set.get("payload").cloned().unwrap_or_default()),
+        _ => Ok(Value::Null),
+    }
+}
+
+fn shown<R: Record, View: serde::Serialize>(
+    reader: &Reader,
+    event: &StoredEvent,
+    view: impl FnOnce(R) -> Result<View>,
+) -> Result<Value> {
+    let mut fields = to_value(&reader.get::<R>(&event.uid)?.unwrap_or_default());
+    fold::merge(&mut fields, event);
+    match serde_json::from_value(fields) {
+        Ok(record) => Ok(to_value(&view(record)?)),
+        // A newer version wrote a value that this one lacks.
+        Err(_) => Ok(Value::Null),
+    }
+}

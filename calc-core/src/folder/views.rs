@@ -1,0 +1,276 @@
+//! Keeping the markdown files and the journal in step.
+
+use std::fs::{self, OpenOptions};
+use std::io::Write;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::disk::{self, Context, Stat};
+use super::{Folder, LOCAL};
+use crate::actor::HAND_EDIT;
+use crate::decision::DecisionRecord;
+use crate::handoff::HandoffRecord;
+use crate::journal::to_json;
+use crate::markdown::board::{self, Drawing};
+use crate::markdown::ledger::{self, Ledger};
+use crate::markdown::take_in_board;
+use crate::rule::{Change, Reader};
+use crate::state::sortable;
+use crate::store::desk::{Desk, Request};
+use crate::{Actor, ErrorKind, Result, text};
+
+const RECORD_FILE: &str = "views.json";
+const MAX_BOARD_BYTES: usize = 4 << 20;
+/// How often a view is read again when somebody saves it just as it is being replaced.
+const ATTEMPTS: usize = 3;
+
+/// What was last drawn here. Losing it costs one careful reading of each view.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Drawn {
+    board: Option<DrawnWhole>,
+    log: Option<DrawnLedger>,
+    decisions: Option<DrawnLedger>,
+    bridge: Option<DrawnWhole>,
+}
+
+/// A file that is redrawn whole. It is small, so its content is compared, which no clock can fool.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct DrawnWhole {
+    pub content: u32,
+    pub revision: Vec<u32>,
+}
+
+impl DrawnWhole {
+    pub fn new(content: &[u8], revision: Vec<u32>) -> Self {
+        Self { content: crc32fast::hash(content), revision }
+    }
+
+    pub fn is_unedited(&self, path: &Path) -> bool {
+        let bytes = disk::read_bytes(path, MAX_BOARD_BYTES).ok().flatten();
+        bytes.is_some_and(|bytes| crc32fast::hash(&bytes) == self.content)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct DrawnLedger {
+    stat: Option<Stat>,
+    revision: u32,
+    archived: u64,
+    /// The number and uid of its last entry.
+    last: (u64, Option<String>),
+}
+
+fn uid_at<L: Ledger>(reader: &Reader, number: u64) -> Result<Option<String>> {
+    Ok(reader.lookup::<L>(L::LIST, &sortable(number))?.map(|entry| entry.uid().to_owned()))
+}
+
+impl DrawnLedger {
+    fn new<L: Ledger>(reader: &Reader, stat: Option<Stat>) -> Result<Self> {
+        let number = reader.last_number(L::KIND)?;
+        let (revision, archived) = (reader.revision(L::KIND)?, ledger::archived::<L>(reader)?);
+        Ok(Self { stat, revision, archived, last: (number, uid_at::<L>(reader, number)?) })
+    }
+}
+
+pub(super) fn by_hand(
+    desk: &mut Desk,
+    file: &str,
+    edit: impl FnMut(&mut Change) -> Result<()>,
+) -> Result<()> {
+    let actor = Actor::new(HAND_EDIT);
+    let request =
+        Request { input: serde_json::json!({ "file": file }), ..Request::new(&actor, "hand_edit") };
+    desk.write(&request, edit)
+}
+
+/// Reads the state as nobody in particular, which is how the views show it.
+pub(super) fn look<T>(desk: &mut Desk, query: impl FnMut(&Reader) -> Result<T>) -> Result<T> {
+    desk.read(&Actor::new(HAND_EDIT), query)
+}
+
+impl Folder {
+    fn drawn(&self) -> Drawn {
+        let record = fs::read(self.path.join(LOCAL).join(RECORD_FILE)).unwrap_or_default();
+        serde_json::from_slice(&record).unwrap_or_default()
+    }
+
+    pub(super) fn views_are_current(&self, reader: &Reader) -> Result<bool> {
+        let drawn = self.drawn();
+        Ok(self.board_is_current(reader, &drawn.board)?
+            && self.ledger_is_current::<HandoffRecord>(reader, &drawn.log)?
+            && self.ledger_is_current::<DecisionRecord>(reader, &drawn.decisions)?
+            && self.bridge_is_current(reader, &drawn.bridge)?)
+    }
+
+    fn board_is_current(&self, reader: &Reader, drawn: &Option<DrawnWhole>) -> Result<bool> {
+        let revision = board::revision(reader)?;
+        Ok(drawn.as_ref().is_some_and(|drawn| {
+            drawn.revision == revision && drawn.is_unedited(&self.path.join(board::FILE))
+        }))
+    }
+
+    fn ledger_is_current<L: Ledger>(
+        &self,
+        reader: &Reader,
+        drawn: &Option<DrawnLedger>,
+    ) -> Result<bool> {
+        let (revision, stat) = (reader.revision(L::KIND)?, Stat::of(&self.path.join(L::FILE)));
+        Ok(drawn.as_ref().is_some_and(|drawn| drawn.revision == revision && drawn.stat == stat))
+    }
+
+    pub(super) fn reconcile_views(&self, desk: &mut Desk) -> Result<()> {
+        let before = self.drawn();
+        let mut drawn = before.clone();
+        let mut result = Ok(());
+        // An edit to one view can change another, so go round until none is behind.
+        for _ in 0..ATTEMPTS {
+            let behind = look(desk, |reader| {
+                Ok([
+                    !self.bridge_is_current(reader, &drawn.bridge)?,
+                    !self.board_is_current(reader, &drawn.board)?,
+                    !self.ledger_is_current::<DecisionRecord>(reader, &drawn.decisions)?,
+                    !self.ledger_is_current::<HandoffRecord>(reader, &drawn.log)?,
+                ])
+            })?;
+            if !behind.contains(&true) {
+                break;
+            }
+            let results = [
+                behind[0].then(|| self.reconcile_bridge(desk, &mut drawn.bridge)),
+                behind[1].then(|| self.reconcile_board(desk, &mut drawn.board)),
+                behind[2]
+                    .then(|| self.reconcile_ledger::<DecisionRecord>(desk, &mut drawn.decisions)),
+                behind[3].then(|| self.reconcile_ledger::<HandoffRecord>(desk, &mut drawn.log)),
+            ];
+            result = results.into_iter().flatten().collect();
+        }
+        if drawn != before {
+            let path = self.local(RECORD_FILE)?;
+            overwrite(&path, to_json(&drawn).as_bytes()).at("write", &path)?;
+        }
+        result
+    }
+
+    /// The bytes and the text of a view. One that is gone, empty or unreadable reads as empty.
+    fn read_view(
+        &self,
+        desk: &Desk,
+        file: &str,
+        limit: usize,
+        was_drawn: bool,
+    ) -> Result<(Option<Vec<u8>>, String)> {
+        let path = self.path.join(file);
+        let read = disk::read_bytes(&path, limit).and_then(|bytes| {
+            let text = text::decode(bytes.as_deref().unwrap_or_default(), file)?;
+            Ok((bytes, text.replace('\0', "")))
+        });
+        match read {
+            Ok((bytes, text)) if text.trim().is_empty() && was_drawn => {
+                let fate = if bytes.is_some() { "emptied" } else { "deleted" };
+                desk.warn(format!(
+                    "{file} was {fate}; nothing is lost, and it is redrawn from the journal"
+                ));
+                Ok((bytes, String::new()))
+            }
+            Err(error) if error.kind() == ErrorKind::Invalid => {
+                let kept = self.set_aside(&path)?;
+                desk.warn(format!(
+                    "{error}. Its edits were not applied: it is kept as {}, and redrawn",
+                    kept.display()
+                ));
+                Ok((None, String::new()))
+            }
+            read => read,
+        }
+    }
+
+    fn reconcile_board(&self, desk: &mut Desk, drawn: &mut Option<DrawnWhole>) -> Result<()> {
+        let (bytes, saved) = self.read_view(desk, board::FILE, MAX_BOARD_BYTES, drawn.is_some())?;
+        let content = bytes.as_deref().map(crc32fast::hash);
+        if !saved.is_empty() && content != drawn.as_ref().map(|drawn| drawn.content) {
+            by_hand(desk, board::FILE, |change| take_in_board(change, &saved))?;
+        }
+        let (text, revision) =
+            look(desk, |reader| Ok((Drawing::of(reader)?.text(), board::revision(reader)?)))?;
+        let path = self.path.join(board::FILE);
+        if disk::replace_if(&path, text.as_bytes(), || fs::read(&path).ok() == bytes)?.is_some() {
+            *drawn = Some(DrawnWhole::new(text.as_bytes(), revision));
+        }
+        Ok(())
+    }
+
+    fn reconcile_ledger<L: Ledger>(
+        &self,
+        desk: &mut Desk,
+        drawn: &mut Option<DrawnLedger>,
+    ) -> Result<()> {
+        let path = self.path.join(L::FILE);
+        let unedited = drawn.clone().filter(|drawn| drawn.stat == Stat::of(&path));
+        if let Some(before) = &unedited
+            && let Some(after) = look(desk, |reader| append::<L>(reader, &path, before))?
+        {
+            *drawn = Some(after);
+            return Ok(());
+        }
+        let (bytes, saved) =
+            self.read_view(desk, L::FILE, crate::MAX_IMPORT_BYTES, drawn.is_some())?;
+        if unedited.is_none() && !saved.is_empty() {
+            by_hand(desk, L::FILE, |change| ledger::take_in::<L>(change, &saved))?;
+        }
+        look(desk, |reader| {
+            let archived = ledger::archived::<L>(reader)?;
+            self.archive::<L>(reader, drawn.as_ref().map_or(0, |drawn| drawn.archived), archived)?;
+            let text = format!("{}{}", L::HEADER, ledger::draw::<L>(reader, archived, usize::MAX)?);
+            if let Some(stat) =
+                disk::replace_if(&path, text.as_bytes(), || fs::read(&path).ok() == bytes)?
+            {
+                *drawn = Some(DrawnLedger::new::<L>(reader, Some(stat))?);
+            }
+            Ok(())
+        })
+    }
+
+    fn archive<L: Ledger>(&self, reader: &Reader, from: u64, to: u64) -> Result<()> {
+        let Some(page) = L::ARCHIVE_PAGE else { return Ok(()) };
+        for after in (from..to).step_by(page as usize) {
+            let folder = self.path.join("archive");
+            disk::create_subfolder(&folder)?;
+            let (first, last) = (after + 1, after + page);
+            let text = format!(
+                "# Entries {first} to {last}\n{}",
+                ledger::draw::<L>(reader, after, page as usize)?
+            );
+            let name = L::FILE.replace(".md", &format!("-{first:06}.md"));
+            disk::replace_if(&folder.join(name), text.as_bytes(), || true)?;
+        }
+        Ok(())
+    }
+}
+
+/// Adds the new entries to a file that nobody has edited, if nothing else about it has changed.
+fn append<L: Ledger>(
+    reader: &Reader,
+    path: &Path,
+    before: &DrawnLedger,
+) -> Result<Option<DrawnLedger>> {
+    let (number, uid) = &before.last;
+    if before.archived != ledger::archived::<L>(reader)? || *uid != uid_at::<L>(reader, *number)? {
+        return Ok(None);
+    }
+    let text = ledger::draw::<L>(reader, *number, usize::MAX)?;
+    let mut file = OpenOptions::new().append(true).open(path).at("open", path)?;
+    file.write_all(text.as_bytes()).at("write", path)?;
+    // If somebody else appended at the same moment, the size gives it away, and it is read again.
+    let expected = before.stat.map(|stat| stat.len() + text.len() as u64);
+    DrawnLedger::new::<L>(reader, Stat::of(path).filter(|stat| Some(stat.len()) == expected))
+        .map(Some)
+}
+
+/// Writes in place, since emptying a file first makes some filesystems flush it.
+fn overwrite(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
+    let mut file = OpenOptions::new().write(true).create(true).truncate(false).open(path)?;
+    file.write_all(bytes)?;
+    file.set_len(bytes.len() as u64)
+}

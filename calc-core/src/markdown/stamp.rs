@@ -1,0 +1,122 @@
+//! Stamps: short hashes of what was drawn, by which an edit is told from an old copy.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use crate::TaskStatus;
+
+const FOOTER_OPENING: &str = "<!-- calc:drawn";
+const COMMENT_CLOSING: &str = "-->";
+
+/// A hash of text that ignores how it is spaced and which bullets it uses. Empty for no text.
+pub(crate) fn mark(text: &str) -> String {
+    let words = normal_form(text);
+    if words.is_empty() { words } else { format!("{:06x}", crc32fast::hash(words.as_bytes()) >> 8) }
+}
+
+pub(crate) fn normal_form(text: &str) -> String {
+    let lines = text.lines().map(|line| super::list_item(line).unwrap_or(line));
+    lines.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
+}
+
+/// Like [`mark`], for a part of a line, in which a dash or a number is never a bullet.
+pub(crate) fn mark_part(text: &str) -> String {
+    if text.trim().is_empty() { String::new() } else { mark(&format!(": {text}")) }
+}
+
+/// One task's line as it was drawn.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct TaskStamp {
+    pub uid: String,
+    pub status: TaskStatus,
+    pub priority: u8,
+    pub title: String,
+    pub who: String,
+    pub aside: String,
+    pub tags: Vec<String>,
+}
+
+impl fmt::Display for TaskStamp {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { uid, status, priority, title, who, aside, tags } = self;
+        write!(formatter, "{uid}.{status}.{priority}.{title}.{who}.{aside}.{}", tags.join("+"))
+    }
+}
+
+impl TaskStamp {
+    pub fn parse(text: &str) -> Option<Self> {
+        let mut parts = text.split('.');
+        Some(Self {
+            uid: parts.next()?.to_owned(),
+            status: parts.next()?.parse().ok()?,
+            priority: parts.next()?.parse().ok()?,
+            title: parts.next()?.to_owned(),
+            who: parts.next()?.to_owned(),
+            aside: parts.next()?.to_owned(),
+            tags: split_marks(parts.next()?),
+        })
+    }
+}
+
+fn split_marks(text: &str) -> Vec<String> {
+    text.split('+').filter(|mark| !mark.is_empty()).map(str::to_owned).collect()
+}
+
+/// The comment at the end of `STATE.md`.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Footer {
+    /// Tells this drawing from every other, so that one edit of it is applied once.
+    pub drawing: String,
+    pub objective: String,
+    pub notes: String,
+    /// Every other line that was drawn.
+    pub text: Vec<String>,
+    /// By display id.
+    pub tasks: BTreeMap<String, TaskStamp>,
+}
+
+impl fmt::Display for Footer {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { drawing, objective, notes, text, tasks } = self;
+        let text = text.join("+");
+        write!(
+            formatter,
+            "{FOOTER_OPENING} id={drawing} objective={objective} notes={notes} text={text}"
+        )?;
+        tasks.iter().try_for_each(|(id, stamp)| write!(formatter, " {id}={stamp}"))?;
+        writeln!(formatter, " {COMMENT_CLOSING}")
+    }
+}
+
+impl Footer {
+    /// The text before the footer, the footer if it is whole, and the text after it.
+    pub fn split(text: &str) -> (&str, Option<Self>, &str) {
+        let lower = text.to_ascii_lowercase();
+        let Some(start) = lower.rfind(FOOTER_OPENING) else { return (text, None, "") };
+        let Some(length) = lower[start..].find(COMMENT_CLOSING) else {
+            let line_end = text[start..].find('\n').map_or(text.len(), |end| start + end);
+            return (&text[..start], None, &text[line_end..]);
+        };
+        let mut footer = Self::default();
+        for (name, value) in lower[start..start + length]
+            .split_whitespace()
+            .filter_map(|field| field.split_once('='))
+        {
+            match name {
+                "id" => footer.drawing = value.to_owned(),
+                "objective" => footer.objective = value.to_owned(),
+                "notes" => footer.notes = value.to_owned(),
+                "text" => footer.text = split_marks(value),
+                id => footer
+                    .tasks
+                    .extend(TaskStamp::parse(value).map(|stamp| (id.to_uppercase(), stamp))),
+            }
+        }
+        let is_whole = !footer.drawing.is_empty();
+        (
+            &text[..start],
+            is_whole.then_some(footer),
+            &text[start + length + COMMENT_CLOSING.len()..],
+        )
+    }
+}

@@ -1,0 +1,100 @@
+//! Opening a store with options.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use super::engine::{Engine, Index, NoIndex, Progress};
+use super::home::{Home, Nowhere};
+use super::{Clock, Shared, Store};
+use crate::backend::Backend;
+use crate::config::LoadedConfig;
+use crate::workspace::{Detached, Workspace};
+use crate::{Actor, Timestamp};
+
+/// Options for opening a [`Store`]. Get one from [`Store::builder`].
+#[must_use]
+pub struct StoreBuilder {
+    actor: Actor,
+    clock: Option<Clock>,
+    progress: Option<Progress>,
+    may_rebuild: bool,
+    config: Option<String>,
+    pub(crate) lock_wait: Option<Duration>,
+    pub(crate) workspace: Option<Box<dyn Workspace>>,
+}
+
+impl std::fmt::Debug for StoreBuilder {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("StoreBuilder").field("actor", &self.actor).finish_non_exhaustive()
+    }
+}
+
+impl StoreBuilder {
+    pub(super) fn new(actor: Actor) -> Self {
+        Self {
+            actor,
+            clock: None,
+            progress: None,
+            may_rebuild: true,
+            config: None,
+            lock_wait: None,
+            workspace: None,
+        }
+    }
+
+    /// Takes the time from `clock` instead of from the backend.
+    pub fn clock(self, clock: impl Fn() -> Timestamp + Send + Sync + 'static) -> Self {
+        Self { clock: Some(Box::new(clock)), ..self }
+    }
+
+    /// How long a write waits for the store's lock. The default is ten seconds.
+    pub fn lock_wait(self, wait: Duration) -> Self {
+        Self { lock_wait: Some(wait), ..self }
+    }
+
+    /// Calls `report` with the number of transactions read so far, while a large index is rebuilt.
+    pub fn on_progress(self, report: impl Fn(u64) + Send + Sync + 'static) -> Self {
+        Self { progress: Some(Arc::new(report)), ..self }
+    }
+
+    /// With `false`, a call fails with `busy` where it would have waited for a long rebuild.
+    pub fn rebuild_index(self, may_rebuild: bool) -> Self {
+        Self { may_rebuild, ..self }
+    }
+
+    /// Where evidence is checked and paths are resolved, such as a `Project`.
+    pub fn workspace(self, workspace: impl Workspace + 'static) -> Self {
+        Self { workspace: Some(Box::new(workspace)), ..self }
+    }
+
+    /// The text of an `agents.yaml`, for a store that has no folder to keep one in.
+    pub fn config(self, yaml: impl Into<String>) -> Self {
+        Self { config: Some(yaml.into()), ..self }
+    }
+
+    /// Opens a store on any backend. It has no folder, so no views and no saved index.
+    pub fn with_backend(self, backend: impl Backend + 'static) -> Store {
+        let loaded = self.config.as_deref().map(LoadedConfig::parse).unwrap_or_default();
+        self.assemble(Arc::new(backend), Box::new(NoIndex), Box::new(Nowhere::new(loaded)))
+    }
+
+    pub(crate) fn assemble(
+        self,
+        backend: Arc<dyn Backend>,
+        index: Box<dyn Index>,
+        home: Box<dyn Home>,
+    ) -> Store {
+        let mut engine = Engine::new(Arc::clone(&backend), index);
+        (engine.progress, engine.may_rebuild) = (self.progress, self.may_rebuild);
+        let workspace = self.workspace.unwrap_or_else(|| Box::new(Detached));
+        let shared =
+            Shared { backend, engine: Mutex::new(engine), home, workspace, clock: self.clock };
+        Store {
+            shared: Arc::new(shared),
+            actor: self.actor,
+            key: None,
+            interrupt: None,
+            warnings: Arc::default(),
+        }
+    }
+}

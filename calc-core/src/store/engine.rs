@@ -1,0 +1,225 @@
+//! Keeping the state current: the index, with the journal's tail laid over it in memory.
+//!
+//! The index is brought forward only every few transactions, and durably. So a write costs one
+//! flush, and a store that cannot be written is read the same way as any other.
+
+use std::sync::Arc;
+
+use crate::backend::{Backend, Entry, Position};
+use crate::journal::Transaction;
+use crate::state::State;
+use crate::state::table::{Changes, Empty, Layer, Page, Range, Table};
+use crate::{Error, ErrorCode, Result};
+
+const TRANSACTIONS_AT_ONCE: usize = 256;
+/// Every command folds the tail again, so it is saved once it is this long.
+const SAVE_AFTER_BYTES: usize = 8 << 10;
+/// A long catch-up saves as it goes, which bounds its memory.
+const SPILL_AFTER_BYTES: usize = 2 << 20;
+
+/// A saved state at some position of the journal.
+pub(crate) trait Index: Table + Send {
+    /// Starts reading from one snapshot, and returns its position. An unusable index is empty.
+    fn begin(&mut self) -> Result<Position>;
+
+    fn end(&mut self);
+
+    /// Moves it from one position to another, if that can be done now. With `more`, further
+    /// changes follow, and an index that is being rebuilt stays to one side.
+    fn save(
+        &mut self,
+        from: &Position,
+        changes: &Changes,
+        to: &Position,
+        more: bool,
+    ) -> Result<bool>;
+
+    /// Stops trusting what is saved.
+    fn start_over(&mut self);
+
+    fn is_rebuilding(&self) -> bool;
+}
+
+/// Stands in where nothing is saved: the whole state is the tail.
+pub(crate) struct NoIndex;
+
+impl Table for NoIndex {
+    fn get(&self, key: &str) -> Result<Option<String>> {
+        Empty.get(key)
+    }
+
+    fn page(&self, range: &Range, limit: usize) -> Result<Page> {
+        Empty.page(range, limit)
+    }
+}
+
+impl Index for NoIndex {
+    fn begin(&mut self) -> Result<Position> {
+        Ok(Position::start())
+    }
+
+    fn end(&mut self) {}
+
+    fn save(&mut self, _: &Position, _: &Changes, _: &Position, _: bool) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn start_over(&mut self) {}
+
+    fn is_rebuilding(&self) -> bool {
+        false
+    }
+}
+
+/// Is told how many transactions a long catch-up has folded so far.
+pub(crate) type Progress = Arc<dyn Fn(u64) + Send + Sync>;
+
+pub(crate) struct Engine {
+    backend: Arc<dyn Backend>,
+    index: Box<dyn Index>,
+    /// Where the index is, and so where `tail` starts.
+    base: Position,
+    tail: Changes,
+    tail_bytes: usize,
+    head: Position,
+    pub progress: Option<Progress>,
+    pub may_rebuild: bool,
+}
+
+impl Engine {
+    pub fn new(backend: Arc<dyn Backend>, index: Box<dyn Index>) -> Self {
+        let (base, head) = (Position::start(), Position::start());
+        Self {
+            backend,
+            index,
+            base,
+            tail: Changes::new(),
+            tail_bytes: 0,
+            head,
+            progress: None,
+            may_rebuild: true,
+        }
+    }
+
+    /// Runs `read` on the current state. If the index fails it, runs it again on a rebuilt one.
+    pub fn look<T>(
+        &mut self,
+        mut read: impl FnMut(&dyn Table, &Position) -> Result<T>,
+    ) -> Result<T> {
+        let mut attempt = |engine: &mut Self| {
+            let result = engine.catch_up().and_then(|()| {
+                read(&Layer { under: &*engine.index, changes: &engine.tail }, &engine.head)
+            });
+            engine.index.end();
+            result
+        };
+        match attempt(self) {
+            Err(error) if error.code == ErrorCode::IndexUnusable => {
+                self.start_over();
+                attempt(self)
+            }
+            result => result,
+        }
+    }
+
+    /// Appends a transaction that was worked out in the last `look`. False if another came first.
+    pub fn commit(&mut self, transaction: &Transaction, changes: Changes) -> Result<bool> {
+        let entry = transaction.to_entry();
+        let Some(head) = self.backend.append(&self.head, std::slice::from_ref(&entry))? else {
+            return Ok(false);
+        };
+        // The write stands whatever happens here, and the next look can fold it from the journal.
+        let header = self.index.begin().ok().filter(|base| *base == self.base).and_then(|_| {
+            let tail = Layer { under: &*self.index, changes: &self.tail };
+            let written = Layer { under: &tail, changes: &changes };
+            let mut state = State::over(&written);
+            state.fold_header(transaction, &head).ok().map(|()| state.into_changes())
+        });
+        self.index.end();
+        if let Some(header) = header {
+            self.tail.extend(changes.into_iter().chain(header));
+            (self.head, self.tail_bytes) = (head, self.tail_bytes + entry.json().len());
+        }
+        Ok(true)
+    }
+
+    pub fn start_over(&mut self) {
+        self.index.start_over();
+        self.restart_at(Position::start());
+    }
+
+    fn restart_at(&mut self, base: Position) {
+        (self.head, self.base) = (base.clone(), base);
+        (self.tail, self.tail_bytes) = (Changes::new(), 0);
+    }
+
+    fn begin(&mut self) -> Result<()> {
+        let base = self.index.begin()?;
+        if base != self.base {
+            self.restart_at(base);
+        }
+        Ok(())
+    }
+
+    fn catch_up(&mut self) -> Result<()> {
+        self.begin()?;
+        let (mut spill_after, mut folded, mut has_saved) = (SPILL_AFTER_BYTES, 0, false);
+        let at_start = self.tail_bytes;
+        loop {
+            match self.backend.read(&self.head, TRANSACTIONS_AT_ONCE) {
+                Ok(entries) if entries.is_empty() => {
+                    if has_saved
+                        || (self.tail_bytes < SAVE_AFTER_BYTES && !self.index.is_rebuilding())
+                    {
+                        return Ok(());
+                    }
+                    has_saved = true;
+                    self.save(false)?;
+                }
+                Ok(entries) => {
+                    folded += entries.len() as u64;
+                    entries.into_iter().try_for_each(|(entry, end)| self.fold(&entry, end))?;
+                    if self.tail_bytes >= spill_after && self.tail_bytes > at_start {
+                        self.spill(folded)?;
+                        spill_after = self.tail_bytes + SPILL_AFTER_BYTES;
+                    }
+                }
+                Err(error)
+                    if error.code != ErrorCode::HistoryChanged
+                        || self.head == Position::start() =>
+                {
+                    return Err(error);
+                }
+                Err(_) if self.head != self.base => self.restart_at(self.base.clone()),
+                Err(_) => self.start_over(),
+            }
+        }
+    }
+
+    fn fold(&mut self, entry: &Entry, end: Position) -> Result<()> {
+        let table = Layer { under: &*self.index, changes: &self.tail };
+        let mut state = State::over(&table);
+        state.fold(&Transaction::parse(entry)?, &end)?;
+        let changes = state.into_changes();
+        self.tail.extend(changes);
+        (self.head, self.tail_bytes) = (end, self.tail_bytes + entry.json().len());
+        Ok(())
+    }
+
+    fn spill(&mut self, folded: u64) -> Result<()> {
+        if !self.may_rebuild {
+            let hint = "Run any calc command, such as `calc status`, to rebuild it.";
+            return Err(Error::new(ErrorCode::Busy, "the index is far behind the journal", hint));
+        }
+        self.progress.iter().for_each(|report| report(folded));
+        self.save(true)
+    }
+
+    fn save(&mut self, more: bool) -> Result<()> {
+        self.index.end();
+        if self.index.save(&self.base, &self.tail, &self.head, more)? {
+            self.restart_at(self.head.clone());
+        }
+        self.begin()
+    }
+}

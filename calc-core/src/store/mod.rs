@@ -1,0 +1,279 @@
+//! The handle through which every operation runs.
+
+use std::sync::{Arc, Mutex};
+
+use serde_json::Value;
+
+use crate::backend::{Backend, MemoryBackend, locked};
+use crate::journal::{Facts, to_value};
+use crate::rule::{Change, Reader};
+use crate::workspace::Workspace;
+use crate::{Actor, Config, ErrorCode, Operation, Result, Timestamp, text};
+
+mod builder;
+pub(crate) mod desk;
+pub(crate) mod doctor;
+pub(crate) mod engine;
+pub(crate) mod home;
+pub(crate) mod waiting;
+
+pub use builder::StoreBuilder;
+use desk::{Desk, Request};
+use home::with_value;
+
+/// A handle that nobody asks keeps only this many warnings.
+const MAX_WARNINGS: usize = 200;
+
+type Clock = Box<dyn Fn() -> Timestamp + Send + Sync>;
+
+struct Shared {
+    backend: Arc<dyn Backend>,
+    engine: Mutex<engine::Engine>,
+    home: Box<dyn home::Home>,
+    workspace: Box<dyn Workspace>,
+    clock: Option<Clock>,
+}
+
+/// A store, as used by one actor. It is cheap to clone and safe to share between threads, and
+/// every call sees what other processes have written.
+#[derive(Clone)]
+pub struct Store {
+    shared: Arc<Shared>,
+    actor: Actor,
+    key: Option<String>,
+    interrupt: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
+    warnings: Arc<Mutex<Vec<String>>>,
+}
+
+impl std::fmt::Debug for Store {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Store").field("actor", &self.actor).finish_non_exhaustive()
+    }
+}
+
+impl Store {
+    /// Starts from the default options.
+    pub fn builder(actor: impl Into<Actor>) -> StoreBuilder {
+        StoreBuilder::new(actor.into())
+    }
+
+    /// An empty store that lasts as long as its handles.
+    pub fn in_memory(actor: impl Into<Actor>) -> Self {
+        Self::with_backend(MemoryBackend::new(), actor)
+    }
+
+    /// A store on any backend, with the default settings and no project.
+    pub fn with_backend(backend: impl Backend + 'static, actor: impl Into<Actor>) -> Self {
+        Self::builder(actor).with_backend(backend)
+    }
+
+    /// The same store, as somebody else.
+    #[must_use]
+    pub fn acting_as(&self, actor: impl Into<Actor>) -> Self {
+        Self { actor: actor.into(), key: None, warnings: Arc::default(), ..self.clone() }
+    }
+
+    /// A handle for one write that is safe to repeat: a repeat changes nothing, and gets the first result.
+    #[must_use]
+    pub fn with_idempotency_key(&self, key: &str) -> Self {
+        Self { key: Some(text::one_line(key, usize::MAX)), ..self.clone() }
+    }
+
+    /// A handle whose waits end with `interrupted` soon after `should_stop` returns true.
+    #[must_use]
+    pub fn interruptible(&self, should_stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        Self { interrupt: Some(Arc::new(should_stop)), ..self.clone() }
+    }
+
+    /// Who this handle acts as.
+    pub fn actor(&self) -> &Actor {
+        &self.actor
+    }
+
+    /// Runs an operation or a query.
+    pub fn run<O: Operation>(&self, operation: O) -> Result<O::Output> {
+        let input = to_value(&operation);
+        check_sizes("the input", &input)?;
+        operation.perform(Call { store: self, op: O::NAME, input })
+    }
+
+    /// What the caller should hear besides its results, since it last asked: that its lock was
+    /// broken, that an edit was not applied, that `agents.yaml` has a mistake.
+    pub fn take_warnings(&self) -> Vec<String> {
+        std::mem::take(&mut locked(&self.warnings))
+    }
+
+    /// The settings; the defaults while `agents.yaml` has a mistake.
+    pub fn config(&self) -> Config {
+        Desk::new(self).loaded.config().clone()
+    }
+
+    /// The store's time.
+    pub fn now(&self) -> Result<Timestamp> {
+        self.shared.clock.as_ref().map_or_else(|| self.shared.backend.now(), |clock| Ok(clock()))
+    }
+
+    fn warn(&self, new: impl IntoIterator<Item = String>) {
+        let mut warnings = locked(&self.warnings);
+        for warning in new {
+            if warnings.len() < MAX_WARNINGS && !warnings.contains(&warning) {
+                warnings.push(warning);
+            }
+        }
+    }
+
+    /// Answers a query, after taking in any edits and passing on any news.
+    pub(crate) fn query<T>(&self, mut query: impl FnMut(&Reader) -> Result<T>) -> Result<T> {
+        let (mut desk, home) = (Desk::new(self), &self.shared.home);
+        let mut news = Vec::new();
+        let answer = desk.draft(&self.actor, |mut change| {
+            if let Some(topic) = change.unsupported()? {
+                change.warn(format!(
+                    "a newer CALC wrote a `{topic}` event that is not shown here; upgrade"
+                ));
+            } else {
+                change.note_read()?;
+                if !change.events.is_empty() || !home.is_current(&change)? {
+                    news = change.warnings.take();
+                    return Ok(None);
+                }
+            }
+            let answer = query(&change);
+            self.warn(change.warnings.take());
+            answer.map(Some)
+        })?;
+        if let Some(answer) = answer {
+            return Ok(answer);
+        }
+        let upkeep = Request::new(&self.actor, "upkeep");
+        match self.commit(&mut desk, &upkeep, |change| change.note_read()) {
+            Err(error) if error.code != ErrorCode::ReadOnly => {
+                self.warn(news.into_iter().chain([error.in_full()]))
+            }
+            Err(_) => self.warn(news),
+            Ok(()) => {}
+        }
+        desk.read(&self.actor, query)
+    }
+
+    /// One turn with the lock: edits first, then the rule, then the views.
+    fn commit<T: serde::Serialize + serde::de::DeserializeOwned>(
+        &self,
+        desk: &mut Desk,
+        request: &Request,
+        mut rule: impl FnMut(&mut Change) -> Result<T>,
+    ) -> Result<T> {
+        let home = &self.shared.home;
+        // The views are only a face of the journal, so their trouble fails no operation.
+        let reconcile =
+            |desk: &mut Desk| self.warn(home.reconcile(desk).err().map(|error| error.in_full()));
+        with_value(
+            |work| home.exclusively(work),
+            || {
+                if !desk.draft(&self.actor, |change| home.is_current(&change))? {
+                    reconcile(desk);
+                }
+                let outcome = desk.write(request, &mut rule);
+                reconcile(desk);
+                outcome
+            },
+        )
+    }
+
+    /// Voids the leases of a journal that was put back, and keeps ids that it may have lost from reuse.
+    #[doc(hidden)]
+    pub fn settle_after_restore(&self, may_have_lost: bool) -> Result<()> {
+        let request = Request::new(&self.actor, "restore");
+        self.commit(&mut Desk::new(self), &request, |change| {
+            crate::restore::after_restore(change, may_have_lost)
+        })
+    }
+}
+
+fn check_sizes(name: &str, input: &Value) -> Result<()> {
+    let size = match input {
+        Value::String(text) => text.len(),
+        _ if name == "payload" => input.to_string().len(),
+        Value::Array(items) => return items.iter().try_for_each(|item| check_sizes(name, item)),
+        Value::Object(fields) => {
+            return fields.iter().try_for_each(|(name, field)| check_sizes(name, field));
+        }
+        _ => 0,
+    };
+    if size > text::MAX_TEXT_BYTES { Err(text::too_large(&format!("`{name}`"))) } else { Ok(()) }
+}
+
+/// One operation on its way through a store.
+#[derive(Debug)]
+pub struct Call<'a> {
+    pub(crate) store: &'a Store,
+    op: &'static str,
+    input: Value,
+}
+
+impl Call<'_> {
+    pub(crate) fn read<T>(&self, query: impl FnMut(&Reader) -> Result<T>) -> Result<T> {
+        self.store.query(query)
+    }
+
+    pub(crate) fn write<T: Output>(&self, rule: impl FnMut(&mut Change) -> Result<T>) -> Result<T> {
+        self.write_knowing(Facts::new(), rule)
+    }
+
+    /// Like `write`, for a rule that runs git or hashes files. A trial run does that first, so
+    /// that the lock is not held for it.
+    pub(crate) fn rehearse<T: Output>(
+        &self,
+        mut rule: impl FnMut(&mut Change) -> Result<T>,
+    ) -> Result<T> {
+        let facts = self.trial(|change| {
+            // The real run reports any refusal, since edits or other writers may come first.
+            let _ = rule(change);
+            Ok(change.facts.take())
+        })?;
+        self.write_knowing(facts, rule)
+    }
+
+    /// Runs a rule and keeps none of its changes.
+    pub(crate) fn trial<T>(&self, mut rule: impl FnMut(&mut Change) -> Result<T>) -> Result<T> {
+        Desk::new(self.store).draft(&self.store.actor, |mut change| {
+            change.welcome_actor()?;
+            rule(&mut change)
+        })
+    }
+
+    pub(crate) fn workspace(&self) -> &dyn Workspace {
+        &*self.store.shared.workspace
+    }
+
+    pub(crate) fn charter(&self) -> String {
+        self.store.shared.home.charter()
+    }
+
+    fn write_knowing<T: Output>(
+        &self,
+        facts: Facts,
+        mut rule: impl FnMut(&mut Change) -> Result<T>,
+    ) -> Result<T> {
+        let Self { store, op, input } = self;
+        let mut desk = Desk::new(store);
+        // Any long catching up is done before the lock is taken.
+        desk.engine.look(|_, _| Ok(()))?;
+        let request = Request {
+            input: input.clone(),
+            key: store.key.as_deref(),
+            facts,
+            ..Request::new(&store.actor, op)
+        };
+        store.commit(&mut desk, &request, |change| {
+            change.welcome_actor()?;
+            let output = rule(change)?;
+            change.note_write()?;
+            Ok(output)
+        })
+    }
+}
+
+pub(crate) trait Output: serde::Serialize + serde::de::DeserializeOwned {}
+
+impl<T: serde::Serialize + serde::de::DeserializeOwned> Output for T {}

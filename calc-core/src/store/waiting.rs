@@ -1,0 +1,203 @@
+//! Operations that can wait. They sleep on the backend's change notification, holding no lock.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use super::home::with_value;
+use super::{Call, Store};
+use crate::backend::Position;
+use crate::{
+    Ask, Error, ErrorCode, Event, EventPage, Inbox, ListEvents, Lock, LockList, MarkDelivered,
+    Message, MessageList, MessageState, Result, ShowMessage, Span,
+};
+
+/// How often a wait asks whether it has been interrupted.
+const INTERRUPT_CHECK: Duration = Duration::from_millis(50);
+/// Expiry changes nothing in the journal, so whoever waits for one looks this often.
+const EXPIRY_CHECK: Duration = Duration::from_millis(250);
+
+fn timed_out(message: String, hint: impl Into<String>) -> Error {
+    Error::new(ErrorCode::TimedOut, message, hint)
+}
+
+impl Store {
+    /// Calls `attempt` now, after each change and at least every `recheck`, until it has a value.
+    fn wait_for<T>(
+        &self,
+        wait: Span,
+        recheck: Duration,
+        mut attempt: impl FnMut() -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        let (started, wait) = (Instant::now(), Duration::from(wait));
+        loop {
+            let head = super::Desk::new(self).engine.look(|_, head| Ok(head.clone()))?;
+            let (value, left) = (attempt()?, wait.saturating_sub(started.elapsed()));
+            if value.is_some() || left.is_zero() {
+                return Ok(value);
+            }
+            self.sleep(&head, left.min(recheck))?;
+        }
+    }
+
+    fn sleep(&self, head: &Position, longest: Duration) -> Result<()> {
+        let Some(should_stop) = &self.interrupt else {
+            return self.shared.backend.wait(head, longest).map(drop);
+        };
+        let started = Instant::now();
+        loop {
+            let left = longest.saturating_sub(started.elapsed());
+            let is_over =
+                left.is_zero() || self.shared.backend.wait(head, left.min(INTERRUPT_CHECK))?;
+            if should_stop() {
+                return Err(Error::new(
+                    ErrorCode::Interrupted,
+                    "the wait was interrupted",
+                    "Nothing was lost.",
+                ));
+            } else if is_over {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Like running `inbox`, but the messages count as delivered only once `hand_on` has succeeded.
+    /// A crash in between repeats them, with their ids, and never loses them.
+    pub fn deliver(
+        &self,
+        inbox: &Inbox,
+        mut hand_on: impl FnMut(&MessageList) -> Result<()>,
+    ) -> Result<MessageList> {
+        let mut attempt = || {
+            let (agent, unread) =
+                self.query(|reader| Ok((reader.actor.agent.clone(), inbox.look(reader)?)))?;
+            if unread.messages.is_empty() && inbox.wait.is_some() {
+                return Ok(None);
+            } else if unread.messages.is_empty() || inbox.peek {
+                return hand_on(&unread).map(|()| Some(unread));
+            }
+            with_value(
+                |work| self.shared.home.delivering(&agent, work),
+                || {
+                    // Another session of the agent may have been quicker.
+                    let unread = self.query(|reader| inbox.look(reader))?;
+                    if unread.messages.is_empty() && inbox.wait.is_some() {
+                        return Ok(None);
+                    }
+                    hand_on(&unread)?;
+                    let marked = self.run(MarkDelivered::new(
+                        unread.messages.iter().map(|message| &message.id),
+                    ))?;
+                    Ok(Some(MessageList { omitted: unread.omitted, ..marked }))
+                },
+            )
+        };
+        let wait = inbox.wait.unwrap_or_default();
+        let delivered = if inbox.wait.is_some() {
+            self.wait_for(wait, Duration::MAX, attempt)?
+        } else {
+            attempt()?
+        };
+        delivered.ok_or_else(|| {
+            timed_out(format!("no message came within {wait}"), "Wait again, or carry on.")
+        })
+    }
+
+    /// Follows events from where `from` starts, without end. With no `after` or `since`, that is now.
+    pub fn subscribe(&self, from: ListEvents) -> Result<Subscription> {
+        let mut query = from;
+        if query.after.is_none() && query.since.is_none() {
+            query.after = Some(self.run(ListEvents::new().limit(0))?.cursor);
+        }
+        (query.wait, query.limit, query.all) = (Some(Span::hours(24)), Some(256), false);
+        Ok(Subscription { store: self.clone(), query, ready: VecDeque::new() })
+    }
+}
+
+/// Events as they happen. Each call of `next` blocks until there is one.
+#[derive(Debug)]
+pub struct Subscription {
+    store: Store,
+    query: ListEvents,
+    ready: VecDeque<Event>,
+}
+
+impl Iterator for Subscription {
+    type Item = Result<Event>;
+
+    fn next(&mut self) -> Option<Result<Event>> {
+        while self.ready.is_empty() {
+            match self.store.run(self.query.clone()) {
+                Ok(page) => {
+                    (self.ready, self.query.after) = (page.events.into(), Some(page.cursor))
+                }
+                Err(error) => return Some(Err(error)),
+            }
+        }
+        self.ready.pop_front().map(Ok)
+    }
+}
+
+impl Inbox {
+    pub(crate) fn perform(self, call: &Call) -> Result<MessageList> {
+        call.store.deliver(&self, |_| Ok(()))
+    }
+}
+
+impl Ask {
+    pub(crate) fn perform(self, call: &Call) -> Result<Message> {
+        let request = call.write(|change| self.apply(change))?;
+        let Some(wait) = self.wait else { return Ok(request) };
+        let store = Store { key: None, ..call.store.clone() };
+        let recheck = if self.deadline.is_some() { EXPIRY_CHECK } else { Duration::MAX };
+        let ended = store.wait_for(wait, recheck, || {
+            let request = store.run(ShowMessage::new(&request.id))?;
+            Ok(matches!(request.state, MessageState::Answered | MessageState::Expired)
+                .then_some(request))
+        })?;
+        let (id, to) = (&request.id, &request.to);
+        match ended {
+            Some(answered) if answered.state == MessageState::Answered => Ok(answered),
+            Some(_) => Err(timed_out(
+                format!("{id} expired with no reply from {to}"),
+                "Ask again, or ask another agent.",
+            )),
+            None => {
+                let hint = "The request stays open, and the reply will come to your inbox.";
+                Err(timed_out(format!("{to} did not reply to {id} within {wait}"), hint))
+            }
+        }
+    }
+}
+
+impl Lock {
+    pub(crate) fn perform(self, call: &Call) -> Result<LockList> {
+        let take = || call.write(|change| self.apply(change));
+        let Some(wait) = self.wait else { return take() };
+        let mut refusal = None;
+        let taken = call.store.wait_for(wait, EXPIRY_CHECK, || match take() {
+            Err(error) if error.code == ErrorCode::Locked => Ok(refusal.replace(error).and(None)),
+            taken => taken.map(Some),
+        })?;
+        taken.ok_or_else(|| {
+            let (message, hint) =
+                refusal.map(|error| (error.message, error.hint)).unwrap_or_default();
+            timed_out(format!("after waiting {wait}, {message}"), hint)
+        })
+    }
+}
+
+impl ListEvents {
+    pub(crate) fn perform(mut self, call: &Call) -> Result<EventPage> {
+        let read =
+            |query: &Self| call.read(|reader| query.answer(reader, &*call.store.shared.backend));
+        let mut page = read(&self)?;
+        if let Some(wait) = self.wait.filter(|_| page.events.is_empty()) {
+            call.store.wait_for(wait, Duration::MAX, || {
+                self.after = Some(page.cursor.clone());
+                page = read(&self)?;
+                Ok((!page.events.is_empty()).then_some(()))
+            })?;
+        }
+        Ok(page)
+    }
+}

@@ -1,0 +1,149 @@
+//! Handling of users' text: decoding it, bounding it, and showing it safely.
+
+use std::borrow::Cow;
+
+use sha2::{Digest, Sha256};
+
+use crate::{Error, ErrorCode, Result};
+
+/// The most bytes that one text may hold.
+pub const MAX_TEXT_BYTES: usize = 1 << 20;
+
+/// Reads a file's bytes however an editor saved them: UTF-8 or UTF-16, with or without a byte
+/// order mark, with any line ending. `name` says in an error which file it was.
+pub fn decode(bytes: &[u8], name: &str) -> Result<String> {
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        let (pairs, odd) = bytes.as_chunks::<2>();
+        let units = pairs.iter().map(|pair| unit(*pair));
+        let text: Result<String, _> = char::decode_utf16(units).collect();
+        text.ok().filter(|_| odd.is_empty())
+    };
+    let text = match bytes {
+        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [1..=0x7F, 0, _, 0, ..] => utf16(bytes, u16::from_le_bytes),
+        [0, 1..=0x7F, 0, ..] => utf16(bytes, u16::from_be_bytes),
+        _ => str::from_utf8(bytes).ok().map(str::to_owned),
+    };
+    let text = text.ok_or_else(|| {
+        let valid = str::from_utf8(bytes).map_or_else(|error| error.valid_up_to(), |_| 0);
+        let line = 1 + bytes[..valid].iter().filter(|byte| **byte == b'\n').count();
+        let message = format!("{name}, line {line}: the encoding is neither UTF-8 nor UTF-16");
+        Error::invalid(message, "Save it as UTF-8 and try again.")
+    })?;
+    if !text.starts_with('\u{FEFF}') && !text.contains('\r') {
+        return Ok(text);
+    }
+    let text = text.trim_start_matches('\u{FEFF}');
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// Replaces what a terminal would act on. Line feeds and tabs stay.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_active = |c: char| {
+        let reorders = matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+        let breaks = matches!(c, '\u{2028}' | '\u{2029}');
+        (c.is_control() && c != '\n' && c != '\t') || reorders || breaks
+    };
+    if text.contains(is_active) {
+        let text = text.replace("\r\n", "\n");
+        Cow::Owned(text.replace(is_active, "\u{FFFD}"))
+    } else {
+        Cow::Borrowed(text)
+    }
+}
+
+/// The text on one line, printable, and cut to at most `max_bytes` with an ellipsis.
+pub fn one_line(text: &str, max_bytes: usize) -> String {
+    let mut line = String::new();
+    for word in text.split_whitespace() {
+        if line.len() > max_bytes {
+            break;
+        }
+        if !line.is_empty() {
+            line.push(' ');
+        }
+        line.push_str(&printable(word));
+    }
+    clip(&line, max_bytes).into_owned()
+}
+
+/// The text as a markdown quotation, so that no line of it can pass for the reader's own.
+pub fn quote(text: &str) -> String {
+    let text = printable(text.trim());
+    let lines: Vec<String> = text.lines().map(|line| format!("> {line}")).collect();
+    lines.join("\n")
+}
+
+/// The text cut to at most `max_bytes`, ending in an ellipsis if anything was cut.
+pub(crate) fn clip(text: &str, max_bytes: usize) -> Cow<'_, str> {
+    if text.len() <= max_bytes {
+        return Cow::Borrowed(text);
+    }
+    let end = text.floor_char_boundary(max_bytes.saturating_sub('…'.len_utf8()));
+    Cow::Owned(format!("{}…", &text[..end]))
+}
+
+/// The text without surrounding space, or an error that names `what` was left empty.
+pub(crate) fn required(what: &str, text: &str) -> Result<String> {
+    optional(Some(text))
+        .ok_or_else(|| Error::invalid(format!("the {what} is empty"), format!("Write the {what}.")))
+}
+
+/// The text without surrounding space; blank counts as absent.
+pub(crate) fn optional(text: Option<&str>) -> Option<String> {
+    let text = text?.trim();
+    (!text.is_empty()).then(|| text.to_owned())
+}
+
+/// The error for a text past [`MAX_TEXT_BYTES`].
+pub fn too_large(what: &str) -> Error {
+    Error::new(
+        ErrorCode::TooLarge,
+        format!("{what} is larger than the limit of 1 MiB"),
+        "Put it in a file and name the file instead.",
+    )
+}
+
+/// The candidate that `typed` most likely meant.
+pub(crate) fn nearest<'a>(
+    typed: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
+    let typed = clip(typed, 100).to_lowercase();
+    let scored = candidates.into_iter();
+    let scored = scored.map(|name| (strsim::jaro_winkler(&typed, &name.to_lowercase()), name));
+    let best = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    (best.0 > 0.75).then_some(best.1)
+}
+
+/// Lower-case words, split at everything that is not a letter or a digit.
+pub(crate) fn words(text: &str) -> impl Iterator<Item = String> {
+    let pieces = text.split(|c: char| !c.is_alphanumeric());
+    pieces.filter(|word| !word.is_empty()).map(str::to_lowercase)
+}
+
+pub(crate) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// A name for content that recognises it when it comes again.
+pub(crate) fn content_key(parts: &[&str]) -> String {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update((part.len() as u64).to_le_bytes());
+        hasher.update(part);
+    }
+    hex(&hasher.finalize()[..12])
+}
+
+/// `1 task`, `2 tasks`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Adds each item that the list does not have yet, keeping the order.
+pub(crate) fn add_new(list: &mut Vec<String>, items: impl IntoIterator<Item = String>) {
+    let mut present: std::collections::HashSet<String> = list.iter().cloned().collect();
+    list.extend(items.into_iter().filter(|item| present.insert(item.clone())));
+}

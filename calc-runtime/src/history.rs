@@ -1,0 +1,197 @@
+//! The store's own git history, in a small repository inside the project's git folder.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use calc_core::internal::{create_folder, one_line, remove_folder, replace_durably};
+use calc_core::{Check, Error, Project, Result, Timestamp};
+
+const BRANCH: &str = "calc-context";
+/// Holds a second name for the journal's last segment, which outlives `rm -rf` of the store.
+const LIFELINE: &str = "lifeline";
+/// The size at which the journal goes on in a new segment, of which the lifeline knows nothing.
+const FULL_SEGMENT_BYTES: usize = 4 << 20;
+const SNAPSHOT_ATTEMPTS: u32 = 4;
+
+/// Snapshots of a store.
+#[derive(Debug, Clone)]
+pub struct History {
+    repository: PathBuf,
+    store: PathBuf,
+}
+
+/// What a restore brought back.
+pub(crate) struct Restored {
+    pub snapshot_at: Timestamp,
+    /// The journal is known to be whole, including all that was written after the snapshot.
+    pub is_whole: bool,
+}
+
+impl History {
+    /// The history of a project's store; `None` outside a git repository.
+    pub fn of(project: &Project) -> Result<Option<Self>> {
+        let Some(git) = project.git_folder() else { return Ok(None) };
+        Ok(Some(Self { repository: git.join("calc"), store: project.store_location()? }))
+    }
+
+    /// Names the repository outright, since anyone may rewrite the pointer in the store.
+    fn command(&self, work_tree: &Path) -> Command {
+        let mut git = Project::git_command(work_tree);
+        git.arg("--git-dir").arg(&self.repository).arg("--work-tree").arg(work_tree);
+        git.args(["-c", "core.excludesFile=/dev/null", "-c", "gc.autoDetach=false"]);
+        git
+    }
+
+    fn git(&self, arguments: &[&str]) -> Result<String> {
+        Project::run_git(self.command(&self.store).args(arguments), b"")
+    }
+
+    pub(crate) fn exists(&self) -> bool {
+        self.repository.join("HEAD").is_file()
+    }
+
+    fn pointer(&self) -> String {
+        match self.store.with_file_name(".git/calc") == self.repository {
+            true => "gitdir: ../.git/calc\n".to_owned(),
+            false => format!("gitdir: {}\n", self.repository.display()),
+        }
+    }
+
+    pub(crate) fn is_linked(&self) -> bool {
+        self.exists()
+            && fs::read_to_string(self.store.join(".git")).is_ok_and(|text| text == self.pointer())
+    }
+
+    /// Creates the repository if need be, and points the store at it.
+    pub(crate) fn link(&self) -> Result<()> {
+        if !self.exists() {
+            let mut git = Project::git_command(&self.store);
+            git.args(["init", "--quiet", "--bare", "--template=", "--initial-branch", BRANCH]);
+            Project::run_git(git.arg(&self.repository), b"")?;
+            self.git(&["config", "core.bare", "false"])?;
+            // These outrank the store's own attributes, which any agent can edit.
+            create_folder(&self.repository.join("info"))?;
+            replace_durably(&self.repository.join("info/attributes"), b"* -text -filter -ident\n")?;
+        }
+        replace_durably(&self.store.join(".git"), self.pointer().as_bytes())
+    }
+
+    /// When the last snapshot was taken.
+    pub fn last_snapshot(&self) -> Option<Timestamp> {
+        let mut git = self.exists().then(|| self.command(&self.repository))?;
+        let seconds =
+            Project::run_git(git.args(["show", "-s", "--format=%ct", BRANCH, "--"]), b"").ok()?;
+        Some(Timestamp::from_unix_millis(
+            seconds.lines().last()?.trim().parse::<i64>().ok()? * 1000,
+        ))
+    }
+
+    /// Commits the store as it stands, if it has changed. Returns whether it had.
+    pub fn snapshot(&self, author: &str, subject: &str) -> Result<bool> {
+        if !self.is_linked() {
+            self.link()?;
+        }
+        // Without it a restore goes back to this snapshot, and no further.
+        let _ = self.tie_lifeline();
+        let mut attempt = 1;
+        loop {
+            match self.commit(author, subject) {
+                // Another agent is taking a snapshot too.
+                Err(error) if attempt < SNAPSHOT_ATTEMPTS && error.message.contains("lock") => {
+                    std::thread::sleep(Duration::from_millis(100) * attempt);
+                    attempt += 1;
+                }
+                result => return result,
+            }
+        }
+    }
+
+    fn commit(&self, author: &str, subject: &str) -> Result<bool> {
+        self.git(&["add", "--all"])?;
+        if self.git(&["diff", "--cached", "--name-only"])?.is_empty() {
+            return Ok(false);
+        }
+        let mut git = self.command(&self.store);
+        git.args(["commit", "--quiet", "--file", "-"]);
+        if author.contains(char::is_alphanumeric) {
+            git.env("GIT_AUTHOR_NAME", one_line(author, 128));
+        }
+        Project::run_git(&mut git, one_line(subject, 200).as_bytes()).map(|_| true)
+    }
+
+    fn tie_lifeline(&self) -> std::io::Result<()> {
+        let journal = self.store.join("journal");
+        let segments = journal
+            .read_dir()?
+            .flatten()
+            .map(|entry| entry.file_name().to_string_lossy().into_owned());
+        let last = segments
+            .filter(|name| name.ends_with(".jsonl"))
+            .max()
+            .unwrap_or_else(|| "000001.jsonl".into());
+        let segment = fs::OpenOptions::new().append(true).create(true).open(journal.join(&last))?;
+        // The inode in the name shows whether a copy of the project still has the real thing.
+        let lifeline =
+            self.repository.join(LIFELINE).join(format!("{}-{last}", segment.metadata()?.ino()));
+        if !lifeline.exists() {
+            let _ = fs::remove_dir_all(self.repository.join(LIFELINE));
+            fs::create_dir(self.repository.join(LIFELINE))?;
+            fs::hard_link(journal.join(&last), lifeline)?;
+        }
+        Ok(())
+    }
+
+    /// Brings the journal in `staged` past the snapshot, and says whether that makes it whole.
+    fn follow_lifeline(&self, staged: &Path) -> Option<bool> {
+        let lifeline = self.repository.join(LIFELINE).read_dir().ok()?.next()?.ok()?;
+        let name = lifeline.file_name().into_string().ok()?;
+        let (inode, segment) = name.split_once('-')?;
+        let (latest, path) =
+            (fs::read(lifeline.path()).ok()?, staged.join("journal").join(segment));
+        latest
+            .starts_with(&fs::read(&path).ok()?)
+            .then(|| replace_durably(&path, &latest).ok())??;
+        Some(
+            lifeline.metadata().ok()?.ino().to_string() == inode
+                && latest.len() < FULL_SEGMENT_BYTES,
+        )
+    }
+
+    /// Puts back the store, or its journal, as of the last snapshot or later.
+    pub(crate) fn restore(&self) -> Result<Option<Restored>> {
+        let Some(snapshot_at) = self.last_snapshot() else { return Ok(None) };
+        let staged = self.store.with_file_name(format!(".calc-restore-{}.tmp", std::process::id()));
+        create_folder(&staged)?;
+        let restore = || {
+            Project::run_git(
+                self.command(&staged).args(["read-tree", "--reset", "-u", BRANCH]),
+                b"",
+            )?;
+            let is_whole = self.follow_lifeline(&staged).unwrap_or(false);
+            // A store that lost only its journal keeps its other files.
+            let moved = fs::rename(&staged, &self.store)
+                .or_else(|_| fs::rename(staged.join("journal"), self.store.join("journal")));
+            moved.map_err(|cause| Error::io("restore", &self.store, &cause))?;
+            Ok(Some(Restored { snapshot_at, is_whole }))
+        };
+        let restored = restore();
+        remove_folder(&staged).and(restored)
+    }
+
+    /// Checks that snapshots can be taken, and with `fix` takes one.
+    pub fn check(&self, fix: bool) -> Check {
+        const NAME: &str = "history";
+        if fix && let Err(error) = self.snapshot("calc", "Check the store") {
+            return Check::failed(NAME, format!("{error}. {}", error.hint));
+        }
+        match self.last_snapshot().filter(|_| self.is_linked()) {
+            Some(at) => Check::passed(NAME, format!("last snapshot {}", at.to_minute())),
+            None => {
+                Check::failed(NAME, "the store has no history of its own. Run `calc doctor --fix`.")
+            }
+        }
+    }
+}
