@@ -92,9 +92,9 @@ impl Folder {
                 Bridge::new()
             }
         };
-        if !drawn
+        if drawn
             .as_ref()
-            .is_some_and(|drawn| bytes.as_deref().map(crc32fast::hash) == Some(drawn.content))
+            .is_none_or(|drawn| bytes.as_deref().map(crc32fast::hash) != Some(drawn.content))
         {
             by_hand(desk, &named, |change| bridge::take_in(change, &saved))?;
         }

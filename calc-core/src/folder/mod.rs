@@ -32,9 +32,11 @@ pub(crate) struct Folder {
     lock: FileLock,
     patience: Duration,
     journal: Arc<FilesBackend>,
-    /// `agents.yaml` as it was last read, and what it meant.
-    config: Mutex<Option<(Result<Option<String>>, Arc<LoadedConfig>)>>,
+    config: Mutex<Option<KnownConfig>>,
 }
+
+/// `agents.yaml` as it was last read, and what it meant.
+type KnownConfig = (Result<Option<String>>, Arc<LoadedConfig>);
 
 impl Store {
     /// Opens the store of the project that holds the folder `start`.

@@ -36,7 +36,8 @@ fn escaped(text: &str) -> String {
             '\\' | '`' | '*' | '[' | '<' | '~' => true,
             '_' => !(previous.is_alphanumeric() && next.is_alphanumeric()),
             '&' => next.is_alphanumeric() || next == '#',
-            '#' | '@' => previous.is_whitespace(),
+            '#' => previous.is_whitespace(),
+            '@' => previous.is_whitespace() && !next.is_whitespace(),
             _ => false,
         };
         if is_active {

@@ -93,7 +93,7 @@ pub(crate) fn take_in<L: Ledger>(change: &mut Change, saved: &str) -> Result<()>
         let Some((uid, drawn)) = stamp(line) else {
             let is_broken_stamp = line.trim_start().starts_with(STAMP_OPENING.trim_end());
             pending.extend(
-                (!is_broken_stamp && !(previous.is_empty() && is_header(line))).then_some(line),
+                (!(is_broken_stamp || previous.is_empty() && is_header(line))).then_some(line),
             );
             continue;
         };

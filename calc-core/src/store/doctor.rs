@@ -77,10 +77,11 @@ impl Doctor {
         let mut journal = replay
             .look(summarise)
             .map(|(.., count)| format!("{} read whole", text::counted(count, "transaction")));
-        if self.fix && journal.as_ref().is_err_and(|error| error.code == ErrorCode::Damaged) {
-            if let Some(done) = home.salvage()? {
-                journal = store.settle_after_restore(true).map(|()| done);
-            }
+        if self.fix
+            && journal.as_ref().is_err_and(|error| error.code == ErrorCode::Damaged)
+            && let Some(done) = home.salvage()?
+        {
+            journal = store.settle_after_restore(true).map(|()| done);
         }
         match journal {
             Ok(detail) => {
