@@ -109,7 +109,7 @@ impl CheckIn {
         };
         let left = budget.saturating_sub(charter.len()).max(1);
         let digest = BuildDigest::new().budget(left as u32).answer(change)?;
-        let text = text::clip(&(digest.text + &charter), budget).into_owned();
+        let text = digest::within(&(digest.text + &charter), budget);
         Ok(Briefing { handle: seat.handle, text, has_charter })
     }
 }

@@ -3,4 +3,38 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod bad_input;
+mod beads;
+mod board_edits;
+mod bridge;
 mod demo;
+mod digest;
+mod durability;
+mod events;
+mod evidence;
+mod git;
+mod ledgers;
+mod locks;
+mod memory;
+mod messages;
+mod races;
+mod review;
+mod routing;
+mod sessions;
+mod settings;
+mod tasks;
+
+const STATE: &str = ".context/STATE.md";
+const LOG: &str = ".context/LOG.md";
+const DECISIONS: &str = ".context/DECISIONS.md";
+const SETTINGS: &str = ".context/agents.yaml";
+const JOURNAL: &str = ".context/journal/000001.jsonl";
+
+#[test]
+fn every_file_here_is_a_module() {
+    let listed = include_str!("main.rs");
+    for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli")).unwrap() {
+        let name = file.unwrap().file_name().into_string().unwrap().replace(".rs", "");
+        assert!(name == "main" || listed.contains(&format!("mod {name};")), "{name} is left out");
+    }
+}

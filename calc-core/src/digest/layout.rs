@@ -1,7 +1,6 @@
 //! Fitting sections into a number of bytes.
 
 use super::Digest;
-use crate::text;
 
 pub(super) struct Section {
     pub heading: String,
@@ -67,6 +66,5 @@ pub(super) fn fit(sections: &[Section], room: usize) -> Digest {
     }
     let omitted =
         sections.iter().zip(shown).map(|(section, shown)| section.total - shown as u64).sum();
-    let text = if room < 4 { String::new() } else { text::clip(&text, room).into_owned() };
-    Digest { text, omitted }
+    Digest { text: super::within(&text, room), omitted }
 }

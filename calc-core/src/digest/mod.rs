@@ -53,6 +53,15 @@ pub(crate) fn budget(reader: &Reader, asked: Option<u32>) -> Result<usize> {
     }
 }
 
+/// The text cut to a budget, and still ending in a newline, so that printing it adds no byte.
+pub(crate) fn within(text: &str, budget: usize) -> String {
+    match budget {
+        _ if text.len() <= budget => text.to_owned(),
+        0..=4 => String::new(),
+        _ => format!("{}\n", text::clip(text, budget - 1)),
+    }
+}
+
 impl BuildDigest {
     pub(crate) fn answer(&self, reader: &Reader) -> Result<Digest> {
         let budget = budget(reader, self.budget)?;
@@ -71,7 +80,7 @@ impl BuildDigest {
         };
         let text =
             parts.iter().map(|part| part.text.as_str()).chain([footnote]).collect::<String>();
-        let text = text::clip(&text, budget).into_owned();
+        let text = within(&text, budget);
         Ok(Digest { text, omitted: parts.iter().map(|part| part.omitted).sum() })
     }
 }

@@ -30,9 +30,7 @@ pub(super) fn of(reader: &Reader, event: &StoredEvent) -> Result<Value> {
         }
         MessageRecord::KIND => shown(reader, event, |message: MessageRecord| message.view(reader)),
         LeaseRecord::KIND => shown(reader, event, |lease: LeaseRecord| lease.view(reader)),
-        Seat::KIND => shown(reader, event, |seat: Seat| {
-            Seat { handle: event.uid.clone(), ..seat }.view(reader)
-        }),
+        Seat::KIND => shown(reader, event, |seat: Seat| seat.view(reader)),
         MemoryRecord::KIND => shown(reader, event, |memory: MemoryRecord| Ok(memory.view())),
         ConcernRecord::KIND => shown(reader, event, |concern: ConcernRecord| Ok(concern.view())),
         ObjectiveRecord::KIND => {

@@ -217,7 +217,8 @@ impl Folder {
         let (bytes, saved) =
             self.read_view(desk, L::FILE, crate::MAX_IMPORT_BYTES, drawn.is_some())?;
         if unedited.is_none() && !saved.is_empty() {
-            by_hand(desk, L::FILE, |change| ledger::take_in::<L>(change, &saved))?;
+            let last_drawn = drawn.as_ref().map_or(0, |drawn| drawn.last.0);
+            by_hand(desk, L::FILE, |change| ledger::take_in::<L>(change, &saved, last_drawn))?;
         }
         look(desk, |reader| {
             let archived = ledger::archived::<L>(reader)?;

@@ -179,12 +179,7 @@ impl Unlock {
         for scope in &named {
             let touched: Vec<_> =
                 live.iter().filter(|lease| lease.scope.overlaps(scope, ignore_case)).collect();
-            let is_within = |lease: &LeaseRecord| {
-                let (held, named) = (lease.scope.path.to_lowercase(), scope.path.to_lowercase());
-                held == named
-                    || Scope::guessed(&named).covers(&held)
-                    || held.starts_with(&(named + "/"))
-            };
+            let is_within = |lease: &LeaseRecord| lease.scope.is_within(scope);
             let before = ending.len();
             ending.extend(
                 touched.iter().filter(|lease| self.force || (is_own(lease) && is_within(lease))),

@@ -51,6 +51,13 @@ impl Scope {
         self.overlaps(&Self { path: file.to_owned(), glob: false, folder: false }, false)
     }
 
+    /// Of two scopes that overlap, whether this one is the whole or a part of `other`.
+    pub fn is_within(&self, other: &Self) -> bool {
+        let (own, others) = (self.path.to_lowercase(), other.path.to_lowercase());
+        let is_matched_file = other.glob && !self.glob && !self.folder;
+        is_matched_file || others == "." || own == others || own.starts_with(&(others + "/"))
+    }
+
     pub fn overlaps(&self, other: &Self, ignore_case: bool) -> bool {
         let fold = |path: &str| if ignore_case { path.to_lowercase() } else { path.to_owned() };
         let (one_path, other_path) = (fold(&self.path), fold(&other.path));

@@ -24,8 +24,8 @@ const SECTIONS: [(TaskStatus, &str, usize); 6] = [
     (Todo, "Queue", 20),
     (Done, "Done", 10),
 ];
-const INTRODUCTION: &str = "Edit freely: add `- [ ] a task`, tick one, retitle it, move it, or \
-    claim it under Doing with `@name`. The next `calc` command takes it in.";
+const INTRODUCTION: &str = "Edit freely: add, tick, retitle or move a line, and end it with @name to say \
+    whose it is. The next `calc` command takes it in.";
 
 pub(super) const TITLE_BYTES: usize = 200;
 pub(super) const OBJECTIVE_BYTES: usize = 4000;

@@ -82,7 +82,8 @@ fn blocks(lines: &[&str]) -> Vec<Block> {
 }
 
 /// Adds each block without a stamp, and amends each entry whose text no longer fits its stamp.
-pub(crate) fn take_in<L: Ledger>(change: &mut Change, saved: &str) -> Result<()> {
+/// `last_drawn` is the number of the last entry that the file is known to have had.
+pub(crate) fn take_in<L: Ledger>(change: &mut Change, saved: &str, last_drawn: u64) -> Result<()> {
     let header: Vec<String> =
         L::HEADER.lines().map(|line| normal_form(line).to_lowercase()).collect();
     let is_header =
@@ -111,12 +112,20 @@ pub(crate) fn take_in<L: Ledger>(change: &mut Change, saved: &str) -> Result<()>
     }
     unstamped.extend(blocks(&pending).into_iter().map(|block| (previous.clone(), block)));
 
-    let mut lost = Vec::new();
+    let (mut lost, mut never_drawn) = (Vec::new(), 0);
     for entry in change.list::<L>(L::LIST).after(&sortable(archived::<L>(change)?)) {
         let entry = entry?;
         if !stamped.contains(entry.uid()) {
+            never_drawn += usize::from(entry.number() > last_drawn);
             lost.push(normal_form(&entry.draw(change)?));
         }
+    }
+    if lost.len() > never_drawn {
+        let entries = text::counted((lost.len() - never_drawn) as u64, "old record");
+        change.warn(format!(
+            "{} was saved without {entries}; nothing was deleted, and it is redrawn",
+            L::FILE
+        ));
     }
     for (after, block) in &unstamped {
         // An entry that lost its stamp, or was cut off while being written, is not a new one.

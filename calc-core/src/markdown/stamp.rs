@@ -5,7 +5,8 @@ use std::fmt;
 
 use crate::TaskStatus;
 
-const FOOTER_OPENING: &str = "<!-- calc:drawn";
+const COMMENT_OPENING: &str = "<!--";
+const FOOTER_NAME: &str = "calc:drawn";
 const COMMENT_CLOSING: &str = "-->";
 
 /// A hash of text that ignores how it is spaced and which bullets it uses. Empty for no text.
@@ -81,7 +82,7 @@ impl fmt::Display for Footer {
         let text = text.join("+");
         write!(
             formatter,
-            "{FOOTER_OPENING} id={drawing} objective={objective} notes={notes} text={text}"
+            "{COMMENT_OPENING} {FOOTER_NAME} id={drawing} objective={objective} notes={notes} text={text}"
         )?;
         tasks.iter().try_for_each(|(id, stamp)| write!(formatter, " {id}={stamp}"))?;
         writeln!(formatter, " {COMMENT_CLOSING}")
@@ -92,7 +93,16 @@ impl Footer {
     /// The text before the footer, the footer if it is whole, and the text after it.
     pub fn split(text: &str) -> (&str, Option<Self>, &str) {
         let lower = text.to_ascii_lowercase();
-        let Some(start) = lower.rfind(FOOTER_OPENING) else { return (text, None, "") };
+        let is_footer = |start: &usize| {
+            let is_escaped = lower[..*start].ends_with('\\');
+            !is_escaped
+                && lower[start + COMMENT_OPENING.len()..].trim_start().starts_with(FOOTER_NAME)
+        };
+        let Some(start) =
+            lower.rmatch_indices(COMMENT_OPENING).map(|(start, _)| start).find(is_footer)
+        else {
+            return (text, None, "");
+        };
         let Some(length) = lower[start..].find(COMMENT_CLOSING) else {
             let line_end = text[start..].find('\n').map_or(text.len(), |end| start + end);
             return (&text[..start], None, &text[line_end..]);

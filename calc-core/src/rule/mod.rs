@@ -183,24 +183,26 @@ impl<'a> Change<'a> {
 
     /// Stores a new or changed record as an event that holds the fields that differ, if any do.
     pub fn save<R: Record>(&mut self, topic: &str, record: &R) -> Result<()> {
+        let (event, is_new) = self.difference(topic, record)?;
+        if event.set.is_empty() && !is_new { Ok(()) } else { self.emit(event) }
+    }
+
+    /// Like `save`, but it is an event even if nothing differs.
+    pub fn announce<R: Record>(&mut self, topic: &str, record: &R) -> Result<()> {
+        self.emit(self.difference(topic, record)?.0)
+    }
+
+    fn difference<R: Record>(&self, topic: &str, record: &R) -> Result<(StoredEvent, bool)> {
         let stored = self.get::<R>(record.uid())?;
         let is_new = stored.is_none();
         let set = changed_fields(&stored.unwrap_or_default(), record);
-        if set.is_empty() && !is_new {
-            return Ok(());
-        }
-        self.emit(StoredEvent { set, ..event_about(topic, record) })
+        Ok((StoredEvent { set, ..event_about(topic, record) }, is_new))
     }
 
     /// The event carries the record's last fields, for those who follow events.
     pub fn remove<R: Record>(&mut self, topic: &str, record: &R) -> Result<()> {
         let set = changed_fields(&R::default(), record);
         self.emit(StoredEvent { set, remove: true, ..event_about(topic, record) })
-    }
-
-    /// An event about a record that does not change it.
-    pub fn announce<R: Record>(&mut self, topic: &str, record: &R) -> Result<()> {
-        self.emit(event_about(topic, record))
     }
 
     pub fn emit(&mut self, event: StoredEvent) -> Result<()> {

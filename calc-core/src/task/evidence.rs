@@ -164,7 +164,9 @@ impl FinishTask {
         let mut entry = change.new_entry(LogKind::Done, &[&task], summary);
         (entry.commit, entry.files) = (evidence.commit.clone(), evidence.files.clone());
         entry.unverified = evidence.reason.clone();
-        task.owner.get_or_insert_with(|| change.actor.clone());
+        if change.actor.agent != crate::actor::HAND_EDIT {
+            task.owner.get_or_insert_with(|| change.actor.clone());
+        }
         task.worktree = change.worktree()?;
         task.evidence = Some(evidence);
         task.set_status(Done, None);

@@ -1,0 +1,86 @@
+use std::io::{BufRead, BufReader};
+
+use calc_core::{AddTask, ListEvents, Publish, Store};
+use serde_json::{Value, json};
+
+use crate::common::{Sandbox, column};
+
+#[test]
+fn every_change_is_an_event_with_a_topic() {
+    let claude = Sandbox::new().by("claude");
+    claude.ok(&["task", "add", "Work", "--to", "codex"]);
+    claude.ok(&["discover", "Insight"]);
+    claude.ok(&["agent", "set", "--status", "working"]);
+    claude.ok(&["publish", "agent.context_share", r#"{"task": "billing"}"#]);
+    let events = claude.json(&["events"])["events"].clone();
+    let topics =
+        ["task.added", "task.assigned", "calc.discovery", "agent.status", "agent.context_share"];
+    assert_eq!(column(&events, "topic"), topics);
+    assert_eq!(
+        [&events[1]["payload"]["assignee"], &events[4]["payload"]["task"]],
+        ["codex", "billing"]
+    );
+    assert_eq!(
+        column(&claude.json(&["events", "--topic", "agent.*"])["events"], "topic"),
+        topics[3..]
+    );
+    for (place, cursor) in column(&events, "cursor").iter().enumerate() {
+        assert_eq!(
+            column(&claude.json(&["events", "--after", cursor])["events"], "topic"),
+            topics[place + 1..]
+        );
+    }
+}
+
+#[test]
+fn follow_resumes_from_a_cursor_and_sees_later_writes() {
+    let sandbox = Sandbox::new();
+    sandbox.add("Seen already");
+    let cursor = sandbox.json(&["events"])["cursor"].as_str().unwrap().to_owned();
+    sandbox.add("Missed");
+    let mut follower = sandbox.spawn(&["--json", "events", "--follow", "--after", &cursor]);
+    let mut lines = BufReader::new(follower.stdout.take().unwrap()).lines();
+    let mut next = || {
+        serde_json::from_str::<Value>(&lines.next().unwrap().unwrap()).unwrap()["payload"]["title"]
+            .clone()
+    };
+    let missed = next();
+    sandbox.add("Live");
+    let live = next();
+    follower.kill().unwrap();
+    follower.wait().unwrap();
+    assert_eq!([missed, live], ["Missed", "Live"]);
+}
+
+#[test]
+fn a_cursor_from_another_history_is_refused() {
+    let (ours, theirs) = (Sandbox::new(), Sandbox::new());
+    [&ours, &theirs].iter().for_each(|sandbox| drop(sandbox.add("Same")));
+    ours.fails(
+        &["events", "--after", theirs.json(&["events"])["cursor"].as_str().unwrap()],
+        1,
+        "history_changed",
+    );
+}
+
+#[test]
+fn the_latest_events_are_found_far_from_the_start_and_a_subscription_starts_now() {
+    let store = Store::in_memory("script");
+    store.run(AddTask::new("Rare")).unwrap();
+    (0..300).for_each(|n| drop(store.run(Publish::new("tick", n)).unwrap()));
+    let latest = store.run(ListEvents::new().limit(100)).unwrap();
+    assert_eq!(
+        (&latest.events[0].payload, latest.events.len(), latest.omitted),
+        (&json!(200), 100, 201)
+    );
+    assert_eq!(store.run(ListEvents::new().topics(["task.*"])).unwrap().events.len(), 1);
+
+    let subscription = store.subscribe(ListEvents::new().topics(["tick"])).unwrap();
+    std::thread::spawn(move || {
+        ["tock", "tick"].map(|topic| store.run(Publish::new(topic, topic)).unwrap())
+    });
+    assert_eq!(
+        subscription.take(1).map(|event| event.unwrap().payload).collect::<Vec<_>>(),
+        ["tick"]
+    );
+}
