@@ -113,6 +113,8 @@ pub(crate) struct HandoffRecord {
     pub at: Timestamp,
     /// The work first, then any reviews of it.
     pub tasks: Vec<Uid>,
+    /// What the work was called at the time.
+    pub title: String,
     pub summary: String,
     pub next: Option<String>,
     pub commit: Option<String>,
@@ -219,8 +221,7 @@ impl HandoffRecord {
         let ids = |tasks: &[TaskRecord]| tasks.iter().map(Named::id).collect::<Vec<_>>().join(", ");
         let (by, id, reviews) = (&self.by, ids(work), ids(reviews));
         let to = self.to.as_deref().unwrap_or("whoever is next");
-        let title = work.first().map(|task| crate::text::one_line(&task.title, 100));
-        let title = title.unwrap_or_default();
+        let title = &self.title;
         match self.kind {
             LogKind::Claim => format!("{by} claimed {id}: {title}"),
             LogKind::Submit => format!("{by} submitted {id} for {reviews}"),
@@ -263,6 +264,10 @@ impl Change<'_> {
             by: self.actor.handle.clone(),
             at: self.now,
             tasks: tasks.iter().map(|task| task.uid.clone()).collect(),
+            title: tasks
+                .first()
+                .map(|task| crate::text::one_line(&task.title, 100))
+                .unwrap_or_default(),
             summary,
             ..HandoffRecord::default()
         }
