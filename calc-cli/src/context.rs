@@ -69,10 +69,19 @@ impl Context {
         if let Some(store) = self.store.get() {
             return Ok(store);
         }
-        let store = self.builder(self.actor())?.open(self.folder())?;
+        Ok(self.keep(self.builder(self.actor())?.open(self.folder())?))
+    }
+
+    /// From here on, operations see the project's files but not its store, which need not exist.
+    pub fn do_without_store(&self) -> Result<()> {
+        self.keep(self.builder(self.actor())?.open_notepad(self.folder())?);
+        Ok(())
+    }
+
+    fn keep(&self, store: Store) -> &Store {
         let keyed =
             self.global.idempotency_key.as_deref().map(|key| store.with_idempotency_key(key));
-        Ok(self.store.get_or_init(|| keyed.unwrap_or(store)))
+        self.store.get_or_init(|| keyed.unwrap_or(store))
     }
 
     /// Runs an operation and prints its result.

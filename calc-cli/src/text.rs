@@ -24,8 +24,12 @@ impl FromStr for Text {
 }
 
 impl Text {
+    pub fn is_stdin(&self) -> bool {
+        self.0 == "-"
+    }
+
     pub fn read(self) -> Result<String> {
-        if self.0 != "-" {
+        if !self.is_stdin() {
             return Ok(self.0);
         }
         // Room for a text at the limit in UTF-16; the store checks the exact size.

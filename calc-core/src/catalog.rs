@@ -95,6 +95,13 @@ macro_rules! for_each_operation {
             promote_memory(PromoteMemory) -> Memory, write;
             retire_memory(RetireMemory) -> Memory, write;
 
+            new_notepad(NewNotepad) -> NotepadStart, custom;
+            check_notepad(CheckNotepad) -> Notepad, read;
+            append_to_notepad(AppendToNotepad) -> NotepadReceipt, custom;
+            paste_into_notepad(PasteIntoNotepad) -> NotepadReceipt, custom;
+            list_notepads(ListNotepads) -> NotepadList, read;
+            close_notepad(CloseNotepad) -> NotepadTopic, custom;
+
             import_from(Import) -> ImportReport, custom;
             export(Export) -> Exported, read;
             doctor(Doctor) -> Health, custom;

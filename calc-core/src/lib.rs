@@ -48,6 +48,7 @@ mod lease;
 mod markdown;
 mod memory;
 mod message;
+mod notepad;
 mod objective;
 mod restore;
 mod review;
@@ -82,6 +83,10 @@ pub use memory::{
 pub use message::inbox::{Inbox, ListMessages, MarkDelivered, ShowMessage, ShowThread};
 pub use message::send::{Ask, Discover, Reply, SendMessage};
 pub use message::{Message, MessageKind, MessageList, MessageState, Outcome};
+pub use notepad::{
+    AppendToNotepad, CheckNotepad, CloseNotepad, ListNotepads, NewNotepad, Notepad, NotepadEntry,
+    NotepadList, NotepadReceipt, NotepadStart, NotepadTopic, PasteIntoNotepad,
+};
 pub use objective::{Objective, SetObjective, ShowObjective};
 pub use review::finding::{AddFinding, Finding, Severity};
 pub use review::submit::{RequestReview, SubmitTask};
@@ -108,7 +113,7 @@ pub use transfer::export::{Export, Exported};
 pub use transfer::{Import, ImportReport, MAX_IMPORT_BYTES};
 #[cfg(feature = "files")]
 pub use workspace::project::Project;
-pub use workspace::{PathKind, Place, Repository, Workspace};
+pub use workspace::{Addition, PathKind, Place, Repository, Workspace};
 
 /// Helpers that the other crates of this workspace share. They may change in any release.
 #[doc(hidden)]

@@ -42,9 +42,9 @@ input! {
 output! {
     /// Something that a search found.
     pub struct SearchHit {
-        /// `task`, `note`, `finding`, `log`, `decision`, `message` or `memory`. More may be added.
+        /// `task`, `note`, `finding`, `log`, `decision`, `message`, `memory` or `notepad`. More may be added.
         kind: String,
-        /// Its id; for a note or a finding, its task's.
+        /// Its id; for a note or a finding, its task's; for a notepad's handoff, its file.
         id: String,
         /// What it is, in a line.
         title: String,
@@ -198,6 +198,11 @@ impl Search {
 }
 
 fn scan_everything(searcher: &mut Searcher, reader: &Reader) -> Result<()> {
+    for (topic, at) in crate::notepad::open_handoffs(reader, usize::MAX) {
+        let (id, title, snippet) = (topic.path, topic.title, topic.handoff.unwrap_or_default());
+        searcher.documents += 1.0;
+        searcher.consider(SearchHit { kind: "notepad".to_owned(), id, title, snippet, at });
+    }
     searcher.scan("task", |task: TaskRecord| {
         let labels =
             [&task.tags[..], &task.aliases, &task.files, task.reason.as_slice()].concat().join(" ");

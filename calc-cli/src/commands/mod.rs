@@ -11,6 +11,7 @@ mod events;
 mod knowledge;
 mod lock;
 mod message;
+mod notepad;
 mod review;
 mod shift;
 mod store;
@@ -52,6 +53,9 @@ pub enum Command {
     Agent(agent::Command),
     #[command(flatten)]
     Events(events::Command),
+    /// Take turns with other AIs in a markdown file; needs no store
+    #[command(subcommand)]
+    Notepad(notepad::Command),
     #[command(flatten)]
     Store(store::Command),
     /// Play a relay between scripted stand-ins for the agents, in a scratch repository
@@ -70,6 +74,7 @@ impl Command {
             Self::Knowledge(command) => command.run(context),
             Self::Agent(command) => command.run(context),
             Self::Events(command) => command.run(context),
+            Self::Notepad(command) => command.run(context),
             Self::Store(command) => command.run(context),
             Self::Demo(demo) => demo.run(context),
         }

@@ -19,7 +19,7 @@ pub fn lines(rows: impl IntoIterator<Item = impl AsRef<str>>) -> String {
 }
 
 /// Rows with a count of the rest, or `empty` if there are none at all.
-fn list(rows: impl IntoIterator<Item = String>, omitted: u64, empty: &str) -> String {
+pub fn list(rows: impl IntoIterator<Item = String>, omitted: u64, empty: &str) -> String {
     match (lines(rows), omitted) {
         (rows, 0) if rows.is_empty() => empty.to_owned(),
         (rows, 0) => rows,

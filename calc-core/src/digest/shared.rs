@@ -47,6 +47,7 @@ pub(super) fn sections(
         Section::new("Ready", ready.iter().map(lines::task).collect(), "calc task list --ready")
             .out_of(reader.count(READY)?),
         gather.handoffs(since)?,
+        gather.notepad(),
         gather.newest(
             "Recent discoveries",
             DISCOVERIES,
@@ -174,6 +175,20 @@ impl Gatherer<'_> {
             entries.iter().filter(|entry| entry.at >= since).map(|entry| lines::entry(entry, LONG));
         let section = Section::new("Recent handoffs, newest first", recent.collect(), "calc log");
         Ok(section.out_of(self.reader.count(handoff::HANDOFFS)?))
+    }
+
+    fn notepad(&self) -> Section {
+        let open = crate::notepad::open_handoffs(self.reader, 2 * self.rows);
+        let items = open.into_iter().map(|(topic, _)| {
+            format!(
+                "- {}, {} to {}: {}",
+                text::one_line(&topic.path, SHORT),
+                topic.handoff_from.unwrap_or_default(),
+                text::one_line(topic.turn.as_deref().unwrap_or("anyone"), 64),
+                quoted(&topic.handoff.unwrap_or_default(), LONG)
+            )
+        });
+        Section::new("Open notepad handoffs", items.collect(), "calc notepad list")
     }
 
     /// A source that cannot be read is reported, and stops nothing.

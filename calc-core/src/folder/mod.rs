@@ -43,9 +43,21 @@ impl Store {
     pub fn open(start: impl AsRef<Path>, actor: impl Into<Actor>) -> Result<Self> {
         Self::builder(actor).open(start)
     }
+
+    /// A handle for the notepad of the project that holds `start`, which needs no store on disk.
+    /// Any other operation works on an empty store in memory.
+    pub fn open_notepad(start: impl AsRef<Path>, actor: impl Into<Actor>) -> Result<Self> {
+        Self::builder(actor).open_notepad(start)
+    }
 }
 
 impl StoreBuilder {
+    /// Like [`Store::open_notepad`], with these options.
+    pub fn open_notepad(self, start: impl AsRef<Path>) -> Result<Store> {
+        let project = Project::find_holding(start.as_ref(), crate::notepad::SESSIONS)?;
+        Ok(self.workspace(project).with_backend(crate::backend::MemoryBackend::new()))
+    }
+
     /// Opens the store of the project that holds the folder `start`, which relative paths are from.
     pub fn open(mut self, start: impl AsRef<Path>) -> Result<Store> {
         let project = Project::find(start)?;

@@ -113,7 +113,7 @@ impl Store {
         self.shared.clock.as_ref().map_or_else(|| self.shared.backend.now(), |clock| Ok(clock()))
     }
 
-    fn warn(&self, new: impl IntoIterator<Item = String>) {
+    pub(crate) fn warn(&self, new: impl IntoIterator<Item = String>) {
         let mut warnings = locked(&self.warnings);
         for warning in new {
             if warnings.len() < MAX_WARNINGS && !warnings.contains(&warning) {
@@ -244,6 +244,10 @@ impl Call<'_> {
 
     pub(crate) fn workspace(&self) -> &dyn Workspace {
         &*self.store.shared.workspace
+    }
+
+    pub(crate) fn idempotency_key(&self) -> Option<&str> {
+        self.store.key.as_deref()
     }
 
     pub(crate) fn charter(&self) -> String {

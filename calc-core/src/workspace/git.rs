@@ -188,4 +188,13 @@ impl Repository for Project {
     fn diff(&self, base: Option<&str>, head: &str) -> Result<String> {
         self.compare(&["--patch", "--find-renames"], base, head)
     }
+
+    fn remote(&self) -> Option<(String, String)> {
+        let line = |arguments: &[&str]| Some(self.git(arguments).ok()?.lines().next()?.to_owned());
+        let url = |remote: String| line(&["config", "--get", &format!("remote.{remote}.url")]);
+        let branch = line(&["symbolic-ref", "--short", "HEAD"]).or_else(|| self.head().ok()?)?;
+        let tracked = line(&["config", "--get", &format!("branch.{branch}.remote")]);
+        let remotes = [tracked, Some("origin".to_owned()), line(&["remote"])];
+        Some((remotes.into_iter().flatten().find_map(url)?, branch))
+    }
 }

@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::rule::Reader;
-use crate::{Error, ErrorCode, FileEvidence, Result};
+use crate::{Error, ErrorCode, FileEvidence, Result, Timestamp};
 
+#[cfg(feature = "files")]
+mod append;
 #[cfg(feature = "files")]
 mod git;
 #[cfg(feature = "files")]
@@ -43,6 +45,14 @@ impl Place {
     pub(crate) fn is_inside(&self) -> bool {
         !self.path.starts_with('/') && self.path.split('/').next() != Some("..")
     }
+}
+
+/// Given the bytes of a file, returns those to add to it.
+pub type Addition<'a> = &'a mut dyn FnMut(&[u8]) -> Result<Vec<u8>>;
+
+fn no_folder(path: &str) -> Error {
+    let message = format!("{path} cannot be written: this store has no project folder");
+    Error::new(ErrorCode::Refused, message, "Open the store in a project.")
 }
 
 /// Where the rules get facts about the outside. Each method's default is that of an empty project
@@ -97,6 +107,16 @@ pub trait Workspace: Send + Sync + std::fmt::Debug {
         Ok(None)
     }
 
+    /// Like `read`, for a file of up to `limit` bytes, which may be outside the project.
+    fn read_large(&self, path: &str, _limit: usize) -> Result<Option<Vec<u8>>> {
+        self.read(path)
+    }
+
+    /// When a file was last written.
+    fn modified(&self, _path: &str) -> Option<Timestamp> {
+        None
+    }
+
     /// The bytes of a file that the caller named, which may be anywhere, unless past `limit`.
     fn read_named(&self, _typed: &str, _limit: usize) -> Result<Option<Vec<u8>>> {
         Ok(None)
@@ -104,8 +124,17 @@ pub trait Workspace: Send + Sync + std::fmt::Debug {
 
     /// Replaces a file.
     fn write(&self, path: &str, _bytes: &[u8]) -> Result<()> {
-        let message = format!("{path} cannot be written: this store has no project folder");
-        Err(Error::new(ErrorCode::Refused, message, "Open the store in a project."))
+        Err(no_folder(path))
+    }
+
+    /// Makes a file and its folders, unless it exists. Says whether it did.
+    fn create(&self, path: &str, _bytes: &[u8]) -> Result<bool> {
+        Err(no_folder(path))
+    }
+
+    /// Adds to the end of a file while no other caller can, and returns the file as read back.
+    fn append(&self, path: &str, _addition: Addition) -> Result<Vec<u8>> {
+        Err(no_folder(path))
     }
 
     /// The project's repository, if it has one.
@@ -142,6 +171,11 @@ pub trait Repository {
 
     /// The whole difference between two commits, as a patch.
     fn diff(&self, base: Option<&str>, head: &str) -> Result<String>;
+
+    /// The address that the checked-out branch is pushed to, and the branch's name.
+    fn remote(&self) -> Option<(String, String)> {
+        None
+    }
 }
 
 /// The workspace of a store that belongs to no project.

@@ -105,6 +105,16 @@ impl Project {
         Ok(innermost.unwrap_or_else(|| project(&start, start.clone(), None)))
     }
 
+    /// Like `find`. Where neither git nor a store marks the top, the folder that holds `inner` does.
+    pub(crate) fn find_holding(start: &Path, inner: &str) -> Result<Self> {
+        let found = Self::find(start)?;
+        let top = found.start.ancestors().find(|folder| folder.join(inner).is_dir());
+        Ok(match top.filter(|_| found.git.is_none() && found.store().is_none()) {
+            Some(top) => Self { checkout: top.to_owned(), root: top.to_owned(), ..found.clone() },
+            None => found,
+        })
+    }
+
     /// The top of the main checkout, where the store lives.
     pub fn root(&self) -> &Path {
         &self.root

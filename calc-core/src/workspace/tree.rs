@@ -7,10 +7,10 @@ use std::path::{Component, Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 use super::project::{GitFolders, Project, follow};
-use super::{PathKind, Place, Repository, Workspace};
+use super::{Addition, PathKind, Place, Repository, Workspace};
 use crate::folder::disk::{self, Context, FileId};
 use crate::lease::overlap::Scope;
-use crate::{FileEvidence, Result, text};
+use crate::{FileEvidence, Result, Timestamp, text};
 
 /// As many as the system follows before it calls it a loop.
 const MAX_SYMLINKS: u32 = 40;
@@ -144,12 +144,28 @@ impl Workspace for Project {
         disk::read_bytes(&self.real_path_inside(path)?, text::MAX_TEXT_BYTES)
     }
 
+    fn read_large(&self, path: &str, limit: usize) -> Result<Option<Vec<u8>>> {
+        disk::read_bytes(&self.checkout.join(path), limit)
+    }
+
+    fn modified(&self, path: &str) -> Option<Timestamp> {
+        Some(self.checkout.join(path).metadata().ok()?.modified().ok()?.into())
+    }
+
     fn read_named(&self, typed: &str, limit: usize) -> Result<Option<Vec<u8>>> {
         disk::read_bytes(&self.start.join(typed), limit)
     }
 
     fn write(&self, path: &str, bytes: &[u8]) -> Result<()> {
         disk::replace_durably(&self.real_path_inside(path)?, bytes)
+    }
+
+    fn create(&self, path: &str, bytes: &[u8]) -> Result<bool> {
+        super::append::create(&self.real_path_inside(path)?, bytes)
+    }
+
+    fn append(&self, path: &str, addition: Addition) -> Result<Vec<u8>> {
+        super::append::append(&self.real_path_inside(path)?, addition)
     }
 
     fn repository(&self) -> Option<&dyn Repository> {
