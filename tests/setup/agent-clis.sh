@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Installs the real agent CLIs, at the versions that the end-to-end tests were written against.
+source tests/common/shell.sh
+
+packages=(@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0)
+folder="$CALC_TOOLS/agent-clis"
+
+is_full || exit 0
+[ "$(cat "$folder/installed" 2>/dev/null)" != "${packages[*]}" ] || exit 0
+command -v npm >/dev/null || apt_install nodejs npm
+mkdir -p "$folder"
+npm install --prefix "$folder" --ignore-scripts --no-audit --no-fund --loglevel=error "${packages[@]}"
+echo "${packages[*]}" >"$folder/installed"
