@@ -63,3 +63,11 @@ pub fn print_error(error: &Error, as_json: bool) {
         tell("hint", &error.hint);
     }
 }
+
+/// Asks the person at the terminal for one line. The end of input is an empty answer.
+pub fn ask(question: &str) -> String {
+    let _ = write!(std::io::stderr(), "{} ", printable(question));
+    let mut answer = String::new();
+    let _ = std::io::stdin().read_line(&mut answer);
+    answer.trim().to_owned()
+}

@@ -40,6 +40,9 @@ pub struct AgentConfig {
     /// The argument list that runs it headless, with the prompt on stdin.
     #[serde(deserialize_with = "or_default")]
     pub command: Vec<String>,
+    /// The argument list that `calc run` starts it with, for a person to use.
+    #[serde(deserialize_with = "or_default")]
+    pub interactive: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -12,7 +12,7 @@ const AGENT_SHELLS: [(&str, &str, &str); 3] = [
     ("claude", "CLAUDECODE", "CLAUDE_CODE_SESSION_ID"),
 ];
 
-fn variable(name: &str) -> Option<String> {
+pub(crate) fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
@@ -32,4 +32,10 @@ pub fn caller(named: Option<&str>) -> Actor {
         Some(session) => Actor::new(name).in_session(session),
         None => Actor::new(name),
     }
+}
+
+/// Whether an agent CLI, `calc run` or the orchestrator started this process.
+pub(crate) fn is_agents_shell() -> bool {
+    let markers = AGENT_SHELLS.iter().map(|(_, marker, _)| *marker);
+    markers.chain(["CALC_SESSION"]).any(|marker| variable(marker).is_some())
 }

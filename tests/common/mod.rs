@@ -2,6 +2,9 @@
 
 #![allow(dead_code, reason = "each test binary uses a part of this")]
 
+pub mod agents;
+mod mock_model;
+
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};

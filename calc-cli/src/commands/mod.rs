@@ -16,6 +16,7 @@ mod review;
 mod shift;
 mod store;
 mod task;
+mod trust;
 
 const AFTER_HELP: &str =
     "A TEXT of `-` reads stdin. Ids are forgiving: T-007, t7 and 7 are one task.
@@ -58,6 +59,8 @@ pub enum Command {
     Notepad(notepad::Command),
     #[command(flatten)]
     Store(store::Command),
+    /// Approve the command lines in agents.yaml, so that calc may run them
+    Trust(trust::Command),
     /// Play a relay between scripted stand-ins for the agents, in a scratch repository
     Demo(demo::Demo),
 }
@@ -76,6 +79,7 @@ impl Command {
             Self::Events(command) => command.run(context),
             Self::Notepad(command) => command.run(context),
             Self::Store(command) => command.run(context),
+            Self::Trust(command) => command.run(context),
             Self::Demo(demo) => demo.run(context),
         }
     }

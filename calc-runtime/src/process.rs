@@ -1,0 +1,133 @@
+//! Looking at this machine's processes: through `/proc` where there is one, and `ps` elsewhere.
+
+use std::fs;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::AgentCli;
+
+const SHELLS: [&str; 7] = ["sh", "bash", "dash", "zsh", "ksh", "fish", "env"];
+const MAX_ANCESTORS: usize = 32;
+
+/// One process, told apart from any later one with the same id.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Process {
+    /// Its id.
+    pub id: u32,
+    started: String,
+    /// A sandbox numbers processes in its own way, so ids mean nothing across namespaces.
+    namespace: String,
+}
+
+impl Process {
+    /// Whether it is known to have exited. From inside a sandbox, it never is.
+    pub fn has_exited(&self) -> bool {
+        self.namespace == namespace()
+            && Running::with_id(self.id).is_none_or(|running| running.process != *self)
+    }
+}
+
+/// A process as it is now.
+#[derive(Debug)]
+pub(crate) struct Running {
+    pub process: Process,
+    parent: u32,
+    arguments: Vec<String>,
+    pub tty: Option<String>,
+}
+
+fn namespace() -> String {
+    fs::read_link("/proc/self/ns/pid").unwrap_or_default().display().to_string()
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path).trim_start_matches('-')
+}
+
+impl Running {
+    pub fn with_id(id: u32) -> Option<Self> {
+        if Path::new("/proc/self/stat").exists() { Self::from_proc(id) } else { Self::from_ps(id) }
+    }
+
+    fn from_proc(id: u32) -> Option<Self> {
+        let read = |name: &str| {
+            let bytes = fs::read(format!("/proc/{id}/{name}")).ok()?;
+            Some(String::from_utf8_lossy(&bytes).into_owned())
+        };
+        let stat = read("stat")?;
+        let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
+        let (state, parent, started) = (fields.first()?, fields.get(1)?, fields.get(19)?);
+        let input = fs::read_link(format!("/proc/{id}/fd/0")).unwrap_or_default();
+        let input = input.display().to_string();
+        (*state != "Z").then_some(Self {
+            process: Process { id, started: (*started).to_owned(), namespace: namespace() },
+            parent: parent.parse().ok()?,
+            arguments: read("cmdline")?.split_terminator('\0').map(str::to_owned).collect(),
+            tty: (input.starts_with("/dev/pts/") || input.starts_with("/dev/tty")).then_some(input),
+        })
+    }
+
+    fn from_ps(id: u32) -> Option<Self> {
+        let mut ps = std::process::Command::new("ps");
+        ps.args(["-o", "ppid=", "-o", "tty=", "-o", "lstart=", "-o", "args=", "-p"]);
+        let output = ps.arg(id.to_string()).env("LC_ALL", "C").env("TZ", "UTC").output().ok()?;
+        let line = String::from_utf8_lossy(&output.stdout);
+        let words: Vec<String> = line.split_whitespace().map(str::to_owned).collect();
+        let started = words.get(2..7)?.join(" ");
+        Some(Self {
+            process: Process { id, started, namespace: namespace() },
+            parent: words[0].parse().ok()?,
+            arguments: words[7..].to_vec(),
+            tty: (!words[1].starts_with('?')).then(|| format!("/dev/{}", words[1])),
+        })
+    }
+
+    /// Those that this process descends from, nearest first.
+    pub fn ancestors() -> impl Iterator<Item = Self> {
+        let parent = Self::with_id(std::os::unix::process::parent_id());
+        std::iter::successors(parent, |child| Self::with_id(child.parent)).take(MAX_ANCESTORS)
+    }
+
+    /// The nearest ancestor that is not a shell: for a hook, whatever fired it.
+    pub fn launcher() -> Option<Self> {
+        Self::ancestors().find(|ancestor| !SHELLS.contains(&file_name(ancestor.program())))
+    }
+
+    fn program(&self) -> &str {
+        self.arguments.first().map_or("", String::as_str)
+    }
+
+    pub fn is(&self, cli: AgentCli) -> bool {
+        let script = self.arguments.iter().skip(1).find(|argument| !argument.starts_with('-'));
+        let program = match (file_name(self.program()), script) {
+            ("node" | "nodejs" | "bun", Some(script)) => script,
+            _ => self.program(),
+        };
+        file_name(program).starts_with(cli.as_str())
+            || program.contains(&format!("/{cli}/versions/"))
+    }
+
+    /// Codex's shared daemon has the environment of whichever terminal started it first.
+    pub fn is_daemon(&self) -> bool {
+        self.is(AgentCli::Codex) && self.arguments.iter().any(|argument| argument == "app-server")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_process_is_seen_to_exit() {
+        let mut child = std::process::Command::new("sleep").arg("60").spawn().unwrap();
+        let process = Running::with_id(child.id()).unwrap().process;
+        assert!(!process.has_exited());
+        assert!(Process { started: "earlier".to_owned(), ..process.clone() }.has_exited());
+        child.kill().unwrap();
+        child.wait().unwrap();
+        assert!(process.has_exited());
+        assert!(!Process { namespace: "a sandbox".to_owned(), ..process }.has_exited());
+    }
+}

@@ -1,0 +1,104 @@
+//! A person's approval of the command lines and URLs in a store.
+//!
+//! Any agent, and any `git pull`, can change `agents.yaml`, while hooks and the orchestrator run
+//! outside the agents' sandboxes. So approvals are kept outside the project, one for each exact value.
+
+use std::path::PathBuf;
+
+use calc_core::internal::{create_folder, replace_durably};
+use calc_core::{Config, Error, ErrorCode, Project, Result};
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+use crate::caller::{is_agents_shell, variable};
+
+/// A setting that is used only once a person has approved its exact value.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Guarded {
+    /// Where it is, such as `agents.local.command`.
+    pub setting: String,
+    /// An argument list, or a URL alone.
+    pub value: Vec<String>,
+}
+
+impl Guarded {
+    /// A setting with its value.
+    pub fn new(setting: impl Into<String>, value: &[String]) -> Self {
+        Self { setting: setting.into(), value: value.to_vec() }
+    }
+
+    /// All that `agents.yaml` holds.
+    pub fn all_in(config: &Config) -> Vec<Self> {
+        let mut all = Vec::new();
+        for (name, agent) in config.agents() {
+            all.push(Self::new(format!("agents.{name}.command"), &agent.command));
+            all.push(Self::new(format!("agents.{name}.interactive"), &agent.interactive));
+        }
+        all.retain(|guarded| !guarded.value.is_empty());
+        all
+    }
+}
+
+/// What this user has approved for one project.
+#[derive(Debug, Clone)]
+pub struct Trust {
+    folder: PathBuf,
+}
+
+impl Trust {
+    /// The approvals in `$XDG_DATA_HOME/calc/trust`, by default under `~/.local/share`.
+    pub fn of(project: &Project) -> Result<Self> {
+        let absolute = |name| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
+        let data =
+            absolute("XDG_DATA_HOME").or_else(|| Some(absolute("HOME")?.join(".local/share")));
+        let data = data.ok_or_else(|| {
+            Error::new(ErrorCode::System, "there is nowhere to keep approvals", "Set HOME.")
+        })?;
+        let project = fingerprint(&project.root().as_os_str().as_encoded_bytes());
+        Ok(Self { folder: data.join("calc/trust").join(project) })
+    }
+
+    /// Whether this exact value of this setting was approved.
+    pub fn allows(&self, guarded: &Guarded) -> bool {
+        self.folder.join(fingerprint(guarded)).is_file()
+    }
+
+    /// Refuses a value that was not approved. Call it on the very value that will be used.
+    pub fn require(&self, guarded: &Guarded) -> Result<()> {
+        if self.allows(guarded) {
+            return Ok(());
+        }
+        let message =
+            format!("{} is {:?}, which nobody has approved", guarded.setting, guarded.value);
+        Err(Error::new(ErrorCode::Refused, message, "A person must run `calc trust`."))
+    }
+
+    /// Refuses a caller in an agent's shell.
+    pub fn require_person() -> Result<()> {
+        if is_agents_shell() {
+            let hint = "Ask a person to run `calc trust` in a terminal of their own.";
+            return Err(Error::new(ErrorCode::Refused, "an agent cannot approve commands", hint));
+        }
+        Ok(())
+    }
+
+    /// Records an approval, unless it comes from an agent's shell.
+    pub fn approve(&self, guarded: &Guarded) -> Result<()> {
+        Self::require_person()?;
+        create_folder(&self.folder)?;
+        let record = serde_json::json!(guarded).to_string() + "\n";
+        replace_durably(&self.folder.join(fingerprint(guarded)), record.as_bytes())
+    }
+
+    /// Withdraws every approval for the project.
+    pub fn revoke(&self) -> Result<()> {
+        calc_core::internal::remove_folder(&self.folder)
+    }
+}
+
+/// A SHA-256 of a value's JSON, in hex.
+pub(crate) fn fingerprint(value: &impl Serialize) -> String {
+    let hash = Sha256::digest(serde_json::json!(value).to_string());
+    hash.iter().map(|byte| format!("{byte:02x}")).collect()
+}

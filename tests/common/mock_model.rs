@@ -1,0 +1,226 @@
+//! A scripted model on loopback that speaks the Anthropic, OpenAI and Gemini streaming formats.
+//! It is the one stand-in in the end-to-end tests: the CLIs that talk to it are the real ones.
+
+use std::collections::VecDeque;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+
+/// What the model does in answer to one request.
+pub enum Step {
+    Say(String),
+    Shell(String),
+    /// A shell command that Codex, too, must ask its user about.
+    ShellWithApproval(String),
+    /// Creates or replaces a file, by its absolute path.
+    Write(PathBuf, String),
+    /// Reads a file, by its absolute path.
+    Read(PathBuf),
+    /// Calls a tool of `calc mcp`.
+    Mcp(&'static str, Value),
+    /// Works the step out from the request's body once that arrives. It may block.
+    Lazy(Box<dyn FnOnce(&str) -> Step + Send>),
+}
+
+impl Step {
+    pub fn say(text: &str) -> Self {
+        Self::Say(text.to_owned())
+    }
+
+    pub fn shell(command: &str) -> Self {
+        Self::Shell(command.to_owned())
+    }
+
+    pub fn lazy(step: impl FnOnce(&str) -> Step + Send + 'static) -> Self {
+        Self::Lazy(Box::new(step))
+    }
+}
+
+#[derive(Default)]
+struct Script {
+    steps: VecDeque<Step>,
+    requests: Vec<String>,
+}
+
+/// With no step left, it says "Done."
+#[derive(Clone)]
+pub struct MockModel {
+    pub url: String,
+    script: Arc<Mutex<Script>>,
+}
+
+impl MockModel {
+    pub fn start() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let model = Self { url, script: Arc::default() };
+        let server = model.clone();
+        std::thread::spawn(move || {
+            for stream in listener.incoming().flatten() {
+                let server = server.clone();
+                std::thread::spawn(move || server.serve(stream));
+            }
+        });
+        model
+    }
+
+    pub fn queue(&self, steps: impl IntoIterator<Item = Step>) {
+        self.script.lock().unwrap().steps.extend(steps);
+    }
+
+    /// The JSON bodies of the requests so far, leaving out those for titles and the like.
+    pub fn requests(&self) -> Vec<String> {
+        self.script.lock().unwrap().requests.clone()
+    }
+
+    /// The next step, and a number that no other has.
+    fn next(&self, request: &Value) -> (Step, usize) {
+        let (body, mut script) = (request.to_string(), self.script.lock().unwrap());
+        script.requests.push(body.clone());
+        let number = script.requests.len();
+        let mut step = script.steps.pop_front().unwrap_or_else(|| Step::say("Done."));
+        drop(script);
+        while let Step::Lazy(work_out) = step {
+            step = work_out(&body);
+        }
+        (step, number)
+    }
+
+    fn serve(&self, mut stream: TcpStream) -> std::io::Result<()> {
+        let (path, request) = read_request(&stream)?;
+        let title = || (Step::say(r#"{"title":"x"}"#), 0);
+        let has_tools = request["tools"].as_array().is_some_and(|tools| !tools.is_empty());
+        let (status, kind, body) = if path.split('?').next() == Some("/v1/messages") {
+            let (step, number) = if has_tools { self.next(&request) } else { title() };
+            ("200 OK", "text/event-stream", anthropic(step, number, &request["model"]))
+        } else if path == "/v1/responses" {
+            let is_main = request["text"]["format"].is_null();
+            let (step, number) = if is_main { self.next(&request) } else { title() };
+            ("200 OK", "text/event-stream", openai(step, number))
+        } else if path.contains(":streamGenerateContent") {
+            ("200 OK", "text/event-stream", format!("data: {}\n\n", gemini(self.next(&request).0)))
+        } else if path.contains(":generateContent") {
+            ("200 OK", "application/json", gemini(Step::say("{}")).to_string())
+        } else {
+            ("404 Not Found", "application/json", "{}".to_owned())
+        };
+        let head = format!("content-type: {kind}\r\ncontent-length: {}", body.len());
+        write!(stream, "HTTP/1.1 {status}\r\n{head}\r\nconnection: close\r\n\r\n{body}")
+    }
+}
+
+fn read_request(stream: &TcpStream) -> std::io::Result<(String, Value)> {
+    let mut reader = BufReader::new(stream);
+    let head: Vec<String> =
+        (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let length = head.iter().find_map(|line| {
+        line.to_lowercase().strip_prefix("content-length:")?.trim().parse::<usize>().ok()
+    });
+    let mut body = vec![0; length.unwrap_or(0)];
+    reader.read_exact(&mut body)?;
+    let path = head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default();
+    Ok((path.to_owned(), serde_json::from_slice(&body).unwrap_or_default()))
+}
+
+fn events(events: &[Value]) -> String {
+    let frame =
+        |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
+    events.iter().map(frame).collect()
+}
+
+fn anthropic(step: Step, number: usize, model: &Value) -> String {
+    let tool = |name: &str, input: Value| {
+        let block =
+            json!({"type": "tool_use", "id": format!("toolu_{number}"), "name": name, "input": {}});
+        (block, json!({"type": "input_json_delta", "partial_json": input.to_string()}), "tool_use")
+    };
+    let (block, delta, stop_reason) = match step {
+        Step::Say(text) => (
+            json!({"type": "text", "text": ""}),
+            json!({"type": "text_delta", "text": text}),
+            "end_turn",
+        ),
+        Step::Shell(command) | Step::ShellWithApproval(command) => {
+            tool("Bash", json!({"command": command}))
+        }
+        Step::Write(path, content) => tool("Write", json!({"file_path": path, "content": content})),
+        Step::Read(path) => tool("Read", json!({"file_path": path})),
+        Step::Mcp(name, input) => tool(&format!("mcp__calc__{name}"), input),
+        Step::Lazy(_) => unreachable!("it was worked out"),
+    };
+    let message = json!({
+        "id": format!("msg_{number}"), "type": "message", "role": "assistant", "model": model,
+        "content": [], "stop_reason": null, "usage": {"input_tokens": 10, "output_tokens": 1},
+    });
+    events(&[
+        json!({"type": "message_start", "message": message}),
+        json!({"type": "content_block_start", "index": 0, "content_block": block}),
+        json!({"type": "content_block_delta", "index": 0, "delta": delta}),
+        json!({"type": "content_block_stop", "index": 0}),
+        json!({"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": {"output_tokens": 5}}),
+        json!({"type": "message_stop"}),
+    ])
+}
+
+fn openai(step: Step, number: usize) -> String {
+    let tool = |name: &str, input: Value| {
+        let script = format!("text(await tools.{name}({input}))");
+        json!({"type": "custom_tool_call", "call_id": format!("call_{number}"), "name": "exec", "input": script})
+    };
+    // A login shell would reset PATH, and lose the `calc` under test.
+    let shell = |command: String| json!({"cmd": command, "login": false, "yield_time_ms": 30_000});
+    let item = match step {
+        Step::Say(text) => json!({
+            "type": "message", "role": "assistant", "id": format!("msg_{number}"),
+            "content": [{"type": "output_text", "text": text}],
+        }),
+        Step::Shell(command) => tool("exec_command", shell(command)),
+        Step::ShellWithApproval(command) => {
+            let mut input = shell(command);
+            input["sandbox_permissions"] = json!("require_escalated");
+            input["justification"] = json!("May I?");
+            tool("exec_command", input)
+        }
+        Step::Write(path, content) => {
+            let added: String = content.lines().map(|line| format!("+{line}\n")).collect();
+            let path = path.display();
+            tool(
+                "apply_patch",
+                json!(format!("*** Begin Patch\n*** Add File: {path}\n{added}*** End Patch\n")),
+            )
+        }
+        Step::Read(path) => tool("exec_command", shell(format!("cat '{}'", path.display()))),
+        Step::Mcp(name, input) => tool(&format!("mcp__calc__{name}"), input),
+        Step::Lazy(_) => unreachable!("it was worked out"),
+    };
+    let id = format!("resp_{number}");
+    let usage = json!({"input_tokens": 10, "output_tokens": 5, "total_tokens": 15});
+    events(&[
+        json!({"type": "response.created", "response": {"id": id}}),
+        json!({"type": "response.output_item.done", "item": item}),
+        json!({"type": "response.completed", "response": {"id": id, "usage": usage}}),
+    ])
+}
+
+fn gemini(step: Step) -> Value {
+    let tool = |name: &str, input: Value| json!({"functionCall": {"name": name, "args": input}});
+    let part = match step {
+        Step::Say(text) => json!({"text": text}),
+        Step::Shell(command) | Step::ShellWithApproval(command) => {
+            tool("run_shell_command", json!({"command": command}))
+        }
+        Step::Write(path, content) => {
+            tool("write_file", json!({"file_path": path, "content": content}))
+        }
+        Step::Read(path) => tool("read_file", json!({"file_path": path})),
+        Step::Mcp(name, input) => tool(&format!("mcp_calc_{name}"), input),
+        Step::Lazy(_) => unreachable!("it was worked out"),
+    };
+    json!({
+        "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP", "index": 0}],
+        "usageMetadata": {"promptTokenCount": 10, "candidatesTokenCount": 5, "totalTokenCount": 15},
+    })
+}
