@@ -62,13 +62,11 @@ pub(super) fn sections(reader: &Reader, room: usize) -> Result<Vec<Section>> {
 /// A task with what it takes to resume it. No one text is longer than `longest`.
 fn describe(reader: &Reader, task: &TaskRecord, longest: usize) -> Result<String> {
     let mut rows = vec![format!("{} [{}]", lines::task(task), task.status)];
-    if let Some(note) = note::latest(reader, &task.uid, NoteKind::Checkpoint)?
-        .map(|note| note.view(reader))
-        .transpose()?
-        .flatten()
-    {
+    for note in note::latest_checkpoints(reader, &task.uid)? {
+        let Some(note) = note.view(reader)? else { continue };
         rows.push(format!(
-            "Checkpoint by {}, {}: {}",
+            "{} by {}, {}: {}",
+            if note.automatic { "Automatic checkpoint" } else { "Checkpoint" },
             note.by,
             note.at.to_minute(),
             quoted(&note.text, longest)

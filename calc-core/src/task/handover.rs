@@ -1,7 +1,7 @@
 //! Passing a task on from an agent that cannot go on.
 
 use super::TaskStatus::{Blocked, Doing, NeedsHuman, Todo};
-use super::note::{self, NoteKind};
+use super::note;
 use super::record::TaskRecord;
 use crate::handoff::LogKind;
 use crate::routing::{self, Work};
@@ -75,9 +75,10 @@ impl HandOverTask {
 
     fn account(&self, change: &Change, task: &TaskRecord) -> Result<String> {
         let from = task.owner.iter().map(|owner| format!("From {}.", owner.handle));
-        let checkpoint = note::latest(change, &task.uid, NoteKind::Checkpoint)?;
-        let checkpoint =
-            checkpoint.map(|note| format!("Last checkpoint: {}", text::clip(&note.text, 2000)));
+        let checkpoint = note::latest_checkpoints(change, &task.uid)?.into_iter().map(|note| {
+            let label = if note.automatic { "Automatic" } else { "Last" };
+            format!("{label} checkpoint: {}", text::clip(&note.text, 2000))
+        });
         let parts = from.chain(text::optional(self.reason.as_deref())).chain(checkpoint);
         Ok(parts.collect::<Vec<_>>().join("\n"))
     }

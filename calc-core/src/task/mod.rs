@@ -60,6 +60,8 @@ output! {
         status: TaskStatus,
         /// The handle that has it, or that finished it.
         owner: Option<String>,
+        /// The linked worktree that it was claimed in.
+        worktree: Option<String>,
         /// The agent that it is meant for.
         assignee: Option<String>,
         /// Its tags, without `#`.
@@ -122,6 +124,7 @@ impl TaskRecord {
             commit: pinned.and_then(|pair| pair.head.clone()),
             stages: stages.iter().map(Named::id).collect(),
             owner: self.owner.map(|owner| owner.handle),
+            worktree: self.worktree,
             title: self.title,
             body: self.body,
             status: self.status,

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::TaskStatus;
 use super::record::TaskRecord;
 use crate::ids::Uid;
+use crate::rule::marker::INTERNAL_TOPIC;
 use crate::rule::{Change, Named, Reader};
 use crate::state::{Listings, Record, State, sortable};
 use crate::{Result, Task, Timestamp, text};
@@ -38,6 +39,8 @@ output! {
         text: String,
         /// The files that it names as changed.
         files: Vec<String>,
+        /// Whether a hook wrote it, and not the agent.
+        automatic: bool,
     }
 }
 
@@ -53,6 +56,10 @@ input! {
         lists {
             /// Files changed so far. In a shared working tree, a submit takes these.
             files,
+        }
+        flags {
+            /// A hook writes it, unasked. It replaces the caller's last such one, and hides no other.
+            automatic,
         }
     }
 
@@ -78,6 +85,7 @@ pub(crate) struct NoteRecord {
     pub at: Timestamp,
     pub text: String,
     pub files: Vec<String>,
+    pub automatic: bool,
 }
 
 fn notes_on(task: &str) -> String {
@@ -106,9 +114,9 @@ impl NoteRecord {
         if self.kind == NoteKind::Checkpoint && reader.is_blind_to(&self.task, &self.by)? {
             return Ok(None);
         }
-        let Self { kind, by, at, text, files, task, .. } = self;
+        let Self { kind, by, at, text, files, task, automatic, .. } = self;
         let task = reader.id_of::<TaskRecord>(Some(&task))?.unwrap_or_default();
-        Ok(Some(Note { task, kind, by, at, text, files }))
+        Ok(Some(Note { task, kind, by, at, text, files, automatic }))
     }
 }
 
@@ -122,6 +130,15 @@ pub(crate) fn visible(reader: &Reader, task: &str) -> Result<Vec<Note>> {
 pub(crate) fn latest(state: &State, task: &str, kind: NoteKind) -> Result<Option<NoteRecord>> {
     let notes = state.newest::<NoteRecord>(&notes_on(task));
     Ok(notes.first_where(1, |note| Ok(note.kind == kind))?.pop())
+}
+
+/// The latest checkpoint that an agent wrote, then any automatic one since, whoever may see them.
+pub(crate) fn latest_checkpoints(state: &State, task: &str) -> Result<Vec<NoteRecord>> {
+    let notes = state.newest::<NoteRecord>(&notes_on(task));
+    let mut found =
+        notes.first_where(1, |note| Ok(note.kind == NoteKind::Checkpoint && !note.automatic))?;
+    found.extend(latest(state, task, NoteKind::Checkpoint)?.filter(|note| note.automatic));
+    Ok(found)
 }
 
 impl Change<'_> {
@@ -140,6 +157,7 @@ impl Change<'_> {
             at: self.now,
             text,
             files: Vec::new(),
+            automatic: false,
         })
     }
 
@@ -175,6 +193,13 @@ impl Checkpoint {
         change.check_report(&task, &allowed, "given a checkpoint", Some(&text))?;
         let mut note = change.new_note(&task.uid, NoteKind::Checkpoint, text)?;
         note.files = change.paths(&self.files)?;
+        note.automatic = self.automatic;
+        if self.automatic {
+            let notes = change.newest::<NoteRecord>(&notes_on(&task.uid));
+            let earlier =
+                notes.first_where(1, |earlier| Ok(earlier.automatic && earlier.by == note.by))?;
+            earlier.iter().try_for_each(|earlier| change.remove(INTERNAL_TOPIC, earlier))?;
+        }
         change.save("task.checkpoint", &note)?;
         text::add_new(&mut task.touched, note.files);
         task.offered = false;

@@ -46,6 +46,11 @@ impl Project {
         })
     }
 
+    /// The top of the linked worktree with this name, while it exists; with none, of the main checkout.
+    pub fn checkout_of(&self, worktree: Option<&str>) -> Option<PathBuf> {
+        worktree.map_or_else(|| Some(self.root().to_owned()), |name| self.checkout_named(name))
+    }
+
     fn checkout_named(&self, worktree: &str) -> Option<PathBuf> {
         let pointer = self.git_folder()?.join("worktrees").join(worktree).join("gitdir");
         Some(follow(&pointer, "")?.parent()?.to_owned())
