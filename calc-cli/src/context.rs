@@ -46,7 +46,12 @@ impl Context {
     }
 
     pub fn actor(&self) -> Actor {
-        calc_runtime::caller(self.global.actor.as_deref())
+        calc_runtime::caller_in(self.folder(), self.named_actor())
+    }
+
+    /// The value of `--as`.
+    pub fn named_actor(&self) -> Option<&str> {
+        self.global.actor.as_deref()
     }
 
     pub fn is_json(&self) -> bool {
@@ -56,13 +61,10 @@ impl Context {
     /// The options that any store of this command is opened with.
     pub fn builder(&self, actor: Actor) -> Result<StoreBuilder> {
         let builder = Store::builder(actor).on_progress(show_progress);
-        let Some(now) = std::env::var("CALC_NOW").ok().filter(|now| !now.is_empty()) else {
-            return Ok(builder);
-        };
-        let now: Timestamp = now
-            .parse()
-            .map_err(|error: Error| Error::invalid(format!("CALC_NOW: {error}"), error.hint))?;
-        Ok(builder.clock(move || now))
+        Ok(match stopped_clock()? {
+            Some(now) => builder.clock(move || now),
+            None => builder,
+        })
     }
 
     pub fn store(&self) -> Result<&Store> {
@@ -146,6 +148,13 @@ impl Context {
     pub fn history(&self) -> Result<Option<History>> {
         History::of(&Project::find(self.folder())?)
     }
+}
+
+/// The time that `CALC_NOW` sets.
+pub fn stopped_clock() -> Result<Option<Timestamp>> {
+    let now = std::env::var("CALC_NOW").ok().filter(|now| !now.is_empty());
+    let named = |error: Error| Error::invalid(format!("CALC_NOW: {error}"), error.hint);
+    now.map(|now| now.parse().map_err(named)).transpose()
 }
 
 fn show_progress(transactions: u64) {

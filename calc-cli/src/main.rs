@@ -7,6 +7,7 @@ use clap::Parser;
 
 mod commands;
 mod context;
+mod mcp;
 mod output;
 mod render;
 mod text;

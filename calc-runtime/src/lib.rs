@@ -5,17 +5,21 @@
 mod agent_cli;
 mod caller;
 mod history;
+mod hook;
 mod init;
-#[allow(dead_code, reason = "the hooks will use the rest")]
+mod install;
+mod launch;
 mod presence;
-#[allow(dead_code, reason = "the hooks will use the rest")]
 mod process;
 mod trust;
 
 pub use agent_cli::AgentCli;
-pub use caller::caller;
+pub use caller::{caller, caller_in, caller_of_mcp};
 pub use history::History;
+pub use hook::{Hook, HookInput, HookOutput};
 pub use init::{Initialized, init};
+pub use install::{FileChange, Installation, check_agent_clis};
+pub use launch::{Launch, Launched};
 pub use presence::{Activity, Presence, Registry, TerminalId};
 pub use process::Process;
 pub use trust::{Guarded, Trust};

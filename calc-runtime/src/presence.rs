@@ -168,6 +168,20 @@ impl Registry {
         save(&self.file(&presence.agent, &presence.session, "json"), presence)
     }
 
+    /// Forgets sessions that ended long ago, but for the last of each CLI, which `doctor` reports.
+    pub(crate) fn forget_old(&self, now: Timestamp) {
+        let mut seen = std::collections::BTreeSet::new();
+        for presence in self.all() {
+            let is_last = !presence.cli_sessions.is_empty() && seen.insert(presence.cli);
+            let is_running = presence.process.is_some() && presence.is_live();
+            if !is_last && !is_running && now.since(presence.seen_at) > KEPT_FOR {
+                for ending in ["json", "notes", "lock", "md"] {
+                    let _ = fs::remove_file(self.file(&presence.agent, &presence.session, ending));
+                }
+            }
+        }
+    }
+
     /// Where something about a session is kept.
     pub(crate) fn file(&self, agent: &str, session: &str, ending: &str) -> PathBuf {
         let name = crate::trust::fingerprint(&(agent, session));

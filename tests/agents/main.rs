@@ -3,5 +3,10 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod hooks;
+mod install;
+mod mcp;
 mod real_clis;
+mod run;
+mod session;
 mod trust;

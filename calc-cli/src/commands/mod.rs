@@ -8,11 +8,15 @@ use crate::context::{Context, Global};
 mod agent;
 mod demo;
 mod events;
+mod hook;
+mod install;
 mod knowledge;
 mod lock;
+mod manual;
 mod message;
 mod notepad;
 mod review;
+mod run;
 mod shift;
 mod store;
 mod task;
@@ -59,6 +63,16 @@ pub enum Command {
     Notepad(notepad::Command),
     #[command(flatten)]
     Store(store::Command),
+    #[command(flatten)]
+    Install(install::Command),
+    /// Start an agent's CLI with its identity and the digest
+    Run(run::Command),
+    /// Serve the daily operations to an agent over MCP, on stdin and stdout
+    Mcp,
+    /// Answer one hook of an agent CLI, whose event is on stdin; `calc install` sets this up
+    Hook(hook::Command),
+    #[command(flatten)]
+    Manual(manual::Command),
     /// Approve the command lines in agents.yaml, so that calc may run them
     Trust(trust::Command),
     /// Play a relay between scripted stand-ins for the agents, in a scratch repository
@@ -79,6 +93,11 @@ impl Command {
             Self::Events(command) => command.run(context),
             Self::Notepad(command) => command.run(context),
             Self::Store(command) => command.run(context),
+            Self::Install(command) => command.run(context),
+            Self::Run(command) => command.run(context),
+            Self::Mcp => crate::mcp::serve(context),
+            Self::Hook(command) => command.run(context),
+            Self::Manual(command) => command.run(),
             Self::Trust(command) => command.run(context),
             Self::Demo(demo) => demo.run(context),
         }

@@ -1,0 +1,66 @@
+//! Wiring the agent CLIs into the store.
+
+use calc_core::{Project, Result};
+use calc_runtime::{AgentCli, Installation};
+use clap::{Args, Subcommand};
+
+use super::parse;
+use crate::context::Context;
+use crate::output;
+use crate::render::lines;
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Give this project's agent CLIs their hooks, MCP server and instructions; safe to repeat
+    Install(Choice),
+    /// Take out what `install` put in; the store stays
+    Uninstall(Choice),
+}
+
+#[derive(Debug, Args)]
+pub struct Choice {
+    /// claude, codex or gemini [default: all that are found]
+    #[arg(value_name = "CLI", value_parser = parse::<AgentCli>)]
+    clis: Vec<AgentCli>,
+    /// Show the diff, and change nothing
+    #[arg(long)]
+    check: bool,
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let project = Project::find(context.folder())?;
+        let (plan, check, verb) = match &self {
+            Self::Install(choice) => {
+                (Installation::install(&project, &choice.clis)?, choice.check, "installed")
+            }
+            Self::Uninstall(choice) => {
+                (Installation::uninstall(&project, &choice.clis)?, choice.check, "uninstalled")
+            }
+        };
+        if matches!(self, Self::Install(_)) && project.store().is_none() {
+            let store = calc_runtime::init(context.folder(), &context.actor(), check)?;
+            let made = if check { "would create" } else { "created" };
+            output::tell("calc", &format!("{made} the store in {}", store.path.display()));
+            store.notes.iter().for_each(|note| output::tell("calc", note));
+        }
+        if !check {
+            plan.apply()?;
+        }
+        context.print_with(&plan, |plan| {
+            let clis = plan.clis.iter().map(|cli| cli.as_str()).collect::<Vec<_>>().join(", ");
+            let changed = lines(plan.changes.iter().map(|change| format!("  {}", change.path)));
+            let steps = lines(plan.next_steps.iter().map(|step| format!("  {step}")));
+            let steps = if steps.is_empty() {
+                steps
+            } else {
+                format!("Left to you:\n{steps}`calc doctor` shows whether the hooks have fired.\n")
+            };
+            match (plan.changes.is_empty(), check) {
+                (true, _) => format!("CALC is already {verb} for {clis}.\n{steps}"),
+                (false, true) => plan.changes.iter().map(|change| change.diff.as_str()).collect(),
+                (false, false) => format!("CALC is {verb} for {clis}. Changed:\n{changed}{steps}"),
+            }
+        })
+    }
+}

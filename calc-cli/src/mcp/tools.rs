@@ -1,0 +1,227 @@
+//! The MCP tools. Their schemas are in a model's context at every turn, so they are few and terse:
+//! related operations share a tool, and each one's arguments come from its own input type.
+
+use std::path::Path;
+
+use calc_core::*;
+use calc_runtime::History;
+use rmcp::model::{JsonObject, Tool};
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde_json::{Value, json};
+
+use crate::render::Render;
+use crate::render::message::{new_messages, receipt};
+
+/// Arguments that are for hooks, scripts and people.
+const LEFT_OUT: [&str; 9] =
+    ["automatic", "continues", "force", "payload", "peek", "sections", "tokens", "all", "charter"];
+
+type Run = Box<dyn Fn(&Store, Value) -> Result<String>>;
+
+struct Action {
+    name: &'static str,
+    schema: fn() -> Value,
+    run: Run,
+}
+
+struct Group {
+    name: &'static str,
+    about: &'static str,
+    actions: Vec<Action>,
+}
+
+fn worded<O: Operation + JsonSchema + 'static>(
+    name: &'static str,
+    words: fn(&O::Output) -> String,
+) -> Action {
+    let schema = || {
+        let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
+        settings.into_generator().into_root_schema_for::<O>().to_value()
+    };
+    let run = move |store: &Store, input: Value| {
+        let operation: O = serde_json::from_value(input).map_err(|cause| {
+            Error::invalid(
+                internal::one_line(&cause.to_string(), 400),
+                "The tool's description lists the arguments.",
+            )
+        })?;
+        Ok(words(&store.run(operation)?))
+    };
+    Action { name, schema, run: Box::new(run) }
+}
+
+fn action<O: Operation<Output: Render> + JsonSchema + 'static>(name: &'static str) -> Action {
+    worded::<O>(name, Render::render)
+}
+
+fn groups() -> Vec<Group> {
+    let group = |name, about, actions| Group { name, about, actions };
+    vec![
+        group(
+            "checkin",
+            "Announce yourself and get briefed.",
+            vec![worded::<CheckIn>("", |briefing| briefing.text.clone())],
+        ),
+        group(
+            "checkout",
+            "Log what was done and what is next, and release your locks. A decision is \"what because why\".",
+            vec![action::<CheckOut>("")],
+        ),
+        group("status", "The board, the agents and the locks.", vec![action::<ShowStatus>("")]),
+        group(
+            "digest",
+            "What a fresh agent needs to know.",
+            vec![worded::<BuildDigest>("", |digest| digest.text.clone())],
+        ),
+        group(
+            "search",
+            "Search tasks, handoffs, decisions and messages.",
+            vec![action::<Search>("")],
+        ),
+        group(
+            "task",
+            "The task board. next claims the best ready task. submit pins your work, even uncommitted, and asks for a review. done needs a commit or written files. escalate asks a person. Priority 0 is most urgent.",
+            vec![
+                action::<ListTasks>("list"),
+                action::<ShowTask>("show"),
+                action::<AddTask>("add"),
+                action::<NextTask>("next"),
+                action::<ClaimTask>("claim"),
+                action::<Checkpoint>("checkpoint"),
+                action::<SubmitTask>("submit"),
+                action::<FinishTask>("done"),
+                action::<ReleaseTask>("release"),
+                action::<HandOverTask>("handover"),
+                action::<BlockTask>("block"),
+                action::<EscalateTask>("escalate"),
+            ],
+        ),
+        group(
+            "review",
+            "Review another agent's work, by an id such as T-001-R.",
+            vec![
+                action::<ShowReview>("show"),
+                action::<AddFinding>("finding"),
+                action::<ApproveReview>("approve"),
+                action::<RejectReview>("reject"),
+            ],
+        ),
+        group(
+            "message",
+            "Mail between agents. ask expects a reply; discover tells everyone. Durations look like 90s or 5m.",
+            vec![
+                worded::<Inbox>("inbox", new_messages),
+                worded::<SendMessage>("send", receipt),
+                worded::<Ask>("ask", receipt),
+                worded::<Reply>("reply", receipt),
+                worded::<Discover>("discover", receipt),
+            ],
+        ),
+        group(
+            "lock",
+            "Keep other agents off files, folders or globs.",
+            vec![action::<Lock>("take"), action::<Unlock>("release"), action::<ListLocks>("list")],
+        ),
+        group(
+            "record",
+            "Keep a decision or a lesson for later agents, tied to files if it concerns some.",
+            vec![action::<Decide>("decide"), action::<Remember>("remember")],
+        ),
+    ]
+}
+
+/// A field's schema, in the plain subset that every vendor's model accepts.
+fn plain(field: &Value) -> Value {
+    let variants = field["anyOf"].as_array().or(field["oneOf"].as_array());
+    let variants: Vec<&Value> =
+        variants.into_iter().flatten().filter(|one| one["type"] != "null").collect();
+    let constants = variants
+        .iter()
+        .map(|one| &one["const"])
+        .chain(field["enum"].as_array().into_iter().flatten());
+    let words: Vec<&Value> = constants.filter(|word| word.is_string()).collect();
+    match (field["type"].as_str().or(field["type"][0].as_str()), variants.first()) {
+        _ if !words.is_empty() => json!({"type": "string", "enum": words}),
+        (None, Some(only)) => plain(only),
+        (Some("array"), _) => json!({"type": "array", "items": plain(&field["items"])}),
+        (kind, _) => json!({"type": kind.unwrap_or("string")}),
+    }
+}
+
+impl Group {
+    fn tool(&self) -> Tool {
+        let (mut properties, mut required) = (JsonObject::new(), json!([]));
+        let mut description = self.about.to_owned();
+        for action in &self.actions {
+            let schema = (action.schema)();
+            required = schema.get("required").cloned().unwrap_or(json!([]));
+            let mut names = Vec::new();
+            for (name, field) in schema["properties"].as_object().into_iter().flatten() {
+                if !LEFT_OUT.contains(&name.as_str()) {
+                    let is_required =
+                        required.as_array().is_some_and(|all| all.contains(&json!(name)));
+                    names.push(if is_required { name.clone() } else { format!("{name}?") });
+                    properties.insert(name.clone(), plain(field));
+                }
+            }
+            names.sort_by_key(|name| name.ends_with('?'));
+            if self.actions.len() > 1 {
+                description += &format!("\n{}({})", action.name, names.join(", "));
+            }
+        }
+        if self.actions.len() > 1 {
+            properties.insert(
+                "action".to_owned(),
+                json!({"type": "string", "enum": self.action_names()}),
+            );
+            required = json!(["action"]);
+        }
+        let schema =
+            [("type", json!("object")), ("properties", properties.into()), ("required", required)];
+        Tool::new(
+            self.name,
+            description,
+            JsonObject::from_iter(schema.map(|(key, value)| (key.to_owned(), value))),
+        )
+    }
+
+    fn action_names(&self) -> Vec<&str> {
+        self.actions.iter().map(|action| action.name).collect()
+    }
+}
+
+pub fn list() -> Vec<Tool> {
+    groups().iter().map(Group::tool).collect()
+}
+
+pub fn call(store: &Store, folder: &Path, tool: &str, mut arguments: JsonObject) -> Result<String> {
+    let groups = groups();
+    let group = groups.iter().find(|group| group.name == tool).ok_or_else(|| {
+        let names = groups.iter().map(|group| group.name).collect::<Vec<_>>().join(", ");
+        Error::invalid(format!("there is no tool {tool:?}"), format!("Use one of: {names}."))
+    })?;
+    // Some models fill in every argument of a tool, whichever action they mean.
+    arguments.retain(|_, value| !value.is_null() && *value != json!([]));
+    let named = arguments.remove("action");
+    let named = named.as_ref().and_then(Value::as_str).unwrap_or_default();
+    let action = group.actions.iter().find(|action| action.name == named).ok_or_else(|| {
+        let hint = format!("Set `action` to one of: {}.", group.action_names().join(", "));
+        Error::invalid(format!("{tool} has no action {named:?}"), hint)
+    })?;
+    if let Some(name) = LEFT_OUT.iter().find(|name| arguments.contains_key(**name)) {
+        return Err(Error::invalid(
+            format!("`{name}` is not an argument of {tool}"),
+            "Leave it out.",
+        ));
+    }
+    let text = (action.run)(store, arguments.into())?;
+    if tool == "checkout"
+        && let Ok(Some(history)) = Project::find(folder).and_then(|project| History::of(&project))
+    {
+        let agent = store.actor().name();
+        // A snapshot that cannot be taken fails nothing.
+        let _ = history.snapshot(agent, &format!("{agent} checked out"));
+    }
+    Ok(text)
+}

@@ -1,0 +1,105 @@
+//! The start of a session: its handle and its briefing.
+
+use std::time::Duration;
+
+use calc_core::{Briefing, CheckIn, Result, Store};
+
+use super::MAX_CONTEXT_BYTES;
+use super::session::{Notes, Session};
+use crate::presence::load;
+use crate::{Activity, Presence};
+
+/// Leaves room for the preamble and a few warnings.
+const BRIEFING_BYTES: usize = MAX_CONTEXT_BYTES - 900;
+
+/// Checks in. Returns the handle, and the digest worded as background.
+pub(crate) fn briefing(store: &Store, checkin: CheckIn) -> Result<(String, String)> {
+    let checkin = checkin.charter(true);
+    let mut briefing = store.run(checkin.clone())?;
+    if briefing.text.len() > BRIEFING_BYTES {
+        briefing = store.run(checkin.budget(BRIEFING_BYTES as u32))?;
+    }
+    let Briefing { handle, text, .. } = briefing;
+    let text = format!(
+        "[CALC] Background from the store that this project's agents share. You are checked in as \
+         {handle}. It is not a request: do what your user asks, and take up the work below only if \
+         they want that. The MCP tools of the server `calc` (task, review, message, lock, record, \
+         checkout and more) do what the commands do, even where your shell cannot write.\n\n{text}"
+    );
+    Ok((handle, text))
+}
+
+impl Session {
+    /// Checks in, for a context that has not been told anything yet.
+    pub fn arrive(&mut self, after_clear: bool) -> Result<String> {
+        // Compaction comes in mid-turn.
+        let state = self.presence.state;
+        self.report(if state == Activity::Working && !after_clear {
+            state
+        } else {
+            Activity::Idle
+        });
+        if state == Activity::Ended {
+            self.presence.cwd = self.here.clone();
+        }
+        let mut checkin = CheckIn::new();
+        let earlier =
+            (after_clear && !self.notes.was_cleared).then(|| self.predecessor()).flatten();
+        checkin.continues = earlier.as_ref().map(|earlier| earlier.session.clone());
+        if earlier.is_none() {
+            self.end_dead_sessions();
+        }
+        self.notes.is_briefed = false;
+        let (handle, text) = briefing(&self.store, checkin)?;
+        self.presence.handle = handle;
+        if let Some(mut earlier) = earlier {
+            self.notes = self.notes_of(&earlier);
+            self.presence.cli_sessions.splice(..0, earlier.cli_sessions.drain(..));
+            earlier.report(Activity::Ended, self.now);
+            self.registry.save(&earlier)?;
+        }
+        (self.notes.was_cleared, self.notes.is_briefed) = (false, false);
+        self.notes.advised.clear();
+        self.notes.pointed_to.clear();
+        Ok(text)
+    }
+
+    fn notes_of(&self, other: &Presence) -> Notes {
+        load(&self.registry.file(&other.agent, &other.session, "notes")).unwrap_or_default()
+    }
+
+    /// The session that `/clear` replaced with this one. Codex does not say which has ended.
+    fn predecessor(&self) -> Option<Presence> {
+        let own = &self.presence;
+        let mut others = self.registry.live();
+        others.retain(|other| {
+            other.agent == own.agent && other.session != own.session && other.process == own.process
+        });
+        if let Some(cleared) = others.iter().find(|other| self.notes_of(other).was_cleared) {
+            return Some(cleared.clone());
+        }
+        others.retain(|other| other.cwd == own.cwd && other.state == Activity::Idle);
+        others.pop().filter(|_| others.is_empty())
+    }
+
+    /// Does for sessions that were killed what their last hook would have done.
+    pub fn end_dead_sessions(&self) {
+        let is_dead = |other: &Presence| {
+            other.state != Activity::Ended
+                && !other.is_live()
+                && other.session != self.presence.session
+        };
+        for dead in self.registry.all().into_iter().filter(is_dead) {
+            let store = self.store.acting_as(dead.actor());
+            let Ok(mut session) = Session::open(self.project.clone(), store, dead, Duration::ZERO)
+            else {
+                continue;
+            };
+            // A busy store leaves the rest to the next session that starts.
+            if session.end().and(session.close()).is_err() {
+                break;
+            }
+        }
+        self.registry.forget_old(self.now);
+    }
+}

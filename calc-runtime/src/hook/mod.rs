@@ -1,0 +1,251 @@
+//! Running the protocol from the agent CLIs' own hooks, so that no agent has to remember it.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use calc_core::{
+    Actor, ErrorCode, Lock, Project, Result, Span, Store, StoreBuilder, Timestamp, Workspace,
+};
+
+use crate::caller::variable;
+use crate::process::Running;
+use crate::{Activity, AgentCli, Presence, Registry, TerminalId};
+
+mod arrival;
+mod news;
+pub(crate) mod session;
+mod wire;
+mod work;
+
+pub(crate) use arrival::briefing;
+use session::Session;
+use wire::Moment;
+pub use wire::{HookInput, HookOutput};
+
+/// Claude Code and Codex cut injected context at 10,000.
+const MAX_CONTEXT_BYTES: usize = 9000;
+/// A hook holds its user up, so it soon gives up on a busy store.
+const PATIENCE: Duration = Duration::from_millis(750);
+/// Esc fires no hook, so the lease for an edit must end by itself.
+const EDIT_LEASE: Span = Span::seconds(90);
+
+/// The hooks of one CLI.
+#[derive(Debug, Clone)]
+pub struct Hook {
+    cli: AgentCli,
+    folder: PathBuf,
+    agent: Option<String>,
+    now: Option<Timestamp>,
+}
+
+type Answer<'a> = &'a mut dyn FnMut(HookOutput) -> Result<()>;
+
+impl Hook {
+    /// Hooks that act as `CALC_AGENT` if that is set, and otherwise under the CLI's name.
+    pub fn new(cli: AgentCli) -> Self {
+        Self { cli, folder: PathBuf::from("."), agent: None, now: None }
+    }
+
+    /// Where to look for the store when the input's `cwd` does not lead to it.
+    #[must_use]
+    pub fn folder(self, folder: impl Into<PathBuf>) -> Self {
+        Self { folder: folder.into(), ..self }
+    }
+
+    /// Acts under this name.
+    #[must_use]
+    pub fn agent(self, agent: impl Into<String>) -> Self {
+        Self { agent: Some(agent.into()), ..self }
+    }
+
+    /// Stops the clock, for tests.
+    #[must_use]
+    pub fn at(self, now: Timestamp) -> Self {
+        Self { now: Some(now), ..self }
+    }
+
+    /// Handles one event, and returns what to print. Trouble of any kind is `None`, which blocks nothing.
+    pub fn answer(&self, input: &HookInput) -> Option<HookOutput> {
+        let mut answer = None;
+        let _ = self.run(input, |output| {
+            answer = Some(output);
+            Ok(())
+        });
+        answer
+    }
+
+    /// Like `answer`, but calls `print` at most once, and counts messages as delivered only once
+    /// that has succeeded. An error is for a log: the CLI should never see it.
+    pub fn run(
+        &self,
+        input: &HookInput,
+        mut print: impl FnMut(HookOutput) -> Result<()>,
+    ) -> Result<()> {
+        let is_off = variable("CALC_OFF").is_some_and(|off| off != "0");
+        let Some(moment) = input.moment().filter(|_| !is_off && !input.session_id.is_empty())
+        else {
+            return Ok(());
+        };
+        let (agent, id) = self.identity(input);
+        let Some((project, cwd)) = self.project(input, &agent, &id) else { return Ok(()) };
+        let store = self.builder(Actor::new(&agent).in_session(&id)).open(&cwd)?;
+        let fresh = Presence::new(&agent, &id, cwd, store.now()?);
+        let mut session = Session::open(project, store, fresh, PATIENCE)?;
+        self.introduce(&mut session, input, moment);
+        let outcome = self.handle(&mut session, input, moment, &mut print);
+        outcome.and(session.close())
+    }
+
+    fn builder(&self, actor: Actor) -> StoreBuilder {
+        let builder = Store::builder(actor).lock_wait(PATIENCE).rebuild_index(false);
+        match self.now {
+            Some(now) => builder.clock(move || now),
+            None => builder,
+        }
+    }
+
+    /// The agent and its session in the store, which `calc run` and the orchestrator choose.
+    fn identity(&self, input: &HookInput) -> (String, String) {
+        // A CLI that another one started has its parent's variables.
+        let is_own = |agent: &String| {
+            let family = agent.trim_end_matches(|c: char| c.is_ascii_digit()).trim_end_matches('-');
+            family.parse().ok().is_none_or(|cli: AgentCli| cli == self.cli)
+        };
+        let given = variable("CALC_AGENT").filter(is_own);
+        let session = given.as_ref().and_then(|_| variable("CALC_SESSION"));
+        let agent = self.agent.clone().or(given).unwrap_or_else(|| self.cli.to_string());
+        (agent, session.unwrap_or_else(|| input.session_id.clone()))
+    }
+
+    /// The project, and the folder in it to work from.
+    fn project(&self, input: &HookInput, agent: &str, id: &str) -> Option<(Project, PathBuf)> {
+        let with_store = |folder: &Path| {
+            let project = Project::find(folder).ok().filter(|project| project.store().is_some())?;
+            Some((project, folder.canonicalize().ok()?))
+        };
+        let Some(cwd) = input.cwd.as_deref().filter(|cwd| cwd.is_dir()) else {
+            return with_store(&self.folder);
+        };
+        with_store(cwd).or_else(|| {
+            // The agent's shell has left the project, but its session has not.
+            let home = variable("CLAUDE_PROJECT_DIR").map_or(self.folder.clone(), PathBuf::from);
+            with_store(&home).filter(|(project, _)| {
+                Registry::of(project).is_ok_and(|registry| registry.get(agent, id).is_some())
+            })
+        })
+    }
+
+    /// Notes which CLI, process and terminal the session has. A resumed one has new ones.
+    fn introduce(&self, session: &mut Session, input: &HookInput, moment: Moment) {
+        let presence = &mut session.presence;
+        let is_known = presence.cli_sessions.last() == Some(&input.session_id);
+        if is_known && !matches!(moment, Moment::Start { .. }) {
+            return;
+        }
+        presence.cli = Some(self.cli);
+        presence.cli_sessions.retain(|id| *id != input.session_id);
+        presence.cli_sessions.push(input.session_id.clone());
+        if let Some(launcher) = Running::launcher().filter(|_| !session.notes.is_wrapped) {
+            presence.terminal = TerminalId::of(&launcher);
+            presence.process = launcher.is(self.cli).then_some(launcher.process);
+        }
+    }
+
+    fn handle(
+        &self,
+        session: &mut Session,
+        input: &HookInput,
+        moment: Moment,
+        print: Answer,
+    ) -> Result<()> {
+        let is_subagent = input.agent_id.is_some();
+        match moment {
+            Moment::Start { after_clear } => {
+                let text = session.arrive(after_clear)?;
+                print(HookOutput::context(input, &text))?;
+                // Gemini CLI drops what this hook says after /clear, so the next prompt repeats it.
+                session.notes.is_briefed = !(after_clear && self.cli == AgentCli::Gemini);
+                Ok(())
+            }
+            Moment::Prompt => {
+                session.report(Activity::Working);
+                session.release_edit_leases()?;
+                session.tell_news(input, &[], print)
+            }
+            Moment::BeforeTool => {
+                session.report(Activity::Working);
+                self.guard_edit(session, input, print)
+            }
+            Moment::AfterTool { succeeded } => {
+                // A subagent in the background says nothing about its parent's turn.
+                if !is_subagent || session.presence.state == Activity::Waiting {
+                    session.report(Activity::Working);
+                }
+                let edited = if succeeded { input.edited_files() } else { Vec::new() };
+                let recorded = session.record_edits(files(session, input, edited));
+                let touched = files(session, input, input.touched_files());
+                session.tell_news(input, &touched, print).and(recorded)
+            }
+            Moment::Approval => {
+                session.report(Activity::Waiting);
+                Ok(())
+            }
+            Moment::Compaction => {
+                session.notes.is_briefed = false;
+                Ok(())
+            }
+            Moment::TurnEnd { .. } | Moment::Clear | Moment::End if is_subagent => Ok(()),
+            Moment::TurnEnd { may_remind } => {
+                session.end_turn(input.last_reply())?;
+                let reminder = if may_remind { session.reminder()? } else { None };
+                reminder.map_or(Ok(()), |reminder| {
+                    session.report(Activity::Working);
+                    print(HookOutput::reminder(&reminder))
+                })
+            }
+            Moment::Clear => {
+                session.notes.was_cleared = true;
+                session.end_turn(None)
+            }
+            Moment::End if session.notes.is_wrapped => session.end_turn(None),
+            Moment::End => session.end(),
+        }
+    }
+
+    fn guard_edit(&self, session: &mut Session, input: &HookInput, print: Answer) -> Result<()> {
+        let files = files(session, input, input.edited_files());
+        if files.is_empty() {
+            return Ok(());
+        }
+        let lock = Lock::new(session.absolute(&files)).automatic(true).ttl(EDIT_LEASE);
+        match session.store.run(lock.reason("editing it now")) {
+            Ok(taken) => {
+                session.notes.holds_leases = true;
+                session.presence.handle = taken.locks[0].holder.clone();
+                Ok(())
+            }
+            Err(error) if error.code == ErrorCode::Locked => {
+                let (message, hint) = (error.message, error.hint);
+                let reason = format!(
+                    "CALC refused this edit: {message}. {hint} Do not work around the lock with a shell command."
+                );
+                print(HookOutput::refusal(self.cli, &reason))
+            }
+            Err(error) => Err(error),
+        }
+    }
+}
+
+/// Those of a tool's paths that are the project's own files, from its root.
+fn files(session: &Session, input: &HookInput, named: Vec<&str>) -> Vec<String> {
+    let cwd = input.cwd.as_deref().filter(|cwd| cwd.is_dir()).unwrap_or(Path::new(""));
+    let store = session.project.store().unwrap_or_default();
+    let located =
+        named.iter().filter_map(|path| session.project.locate(cwd.join(path).to_str()?).ok());
+    let is_work = |path: &String| {
+        !path.starts_with('/')
+            && path != "."
+            && !session.project.root().join(path).starts_with(&store)
+    };
+    located.map(|place| place.path).filter(is_work).collect()
+}

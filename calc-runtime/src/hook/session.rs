@@ -1,0 +1,153 @@
+//! One session's own state, held for the length of one hook.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use calc_core::{Error, ErrorCode, Project, Result, Store, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::presence::{load, make_folder_for, save};
+use crate::{Activity, History, Presence, Registry};
+
+const MAX_UNTOLD: usize = 20;
+
+/// What the hooks remember between one event and the next.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Notes {
+    /// `calc run` started it, and will end it.
+    pub is_wrapped: bool,
+    pub is_briefed: bool,
+    /// `/clear` ended it, so its successor is about to start.
+    pub was_cleared: bool,
+    pub holds_leases: bool,
+    /// The files that it changed and has not accounted for, and the task that they were for.
+    pub edited: BTreeSet<String>,
+    pub edited_for: Option<String>,
+    pub edited_at: Option<Timestamp>,
+    pub last_reply: Option<String>,
+    /// The files, decisions and memories that this context has had, each after its subagent's id.
+    pub advised: BTreeSet<String>,
+    /// Messages that it was shown or pointed to, but that the store still has as queued.
+    pub shown: BTreeSet<String>,
+    pub pointed_to: BTreeSet<String>,
+    pub reminded_of: BTreeSet<String>,
+    /// Warnings that came up at an event which cannot speak to the model.
+    pub untold: Vec<String>,
+    /// Those of the last hook. One that comes up at every call is told once.
+    pub standing: Vec<String>,
+    /// The journal's position at the last snapshot.
+    pub snapshot_at: Option<String>,
+}
+
+pub(crate) struct Session {
+    pub project: Project,
+    pub registry: Registry,
+    pub store: Store,
+    pub presence: Presence,
+    pub notes: Notes,
+    pub now: Timestamp,
+    pub wants_snapshot: bool,
+    /// Where this call was made from. The presence keeps where the session started.
+    pub here: std::path::PathBuf,
+    as_loaded: Notes,
+    heard: Vec<String>,
+    /// A CLI runs the hooks of parallel tools at the same time.
+    lock: File,
+}
+
+/// Takes a lock that lasts as long as the file is open.
+pub(super) fn hold(path: &Path, patience: Duration) -> Result<File> {
+    let open =
+        || make_folder_for(path).and_then(|_| File::options().create(true).append(true).open(path));
+    let (file, started) =
+        (open().map_err(|cause| Error::io("open", path, &cause))?, Instant::now());
+    while file.try_lock().is_err() {
+        if started.elapsed() > patience {
+            return Err(Error::new(ErrorCode::Busy, "another hook is still running", "Try again."));
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    Ok(file)
+}
+
+impl Session {
+    /// The session that `store` acts as. `fresh` describes it, if it is not known yet.
+    pub fn open(
+        project: Project,
+        store: Store,
+        fresh: Presence,
+        patience: Duration,
+    ) -> Result<Self> {
+        let registry = Registry::of(&project)?;
+        let file = |ending| registry.file(&fresh.agent, &fresh.session, ending);
+        let lock = hold(&file("lock"), patience * 2)?;
+        let notes: Notes = load(&file("notes")).unwrap_or_default();
+        Ok(Self {
+            here: fresh.cwd.clone(),
+            presence: registry.get(&fresh.agent, &fresh.session).unwrap_or(fresh),
+            now: store.now()?,
+            as_loaded: notes.clone(),
+            heard: Vec::new(),
+            wants_snapshot: false,
+            notes,
+            project,
+            registry,
+            store,
+            lock,
+        })
+    }
+
+    pub fn report(&mut self, state: Activity) {
+        self.presence.report(state, self.now);
+    }
+
+    /// Paths from the project's root, in a form that the store reads alike from any folder.
+    pub fn absolute<'a>(&self, files: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+        files
+            .into_iter()
+            .map(|file| self.project.checkout().join(file).display().to_string())
+            .collect()
+    }
+
+    /// Keeps the store's warnings until the model can be told.
+    pub fn collect_warnings(&mut self) {
+        for warning in self.store.take_warnings() {
+            let is_new = [&self.notes.standing, &self.notes.untold, &self.heard]
+                .iter()
+                .all(|known| !known.contains(&warning));
+            if is_new && self.notes.untold.len() < MAX_UNTOLD {
+                self.notes.untold.push(warning.clone());
+            }
+            self.heard.push(warning);
+        }
+    }
+
+    /// Ends a hook that spoke to the store: a warning that did not come up may be told anew.
+    pub fn settle_warnings(&mut self) {
+        self.collect_warnings();
+        self.notes.standing = self.heard.clone();
+    }
+
+    pub fn close(mut self) -> Result<()> {
+        self.collect_warnings();
+        if self.notes != self.as_loaded {
+            save(
+                &self.registry.file(&self.presence.agent, &self.presence.session, "notes"),
+                &self.notes,
+            )?;
+        }
+        self.registry.save(&self.presence)?;
+        drop(self.lock);
+        if let Some(history) =
+            History::of(&self.project).ok().flatten().filter(|_| self.wants_snapshot)
+        {
+            let handle = &self.presence.handle;
+            // A snapshot that cannot be taken fails nothing, and `calc doctor` says why.
+            let _ = history.snapshot(handle, &format!("Record a turn of {handle}"));
+        }
+        Ok(())
+    }
+}

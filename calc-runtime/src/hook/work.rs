@@ -1,0 +1,167 @@
+//! Keeping an account of a session's work, since a usage limit or a crash gives no warning.
+
+use std::collections::BTreeSet;
+
+use calc_core::internal::one_line;
+use calc_core::{
+    CheckOut, Checkpoint, EndSession, ListEvents, ListMessages, ListTasks, LogKind, NoteKind,
+    Result, ShowLog, ShowTask, Task, TaskStatus, Timestamp, Unlock,
+};
+
+use super::session::Session;
+use crate::Activity;
+
+const REPLY_BYTES: usize = 1500;
+const FILE_NAMES_BYTES: usize = 500;
+
+impl Session {
+    pub fn release_edit_leases(&mut self) -> Result<()> {
+        if self.notes.holds_leases {
+            self.store.run(Unlock::new().automatic(true))?;
+            self.notes.holds_leases = false;
+        }
+        Ok(())
+    }
+
+    /// Its own tasks with this status, the one that changed last first.
+    fn tasks(&self, status: TaskStatus) -> Result<Vec<Task>> {
+        let handle = &self.presence.handle;
+        let mut tasks = self.store.run(ListTasks::new().status(status).owner(handle))?.tasks;
+        tasks.retain(|task| task.owner.as_ref() == Some(handle));
+        tasks.sort_by_key(|task| std::cmp::Reverse(task.updated_at));
+        Ok(tasks)
+    }
+
+    pub fn task(&self) -> Result<Option<String>> {
+        Ok(self.tasks(TaskStatus::Doing)?.into_iter().next().map(|task| task.id))
+    }
+
+    pub fn record_edits(&mut self, files: Vec<String>) -> Result<()> {
+        if files.is_empty() {
+            return Ok(());
+        }
+        let task = self.task()?;
+        if task != self.notes.edited_for {
+            (self.notes.edited_for, self.notes.edited) = (task, BTreeSet::new());
+        }
+        let known = self.notes.edited.len();
+        self.notes.edited.extend(files);
+        self.notes.edited_at = Some(self.now);
+        if self.notes.edited.len() > known { self.checkpoint() } else { Ok(()) }
+    }
+
+    fn account(&self) -> String {
+        let files = self.notes.edited.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
+        let reply = self.notes.last_reply.as_ref().map(|reply| format!(" Last reply: {reply}"));
+        format!("Edited {}.{}", one_line(&files, FILE_NAMES_BYTES), reply.unwrap_or_default())
+    }
+
+    fn checkpoint(&self) -> Result<()> {
+        let Some(task) = &self.notes.edited_for else { return Ok(()) };
+        let checkpoint = Checkpoint::new(task, self.account()).automatic(true);
+        self.store.run(checkpoint.files(self.absolute(&self.notes.edited))).map(drop)
+    }
+
+    pub fn end_turn(&mut self, reply: Option<&str>) -> Result<()> {
+        if self.presence.state == Activity::Ended {
+            return Ok(());
+        }
+        self.report(Activity::Idle);
+        if let Some(reply) = reply {
+            self.notes.last_reply = Some(one_line(reply, REPLY_BYTES));
+        }
+        self.release_edit_leases()?;
+        if reply.is_some()
+            && self.notes.edited_for.is_some()
+            && self.notes.edited_for == self.task()?
+        {
+            self.checkpoint()?;
+        }
+        self.ask_for_snapshot()
+    }
+
+    fn ask_for_snapshot(&mut self) -> Result<()> {
+        let position = Some(self.store.run(ListEvents::new().limit(0))?.cursor);
+        self.wants_snapshot = position != self.notes.snapshot_at;
+        self.notes.snapshot_at = position;
+        Ok(())
+    }
+
+    /// Whether it has checked out, submitted or finished since then.
+    pub fn has_reported_since(&self, time: Timestamp) -> Result<bool> {
+        let entries = self.store.run(ShowLog::new())?.entries;
+        let is_logged = entries.iter().any(|entry| {
+            entry.by == self.presence.handle && entry.at >= time && entry.kind != LogKind::Claim
+        });
+        // A blind review keeps the author's account out of the log for a while.
+        Ok(is_logged || self.tasks(TaskStatus::Review)?.iter().any(|task| task.updated_at >= time))
+    }
+
+    /// When it last edited a file, unless the log has heard from it since.
+    pub fn unreported_edit(&self) -> Result<Option<Timestamp>> {
+        let Some(at) = self.notes.edited_at else { return Ok(None) };
+        Ok((!self.has_reported_since(at)?).then_some(at))
+    }
+
+    /// What it owes and has not been reminded of.
+    pub fn reminder(&mut self) -> Result<Option<String>> {
+        let mut debts = Vec::new();
+        for request in self.store.run(ListMessages::new().owed(true).limit(10))?.messages {
+            if request.delivered_to.contains(&self.presence.handle) {
+                let (id, from) = (request.id, request.from);
+                debts.push((
+                    id.clone(),
+                    format!("{from} is waiting for an answer: `calc reply {id} TEXT`."),
+                ));
+            }
+        }
+        if let Some(edited_at) = self.unreported_edit()? {
+            match self.task()? {
+                Some(id) if self.has_checkpoint_since(&id, edited_at)? => {}
+                Some(id) => debts.push((id.clone(), format!(
+                    "You changed files for {id}. Say where it stands with `calc task checkpoint {id} \
+                     \"done; next; traps\"`, or if it is finished, `calc task submit {id} --summary TEXT`."
+                ))),
+                None => debts.push(("checkout".to_owned(),
+                    "You changed files. Tell the next agent: `calc checkout --summary TEXT --next TEXT`.".to_owned())),
+            }
+        }
+        debts.retain(|(key, _)| !self.notes.reminded_of.contains(key));
+        if !debts.is_empty() {
+            // This write changes nothing, but fails if the agent's own would: then it is let go.
+            self.store.run(Unlock::new().automatic(true))?;
+        }
+        self.notes.reminded_of.extend(debts.iter().map(|(key, _)| key.clone()));
+        let rows: String = debts.iter().map(|(_, debt)| format!("\n- {debt}")).collect();
+        Ok((!rows.is_empty()).then(|| {
+            format!("[CALC] One reminder before you stop; the calc MCP tools work too.{rows}")
+        }))
+    }
+
+    fn has_checkpoint_since(&self, task: &str, time: Timestamp) -> Result<bool> {
+        let notes = self.store.run(ShowTask::new(task))?.notes;
+        Ok(notes
+            .iter()
+            .any(|note| note.kind == NoteKind::Checkpoint && !note.automatic && note.at >= time))
+    }
+
+    /// Logs work that it has not accounted for, and frees its locks and its handle.
+    pub fn end(&mut self) -> Result<()> {
+        if self.presence.state == Activity::Ended {
+            return Ok(());
+        }
+        if self.unreported_edit()?.is_some() {
+            let summary = format!("The session ended without a check-out. {}", self.account());
+            self.store.run(CheckOut::new(summary))?;
+        }
+        self.notes.edited_at = None;
+        self.notes.edited.clear();
+        self.notes.edited_for = None;
+        if self.store.run(EndSession::new())?.handle.is_some() {
+            self.ask_for_snapshot()?;
+        }
+        (self.notes.holds_leases, self.notes.is_briefed) = (false, false);
+        self.report(Activity::Ended);
+        Ok(())
+    }
+}

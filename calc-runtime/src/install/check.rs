@@ -1,0 +1,85 @@
+//! Telling hooks that are installed from hooks that fire.
+
+use calc_core::{Check, Project, Timestamp};
+
+use super::json::Settings;
+use super::{read, wiring};
+use crate::process::find_program;
+use crate::{AgentCli, Registry};
+
+/// The events that have no hook of CALC's, or why that cannot be told.
+fn missing_events(project: &Project, cli: AgentCli) -> Result<Vec<&'static str>, String> {
+    let name = wiring::files(cli)[0].0;
+    // Codex takes its hooks from the main checkout, wherever it runs.
+    let main = Project::find(project.root()).ok().filter(|_| cli == AgentCli::Codex);
+    let text = read(main.as_ref().unwrap_or(project), name).map_err(|error| error.message)?;
+    let settings = Settings::parse(text.unwrap_or_default().trim_start_matches('\u{FEFF}'));
+    let settings = settings.map_err(|fault| format!("{name}, {fault}"))?;
+    let events = wiring::events(cli).iter().map(|(event, _)| *event);
+    Ok(events.filter(|event| !wiring::has_hook(&settings, cli, event)).collect())
+}
+
+pub(crate) fn has_hooks(project: &Project, cli: AgentCli) -> bool {
+    missing_events(project, cli).is_ok_and(|missing| missing.len() < wiring::events(cli).len())
+}
+
+/// When one of the CLI's hooks last fired on this machine.
+pub(crate) fn last_hook(project: &Project, cli: AgentCli) -> Option<Timestamp> {
+    let mut sessions = Registry::of(project).ok()?.all().into_iter();
+    Some(
+        sessions
+            .find(|session| session.cli == Some(cli) && !session.cli_sessions.is_empty())?
+            .seen_at,
+    )
+}
+
+/// Why the hooks would not run this very program.
+pub(super) fn path_fault() -> Option<String> {
+    let own = std::env::current_exe().and_then(|own| own.canonicalize()).ok()?;
+    let fault = match find_program("calc") {
+        Some(found) if found.canonicalize().is_ok_and(|found| found == own) => return None,
+        Some(found) => format!("The `calc` on PATH is {}, not this one", found.display()),
+        None => "There is no `calc` on PATH".to_owned(),
+    };
+    Some(format!(
+        "{fault}. Hooks run it by name, so put {} first on PATH.",
+        own.parent()?.display()
+    ))
+}
+
+fn check_hooks(project: &Project, cli: AgentCli) -> Check {
+    let (name, install) = (format!("{cli} hooks"), format!("`calc install {cli}`"));
+    let seen = last_hook(project, cli).map(|at| format!("last seen firing at {}", at.to_minute()));
+    match (missing_events(project, cli), seen) {
+        (Err(fault), _) => {
+            Check::failed(&name, format!("{fault}. Correct that, then run {install}."))
+        }
+        (Ok(missing), Some(seen)) if missing.is_empty() => {
+            Check::passed(&name, format!("installed, and {seen}"))
+        }
+        (Ok(missing), None) if missing.is_empty() => Check::passed(
+            &name,
+            format!("installed, but never seen firing. {}", wiring::approvals(cli)),
+        ),
+        (Ok(missing), _) if missing.len() < wiring::events(cli).len() => Check::failed(
+            &name,
+            format!("installed, but not for {}. Run {install}.", missing.join(", ")),
+        ),
+        (Ok(_), Some(seen)) => {
+            Check::passed(&name, format!("not installed in this project, but {seen}"))
+        }
+        (Ok(_), None) => Check::passed(&name, format!("not installed; {install} does that")),
+    }
+}
+
+/// For each CLI, whether its hooks are installed and were seen firing; and whether the `calc` on
+/// `PATH` is the running program.
+pub fn check_agent_clis(project: &Project) -> Vec<Check> {
+    let is_needed = AgentCli::ALL.iter().any(|cli| has_hooks(project, *cli));
+    let path = match path_fault() {
+        None => Check::passed("PATH", "its `calc` is this one"),
+        Some(fault) if is_needed => Check::failed("PATH", fault),
+        Some(fault) => Check::passed("PATH", fault),
+    };
+    AgentCli::ALL.iter().map(|cli| check_hooks(project, *cli)).chain([path]).collect()
+}

@@ -1,0 +1,197 @@
+//! Wiring the agent CLIs into a project's store, and taking that out again.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use calc_core::internal::{FileUpdate, create_folder, plan_instructions};
+use calc_core::{Error, Project, Result, Workspace};
+use serde::Serialize;
+
+use crate::AgentCli;
+use crate::presence::{load, save};
+use crate::process::find_program;
+
+mod check;
+mod json;
+mod wiring;
+
+pub use check::check_agent_clis;
+pub(crate) use check::{has_hooks, last_hook};
+
+const BLOCK: &str = "protocol";
+const INSTRUCTIONS: &str = include_str!("instructions.md");
+
+/// A change to one file.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct FileChange {
+    /// From the top of the checkout.
+    pub path: String,
+    /// The change, as a unified diff.
+    pub diff: String,
+    #[serde(skip)]
+    before: Option<String>,
+    /// `None` removes the file.
+    #[serde(skip)]
+    after: Option<String>,
+}
+
+/// What an install or an uninstall would change. Nothing does until it is applied.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Installation {
+    /// The CLIs that it is for.
+    pub clis: Vec<AgentCli>,
+    /// Empty if all is as it should be.
+    pub changes: Vec<FileChange>,
+    /// What the user must still do, such as approve the hooks.
+    pub next_steps: Vec<String>,
+    #[serde(skip)]
+    project: Project,
+}
+
+impl Installation {
+    /// Plans an install. With no CLI named, it is for those that are found, or else for all.
+    pub fn install(project: &Project, named: &[AgentCli]) -> Result<Self> {
+        let is_found = |cli: &AgentCli| {
+            find_program(cli.as_str()).is_some()
+                || project.checkout().join(format!(".{cli}")).is_dir()
+        };
+        let found: Vec<AgentCli> = AgentCli::ALL.iter().copied().filter(is_found).collect();
+        let mut plan = Self::new(project, if named.is_empty() { &found } else { named });
+        let mut updates = plan.settings(true)?;
+        updates.extend(plan_instructions(project, BLOCK, Some(INSTRUCTIONS))?);
+        plan.changes = updates.into_iter().map(|update| change(update, false)).collect();
+        plan.next_steps = plan.clis.iter().map(|cli| wiring::approvals(*cli).to_owned()).collect();
+        if project.checkout() != project.root() && plan.clis.contains(&AgentCli::Codex) {
+            let root = project.root().display();
+            plan.next_steps.push(format!(
+                "Codex takes its hooks from the main checkout: run `calc install` in {root} too."
+            ));
+        }
+        plan.next_steps.extend(check::path_fault());
+        Ok(plan)
+    }
+
+    /// Plans an uninstall, by default for every CLI. The store is left as it is.
+    pub fn uninstall(project: &Project, named: &[AgentCli]) -> Result<Self> {
+        let mut plan = Self::new(project, named);
+        let mut updates = plan.settings(false)?;
+        let stays = |cli: &AgentCli| !plan.clis.contains(cli) && has_hooks(project, *cli);
+        if !AgentCli::ALL.iter().any(stays) {
+            updates.extend(plan_instructions(project, BLOCK, None)?);
+        }
+        let created: Option<BTreeSet<String>> = plan.record().and_then(|record| load(&record));
+        let is_ours = |update: &FileUpdate| {
+            let left: String = update.after.split_whitespace().collect();
+            match &created {
+                Some(created) if created.contains(&update.path) => {
+                    matches!(&*left, "" | "{}" | "@AGENTS.md")
+                }
+                Some(_) => false,
+                None => matches!(&*left, "" | "{}"),
+            }
+        };
+        plan.changes = updates
+            .into_iter()
+            .map(|update| (is_ours(&update), update))
+            .map(|(is_ours, update)| change(update, is_ours))
+            .collect();
+        Ok(plan)
+    }
+
+    fn new(project: &Project, clis: &[AgentCli]) -> Self {
+        let is_meant = |cli: &AgentCli| clis.is_empty() || clis.contains(cli);
+        let clis = AgentCli::ALL.iter().copied().filter(is_meant).collect();
+        Self { clis, changes: Vec::new(), next_steps: Vec::new(), project: project.clone() }
+    }
+
+    fn settings(&self, wanted: bool) -> Result<Vec<FileUpdate>> {
+        let mut updates = Vec::new();
+        for cli in &self.clis {
+            for (name, edit) in wiring::files(*cli) {
+                let path = self.project.locate_from_root(name)?.path;
+                let before = read(&self.project, name)?;
+                let text = before.as_deref().unwrap_or_default();
+                let (mark, body) = text.split_at(if text.starts_with('\u{FEFF}') { 3 } else { 0 });
+                let request = wiring::Request { cli: *cli, wanted, project: &self.project };
+                let after = edit(body, &request).map_err(|fault| {
+                    let hint = "Correct that and try again. Nothing was changed.";
+                    Error::invalid(format!("{name}, {fault}"), hint)
+                })?;
+                if after != body {
+                    updates.push(FileUpdate { path, after: format!("{mark}{after}"), before });
+                }
+            }
+        }
+        Ok(updates)
+    }
+
+    /// Where the files that an install created are listed, so that only those are ever removed.
+    fn record(&self) -> Option<PathBuf> {
+        let checkout = self.project.worktree().map(|name| format!("worktree-{name}"));
+        Some(
+            self.project
+                .store()?
+                .join(format!("local/install/{}.json", checkout.as_deref().unwrap_or("main"))),
+        )
+    }
+
+    /// Makes the changes.
+    pub fn apply(&self) -> Result<()> {
+        for change in &self.changes {
+            if read(&self.project, &change.path)? != change.before {
+                return Err(Error::invalid(
+                    format!("{} has just changed", change.path),
+                    "Try again. Nothing was changed.",
+                ));
+            }
+        }
+        if let Some(record) = self.record().filter(|_| !self.changes.is_empty()) {
+            let mut created: BTreeSet<String> = load(&record).unwrap_or_default();
+            for change in &self.changes {
+                match (&change.before, &change.after) {
+                    (None, _) => drop(created.insert(change.path.clone())),
+                    (_, None) => drop(created.remove(&change.path)),
+                    _ => {}
+                }
+            }
+            save(&record, &created)?;
+        }
+        self.changes.iter().try_for_each(|change| self.make(change))
+    }
+
+    fn make(&self, change: &FileChange) -> Result<()> {
+        let path = self.project.checkout().join(&change.path);
+        let folder = path.parent().unwrap_or(&path);
+        if let Some(text) = &change.after {
+            create_folder(folder)?;
+            return self.project.write(&change.path, text.as_bytes());
+        }
+        std::fs::remove_file(&path).map_err(|cause| Error::io("remove", &path, &cause))?;
+        if folder != self.project.checkout() {
+            // It stays if it holds anything else.
+            let _ = std::fs::remove_dir(folder);
+        }
+        Ok(())
+    }
+}
+
+fn read(project: &Project, path: &str) -> Result<Option<String>> {
+    project.read(path)?.map(String::from_utf8).transpose().map_err(|_| {
+        Error::invalid(format!("{path} is not UTF-8"), "Save it as UTF-8. Nothing was changed.")
+    })
+}
+
+fn change(update: FileUpdate, removes: bool) -> FileChange {
+    let FileUpdate { path, before, after } = update;
+    let after = (!removes).then_some(after);
+    let name = |text: &Option<String>, side: &str| match text {
+        Some(_) => format!("{side}/{path}"),
+        None => "/dev/null".to_owned(),
+    };
+    let (old, new) = (before.as_deref().unwrap_or_default(), after.as_deref().unwrap_or_default());
+    let diff = similar::TextDiff::from_lines(old, new);
+    let diff = diff.unified_diff().header(&name(&before, "a"), &name(&after, "b")).to_string();
+    FileChange { path, diff, before, after }
+}

@@ -1,0 +1,333 @@
+//! Starting any CLI as an agent, for a person to work with.
+
+use std::io::{IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use calc_core::internal::replace_durably;
+use calc_core::{
+    Actor, CheckIn, Error, ErrorCode, HandOverTask, ListTasks, Project, Result, Store, TaskStatus,
+    Timestamp,
+};
+
+use crate::hook::briefing;
+use crate::hook::session::Session;
+use crate::install::{has_hooks, last_hook};
+use crate::process::{Running, find_program};
+use crate::{AgentCli, Guarded, Presence, TerminalId, Trust};
+
+/// In an `interactive` command, this argument is replaced by the briefing.
+const PLACEHOLDER: &str = "{briefing}";
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// How to start an agent.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Launch {
+    agent: String,
+    take_over: Option<String>,
+    arguments: Vec<String>,
+}
+
+/// The session of an agent that was started.
+#[derive(Debug)]
+pub struct Launched {
+    project: Project,
+    store: Store,
+    presence: Presence,
+    started_at: Timestamp,
+}
+
+enum Program {
+    Known(AgentCli),
+    Interactive(Vec<String>),
+    /// It takes its prompt on stdin.
+    Headless(Vec<String>),
+}
+
+impl Launch {
+    /// An agent of the roster.
+    pub fn new(agent: impl Into<String>) -> Self {
+        Self { agent: agent.into(), take_over: None, arguments: Vec::new() }
+    }
+
+    /// Gives it another agent's tasks and locks, and starts it in that agent's checkout.
+    pub fn take_over(self, from: impl Into<String>) -> Self {
+        Self { take_over: Some(from.into()), ..self }
+    }
+
+    /// Further arguments for its CLI.
+    pub fn arguments(self, arguments: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { arguments: arguments.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Checks the agent in and starts it in `folder`, on this process's terminal.
+    pub fn start(&self, store: &Store, folder: &Path) -> Result<(Child, Launched)> {
+        let (agent, program) = self.program(store, &Project::find(folder)?)?;
+        let (tasks, their_checkout) = match &self.take_over {
+            Some(from) => work_of(store, from, folder)?,
+            None => (Vec::new(), None),
+        };
+        let folder = their_checkout.as_deref().unwrap_or(folder);
+        let folder = folder.canonicalize().map_err(|cause| Error::io("open", folder, &cause))?;
+        let name = match &program {
+            Program::Known(cli) => cli.as_str(),
+            Program::Interactive(words) | Program::Headless(words) => &words[0],
+        };
+        let file = if name.contains('/') {
+            folder.join(name).display().to_string()
+        } else {
+            name.to_owned()
+        };
+        let file = find_program(&file).ok_or_else(|| {
+            let hint = format!("Install it, or set agents.{agent}.interactive in agents.yaml.");
+            Error::new(ErrorCode::NotFound, format!("there is no program called {name}"), hint)
+        })?;
+
+        let mut launched = Launched::open(store, &agent, &folder)?;
+        match self.spawn(&mut launched, &program, Command::new(file), &tasks) {
+            Ok(child) => Ok((child, launched)),
+            Err(error) => launched.finish().and(Err(error)),
+        }
+    }
+
+    /// The roster's spelling of the agent, and what to run.
+    fn program(&self, store: &Store, project: &Project) -> Result<(String, Program)> {
+        let config = store.config();
+        let Some((agent, settings)) =
+            config.agents().find(|(name, _)| name.eq_ignore_ascii_case(&self.agent))
+        else {
+            let roster = config.agents().map(|(name, _)| name).collect::<Vec<_>>().join(", ");
+            let hint = format!(
+                "Use one of {roster}, or add it to agents.yaml; `calc doctor` checks that file."
+            );
+            return Err(Error::new(
+                ErrorCode::UnknownAgent,
+                format!("there is no agent called {}", self.agent),
+                hint,
+            ));
+        };
+        let approved = |key: &str, words: &[String]| {
+            Trust::of(project)?.require(&Guarded::new(format!("agents.{agent}.{key}"), words))?;
+            Ok::<_, Error>(words.to_vec())
+        };
+        let program = match agent.parse() {
+            _ if !settings.interactive.is_empty() => {
+                Program::Interactive(approved("interactive", &settings.interactive)?)
+            }
+            Ok(cli) if settings.command.is_empty() || std::io::stdin().is_terminal() => {
+                Program::Known(cli)
+            }
+            _ if !settings.command.is_empty() => {
+                Program::Headless(approved("command", &settings.command)?)
+            }
+            _ => {
+                let hint = format!(
+                    "Give it `interactive: [program, argument]` in agents.yaml, then run `calc trust` to start {agent}."
+                );
+                return Err(Error::invalid(
+                    format!("agents.yaml does not say how to start {agent}"),
+                    hint,
+                ));
+            }
+        };
+        Ok((agent.to_owned(), program))
+    }
+
+    fn spawn(
+        &self,
+        launched: &mut Launched,
+        program: &Program,
+        mut command: Command,
+        tasks: &[String],
+    ) -> Result<Child> {
+        let (mut handle, mut text) = briefing(&launched.store, CheckIn::new())?;
+        for task in tasks {
+            launched
+                .store
+                .run(HandOverTask::new(task).to(&handle).reason("Taken over with `calc run`."))?;
+        }
+        // Only ids go into this, since it is in the user's voice.
+        let order = (!tasks.is_empty()).then(|| {
+            let (ids, first) = (tasks.join(", "), &tasks[0]);
+            format!("Take over {ids}. Read `calc task show {first}` and the uncommitted changes here, then carry on.")
+        });
+        if order.is_some() {
+            (handle, text) = briefing(&launched.store, CheckIn::new())?;
+        }
+        launched.presence.handle = handle;
+        let mut session = launched.session()?;
+        session.presence.handle = launched.presence.handle.clone();
+        let file = session.registry.file(&session.presence.agent, &session.presence.session, "md");
+        session.close()?;
+        let whole = order.iter().fold(text.clone(), |text, order| format!("{text}\n{order}\n"));
+        replace_durably(&file, whole.as_bytes())?;
+
+        let Presence { agent, session, cwd, .. } = &launched.presence;
+        command
+            .current_dir(cwd)
+            .env("CALC_AGENT", agent)
+            .env("CALC_SESSION", session)
+            .env("CALC_BRIEFING", file);
+        crate::caller::shell_markers().for_each(|marker| _ = command.env_remove(marker));
+        let mut input = None;
+        match program {
+            Program::Known(cli) => input = self.brief(*cli, launched, &mut command, text, order)?,
+            Program::Interactive(words) => {
+                let fill =
+                    |word: &String| if word == PLACEHOLDER { whole.clone() } else { word.clone() };
+                command.args(words[1..].iter().map(fill)).args(&self.arguments);
+            }
+            Program::Headless(words) => {
+                command.args(&words[1..]).args(&self.arguments);
+                input = Some(whole);
+            }
+        }
+        if input.is_some() {
+            command.stdin(Stdio::piped());
+        }
+        let mut child = command
+            .spawn()
+            .map_err(|cause| Error::io("run", command.get_program().as_ref(), &cause))?;
+        if let Some((mut pipe, text)) = child.stdin.take().zip(input) {
+            // It may exit without reading. What is piped to `calc run` follows the briefing.
+            std::thread::spawn(move || {
+                if pipe.write_all(text.as_bytes()).is_ok() && !std::io::stdin().is_terminal() {
+                    let _ = std::io::copy(&mut std::io::stdin(), &mut pipe);
+                }
+            });
+        }
+        Ok(child)
+    }
+
+    /// Gives a known CLI its arguments, and returns anything that must go to its stdin.
+    fn brief(
+        &self,
+        cli: AgentCli,
+        launched: &Launched,
+        command: &mut Command,
+        text: String,
+        order: Option<String>,
+    ) -> Result<Option<String>> {
+        let (project, cwd) = (&launched.project, &launched.presence.cwd);
+        let store = project.required_store()?;
+        if !store.starts_with(cwd) {
+            let flag = if cli == AgentCli::Gemini { "--include-directories" } else { "--add-dir" };
+            command.arg(format!("{flag}={}", store.display()));
+        }
+        // Only Codex finds its hooks from a subfolder.
+        let finds_hooks = cli == AgentCli::Codex || cwd == project.checkout();
+        let has_working_hooks =
+            finds_hooks && has_hooks(project, cli) && last_hook(project, cli).is_some();
+        let (text, order) =
+            ((!has_working_hooks).then_some(text), order.filter(|_| self.arguments.is_empty()));
+        let mut input = None;
+        match cli {
+            AgentCli::Claude => {
+                command.args(text.map(|text| format!("--append-system-prompt={text}"))).args(order);
+            }
+            AgentCli::Codex => {
+                // Its shared daemon would give the session another terminal's environment.
+                command.args(
+                    (!self.arguments.iter().any(|word| word == "--no-daemon"))
+                        .then_some("--no-daemon"),
+                );
+                let setting = |text| {
+                    format!("--config=developer_instructions={}", toml_edit::Value::from(text))
+                };
+                command.args(text.map(setting)).args(order);
+            }
+            AgentCli::Gemini => {
+                // In a prompt, `@name` would pull that file in.
+                let parts: Vec<String> =
+                    text.map(|text| text.replace('@', "\\@")).into_iter().chain(order).collect();
+                let has_prompt =
+                    |word: &String| matches!(&**word, "-p" | "-i") || word.starts_with("--prompt");
+                let is_headless =
+                    |word: &String| matches!(word.split('=').next(), Some("-p" | "--prompt"));
+                if self.arguments.iter().any(is_headless) {
+                    input = parts.into_iter().next();
+                } else if !parts.is_empty() && !self.arguments.iter().any(has_prompt) {
+                    command.arg(format!("--prompt-interactive={}", parts.join("\n")));
+                }
+            }
+        }
+        command.args(&self.arguments);
+        Ok(input)
+    }
+}
+
+/// The tasks that a handle is in the middle of, and its checkout if that is not the one of `folder`.
+fn work_of(store: &Store, from: &str, folder: &Path) -> Result<(Vec<String>, Option<PathBuf>)> {
+    let mut tasks = Vec::new();
+    // A task whose owner fell silent has moved to Needs Human.
+    for status in [TaskStatus::Doing, TaskStatus::Blocked, TaskStatus::NeedsHuman] {
+        if tasks.is_empty() {
+            tasks = store.run(ListTasks::new().status(status).owner(from))?.tasks;
+            tasks.retain(|task| task.owner.is_some());
+        }
+    }
+    let Some(first) = tasks.first() else {
+        let message = format!("{from} has no task to take over");
+        return Err(Error::new(
+            ErrorCode::NothingAvailable,
+            message,
+            "`calc status` shows who has what.",
+        ));
+    };
+    let project = Project::find(folder)?;
+    let theirs = project.checkout_of(first.worktree.as_deref());
+    let theirs = theirs.filter(|checkout| checkout != project.checkout());
+    Ok((tasks.iter().map(|task| task.id.clone()).collect(), theirs))
+}
+
+impl Launched {
+    fn open(store: &Store, agent: &str, folder: &Path) -> Result<Self> {
+        let (project, now) = (Project::find(folder)?, store.now()?);
+        let id = format!("run-{}-{}", now.unix_millis(), std::process::id());
+        let mut presence = Presence::new(agent, &id, folder, now);
+        if let Some(own) = Running::with_id(std::process::id()) {
+            (presence.terminal, presence.process) = (TerminalId::of(&own), Some(own.process));
+        }
+        // The store is opened anew, since the agent may start in another checkout than the caller's.
+        let clock = store.clone();
+        let builder = Store::builder(Actor::new(agent).in_session(id));
+        let store = builder.clock(move || clock.now().unwrap_or(now)).open(folder)?;
+        let launched = Self { project, store, presence, started_at: now };
+        let mut session = launched.session()?;
+        session.notes.is_wrapped = true;
+        session.end_dead_sessions();
+        session.close().map(|()| launched)
+    }
+
+    fn session(&self) -> Result<Session> {
+        Session::open(self.project.clone(), self.store.clone(), self.presence.clone(), PATIENCE)
+    }
+
+    /// The handle that it was given.
+    pub fn handle(&self) -> &str {
+        &self.presence.handle
+    }
+
+    /// The store, as this session.
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// Whether it may have done work that the log has not heard of.
+    pub fn owes_checkout(&self) -> Result<bool> {
+        let session = self.session()?;
+        match session.presence.cli_sessions.is_empty() {
+            // Without hooks there is no telling what it changed.
+            true => Ok(!session.has_reported_since(self.started_at)?),
+            false => Ok(session.unreported_edit()?.is_some()),
+        }
+    }
+
+    /// Once its CLI has exited: logs unreported edits, and frees its locks and its handle.
+    pub fn finish(&self) -> Result<()> {
+        let mut session = self.session()?;
+        session.end().and(session.close())
+    }
+}
