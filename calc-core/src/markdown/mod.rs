@@ -24,7 +24,7 @@ fn heading(line: &str) -> Option<(usize, &str)> {
 
 /// The line after its bullet or number, if it is a list item.
 fn list_item(line: &str) -> Option<&str> {
-    let line = line.trim_start();
+    let line = line.trim();
     let unnumbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
     let rest = match unnumbered.len() < line.len() {
         true => unnumbered.strip_prefix(['.', ')'])?,
