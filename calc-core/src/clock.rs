@@ -153,34 +153,6 @@ impl FromStr for Span {
     }
 }
 
-/// Reads a value from its text, or from a bare number.
-struct Parsed<T>(&'static str, std::marker::PhantomData<T>);
-
-impl<T: FromStr<Err = Error>> serde::de::Visitor<'_> for Parsed<T> {
-    type Value = T;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(self.0)
-    }
-
-    fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<T, E> {
-        let explain = |error: Error| E::custom(error.in_full().trim_end_matches('.'));
-        text.parse().map_err(explain)
-    }
-
-    fn visit_u64<E: serde::de::Error>(self, number: u64) -> Result<T, E> {
-        self.visit_str(&number.to_string())
-    }
-
-    fn visit_i64<E: serde::de::Error>(self, number: i64) -> Result<T, E> {
-        self.visit_str(&number.to_string())
-    }
-
-    fn visit_f64<E: serde::de::Error>(self, number: f64) -> Result<T, E> {
-        self.visit_str(&number.to_string())
-    }
-}
-
 macro_rules! written_as_text {
     ($type:ident, $expected:literal, $schema:tt) => {
         impl serde::Serialize for $type {
@@ -191,7 +163,7 @@ macro_rules! written_as_text {
 
         impl<'de> serde::Deserialize<'de> for $type {
             fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-                input.deserialize_any(Parsed($expected, std::marker::PhantomData))
+                input.deserialize_any(crate::text::Parsed::expecting($expected))
             }
         }
 

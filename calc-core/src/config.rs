@@ -36,6 +36,7 @@ pub struct AgentConfig {
     /// What it is, for people.
     pub about: Option<String>,
     /// The most tokens that it can hold. Routing never gives it more.
+    #[serde(deserialize_with = "tokens")]
     pub context_tokens: Option<u64>,
     /// The argument list that runs it headless, with the prompt on stdin.
     #[serde(deserialize_with = "or_default")]
@@ -88,6 +89,7 @@ pub(crate) struct RoutingRule {
     pub name: Option<String>,
     pub to: String,
     /// The rule applies only to work larger than this.
+    #[serde(default, deserialize_with = "tokens")]
     pub over_tokens: Option<u64>,
     #[serde(default, deserialize_with = "or_default")]
     pub tags: Vec<String>,
@@ -117,6 +119,26 @@ fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     input: D,
 ) -> Result<T, D::Error> {
     Ok(Option::deserialize(input)?.unwrap_or_default())
+}
+
+/// A number of tokens, quoted or not, as people write one: `200000`, `200,000` or `200k`.
+fn tokens<'de, D: Deserializer<'de>>(input: D) -> Result<Option<u64>, D::Error> {
+    struct Tokens(u64);
+    impl std::str::FromStr for Tokens {
+        type Err = Error;
+
+        fn from_str(text: &str) -> Result<Self> {
+            crate::text::amount(text).map(Self).ok_or_else(|| {
+                Error::invalid(format!("{text:?} is not a number"), "Write it as 200000 or 200k.")
+            })
+        }
+    }
+    impl<'de> Deserialize<'de> for Tokens {
+        fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+            input.deserialize_any(crate::text::Parsed::expecting("a number of tokens"))
+        }
+    }
+    Ok(Option::<Tokens>::deserialize(input)?.map(|tokens| tokens.0))
 }
 
 impl Config {
@@ -161,7 +183,7 @@ impl LoadedConfig {
     }
 
     pub fn parse(text: &str) -> Self {
-        let text = with_spaces_for_tabs(text);
+        let text = with_spaces_for_tabs(&text.replace('\u{A0}', " "));
         let mut unknown = Vec::new();
         let parsed = serde_saphyr::with_deserializer_from_str(&text, |input| {
             serde_ignored::deserialize(input, |path| unknown.push(path.to_string()))

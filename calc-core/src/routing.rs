@@ -228,17 +228,9 @@ pub(crate) fn estimate_tokens(
     words: &str,
     files: &[String],
 ) -> Result<Option<u64>> {
-    let lower =
-        text::clip(words, 2000).to_lowercase().replace([',', '_'], "").replace("-token", " token");
+    let lower = text::clip(words, 2000).to_lowercase().replace("-token", " token");
     let stated = lower.match_indices(" token").find_map(|(place, _)| {
-        let amount = lower[..place].split_whitespace().next_back()?.trim_start_matches(['~', '(']);
-        let number = amount.trim_end_matches(['k', 'm']);
-        let scale = match &amount[number.len()..] {
-            "k" => 1e3,
-            "m" => 1e6,
-            _ => 1.0,
-        };
-        Some((number.parse::<f64>().ok()? * scale) as u64)
+        text::amount(lower[..place].split_whitespace().next_back()?.trim_start_matches(['~', '(']))
     });
     if stated.is_some() || files.is_empty() {
         return Ok(stated);

@@ -1,6 +1,8 @@
 //! Handling of users' text: decoding it, bounding it, and showing it safely.
 
 use std::borrow::Cow;
+use std::fmt;
+use std::str::FromStr;
 
 use sha2::{Digest, Sha256};
 
@@ -146,4 +148,50 @@ pub fn counted(count: u64, noun: &str) -> String {
 pub(crate) fn add_new(list: &mut Vec<String>, items: impl IntoIterator<Item = String>) {
     let mut present: std::collections::HashSet<String> = list.iter().cloned().collect();
     list.extend(items.into_iter().filter(|item| present.insert(item.clone())));
+}
+
+/// A number as people write a large one: `150000`, `150,000`, `150k` or `1.5M`.
+pub(crate) fn amount(text: &str) -> Option<u64> {
+    let text = text.trim().to_lowercase().replace([',', '_'], "");
+    let (number, scale) = match text.strip_suffix('k') {
+        Some(thousands) => (thousands, 1e3),
+        None => text.strip_suffix('m').map_or((&*text, 1.0), |millions| (millions, 1e6)),
+    };
+    let number =
+        number.parse::<f64>().ok().filter(|number| number.is_finite() && *number >= 0.0)?;
+    Some((number * scale) as u64)
+}
+
+/// Reads a value from its text, or from a bare number.
+pub(crate) struct Parsed<T>(&'static str, std::marker::PhantomData<T>);
+
+impl<T> Parsed<T> {
+    pub fn expecting(what: &'static str) -> Self {
+        Self(what, std::marker::PhantomData)
+    }
+}
+
+impl<T: FromStr<Err = Error>> serde::de::Visitor<'_> for Parsed<T> {
+    type Value = T;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.0)
+    }
+
+    fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<T, E> {
+        let explain = |error: Error| E::custom(error.in_full().trim_end_matches('.'));
+        text.parse().map_err(explain)
+    }
+
+    fn visit_u64<E: serde::de::Error>(self, number: u64) -> Result<T, E> {
+        self.visit_str(&number.to_string())
+    }
+
+    fn visit_i64<E: serde::de::Error>(self, number: i64) -> Result<T, E> {
+        self.visit_str(&number.to_string())
+    }
+
+    fn visit_f64<E: serde::de::Error>(self, number: f64) -> Result<T, E> {
+        self.visit_str(&number.to_string())
+    }
 }

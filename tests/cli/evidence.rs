@@ -70,3 +70,18 @@ fn a_reason_for_having_no_evidence_is_shown_on_the_board() {
     claude.ok(&["task", "done", "1", "--no-evidence", "It was a phone call"]);
     assert_has(&claude.read(STATE), "unverified: It was a phone call");
 }
+
+#[test]
+fn a_file_is_checked_in_the_worktree_that_it_was_written_in() {
+    let claude = claimed();
+    let tree = claude.worktree("feature");
+    tree.write("spec.md", "abc");
+    claude.fails(&["task", "done", "1", "--wrote", "spec.md"], 3, "no_evidence");
+    claude.ok(&["task", "done", "1", "--wrote", "../feature/spec.md"]);
+    claude.add("In the main checkout");
+    claude.write("main.md", "abc");
+    claude.ok(&["task", "done", "2", "--wrote", "main.md"]);
+    for (place, id) in [(&claude, "1"), (&tree, "1"), (&tree, "2")] {
+        assert_has(&place.ok(&["task", "verify", id]), "still holds");
+    }
+}

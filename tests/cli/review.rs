@@ -43,6 +43,7 @@ fn a_task_goes_through_reject_resubmit_and_approve_as_one_story() {
     find(&codex, "T-001-R");
     codex.ok(&["review", "reject", "T-001-R"]);
 
+    claude.fails(&["task", "done", "1", "--wrote", "login.rs"], 3, "wrong_state");
     let returned = claude.json(&["task", "next"]);
     assert_eq!(
         (&returned["owner"], &returned["findings"][0]["fix"]),

@@ -39,9 +39,13 @@ fn an_ordinary_resave_or_an_empty_file_reads_cleanly() {
     let sandbox = Sandbox::new();
     let clean = sandbox.read(SETTINGS).replace("  gemini:\n", "  ninth:\n  gemini:\n");
     let tabs = clean.replace("\n    ", "\n\t");
-    for saved in
-        [format!("\u{FEFF}{}", clean.replace('\n', "  \r\n")), tabs, clean.trim_end().to_owned()]
-    {
+    let spelt = clean.replace(": 200000", ":\u{A0}'200,000'").replace("1000000", "1M");
+    for saved in [
+        spelt,
+        format!("\u{FEFF}{}", clean.replace('\n', "  \r\n")),
+        tabs,
+        clean.trim_end().to_owned(),
+    ] {
         sandbox.write(SETTINGS, saved);
         assert_eq!(sandbox.run(&["send", "ninth", "Hello"]).ok().stderr, "");
     }

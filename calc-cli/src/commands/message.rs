@@ -120,8 +120,10 @@ impl Command {
                 let request = context.store()?.run(ask)?;
                 context.print_with(&request, receipt)?;
                 // The reply has now been shown whole, so the inbox need not show it again.
-                let shown = calc_core::MarkDelivered::new(&request.answer);
-                context.store()?.acting_as(context.actor()).run(shown).map(drop)
+                let store = context.store()?.acting_as(context.actor());
+                request
+                    .answer
+                    .map_or(Ok(()), |id| store.run(calc_core::MarkDelivered::new([id])).map(drop))
             }
             Self::Reply { id, text, decline, fail, ack, payload } => {
                 let outcomes = [

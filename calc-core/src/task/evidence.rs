@@ -5,7 +5,7 @@ use super::record::TaskRecord;
 use crate::handoff::LogKind;
 use crate::rule::{Change, Named, Reader};
 use crate::workspace::PathKind;
-use crate::{Error, ErrorCode, Result, Task, Timestamp, text};
+use crate::{Error, ErrorCode, Result, Task, Timestamp, Verdict, text};
 
 output! {
     /// A file as CALC saw it.
@@ -126,7 +126,7 @@ impl Reader<'_> {
         let mut files = Vec::new();
         for typed in typed {
             let place = self.locate(typed)?;
-            let look = || self.workspace.fingerprint(&place.path, None);
+            let look = || self.workspace.fingerprint(&place.path, place.worktree.as_deref());
             let file = self.observe(format!("file {}", place.path), look)?.ok_or_else(|| {
                 let (fault, hint) = match place.kind {
                     PathKind::Folder => ("is a folder", "Name each file that you wrote."),
@@ -159,6 +159,9 @@ impl FinishTask {
         };
         let account = self.summary.as_deref().or(self.no_evidence.as_deref());
         change.check_report(&task, allowed, "finished", account)?;
+        if !change.actor.is_person() {
+            check_not_rejected(change, &task)?;
+        }
         let evidence = self.evidence(change, &id)?;
         let summary = text::optional(self.summary.as_deref()).unwrap_or_default();
         let mut entry = change.new_entry(LogKind::Done, &[&task], summary);
@@ -167,7 +170,10 @@ impl FinishTask {
         if change.actor.agent != crate::actor::HAND_EDIT {
             task.owner.get_or_insert_with(|| change.actor.clone());
         }
-        task.worktree = change.worktree()?;
+        task.worktree = match self.wrote.first() {
+            Some(file) => change.locate(file)?.worktree,
+            None => change.worktree()?,
+        };
         task.evidence = Some(evidence);
         task.set_status(Done, None);
         change.close(&mut task)?;
@@ -187,6 +193,25 @@ impl FinishTask {
             Error::new(ErrorCode::NoEvidence, format!("nothing shows that {id} is done"), hint)
         })
     }
+}
+
+/// A rejection is answered by another review, not by the author calling the work done.
+fn check_not_rejected(reader: &Reader, task: &TaskRecord) -> Result<()> {
+    let is_rejection = |stage: &TaskRecord| {
+        stage.pair.as_ref().is_some_and(|pair| pair.verdict == Some(Verdict::Rejected))
+    };
+    let Some(review) = reader.stages_of(task)?.into_iter().find(is_rejection) else {
+        return Ok(());
+    };
+    let id = task.id();
+    Err(Error::new(
+        ErrorCode::WrongState,
+        format!("{id} was rejected in {}", review.id()),
+        format!(
+            "Address the findings and run `calc task submit {id}`, \
+             or dispute them with `calc task escalate {id} REASON`."
+        ),
+    ))
 }
 
 impl VerifyTask {

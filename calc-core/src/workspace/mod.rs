@@ -34,12 +34,14 @@ pub struct Place {
     pub path: String,
     /// What is there.
     pub kind: PathKind,
+    /// The linked worktree that it was named in; `None` for the main checkout.
+    pub worktree: Option<String>,
 }
 
 impl Place {
     /// A path that is already in its one spelling.
     pub fn new(path: impl Into<String>, kind: PathKind) -> Self {
-        Self { path: path.into(), kind }
+        Self { path: path.into(), kind, worktree: None }
     }
 
     pub(crate) fn is_inside(&self) -> bool {
@@ -92,7 +94,7 @@ pub trait Workspace: Send + Sync + std::fmt::Debug {
         None
     }
 
-    /// The size and hash of a file: in the named worktree while it exists, or else in the caller's.
+    /// The size and hash of a file: in the named worktree while it exists, or else in the main checkout.
     fn fingerprint(&self, _path: &str, _worktree: Option<&str>) -> Result<Option<FileEvidence>> {
         Ok(None)
     }

@@ -67,6 +67,12 @@ impl GitFolders {
         }
     }
 
+    /// The name that git has for a linked worktree.
+    pub(super) fn worktree(&self) -> Option<String> {
+        let name = self.own.file_name().filter(|_| self.own != self.common)?;
+        Some(name.to_string_lossy().into_owned())
+    }
+
     fn is_submodule(&self) -> bool {
         self.common.ancestors().any(|folder| folder.ends_with(".git/modules"))
     }

@@ -75,9 +75,11 @@ impl Workspace for Project {
             Ok(_) => PathKind::File,
             Err(_) => PathKind::Missing,
         };
-        let inside = self.checkout_holding(&real).and_then(|top| real.strip_prefix(top).ok());
+        let top = self.checkout_holding(&real);
+        let inside = top.and_then(|top| real.strip_prefix(top).ok());
+        let worktree = top.and_then(GitFolders::at).and_then(|git| git.worktree());
         let path = inside.unwrap_or(&real).to_string_lossy();
-        Ok(Place::new(if path.is_empty() { "." } else { &path }, kind))
+        Ok(Place { worktree, ..Place::new(if path.is_empty() { "." } else { &path }, kind) })
     }
 
     fn locate_from_root(&self, path: &str) -> Result<Place> {
@@ -92,13 +94,12 @@ impl Workspace for Project {
     }
 
     fn worktree(&self) -> Option<String> {
-        let git = self.git.as_ref().filter(|git| git.own != git.common)?;
-        Some(git.own.file_name()?.to_string_lossy().into_owned())
+        self.git.as_ref()?.worktree()
     }
 
     fn fingerprint(&self, path: &str, worktree: Option<&str>) -> Result<Option<FileEvidence>> {
         let checkout = worktree.and_then(|name| self.checkout_named(name));
-        let real = checkout.as_ref().unwrap_or(&self.checkout).join(path);
+        let real = checkout.as_deref().unwrap_or(self.root()).join(path);
         if !real.is_file() {
             return Ok(None);
         }
