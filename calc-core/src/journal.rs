@@ -53,6 +53,9 @@ pub(crate) struct StoredEvent {
     /// The fields that changed. Null returns a field to its default.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub set: Map<String, Value>,
+    /// This event made the record, so `set` is all of it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub new: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub remove: bool,
     /// A version that does not know this kind must stop writing.

@@ -4,7 +4,6 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
 
 use calc_core::internal::{create_folder, one_line, remove_folder, replace_durably};
 use calc_core::{Check, Error, Project, Result, Timestamp};
@@ -14,7 +13,6 @@ const BRANCH: &str = "calc-context";
 const LIFELINE: &str = "lifeline";
 /// The size at which the journal goes on in a new segment, of which the lifeline knows nothing.
 const FULL_SEGMENT_BYTES: usize = 4 << 20;
-const SNAPSHOT_ATTEMPTS: u32 = 4;
 
 /// Snapshots of a store.
 #[derive(Debug, Clone)]
@@ -66,7 +64,7 @@ impl History {
     }
 
     /// Creates the repository if need be, and points the store at it.
-    pub(crate) fn link(&self) -> Result<()> {
+    fn link(&self) -> Result<()> {
         if !self.exists() {
             let mut git = Project::git_command(&self.store);
             git.args(["init", "--quiet", "--bare", "--template=", "--initial-branch", BRANCH]);
@@ -91,22 +89,17 @@ impl History {
 
     /// Commits the store as it stands, if it has changed. Returns whether it had.
     pub fn snapshot(&self, author: &str, subject: &str) -> Result<bool> {
+        create_folder(&self.repository)?;
+        // git fails where it finds another git at work, so agents take turns.
+        let turn = self.repository.join("snapshot-turn");
+        let held = fs::File::create(&turn).and_then(|file| file.lock().map(|()| file));
+        let _turn = held.map_err(|cause| Error::io("lock", &turn, &cause))?;
         if !self.is_linked() {
             self.link()?;
         }
         // Without it a restore goes back to this snapshot, and no further.
         let _ = self.tie_lifeline();
-        let mut attempt = 1;
-        loop {
-            match self.commit(author, subject) {
-                // Another agent is taking a snapshot too.
-                Err(error) if attempt < SNAPSHOT_ATTEMPTS && error.message.contains("lock") => {
-                    std::thread::sleep(Duration::from_millis(100) * attempt);
-                    attempt += 1;
-                }
-                result => return result,
-            }
-        }
+        self.commit(author, subject)
     }
 
     fn commit(&self, author: &str, subject: &str) -> Result<bool> {

@@ -171,6 +171,16 @@ fn a_missing_line_an_emptied_file_or_a_deleted_file_deletes_nothing() {
 }
 
 #[test]
+fn an_owner_may_be_written_in_brackets_or_after_a_dash() {
+    let sandbox = board();
+    sandbox.add("Stays a title (@codex)");
+    sandbox.replace(STATE, "Alpha", "Alpha (@codex)");
+    sandbox.replace(STATE, "Beta", "Beta — @gemini");
+    assert_eq!(sandbox.all_tasks("title"), ["Alpha", "Beta", "Gamma", "Stays a title (@codex)"]);
+    assert_eq!(sandbox.all_tasks("assignee"), ["codex", "gemini", "", ""]);
+}
+
+#[test]
 fn a_copied_line_or_a_guessed_id_is_a_new_task() {
     let sandbox = board();
     sandbox.replace(

@@ -84,3 +84,16 @@ fn the_latest_events_are_found_far_from_the_start_and_a_subscription_starts_now(
         ["tick"]
     );
 }
+
+#[test]
+fn a_late_reader_sees_what_was_added_and_assigned_at_the_time() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(&["task", "add", "Old title", "--to", "codex"]);
+    sandbox.ok(&["task", "edit", "1", "--title", "New title", "--to", "gemini"]);
+    sandbox.by("gemini").ok(&["task", "next"]);
+    let events = sandbox.json(&["events"])["events"].clone();
+    assert_eq!(
+        [&events[0]["payload"]["status"], &events[1]["payload"]["assignee"]],
+        ["todo", "codex"]
+    );
+}

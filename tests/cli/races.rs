@@ -77,3 +77,13 @@ fn inits_at_the_same_moment_make_one_store() {
     assert_eq!(sandbox.add("First"), "T-001");
     sandbox.ok(&["doctor"]);
 }
+
+#[test]
+fn checkouts_at_the_same_moment_are_all_in_the_history() {
+    let sandbox = Sandbox::new();
+    race(&sandbox, &["checkout", "--summary", "Leaving"])
+        .into_iter()
+        .for_each(|run| assert_eq!(run.ok().stderr, ""));
+    let log = sandbox.git(&["-C", ".context", "show", "HEAD:LOG.md"]);
+    assert_eq!(log.matches("Leaving").count(), 16);
+}

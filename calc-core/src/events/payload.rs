@@ -46,7 +46,8 @@ fn shown<R: Record, View: serde::Serialize>(
     event: &StoredEvent,
     view: impl FnOnce(R) -> Result<View>,
 ) -> Result<Value> {
-    let mut fields = to_value(&reader.get::<R>(&event.uid)?.unwrap_or_default());
+    let current = if event.new { None } else { reader.get::<R>(&event.uid)? };
+    let mut fields = to_value(&current.unwrap_or_default());
     fold::merge(&mut fields, event);
     match serde_json::from_value(fields) {
         Ok(record) => Ok(to_value(&view(record)?)),

@@ -166,10 +166,12 @@ fn typed_task(line: &str, rest: &str) -> TypedTask {
     let mut title: Vec<&str> = title.split_whitespace().collect();
     // A number after `#` in a title is a reference, not a tag.
     let is_label = |word: &&str| {
+        let word = without_brackets(word);
         word.len() > 1 && word.starts_with(['@', '#']) && word[1..].starts_with(char::is_alphabetic)
     };
     let trailing =
         title.split_off(title.iter().rposition(|word| !is_label(word)).map_or(0, |last| last + 1));
+    title.pop_if(|last| !trailing.is_empty() && matches!(*last, "-" | "–" | "—"));
     typed.title = unescape(&title.join(" "));
 
     let mut stars = labels
@@ -191,7 +193,9 @@ fn typed_task(line: &str, rest: &str) -> TypedTask {
         .into_iter()
         .flat_map(|part| part.split(|c: char| c.is_whitespace() || c == DOT));
     let mut remark = Vec::new();
-    for word in trailing.into_iter().chain(labels).filter(|word| !word.is_empty()) {
+    for word in
+        trailing.into_iter().chain(labels).map(without_brackets).filter(|word| !word.is_empty())
+    {
         match word.as_bytes() {
             [b'@', _, ..] => typed.who.push(unescape(&word[1..])),
             [b'#', _, ..] => typed.tags.push(unescape(&word[1..])),
@@ -202,4 +206,10 @@ fn typed_task(line: &str, rest: &str) -> TypedTask {
     typed.remark = unescape(&remark.join(" "));
     typed.has_all_labels = rest.contains(DOT);
     typed
+}
+
+/// `(@name)` as `@name`.
+fn without_brackets(word: &str) -> &str {
+    let inside = word.strip_prefix('(').and_then(|word| word.strip_suffix(')'));
+    inside.filter(|inside| inside.starts_with('@')).unwrap_or(word)
 }

@@ -37,7 +37,7 @@ fn escaped(text: &str) -> String {
             '_' => !(previous.is_alphanumeric() && next.is_alphanumeric()),
             '&' => next.is_alphanumeric() || next == '#',
             '#' => previous.is_whitespace(),
-            '@' => previous.is_whitespace() && !next.is_whitespace(),
+            '@' => (previous.is_whitespace() || previous == '(') && !next.is_whitespace(),
             _ => false,
         };
         if is_active {

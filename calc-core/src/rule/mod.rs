@@ -183,20 +183,20 @@ impl<'a> Change<'a> {
 
     /// Stores a new or changed record as an event that holds the fields that differ, if any do.
     pub fn save<R: Record>(&mut self, topic: &str, record: &R) -> Result<()> {
-        let (event, is_new) = self.difference(topic, record)?;
-        if event.set.is_empty() && !is_new { Ok(()) } else { self.emit(event) }
+        let event = self.difference(topic, record)?;
+        if event.set.is_empty() && !event.new { Ok(()) } else { self.emit(event) }
     }
 
     /// Like `save`, but it is an event even if nothing differs.
     pub fn announce<R: Record>(&mut self, topic: &str, record: &R) -> Result<()> {
-        self.emit(self.difference(topic, record)?.0)
+        self.emit(self.difference(topic, record)?)
     }
 
-    fn difference<R: Record>(&self, topic: &str, record: &R) -> Result<(StoredEvent, bool)> {
+    pub fn difference<R: Record>(&self, topic: &str, record: &R) -> Result<StoredEvent> {
         let stored = self.get::<R>(record.uid())?;
-        let is_new = stored.is_none();
+        let new = stored.is_none();
         let set = changed_fields(&stored.unwrap_or_default(), record);
-        Ok((StoredEvent { set, ..event_about(topic, record) }, is_new))
+        Ok(StoredEvent { set, new, ..event_about(topic, record) })
     }
 
     /// The event carries the record's last fields, for those who follow events.

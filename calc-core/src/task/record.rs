@@ -229,7 +229,10 @@ impl Change<'_> {
         }
         self.save(topic, task)?;
         if task.assignee.is_some() && task.assignee != before.assignee {
-            self.announce("task.assigned", task)?;
+            // It repeats the assignee, so that a late reader sees this one and not a later one.
+            let mut assigned = self.difference("task.assigned", task)?;
+            assigned.set.insert("assignee".to_owned(), task.assignee.clone().into());
+            self.emit(assigned)?;
         }
         if before.status == TaskStatus::Review && task.status != TaskStatus::Review {
             self.release_held_entries(&task.uid)?;
