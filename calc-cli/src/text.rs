@@ -24,6 +24,10 @@ impl FromStr for Text {
 }
 
 impl Text {
+    pub fn stdin() -> Self {
+        Self("-".to_owned())
+    }
+
     pub fn is_stdin(&self) -> bool {
         self.0 == "-"
     }

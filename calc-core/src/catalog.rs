@@ -101,6 +101,11 @@ macro_rules! for_each_operation {
             paste_into_notepad(PasteIntoNotepad) -> NotepadReceipt, custom;
             list_notepads(ListNotepads) -> NotepadList, read;
             close_notepad(CloseNotepad) -> NotepadTopic, custom;
+            survey_work(SurveyWork) -> Survey, read;
+            start_run(StartRun) -> Run, write;
+            end_run(EndRun) -> Run, write;
+            list_runs(ListRuns) -> RunList, read;
+            set_run_budget(SetRunBudget) -> RunBudget, write;
 
             import_from(Import) -> ImportReport, custom;
             export(Export) -> Exported, read;

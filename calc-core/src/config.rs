@@ -26,6 +26,10 @@ pub struct Config {
     #[serde(deserialize_with = "or_default")]
     pub(crate) digest: DigestConfig,
     pub(crate) bridge: Option<String>,
+    #[serde(deserialize_with = "or_default")]
+    orchestrator: crate::OrchestratorConfig,
+    #[serde(deserialize_with = "or_default")]
+    panes: crate::PaneConfig,
 }
 
 /// One agent of the roster.
@@ -115,7 +119,7 @@ pub(crate) struct DigestSource {
 }
 
 /// A key with nothing after it means the same as no key.
-fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+pub(crate) fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     input: D,
 ) -> Result<T, D::Error> {
     Ok(Option::deserialize(input)?.unwrap_or_default())
@@ -148,6 +152,16 @@ impl Config {
         let agents = self.agents.as_ref().or_else(|| DEFAULTS.agents.as_ref());
         let agents = agents.into_iter().flatten();
         agents.map(|(name, agent)| (name.as_str(), agent.as_ref().unwrap_or(&BLANK)))
+    }
+
+    /// The orchestrator's commands and caps.
+    pub fn orchestrator(&self) -> &crate::OrchestratorConfig {
+        &self.orchestrator
+    }
+
+    /// How panes are treated.
+    pub fn panes(&self) -> &crate::PaneConfig {
+        &self.panes
     }
 
     /// The roster's own spelling of a name.
@@ -191,12 +205,7 @@ impl LoadedConfig {
         let config: Config = match parsed {
             Ok(config) => Option::unwrap_or_default(config),
             Err(_) if is_only_comments(&text) => Config::default(),
-            Err(error) => {
-                let line = error.location().map_or(1, |location| location.line());
-                let cause = crate::text::one_line(&error.without_snippet().to_string(), 300);
-                let cause = cause.split(" at line ").next().unwrap_or_default();
-                return Self::failed(format!("agents.yaml, line {line}: {cause}"));
-            }
+            Err(error) => return Self::failed(located("agents.yaml", &error)),
         };
         let doubts = doubts(&config, &unknown, &text);
         Self { config: Some(config), mistake: None, doubts }
@@ -205,6 +214,24 @@ impl LoadedConfig {
     /// Everything that the user should hear about the file.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         self.mistake.iter().map(Error::in_full).chain(self.doubts.iter().cloned())
+    }
+}
+
+fn located(file: &str, error: &serde_saphyr::Error) -> String {
+    let line = error.location().map_or(1, |location| location.line());
+    let cause = crate::text::one_line(&error.without_snippet().to_string(), 300);
+    format!("{file}, line {line}: {}", cause.split(" at line ").next().unwrap_or_default())
+}
+
+/// Reads another YAML file as forgivingly as `agents.yaml`. An error names the file and the line.
+pub fn parse_yaml<T: serde::de::DeserializeOwned + Default>(
+    file: &str,
+    text: &str,
+) -> Result<T, String> {
+    match serde_saphyr::from_str::<Option<T>>(&with_spaces_for_tabs(text)) {
+        Ok(value) => Ok(value.unwrap_or_default()),
+        Err(_) if is_only_comments(text) => Ok(T::default()),
+        Err(error) => Err(located(file, &error)),
     }
 }
 

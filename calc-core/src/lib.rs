@@ -54,6 +54,7 @@ mod restore;
 mod review;
 mod routing;
 mod rule;
+mod run;
 mod search;
 mod session;
 mod shift;
@@ -93,6 +94,9 @@ pub use review::submit::{RequestReview, SubmitTask};
 pub use review::verdict::{ApproveReview, RejectReview};
 pub use review::{Review, ShowReview, Verdict};
 pub use routing::{Route, Routing};
+pub use run::settings::{OrchestratorConfig, PaneConfig};
+pub use run::survey::{Candidate, OpenRun, OpenWork, Survey, SurveyWork};
+pub use run::{EndRun, ListRuns, Run, RunBudget, RunList, RunOutcome, SetRunBudget, StartRun};
 pub use search::{Search, SearchHit, SearchResults};
 pub use session::{Agent, AgentList, ListAgents, SetAgentStatus};
 pub use shift::{Briefing, CheckIn, CheckOut, EndSession, Handoff, SessionEnd};
@@ -119,6 +123,7 @@ pub use workspace::{Addition, PathKind, Place, Repository, Workspace};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::actor::HUMAN;
+    pub use crate::config::parse_yaml;
     pub use crate::events::matches_topic;
     #[cfg(feature = "files")]
     pub use crate::folder::disk::{

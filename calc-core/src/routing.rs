@@ -263,6 +263,21 @@ fn objection(reader: &Reader, work: &Work, agent: &str) -> Result<Option<String>
     })
 }
 
+/// Every agent that could take the work in a new session, available or not, with its points.
+pub(crate) fn rank(reader: &Reader, table: &Table, work: &Work) -> Vec<(String, u32)> {
+    let (config, matches) = (reader.config(), table.matches(work));
+    let may_take = |agent: &&str| {
+        let newcomer = Identity { session: Some(String::new()), ..Identity::named(agent) };
+        let is_author = work.author.is_some_and(|author| reader.is_same_worker(author, &newcomer));
+        !is_author && fits(config, agent, work.tokens)
+    };
+    let agents = config.agents().map(|(agent, _)| agent).filter(may_take);
+    let mut ranked: Vec<_> =
+        agents.map(|agent| (agent.to_owned(), points(&matches, agent))).collect();
+    ranked.sort_by_key(|(_, points)| Reverse(*points));
+    ranked
+}
+
 pub(crate) fn choose(reader: &Reader, work: &Work) -> Result<Routing> {
     let config = reader.sound_config()?;
     let matches = Table::new(config).matches(work);

@@ -9,6 +9,8 @@ mod hook;
 mod init;
 mod install;
 mod launch;
+mod orchestrator;
+mod pane;
 mod presence;
 mod process;
 mod trust;
@@ -20,6 +22,12 @@ pub use hook::{Hook, HookInput, HookOutput};
 pub use init::{Initialized, init};
 pub use install::{FileChange, Installation, check_agent_clis};
 pub use launch::{Launch, Launched};
+pub use orchestrator::{
+    Action, Ending, Hold, Landing, Orchestrate, Orchestrator, Plan, Report, land, unlanded,
+};
+pub use pane::{
+    Capture, Injection, Pane, PaneList, PaneState, Panes, Reading, ScreenRules, Terminal, Wake,
+};
 pub use presence::{Activity, Presence, Registry, TerminalId};
 pub use process::Process;
 pub use trust::{Guarded, Trust};

@@ -35,6 +35,8 @@ impl Guarded {
             all.push(Self::new(format!("agents.{name}.command"), &agent.command));
             all.push(Self::new(format!("agents.{name}.interactive"), &agent.interactive));
         }
+        all.push(Self::new("orchestrator.setup", &config.orchestrator().setup));
+        all.push(Self::new("orchestrator.check", &config.orchestrator().check));
         all.retain(|guarded| !guarded.value.is_empty());
         all
     }

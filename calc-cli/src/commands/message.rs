@@ -14,7 +14,13 @@ use crate::text::Text;
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// Send a message, which waits for its recipient
-    Send(Addressed),
+    Send {
+        #[command(flatten)]
+        message: Addressed,
+        /// Wait to see it delivered through its recipient's pane, or hear why it was not
+        #[arg(long)]
+        urgent: bool,
+    },
     /// Send a request, to which a reply is owed
     Ask {
         #[command(flatten)]
@@ -107,10 +113,14 @@ pub enum Reading {
 impl Command {
     pub fn run(self, context: &Context) -> Result<()> {
         match self {
-            Self::Send(message) => {
+            Self::Send { message, urgent } => {
                 let mut send = SendMessage::new(message.agent, message.text.read()?);
                 (send.task, send.in_reply_to) = (message.task, message.in_reply_to);
-                context.run_with(send, receipt)
+                if urgent {
+                    super::pane::send_urgently(context, send)
+                } else {
+                    context.run_with(send, receipt)
+                }
             }
             Self::Ask { message, kind, payload, deadline, wait } => {
                 let mut ask = Ask::new(message.agent, message.text.read()?);

@@ -1,6 +1,6 @@
 //! The commands. Each turns its arguments into an operation; none holds a rule.
 
-use calc_core::{ShowStatus, Span, Timestamp};
+use calc_core::{Span, Timestamp};
 use clap::{Args, Parser, Subcommand};
 
 use crate::context::{Context, Global};
@@ -15,6 +15,8 @@ mod lock;
 mod manual;
 mod message;
 mod notepad;
+mod orchestrate;
+pub mod pane;
 mod review;
 mod run;
 mod shift;
@@ -56,6 +58,11 @@ pub enum Command {
     Knowledge(knowledge::Command),
     #[command(flatten)]
     Agent(agent::Command),
+    /// See agents' terminal panes, and reach the agents in them
+    #[command(subcommand)]
+    Pane(pane::Command),
+    #[command(flatten)]
+    Orchestrate(orchestrate::Command),
     #[command(flatten)]
     Events(events::Command),
     /// Take turns with other AIs in a markdown file; needs no store
@@ -81,8 +88,31 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, context: &Context) -> calc_core::Result<()> {
+        use message::Command::{Ask, Reply, Send};
+        use review::Command::{Approve, Reject, Request};
+        use task::Command::{Add, Answer, Done, Edit, Handover, Reopen, Submit};
         match self {
-            Self::Status => context.run(ShowStatus::new()),
+            Self::Message(Ask { wait: Some(_), .. }) => {
+                pane::waking_meanwhile(context.store()?, context.folder(), || self.perform(context))
+            }
+            Self::Message(Send { urgent: false, .. } | Ask { .. } | Reply { .. })
+            | Self::Review(Request { .. } | Approve { .. } | Reject { .. })
+            | Self::Task(
+                Add { .. }
+                | Answer { .. }
+                | Done { .. }
+                | Edit { .. }
+                | Handover { .. }
+                | Reopen { .. }
+                | Submit { .. },
+            ) => pane::waking(context, || self.perform(context)),
+            _ => self.perform(context),
+        }
+    }
+
+    fn perform(self, context: &Context) -> calc_core::Result<()> {
+        match self {
+            Self::Status => pane::status(context),
             Self::Shift(command) => command.run(context),
             Self::Task(command) => command.run(context),
             Self::Review(command) => command.run(context),
@@ -90,6 +120,8 @@ impl Command {
             Self::Lock(command) => command.run(context),
             Self::Knowledge(command) => command.run(context),
             Self::Agent(command) => command.run(context),
+            Self::Pane(command) => command.run(context),
+            Self::Orchestrate(command) => command.run(context),
             Self::Events(command) => command.run(context),
             Self::Notepad(command) => command.run(context),
             Self::Store(command) => command.run(context),

@@ -51,6 +51,8 @@ pub enum Command {
     Done(Done),
     /// Check a done task's evidence again; exits 3 if it no longer holds
     Verify { id: String },
+    /// Merge finished work into your branch, and remove its worktree
+    Land(super::orchestrate::Land),
     /// Change a task's definition, or reassign it
     Edit(Edit),
     /// Add a remark to anybody's task
@@ -262,6 +264,7 @@ impl Command {
                 change(context, finish)
             }
             Self::Verify { id } => verify(context, id),
+            Self::Land(land) => land.run(context),
             Self::Edit(edit) => change(context, edit.read()?),
             Self::Comment(said) => change(context, CommentOnTask::new(said.id, said.text.read()?)),
             Self::Answer(said) => change(context, AnswerTask::new(said.id, said.text.read()?)),

@@ -11,6 +11,7 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
+use crate::commands::pane::waking_meanwhile;
 use crate::context::{Context, stopped_clock};
 
 mod tools;
@@ -64,12 +65,12 @@ impl Server {
         let outcome = builder.open(&self.folder).and_then(|store| {
             let cancelled = context.ct.clone();
             let store = store.interruptible(move || cancelled.is_cancelled());
-            let outcome = tools::call(
-                &store,
-                &self.folder,
-                &request.name,
-                request.arguments.unwrap_or_default(),
-            );
+            let arguments = request.arguments.unwrap_or_default();
+            let call = || tools::call(&store, &self.folder, &request.name, arguments);
+            let outcome = match &*request.name {
+                "message" | "task" | "review" => waking_meanwhile(&store, &self.folder, call),
+                _ => call(),
+            };
             warnings = store.take_warnings();
             outcome
         });

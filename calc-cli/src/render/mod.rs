@@ -4,6 +4,7 @@ use calc_core::internal::one_line;
 
 mod knowledge;
 pub mod message;
+pub mod orchestrator;
 pub mod task;
 pub mod team;
 
@@ -28,7 +29,7 @@ pub fn list(rows: impl IntoIterator<Item = String>, omitted: u64, empty: &str) -
 }
 
 /// Rows under a heading; nothing if there are none.
-fn section(heading: &str, rows: impl IntoIterator<Item = String>) -> String {
+pub fn section(heading: &str, rows: impl IntoIterator<Item = String>) -> String {
     let rows = lines(rows);
     if rows.is_empty() { rows } else { format!("\n{heading}\n{rows}") }
 }

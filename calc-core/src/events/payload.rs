@@ -14,6 +14,7 @@ use crate::message::record::MessageRecord;
 use crate::objective::ObjectiveRecord;
 use crate::review::finding::FindingRecord;
 use crate::rule::Reader;
+use crate::run::RunRecord;
 use crate::session::Seat;
 use crate::state::{Record, fold};
 use crate::task::note::NoteRecord;
@@ -36,6 +37,7 @@ pub(super) fn of(reader: &Reader, event: &StoredEvent) -> Result<Value> {
         ObjectiveRecord::KIND => {
             shown(reader, event, |objective: ObjectiveRecord| Ok(objective.view()))
         }
+        RunRecord::KIND => shown(reader, event, |run: RunRecord| run.view(reader)),
         PublishedRecord::KIND => Ok(event.set.get("payload").cloned().unwrap_or_default()),
         _ => Ok(Value::Null),
     }

@@ -40,6 +40,9 @@ macro_rules! for_each_record {
             $crate::session::Seat,
             $crate::lease::LeaseRecord,
             $crate::upkeep::Notice,
+            $crate::run::RunRecord,
+            $crate::run::Tally,
+            $crate::run::BudgetRecord,
             $crate::restore::IdFloor
         }
     };

@@ -180,6 +180,12 @@ impl Store {
         )
     }
 
+    /// A handle's new messages. Unlike a call made as that handle, it is no sign of its life.
+    #[doc(hidden)]
+    pub fn unread_by(&self, handle: &str) -> Result<crate::MessageList> {
+        Desk::new(self).read(&Actor::new(handle), |reader| reader.unread(usize::MAX))
+    }
+
     /// Voids the leases of a journal that was put back, and keeps ids that it may have lost from reuse.
     #[doc(hidden)]
     pub fn settle_after_restore(&self, may_have_lost: bool) -> Result<()> {

@@ -237,6 +237,10 @@ impl Change<'_> {
         if before.status == TaskStatus::Review && task.status != TaskStatus::Review {
             self.release_held_entries(&task.uid)?;
         }
+        if before.status == TaskStatus::NeedsHuman && task.status != before.status && !before.stale
+        {
+            self.forgive_runs(task)?;
+        }
         if before.status.is_closed() != is_closed {
             self.update_dependents(&task.uid)?;
         }

@@ -73,6 +73,22 @@ routing:
     to: codex
     tags: [review]
 
+# orchestrator:               # commands run only after `calc trust`
+#   setup: [npm, ci]          # prepares each new worktree
+#   check: [npm, test]        # must pass before work is submitted
+#   parallel: 3
+#   timeout: 30m              # for one run
+#   max_attempts: 4           # failed runs in a row, then Needs Human
+#   backoff: 30s              # before an agent tries again; doubles each time
+#   max_rounds: 3             # rejected reviews, then Needs Human
+#   max_runs: 200
+#   max_tokens: 5000000       # as the agents report them; no cap unless set
+#   limit_lasts: 1h           # a usage limit whose notice gives no time
+
+# panes:
+#   stuck_after: 3m           # of work with no new output
+#   wake: true                # wake an idle agent that has mail or a task
+
 # digest:
 #   sources:                  # files inside the project
 #     - include: MEMORY.md    # its text goes into the digest

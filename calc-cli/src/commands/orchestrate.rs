@@ -1,0 +1,143 @@
+//! `calc orchestrate`, `calc stop`, `calc runs` and `calc task land`.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use calc_core::{Error, ErrorCode, ListRuns, Result};
+use calc_runtime::{Ending, Orchestrate, Orchestrator, land, unlanded};
+use clap::{Args, Subcommand};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use super::{Rows, When};
+use crate::context::Context;
+use crate::output;
+use crate::render::{Render, lines};
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Give the board's tasks to agents, and follow them through review
+    Orchestrate(Options),
+    /// End the orchestrator and its runs; their tasks return to the queue
+    Stop,
+    /// List the orchestrator's runs
+    Runs {
+        /// Only those of this task, each with the folder that has its output
+        #[arg(long, value_name = "ID")]
+        task: Option<String>,
+        #[command(flatten)]
+        rows: Rows,
+    },
+}
+
+#[derive(Debug, Args)]
+pub struct Options {
+    /// Take one heartbeat, and see its runs to their end
+    #[arg(long, conflicts_with = "watch")]
+    once: bool,
+    /// Print what the next heartbeat would do, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// End every run at this time, or after this long; it holds after a restart too
+    #[arg(long, value_name = "TIME")]
+    until: Option<When>,
+    /// Stay when there is nothing to do, and take up new work
+    #[arg(long)]
+    watch: bool,
+    /// Wait for a usage limit to reset, where no other agent can take the work
+    #[arg(long)]
+    wait_for_limits: bool,
+    /// The most runs at one time [default: from agents.yaml, or 3]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    parallel: Option<u32>,
+    /// Start the count of runs and tokens afresh, and forget an earlier --until
+    #[arg(long)]
+    reset: bool,
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let orchestrator = Orchestrator::new(context.store()?, context.folder())?;
+        match self {
+            Self::Orchestrate(options) => options.run(context, orchestrator),
+            Self::Stop => context.print_with(&orchestrator.stop()?, |report| match report.ending {
+                Ending::Stopped => report.render(),
+                _ => "No orchestrator is running here.".to_owned(),
+            }),
+            Self::Runs { task, rows } => {
+                let (mut list, shows_output) = (ListRuns::new().all(rows.all), task.is_some());
+                (list.task, list.limit) = (task, rows.limit);
+                context.run_with(list, |list| {
+                    let output_of = |run: &_| orchestrator.output_of(run).filter(|_| shows_output);
+                    crate::render::orchestrator::runs(list, output_of)
+                })
+            }
+        }
+    }
+}
+
+impl Options {
+    fn run(self, context: &Context, orchestrator: Orchestrator) -> Result<()> {
+        let mut options = Orchestrate::default();
+        (options.once, options.watch, options.reset) = (self.once, self.watch, self.reset);
+        (options.wait_for_limits, options.parallel) = (self.wait_for_limits, self.parallel);
+        options.until = self.until.map(|when| when.ahead(context)).transpose()?;
+        if self.dry_run {
+            return context.print(&orchestrator.plan(&options)?);
+        }
+        let is_interrupted = Arc::<AtomicBool>::default();
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            signal_hook::flag::register(signal, is_interrupted.clone()).map_err(|cause| {
+                Error::new(
+                    ErrorCode::System,
+                    format!("could not catch signals: {cause}"),
+                    "Try again.",
+                )
+            })?;
+        }
+        let clock = context.store()?.clone();
+        let orchestrator = orchestrator
+            .stop_when(move || is_interrupted.load(Ordering::Relaxed))
+            .on_progress(move |line| {
+                let now = clock.now().map(|now| now.to_string()).unwrap_or_default();
+                output::tell(now.get(11..19).unwrap_or_default(), line);
+            });
+        context.print(&orchestrator.run(&options)?)
+    }
+}
+
+#[derive(Debug, Args)]
+pub struct Land {
+    #[arg(required_unless_present = "all")]
+    id: Option<String>,
+    /// Land every finished task that still has a worktree
+    #[arg(long, conflicts_with = "id")]
+    all: bool,
+}
+
+impl Land {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let (store, folder) = (context.store()?, context.folder());
+        if let Some(id) = self.id {
+            return context.print(&land(store, folder, &id)?);
+        }
+        let (mut landed, mut failure) = (Vec::new(), None);
+        for task in unlanded(store, folder)? {
+            match land(store, folder, &task.id) {
+                Ok(landing) => landed.push(landing),
+                Err(error) => {
+                    failure = Some(error);
+                    break;
+                }
+            }
+        }
+        let (json, words) =
+            (serde_json::json!({ "tasks": landed }), lines(landed.iter().map(Render::render)));
+        match failure {
+            Some(error) => context.print_failed(&json, |_| words, &error),
+            None if landed.is_empty() => {
+                context.print_with(&json, |_| "Nothing to land.".to_owned())
+            }
+            None => context.print_with(&json, |_| words),
+        }
+    }
+}

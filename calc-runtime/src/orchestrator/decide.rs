@@ -1,0 +1,269 @@
+//! Deciding what to do next: a pure function of what was sensed.
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use calc_core::internal::{HUMAN, counted, one_line};
+use calc_core::{OpenRun, OpenWork, OrchestratorConfig, Span, Survey, TaskStatus, Timestamp};
+
+use super::report::{Action, Ending, Hold, Plan};
+use crate::{Pane, PaneState};
+
+/// The back-off stops doubling here.
+const MAX_DOUBLINGS: usize = 6;
+
+/// All that a heartbeat knows.
+#[derive(Debug)]
+pub(super) struct Situation<'a> {
+    pub survey: &'a Survey,
+    pub panes: &'a [Pane],
+    /// The agents that can be started headless.
+    pub crew: &'a [String],
+    /// The open runs that this orchestrator is watching.
+    pub own: &'a [String],
+    /// The open runs whose orchestrator is gone.
+    pub orphans: &'a [String],
+    pub settings: &'a OrchestratorConfig,
+    pub waits_for_limits: bool,
+    /// How long a pane has to take up a task, counted from `started_at` at the earliest.
+    pub pane_patience: Span,
+    pub started_at: Timestamp,
+}
+
+/// Why a task is not being started, and when to look again if time alone may change that.
+type Held = (String, Option<Timestamp>);
+
+struct Planner<'a> {
+    sensed: &'a Situation<'a>,
+    plan: Plan,
+    /// The agent of each run, under way or planned.
+    busy: Vec<&'a str>,
+    free_panes: Vec<&'a Pane>,
+    runs: u64,
+    cap: Option<Ending>,
+}
+
+pub(super) fn decide(sensed: &Situation) -> Plan {
+    let survey = sensed.survey;
+    let here = survey.running.iter().filter(|open| sensed.own.contains(&open.run.id));
+    let mut planner = Planner {
+        sensed,
+        plan: Plan::default(),
+        busy: here.map(|open| open.run.agent.as_str()).collect(),
+        free_panes: sensed.panes.iter().filter(|pane| sensed.is_free(pane)).collect(),
+        runs: survey.budget.runs,
+        cap: None,
+    };
+    let is_late = survey.budget.until.is_some_and(|until| until <= survey.now);
+    for OpenRun { run, task, .. } in &survey.running {
+        let (id, task_id) = (run.id.clone(), task.id.clone());
+        let was_taken = matches!(task.status, TaskStatus::Todo | TaskStatus::Dropped)
+            || task.owner.as_ref() != Some(&run.handle);
+        if sensed.orphans.contains(&id) {
+            planner.plan.actions.push(Action::Recover { task: task_id, run: id });
+        } else if was_taken && sensed.own.contains(&id) {
+            planner.plan.actions.push(Action::Cancel { task: task_id, run: id });
+        }
+    }
+    if is_late {
+        return Plan { ending: Some(Ending::TimeUp), ..planner.plan };
+    }
+    sensed.panes.iter().for_each(|pane| planner.relieve(pane));
+    survey.work.iter().for_each(|work| planner.place(work));
+    planner.finish()
+}
+
+impl Situation<'_> {
+    fn is_free(&self, pane: &Pane) -> bool {
+        let is_spoken_for = |work: &OpenWork| {
+            let name = work.task.owner.as_ref().or(work.task.assignee.as_ref());
+            name.is_some_and(|name| *name == pane.handle || *name == pane.agent)
+        };
+        (pane.state == PaneState::Done || (pane.state == PaneState::Idle && pane.task.is_none()))
+            && pane.unreachable.is_none()
+            && pane.limit.is_none()
+            && !self.survey.work.iter().any(is_spoken_for)
+    }
+
+    fn limited_until(&self, agent: &str) -> Option<Timestamp> {
+        self.survey.agents.iter().find(|known| known.agent == agent)?.unavailable_until
+    }
+
+    fn is_running(&self, task: &String) -> bool {
+        self.survey.running.iter().any(|open| open.task.id == *task)
+    }
+
+    fn can_start(&self, agent: &String) -> bool {
+        self.crew.contains(agent) && self.limited_until(agent).is_none()
+    }
+
+    /// What must end before the task starts, so that it builds on settled work.
+    fn awaited<'a>(&'a self, work: &'a OpenWork) -> Option<&'a String> {
+        let task = &work.task;
+        let mut sources = [&task.id].into_iter().chain(&task.review_of).chain(&task.after);
+        let will_run = |stage: &&String| {
+            let open = self.survey.work.iter().find(|other| other.task.id == **stage);
+            self.is_running(stage)
+                || open.is_some_and(|stage| {
+                    self.eligible(stage).any(|(agent, _)| self.can_start(agent))
+                })
+        };
+        // Rework waits for every stage, so that one round answers all of the findings.
+        sources.find(|id| self.is_running(id)).or_else(|| task.stages.iter().find(will_run))
+    }
+
+    /// The agents that may have the task, with routing's points. An assignment is binding, but
+    /// work that is already in an agent's hands may pass to another.
+    fn eligible<'a>(
+        &self,
+        work: &'a OpenWork,
+    ) -> impl Iterator<Item = (&'a String, u32)> + use<'a> {
+        let bound_to = work.meant_for.as_ref().filter(|_| work.task.owner.is_none());
+        let candidates =
+            work.candidates.iter().map(|candidate| (&candidate.agent, candidate.points));
+        candidates.filter(move |(agent, _)| bound_to.is_none_or(|only| only == *agent))
+    }
+}
+
+impl<'a> Planner<'a> {
+    fn relieve(&mut self, pane: &Pane) {
+        let (Some(task), Some(notice)) = (&pane.task, &pane.limit) else { return };
+        let is_other = |agent: &String| *agent != pane.agent && self.sensed.can_start(agent);
+        let has_relief = self.sensed.crew.iter().any(is_other)
+            || self.free_panes.iter().any(|other| other.agent != pane.agent);
+        if has_relief && pane.state != PaneState::Done {
+            let (task, from, notice) = (task.clone(), pane.handle.clone(), notice.clone());
+            self.plan.actions.push(Action::HandOver { task, from, notice });
+        }
+    }
+
+    fn place(&mut self, work: &'a OpenWork) {
+        match self.action_for(work) {
+            Ok(action) => self.plan.actions.push(action),
+            Err((reason, until)) => {
+                self.plan.holds.push(Hold { task: work.task.id.clone(), reason, until });
+            }
+        }
+    }
+
+    fn action_for(&mut self, work: &'a OpenWork) -> Result<Action, Held> {
+        let (sensed, task) = (self.sensed, work.task.id.clone());
+        let (settings, failures) = (sensed.settings, work.failed.len());
+        let failure = one_line(work.failure.as_deref().unwrap_or_default(), 300);
+        if let Some(owner) = work.task.owner.as_ref().filter(|_| work.attended) {
+            return Err((format!("it is with {owner}"), self.pane_deadline(work)));
+        } else if work.meant_for.as_deref() == Some(HUMAN) {
+            return Err(("it is meant for a person".to_owned(), None));
+        } else if let Some(other) = sensed.awaited(work) {
+            return Err((format!("it waits for the run of {other}"), None));
+        } else if failures >= settings.max_attempts.max(1) as usize {
+            let runs = counted(failures as u64, "run");
+            let reason = format!("{runs} failed in a row. The last: {failure}");
+            return Ok(Action::Escalate { task, reason });
+        } else if work.task.owner.is_some() && work.rounds >= settings.max_rounds.max(1) {
+            let rounds = counted(work.rounds.into(), "round");
+            return Ok(Action::Escalate {
+                task,
+                reason: format!("not approved after {rounds} of review"),
+            });
+        } else if let Some(until) = self.pane_deadline(work).filter(|_| work.runs == 0) {
+            return Err(("its agent's pane may still take it".to_owned(), Some(until)));
+        }
+        let Some((agent, pane)) = self.choose(work) else {
+            let crew = sensed.eligible(work).filter(|(agent, _)| sensed.crew.contains(agent));
+            let Some(reset) = crew.filter_map(|(agent, _)| sensed.limited_until(agent)).min()
+            else {
+                return Err(("no agent that may take it can be started".to_owned(), None));
+            };
+            let reason = format!(
+                "every agent that may take it is at a usage limit until {}",
+                reset.to_minute()
+            );
+            return match sensed.waits_for_limits {
+                false if failures > 0 => Ok(Action::Escalate { task, reason }),
+                waits => Err((reason, waits.then_some(reset))),
+            };
+        };
+        if let Some(pane) = pane {
+            return Ok(Action::Assign {
+                task,
+                handle: self.free_panes.remove(pane).handle.clone(),
+            });
+        }
+        self.check_room()?;
+        if let Some(failed_at) = work.failed_at.filter(|_| work.failed.contains(agent)) {
+            let doublings = (failures - 1).min(MAX_DOUBLINGS);
+            let pause = Duration::from(settings.backoff).saturating_mul(1 << doublings);
+            let until = failed_at.plus(pause.into());
+            if until > sensed.survey.now {
+                return Err((format!("backing off after: {failure}"), Some(until)));
+            }
+        }
+        self.busy.push(agent);
+        self.runs += 1;
+        Ok(Action::Start { task, agent: agent.clone() })
+    }
+
+    /// Until when the pane of the agent that the task is meant for may take it up.
+    fn pane_deadline(&self, work: &OpenWork) -> Option<Timestamp> {
+        let sensed = self.sensed;
+        let is_its_pane = |pane: &Pane| {
+            work.meant_for.as_ref() == Some(&pane.agent)
+                && pane.state != PaneState::Exited
+                && pane.limit.is_none()
+        };
+        let until = work.task.updated_at.max(sensed.started_at).plus(sensed.pane_patience);
+        (sensed.panes.iter().any(is_its_pane) && until > sensed.survey.now).then_some(until)
+    }
+
+    /// The agent that has failed it least, then its owner, then routing's choice, then an idle
+    /// pane, then the least busy.
+    fn choose(&self, work: &'a OpenWork) -> Option<(&'a String, Option<usize>)> {
+        let sensed = self.sensed;
+        let option = |(agent, points): (&'a String, u32)| {
+            // A pane's checkout lacks the work in worktrees, be it this task's or its dependencies'.
+            let suits_a_pane = work.runs == 0
+                && work.meant_for.is_none()
+                && (work.task.after.is_empty() || sensed.crew.is_empty());
+            let pane = self.free_panes.iter().position(|pane| suits_a_pane && pane.agent == *agent);
+            let failures = work.failed.iter().filter(|failed| *failed == agent).count();
+            let load = self.busy.iter().filter(|busy| *busy == agent).count();
+            let is_new = work.meant_for.as_ref() != Some(agent);
+            let is_possible = sensed.can_start(agent)
+                || (pane.is_some() && sensed.limited_until(agent).is_none());
+            is_possible.then_some((
+                (failures, is_new, Reverse(points), pane.is_none(), load),
+                agent,
+                pane,
+            ))
+        };
+        sensed.eligible(work).filter_map(option).min().map(|(_, agent, pane)| (agent, pane))
+    }
+
+    fn check_room(&mut self) -> Result<(), Held> {
+        let (settings, tokens) = (self.sensed.settings, self.sensed.survey.budget.tokens);
+        let reason = if self.runs >= settings.max_runs {
+            self.cap = Some(Ending::RunCap);
+            format!("max_runs ({}) is spent", settings.max_runs)
+        } else if let Some(cap) = settings.max_tokens.filter(|cap| tokens >= *cap) {
+            self.cap = Some(Ending::TokenCap);
+            format!("max_tokens ({cap}) is spent")
+        } else if self.busy.len() >= settings.parallel.max(1) as usize {
+            "every worker is busy".to_owned()
+        } else {
+            return Ok(());
+        };
+        Err((reason, None))
+    }
+
+    fn finish(self) -> Plan {
+        let Self { mut plan, sensed, .. } = self;
+        let is_at_work = |pane: &Pane| pane.state == PaneState::Working && pane.task.is_some();
+        let is_awaiting = plan.holds.iter().any(|hold| hold.until.is_some())
+            || sensed.panes.iter().any(is_at_work);
+        if plan.actions.is_empty() && self.busy.is_empty() && (self.cap.is_some() || !is_awaiting) {
+            plan.ending = Some(self.cap.unwrap_or(Ending::Finished));
+        }
+        plan
+    }
+}

@@ -1,0 +1,178 @@
+//! The person as a script: it hands out work through the store's own operations, and keeps no
+//! state but what is in the store and in git.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use calc_core::{
+    Error, ErrorCode, ListRuns, ListTasks, Project, Result, Run, RunBudget, SetRunBudget, Store,
+    SurveyWork, TaskStatus, Timestamp,
+};
+
+mod crew;
+mod decide;
+mod heartbeat;
+mod job;
+mod land;
+mod post;
+mod prompt;
+mod report;
+mod supervise;
+mod transcript;
+mod worktree;
+
+use crew::Crew;
+use heartbeat::Shift;
+pub use land::{Landing, land, unlanded};
+use post::Post;
+pub use report::{Action, Ending, Hold, Orchestrate, Plan, Report};
+
+/// The name that it acts under.
+const NAME: &str = "orchestrator";
+
+/// Drives a store's board with its agents.
+///
+/// ```no_run
+/// use calc_runtime::{Orchestrate, Orchestrator};
+///
+/// let store = calc_core::Store::open(".", "human")?;
+/// let orchestrator = Orchestrator::new(&store, ".")?.on_progress(|line| println!("{line}"));
+/// let report = orchestrator.run(&Orchestrate::default())?;
+/// println!("{} done, {} need you", report.done.len(), report.needs_human.len());
+/// # Ok::<(), calc_core::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Orchestrator {
+    store: Store,
+    project: Project,
+    store_folder: PathBuf,
+    progress: Arc<dyn Fn(&str) + Send + Sync>,
+    should_stop: Arc<dyn Fn() -> bool + Send + Sync>,
+}
+
+impl std::fmt::Debug for Orchestrator {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter
+            .debug_struct("Orchestrator")
+            .field("project", &self.project)
+            .finish_non_exhaustive()
+    }
+}
+
+impl Orchestrator {
+    /// For the store of the project that holds `folder`. New worktrees start from its `HEAD`.
+    pub fn new(store: &Store, folder: impl AsRef<Path>) -> Result<Self> {
+        let project = Project::find(folder)?;
+        Ok(Self {
+            store: store.acting_as(NAME),
+            store_folder: project.required_store()?,
+            project,
+            progress: Arc::new(|_| {}),
+            should_stop: Arc::new(|| false),
+        })
+    }
+
+    /// Calls `report`, from any thread, with a line for each thing that happens.
+    #[must_use]
+    pub fn on_progress(self, report: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self { progress: Arc::new(report), ..self }
+    }
+
+    /// Ends the runs and returns soon after `should_stop` returns true.
+    #[must_use]
+    pub fn stop_when(self, should_stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        Self { should_stop: Arc::new(should_stop), ..self }
+    }
+
+    /// What the next heartbeat would do. Nothing is changed.
+    pub fn plan(&self, options: &Orchestrate) -> Result<Plan> {
+        let crew = self.muster(options)?;
+        let warnings = crew.warnings.clone();
+        let shift = Shift::new(self, options, crew)?;
+        let mut survey = self.store.run(SurveyWork::new())?;
+        if options.reset {
+            survey.budget = RunBudget::default();
+        }
+        survey.budget.until = options.until.or(survey.budget.until);
+        Ok(Plan {
+            warnings,
+            ..shift.decide(&survey, &shift.panes()?, Post::is_held(&self.store_folder))
+        })
+    }
+
+    /// Works until nothing is left that it can do, a cap is reached, or it is told to stop.
+    pub fn run(&self, options: &Orchestrate) -> Result<Report> {
+        let started = self.store.now()?;
+        let _post = Post::take(&self.store_folder, started)?;
+        let crew = self.muster(options)?;
+        let mut warnings = crew.warnings.clone();
+        let mut shift = Shift::new(self, options, crew)?;
+        let has_nobody = shift.crew.launches.is_empty() && shift.panes()?.is_empty();
+        if has_nobody && !options.watch && !self.store.run(SurveyWork::new())?.work.is_empty() {
+            let message = format!("there is no agent to give work to: {}", warnings.join(" "));
+            let hint = "Install an agent CLI, or give an agent a `command` in agents.yaml and run `calc trust`.";
+            return Err(Error::new(ErrorCode::NothingAvailable, message, hint));
+        }
+        warnings.iter().for_each(|warning| (self.progress)(warning));
+        let mut budget = SetRunBudget::new().reset(options.reset);
+        budget.until = options.until;
+        self.store.run(budget)?;
+        let last = shift.work()?;
+        warnings.extend(last.warnings);
+        let report = self.report(last.ending.unwrap_or(Ending::Stopped), started)?;
+        if report.ending == Ending::Finished {
+            // The work that the caps were for is over.
+            self.store.run(SetRunBudget::new().reset(true))?;
+        }
+        Ok(Report { holds: last.holds, warnings, ..report })
+    }
+
+    /// Stops this machine's orchestrator, and ends any runs that a dead one left behind.
+    pub fn stop(&self) -> Result<Report> {
+        let started = self.store.now()?;
+        let (_post, was_running) = Post::take_over(&self.store_folder, started)?;
+        let crew = Crew { settings: self.store.config().orchestrator().clone(), ..Crew::default() };
+        let options = Orchestrate::default();
+        let recovered = Shift::new(self, &options, crew)?.recover_all()?;
+        self.report(
+            if was_running || recovered > 0 { Ending::Stopped } else { Ending::Finished },
+            started,
+        )
+    }
+
+    /// The folder that has a run's prompt and output, if it ran on this machine.
+    pub fn output_of(&self, run: &Run) -> Option<PathBuf> {
+        Some(supervise::RunFolder::of(&self.store_folder, run.session.as_ref()?).0)
+            .filter(|folder| folder.is_dir())
+    }
+
+    fn muster(&self, options: &Orchestrate) -> Result<Crew> {
+        // Under a mistake in agents.yaml the settings are the defaults, which must not be run.
+        self.store.run(SurveyWork::new())?;
+        let mut crew = Crew::muster(&self.store.config(), &self.project)?;
+        crew.settings.parallel = options.parallel.unwrap_or(crew.settings.parallel);
+        Ok(crew)
+    }
+
+    fn report(&self, ending: Ending, started: Timestamp) -> Result<Report> {
+        let tasks = |status| {
+            Ok::<_, Error>(self.store.run(ListTasks::new().status(status).all(true))?.tasks)
+        };
+        let mut runs = self.store.run(ListRuns::new().all(true))?.runs;
+        runs.retain(|run| run.ended_at >= Some(started));
+        runs.reverse();
+        let mut done = tasks(TaskStatus::Done)?;
+        done.retain(|task| task.review_of.is_none() && task.updated_at >= started);
+        done.reverse();
+        Ok(Report {
+            ending,
+            runs,
+            done,
+            needs_human: tasks(TaskStatus::NeedsHuman)?,
+            holds: Vec::new(),
+            unfinished: [tasks(TaskStatus::Blocked)?, tasks(TaskStatus::Doing)?].concat(),
+            budget: self.store.run(SurveyWork::new())?.budget,
+            warnings: Vec::new(),
+        })
+    }
+}

@@ -1,0 +1,91 @@
+//! The one orchestrator of a store on this machine, and the way to tell it to stop.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use calc_core::internal::{create_folder, one_line};
+use calc_core::{Error, ErrorCode, Result, Timestamp};
+
+/// A process that was just killed may leave its lock with a child for a moment.
+const SETTLING: Duration = Duration::from_secs(1);
+const STOPPING: Duration = Duration::from_secs(60);
+
+/// Held for as long as this is the orchestrator. The system frees it if the process dies.
+#[derive(Debug)]
+pub(super) struct Post {
+    _lock: File,
+}
+
+fn lock_path(store: &Path) -> PathBuf {
+    store.join("local/orchestrator.lock")
+}
+
+pub(super) fn stop_request(store: &Path) -> PathBuf {
+    store.join("local/orchestrator.stop")
+}
+
+impl Post {
+    pub fn take(store: &Path, now: Timestamp) -> Result<Self> {
+        Self::await_turn(store, now, SETTLING, || Ok(()))?.ok_or_else(|| {
+            let message = format!("an orchestrator is already running: {}", holder(store));
+            Error::new(
+                ErrorCode::Taken,
+                message,
+                "Leave the work to it, or end it with `calc stop`.",
+            )
+        })
+    }
+
+    /// Asks whoever has the post to leave, and says whether anybody had.
+    pub fn take_over(store: &Path, now: Timestamp) -> Result<(Self, bool)> {
+        let (request, mut was_held) = (stop_request(store), false);
+        let post = Self::await_turn(store, now, STOPPING, || {
+            was_held = true;
+            fs::write(&request, "").map_err(|cause| Error::io("write", &request, &cause))
+        })?;
+        post.map(|post| (post, was_held)).ok_or_else(|| {
+            let message = format!("the orchestrator has not stopped: {}", holder(store));
+            Error::new(
+                ErrorCode::TimedOut,
+                message,
+                "End that process, then run `calc stop` again.",
+            )
+        })
+    }
+
+    pub fn is_held(store: &Path) -> bool {
+        File::open(lock_path(store)).is_ok_and(|file| file.try_lock_shared().is_err())
+    }
+
+    fn await_turn(
+        store: &Path,
+        now: Timestamp,
+        patience: Duration,
+        mut meanwhile: impl FnMut() -> Result<()>,
+    ) -> Result<Option<Self>> {
+        create_folder(&store.join("local"))?;
+        let (path, started) = (lock_path(store), Instant::now());
+        let failed = |cause| Error::io("lock", &path, &cause);
+        let mut lock = File::options().create(true).append(true).open(&path).map_err(failed)?;
+        loop {
+            match lock.try_lock() {
+                Ok(()) => break,
+                Err(fs::TryLockError::Error(cause)) => return Err(failed(cause)),
+                Err(_) if started.elapsed() > patience => return Ok(None),
+                Err(_) => meanwhile()?,
+            }
+            std::thread::sleep(Duration::from_millis(50));
+        }
+        let _ = fs::remove_file(stop_request(store));
+        lock.set_len(0).map_err(failed)?;
+        write!(lock, "process {}, since {}", std::process::id(), now.to_minute())
+            .map_err(failed)?;
+        Ok(Some(Self { _lock: lock }))
+    }
+}
+
+fn holder(store: &Path) -> String {
+    one_line(&fs::read_to_string(lock_path(store)).unwrap_or_default(), 100)
+}

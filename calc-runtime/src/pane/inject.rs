@@ -1,0 +1,274 @@
+//! Reaching an agent now. Only a fixed nudge is ever typed: the message itself comes through the
+//! agent's hook or its inbox, quoted and attributed, which is also the evidence of its delivery.
+
+use std::fs::File;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use calc_core::{
+    Error, ListTasks, Message, MessageKind, MessageState, Outcome, Result, SendMessage,
+    ShowMessage, SurveyWork, TaskStatus,
+};
+use serde::{Deserialize, Serialize};
+
+use super::{PaneState, Panes, ScreenRules, Seen};
+use crate::Presence;
+use crate::presence::{load, save};
+
+const MAIL: &str = "[calc] You have mail. If it is not shown here, run: calc inbox";
+const TASK: &str = "[calc] A task is waiting for you. Take it with: calc task next";
+
+/// Gemini CLI misses an Enter that follows a paste at once.
+const BEFORE_ENTER: Duration = Duration::from_millis(300);
+/// How long an agent has to show a paste, to take it, and to collect its mail.
+const PATIENCE: Duration = Duration::from_secs(8);
+const POLL: Duration = Duration::from_millis(100);
+/// How many of the things that a session was woken for are remembered.
+const REMEMBERED: usize = 500;
+
+/// What came of trying to wake one agent.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Wake {
+    /// The handle or the agent.
+    pub handle: String,
+    /// Whether it was seen to take the nudge.
+    pub woken: bool,
+    /// Why not.
+    pub reason: Option<String>,
+}
+
+impl Wake {
+    fn of(handle: &str, outcome: Result<(), String>) -> Self {
+        Self { handle: handle.to_owned(), woken: outcome.is_ok(), reason: outcome.err() }
+    }
+
+    /// The outcome in a line.
+    pub fn summary(&self) -> String {
+        match &self.reason {
+            Some(reason) => format!("{} was not woken: {reason}.", self.handle),
+            None => format!("{} was woken.", self.handle),
+        }
+    }
+}
+
+/// A message, and what came of trying to deliver it at once.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Injection {
+    /// The message as it now stands. It is `delivered` only once its recipient was shown it.
+    #[serde(flatten)]
+    pub message: Message,
+    /// One for each recipient.
+    pub wakes: Vec<Wake>,
+}
+
+/// What a session could be woken for.
+struct Due {
+    nudge: &'static str,
+    reasons: Vec<String>,
+}
+
+fn answers_to(session: &Presence, name: &str) -> bool {
+    session.handle == name || session.agent == name
+}
+
+/// Calls `attempt` until it has a value, or patience runs out.
+fn poll<T>(mut attempt: impl FnMut() -> Result<Option<T>, String>) -> Result<Option<T>, String> {
+    let started = Instant::now();
+    loop {
+        let value = attempt()?;
+        if value.is_some() || started.elapsed() > PATIENCE {
+            return Ok(value);
+        }
+        sleep(POLL);
+    }
+}
+
+impl Panes {
+    /// Sends a message, and wakes its recipient if that is safe. Otherwise it stays queued.
+    pub fn inject(&self, message: SendMessage) -> Result<Injection> {
+        let message = self.store.run(message)?;
+        let wake = |name: &String| {
+            let sessions = self.sessions().unwrap_or_default();
+            let mut wake = Wake::of(name, Err("it has no known pane on this machine".to_owned()));
+            for session in sessions.into_iter().filter(|session| answers_to(session, name)) {
+                let due = Due { nudge: MAIL, reasons: vec![message.id.clone()] };
+                wake = Wake::of(&session.handle.clone(), self.nudge(session, &due));
+                if wake.woken {
+                    break;
+                }
+            }
+            wake
+        };
+        let wakes: Vec<_> = message.waiting_for.iter().map(wake).collect();
+        let reader = self.store.acting_as(self.store.actor().clone());
+        let receipt = || reader.run(ShowMessage::new(&message.id));
+        if wakes.iter().any(|wake| wake.woken) {
+            let unreached = wakes.iter().filter(|wake| !wake.woken).count();
+            let is_collected = |message: &Message| {
+                message.state != MessageState::Queued || message.waiting_for.len() <= unreached
+            };
+            // Whatever the wait finds, the receipt below is the truth.
+            let _ = poll(|| Ok(receipt().ok().filter(is_collected)));
+        }
+        Ok(Injection { message: receipt()?, wakes })
+    }
+
+    /// Wakes each idle agent that has new mail, or a task that is meant for it. It is woken once
+    /// for each, and never for an acknowledgement or a discovery.
+    pub fn wake(&self) -> Result<Vec<Wake>> {
+        let mut wakes = Vec::new();
+        let mut served: Vec<String> = Vec::new();
+        for session in self.sessions()?.into_iter().filter(Presence::is_live) {
+            let is_caller = self.store.actor().session() == Some(&session.session);
+            let Some(due) = self.due(&session, &served)?.filter(|_| !is_caller) else { continue };
+            let wake = Wake::of(&session.handle.clone(), self.nudge(session, &due));
+            if wake.woken {
+                served.extend(due.reasons);
+            }
+            wakes.push(wake);
+        }
+        Ok(wakes)
+    }
+
+    fn due(&self, session: &Presence, served: &[String]) -> Result<Option<Due>> {
+        let known = self.woken_for(session);
+        let is_new = |reason: &String| !known.contains(reason) && !served.contains(reason);
+        let unread = self.store.unread_by(&session.handle)?.messages;
+        let wakes = |message: &&Message| {
+            let is_receipt = message.kind == MessageKind::Reply
+                && message.outcome == Some(Outcome::Acknowledged);
+            !is_receipt && message.kind != MessageKind::Discovery
+        };
+        // Each recipient of a broadcast is woken for its own copy.
+        let is_due = |message: &&Message| {
+            is_new(&message.id) || (message.to == "all" && !known.contains(&message.id))
+        };
+        let mail: Vec<_> =
+            unread.iter().filter(wakes).filter(is_due).map(|message| message.id.clone()).collect();
+        if !mail.is_empty() {
+            return Ok(Some(Due { nudge: MAIL, reasons: mail }));
+        }
+        let survey = self.store.run(SurveyWork::new())?;
+        let is_offered = |id: &String| survey.work.iter().any(|work| work.task.id == *id);
+        let doing = self.store.run(ListTasks::new().status(TaskStatus::Doing).all(true))?.tasks;
+        let is_busy = |task: &calc_core::Task| {
+            task.owner.as_ref() == Some(&session.handle) && !is_offered(&task.id)
+        };
+        let is_meant = |work: &&calc_core::OpenWork| match (&work.task.owner, &work.task.assignee) {
+            (Some(owner), _) => work.attended && *owner == session.handle,
+            (None, Some(assignee)) => answers_to(session, assignee) && !doing.iter().any(is_busy),
+            (None, None) => false,
+        };
+        let key = |work: &calc_core::OpenWork| format!("{} {}", work.task.id, work.task.updated_at);
+        let task = survey.work.iter().filter(is_meant).map(key).find(is_new);
+        Ok(task.map(|task| Due { nudge: TASK, reasons: vec![task] }))
+    }
+
+    fn woken_for(&self, session: &Presence) -> Vec<String> {
+        load(&self.registry.file(&session.agent, &session.session, "woken")).unwrap_or_default()
+    }
+
+    /// Types the nudge and submits it, as the only one to do so, or says why it did not.
+    fn nudge(&self, session: Presence, due: &Due) -> Result<(), String> {
+        let words = |error: Error| error.message;
+        let lock = self.registry.file(&session.agent, &session.session, "typing");
+        let held = File::create(&lock).and_then(|file| file.lock().map(|()| file));
+        let _held = held.map_err(|cause| words(Error::io("lock", &lock, &cause)))?;
+        // Whoever had the lock before may have got it to collect its mail already.
+        let mut known = self.woken_for(&session);
+        let is_collected = |reason: &String| {
+            let message =
+                self.store.acting_as(self.store.actor().clone()).run(ShowMessage::new(reason));
+            message.is_ok_and(|message| message.delivered_to.contains(&session.handle))
+        };
+        let is_mail = due.nudge == MAIL;
+        if due
+            .reasons
+            .iter()
+            .all(|reason| known.contains(reason) || (is_mail && is_collected(reason)))
+        {
+            return Ok(());
+        }
+        let rules = ScreenRules::of(&self.root).map_err(words)?;
+        let look = || {
+            let latest = self.registry.get(&session.agent, &session.session);
+            self.look(&rules, latest.unwrap_or_else(|| session.clone())).map_err(words)
+        };
+        submit(due.nudge, look)?;
+        known.extend(due.reasons.iter().cloned());
+        let latest = &known[known.len().saturating_sub(REMEMBERED)..];
+        save(&self.registry.file(&session.agent, &session.session, "woken"), &latest).map_err(words)
+    }
+}
+
+impl Seen {
+    /// Whether the input line holds this text and no other, however the pane has wrapped it.
+    fn holds(&self, text: &str) -> bool {
+        let letters = |text: &str| text.split_whitespace().collect::<String>();
+        self.draft.as_deref().is_some_and(|draft| letters(draft) == letters(text))
+    }
+
+    /// Why Enter must not be pressed, unless the pane is in this state.
+    fn require(&self, state: PaneState) -> Result<(), String> {
+        if let Some(why) = &self.pane.unreachable {
+            return Err(why.clone());
+        }
+        Err(match self.pane.state {
+            found if found == state => return Ok(()),
+            PaneState::Drafting => "it has unsent text in its input line",
+            PaneState::Waiting => "it is showing a dialog",
+            PaneState::Working | PaneState::Stuck => {
+                "it is working, and will hear at its next hook"
+            }
+            PaneState::Exited => "it has left its pane",
+            _ => "its screen is not one that the rules know",
+        }
+        .to_owned())
+    }
+}
+
+fn submit(nudge: &str, look: impl Fn() -> Result<Seen, String>) -> Result<(), String> {
+    let words = |error: Error| error.message;
+    let before = look()?;
+    // A nudge whose Enter was lost earlier is finished, not typed again.
+    let is_typed = before.holds(MAIL) || before.holds(TASK);
+    before.require(if is_typed { PaneState::Drafting } else { PaneState::Idle })?;
+    let terminal = before.terminal.as_ref().ok_or("it has no pane")?;
+    let nudge = if is_typed && !before.holds(nudge) {
+        before.draft.as_deref().unwrap_or(nudge)
+    } else {
+        nudge
+    };
+    let was_shown = is_typed || terminal.paste(nudge).map_err(words)?;
+    if was_shown {
+        sleep(BEFORE_ENTER);
+        let is_on_its_way = |seen: &Seen| {
+            let is_start = seen.draft.as_deref().is_none_or(|draft| nudge.starts_with(draft));
+            matches!(seen.pane.state, PaneState::Idle | PaneState::Drafting)
+                && is_start
+                && !seen.holds(nudge)
+        };
+        let shown = poll(|| look().map(|seen| Some(seen).filter(|seen| !is_on_its_way(seen))))?;
+        let shown = shown.ok_or("the nudge never appeared in its input line")?;
+        shown.require(PaneState::Drafting)?;
+        if !shown.holds(nudge) {
+            return Err("somebody began to type in its input line".to_owned());
+        }
+        terminal.enter("").map_err(words)?;
+    } else {
+        terminal.enter(nudge).map_err(words)?;
+    }
+    let is_taken = |after: Seen| {
+        let has_reported = after.presence.seen_at != before.presence.seen_at;
+        let has_moved = match after.pane.state {
+            PaneState::Working | PaneState::Stuck | PaneState::Waiting => true,
+            // A line that held the nudge and is now empty was submitted.
+            PaneState::Idle => has_reported || was_shown,
+            _ => has_reported,
+        };
+        (has_moved && after.pane.unreachable.is_none() && !after.holds(nudge)).then_some(())
+    };
+    poll(|| look().map(is_taken))?.ok_or_else(|| "it did not take the Enter".to_owned())
+}

@@ -1,0 +1,182 @@
+//! Terminals that can be read and typed into.
+
+use std::io::{Read, Seek, Write};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use calc_core::internal::one_line;
+use calc_core::{Error, ErrorCode, Result};
+
+use crate::TerminalId;
+
+/// A terminal that takes longer than this to answer is frozen, or is asking for a permission.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// A pane as it looks now.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Capture {
+    /// The visible text, with its colours if the terminal gives them.
+    pub screen: String,
+    /// The pane's title.
+    pub title: String,
+    /// The device that the pane's programs read keys from.
+    pub tty: String,
+    /// Why a key would not reach this pane's program, and it alone.
+    pub obstacle: Option<String>,
+}
+
+/// One pane of a terminal program.
+pub trait Terminal: std::fmt::Debug + Send + Sync {
+    /// What people call the pane, such as `tmux %3`.
+    fn name(&self) -> String;
+
+    /// Reads it.
+    fn capture(&self) -> Result<Capture>;
+
+    /// Puts one line of text in without submitting it. Returns false, having done nothing, if the
+    /// terminal can only type and submit in one step.
+    fn paste(&self, text: &str) -> Result<bool>;
+
+    /// Types `text`, which is usually empty, and presses Enter once.
+    fn enter(&self, text: &str) -> Result<()>;
+}
+
+/// The built-in driver for a session's terminal.
+pub(super) fn driver_for(id: &TerminalId) -> Option<Box<dyn Terminal>> {
+    // Without a device of its own, a session has only inherited its parent's variables.
+    let tty = id.tty.clone()?;
+    if let (Some(socket), Some(pane)) = (id.tmux_socket.clone(), id.tmux_pane.clone()) {
+        let is_id = pane.strip_prefix('%').is_some_and(|number| number.parse::<u32>().is_ok());
+        return is_id.then(|| Box::new(Tmux { socket, pane }) as _);
+    }
+    let (application, script) = match id.program.as_deref()? {
+        "Apple_Terminal" => ("Terminal", include_str!("terminal.applescript")),
+        "iTerm.app" => ("iTerm2", include_str!("iterm.applescript")),
+        _ => return None,
+    };
+    Some(Box::new(AppleScript { application, script, tty }))
+}
+
+/// Runs a program to its end, and returns what it printed.
+fn ask(command: &mut Command, input: &str) -> Result<String> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let mut run = || -> std::io::Result<String> {
+        let (mut stdin, mut stdout, mut stderr) =
+            (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
+        stdin.write_all(input.as_bytes())?;
+        stdin.rewind()?;
+        command.stdin(Stdio::from(stdin)).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+        let (mut child, started) = (command.spawn()?, Instant::now());
+        let status = loop {
+            if let Some(status) = child.try_wait()? {
+                break status;
+            } else if started.elapsed() > PATIENCE {
+                child.kill()?;
+                child.wait()?;
+                return Err(std::io::Error::other("it did not answer"));
+            }
+            std::thread::sleep(Duration::from_millis(2));
+        };
+        let (file, mut bytes) =
+            (if status.success() { &mut stdout } else { &mut stderr }, Vec::new());
+        file.rewind()?;
+        file.read_to_end(&mut bytes)?;
+        let text = String::from_utf8_lossy(&bytes).into_owned();
+        if status.success() { Ok(text) } else { Err(std::io::Error::other(one_line(&text, 200))) }
+    };
+    run().map_err(|cause| {
+        let hint =
+            "An agent's sandbox hides the terminal; a person or the orchestrator can reach it.";
+        Error::new(ErrorCode::System, format!("{program} failed: {cause}"), hint)
+    })
+}
+
+#[derive(Debug)]
+struct Tmux {
+    socket: PathBuf,
+    pane: String,
+}
+
+impl Tmux {
+    fn run(&self, arguments: &[&str], input: &str) -> Result<String> {
+        ask(Command::new("tmux").arg("-u").arg("-S").arg(&self.socket).args(arguments), input)
+    }
+}
+
+impl Terminal for Tmux {
+    fn name(&self) -> String {
+        format!("tmux {}", self.pane)
+    }
+
+    fn capture(&self) -> Result<Capture> {
+        let facts =
+            "#{pane_tty} #{pane_in_mode} #{pane_synchronized} #{pane_input_off} #{pane_title}";
+        let describe = ["display-message", "-p", "-t", &self.pane, facts, ";"];
+        let capture = ["capture-pane", "-p", "-e", "-t", &self.pane];
+        let output = self.run(&[&describe[..], &capture].concat(), "")?;
+        let (facts, screen) = output.split_once('\n').unwrap_or_default();
+        let mut facts = facts.splitn(5, ' ');
+        let tty = facts.next().unwrap_or_default().to_owned();
+        let obstacles =
+            ["it is in copy mode", "its window's panes are synchronised", "its input is off"];
+        let flags: Vec<_> = obstacles.into_iter().zip(facts.by_ref()).collect();
+        let obstacle = flags.into_iter().find(|(_, flag)| *flag != "0");
+        Ok(Capture {
+            screen: screen.to_owned(),
+            title: facts.next().unwrap_or_default().to_owned(),
+            tty,
+            obstacle: obstacle.map(|(why, _)| why.to_owned()),
+        })
+    }
+
+    fn paste(&self, text: &str) -> Result<bool> {
+        let buffer = format!("calc-{}", self.pane);
+        let load = ["load-buffer", "-b", &buffer, "-", ";"];
+        let paste = ["paste-buffer", "-p", "-d", "-b", &buffer, "-t", &self.pane];
+        self.run(&[&load[..], &paste].concat(), text).map(|_| true)
+    }
+
+    fn enter(&self, text: &str) -> Result<()> {
+        if !text.is_empty() {
+            self.paste(text)?;
+        }
+        self.run(&["send-keys", "-t", &self.pane, "Enter"], "").map(drop)
+    }
+}
+
+/// A tab of Terminal.app or a session of iTerm2. The script is fixed, and text is its argument.
+#[derive(Debug)]
+struct AppleScript {
+    application: &'static str,
+    script: &'static str,
+    tty: String,
+}
+
+impl AppleScript {
+    fn run(&self, verb: &str, text: &str) -> Result<String> {
+        ask(Command::new("osascript").args(["-", verb, &self.tty, text]), self.script)
+    }
+}
+
+impl Terminal for AppleScript {
+    fn name(&self) -> String {
+        format!("{} {}", self.application, self.tty)
+    }
+
+    fn capture(&self) -> Result<Capture> {
+        let output = self.run("capture", "")?.replace("\r\n", "\n").replace('\r', "\n");
+        let (title, screen) = output.split_once('\n').unwrap_or_default();
+        let (title, screen) = (title.to_owned(), screen.to_owned());
+        Ok(Capture { screen, title, tty: self.tty.clone(), obstacle: None })
+    }
+
+    fn paste(&self, text: &str) -> Result<bool> {
+        Ok(self.run("paste", text)?.trim() == "typed")
+    }
+
+    fn enter(&self, text: &str) -> Result<()> {
+        self.run("enter", text).map(drop)
+    }
+}

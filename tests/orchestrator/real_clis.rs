@@ -1,0 +1,62 @@
+//! The real CLIs, headless, with the built-in command lines. Only their model is a mock.
+
+use crate::common::agents::{Agents, Step};
+use crate::common::{CALC, Sandbox, assert_has};
+use crate::team::{ids, runs};
+
+#[test]
+fn a_prd_goes_through_draft_review_stress_test_and_rework_with_no_human_step() {
+    let Some(agents) = Agents::in_project(&Sandbox::new()) else { return };
+    let project = &agents.sandbox;
+    project.ok(&["objective", "Ship refunds"]);
+    project.ok(&["task", "add", "Draft the refunds PRD", "--tag", "prd", "--to", "claude"]);
+    let prd = project.dir.with_extension("worktrees").join("T-001/PRD.md");
+    agents.model("claude").queue([
+        Step::Write(prd.clone(), "# Refunds\n".into()),
+        Step::shell("calc task checkpoint T-001 'Outline written'"),
+        Step::say("Drafted."),
+        Step::Read(prd.clone()),
+        Step::Write(prd, "# Refunds\nCapped at the amount paid, once.\n".into()),
+        Step::say("Reworked."),
+    ]);
+    for (cli, stage, fault) in
+        [("codex", "T-001-R", "No cap"), ("gemini", "T-001-S", "Refunds twice")]
+    {
+        let finding =
+            format!("--severity major --location PRD.md:1 --evidence '{fault}' --fix 'Say so'");
+        // Codex's login shell resets PATH, for which the prompt gives the full path.
+        let calc = if cli == "codex" { CALC } else { "calc" };
+        agents.model(cli).queue([
+            Step::shell(&format!("{calc} review finding {stage} {finding}")),
+            Step::shell(&format!("{calc} review reject {stage}")),
+            Step::say("Rejected."),
+            Step::shell(&format!("{calc} review approve {stage}2")),
+            Step::say("Approved."),
+        ]);
+    }
+
+    let run = project.run(&["--json", "orchestrate"]).ok();
+    assert_eq!(ids(&run.json(), "done"), ["T-001"], "{}", run.stderr);
+    let mut runs = runs(project);
+    runs.sort();
+    let expected = [
+        "T-001 claude",
+        "T-001 claude",
+        "T-001-R codex",
+        "T-001-R2 codex",
+        "T-001-S gemini",
+        "T-001-S2 gemini",
+    ];
+    assert_eq!(runs, expected.map(|run| format!("{run} finished")), "{}", run.stderr);
+    assert!(
+        run.json()["runs"].as_array().unwrap().iter().all(|run| run["tokens"].as_u64() > Some(0))
+    );
+    for cli in ["claude", "codex", "gemini"] {
+        assert_has(&agents.model(cli).requests()[0], "Ship refunds");
+    }
+    for told in ["No cap", "Refunds twice", "Outline written"] {
+        assert_has(&agents.model("claude").requests()[3], told);
+    }
+    project.ok(&["task", "land", "T-001"]);
+    assert_has(&project.read("PRD.md"), "Capped");
+}

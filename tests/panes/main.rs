@@ -1,0 +1,10 @@
+//! Reading agents' panes and typing into them, on tmux servers of the tests' own.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod applescript;
+mod classify;
+mod injection;
+mod stage;
+mod states;
