@@ -257,13 +257,14 @@ fn doubts(config: &Config, unknown_paths: &[String], text: &str) -> Vec<String> 
     let known_keys = TEMPLATE.split_whitespace().filter_map(|word| word.strip_suffix(':'));
     let unknown_keys = unknown_paths.iter().map(|path| {
         let key = path.rsplit('.').next().unwrap_or(path);
-        let doubt = match crate::text::nearest(key, known_keys.clone().chain(["command"])) {
-            Some(meant) if meant == key => {
-                format!("`{key}` is ignored here; check its indentation")
-            }
-            Some(meant) => format!("`{key}` is not a setting; did you mean `{meant}`?"),
-            None => format!("`{key}` is not a setting that this version knows"),
-        };
+        let doubt =
+            match crate::text::nearest(key, known_keys.clone().chain(["command", "interactive"])) {
+                Some(meant) if meant == key => {
+                    format!("`{key}` is ignored here; check its indentation")
+                }
+                Some(meant) => format!("`{key}` is not a setting; did you mean `{meant}`?"),
+                None => format!("`{key}` is not a setting that this version knows"),
+            };
         at_line_with(&format!("{key}:"), doubt)
     });
     let rules = config.routing.iter().flatten().map(|rule| &rule.to);

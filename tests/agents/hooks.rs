@@ -455,3 +455,23 @@ fn with_five_thousand_tasks_the_briefing_fits_and_starts_with_ones_own() {
     assert!(briefing.find("The one that is mine").unwrap() < briefing.find("éé").unwrap());
     assert_has(&briefing, " more");
 }
+
+#[test]
+fn a_hook_with_nothing_to_say_adds_nothing_to_the_journal() {
+    let project = Sandbox::new().at("09:00");
+    let session = Session::started(&project, "claude", "one");
+    let journal = project.read(".context/journal/000001.jsonl");
+    assert_eq!((session.prompt(), session.after_tool(), session.stop("Done")), Default::default());
+    assert_eq!(project.read(".context/journal/000001.jsonl"), journal);
+}
+
+#[test]
+fn a_session_that_goes_on_after_its_handle_was_reused_is_told_its_new_one() {
+    let project = Sandbox::new();
+    let first = Session::started(&project, "claude", "first");
+    first.shell().ok(&["checkout", "--summary", "Done for now"]);
+    Session::started(&project, "claude", "second");
+    let registry = Registry::of(&Project::find(&project.dir).unwrap()).unwrap();
+    assert_eq!(registry.live().iter().filter(|session| session.handle == "claude").count(), 1);
+    assert_has(&first.prompt(), "checked in as claude-2");
+}

@@ -218,3 +218,24 @@ fn completions_and_man_pages_cover_the_commands() {
     place.ok(&["man", "--out", "man1"]);
     assert_has(&place.read("man1/calc-run.1"), "take\\-over");
 }
+
+#[test]
+fn uninstall_restores_any_layout_and_keeps_later_edits() {
+    for settings in
+        ["", "{}", r#"{"token":"s3cret","hooks":{"Stop":[{"hooks":[{"command":"a b"}]}]}}"#]
+    {
+        let project = Sandbox::new();
+        let files = [
+            (HOOK_FILES[0], settings),
+            (".codex/config.toml", "a = 1\r\nb = 2\nc = 3"),
+            ("AGENTS.md", "Mine"),
+        ];
+        files.iter().for_each(|(path, text)| project.write(path, text));
+        project.ok(&INSTALL);
+        assert_lacks(&project.read(".context/local/install/main.json"), "s3cret");
+        project.append("GEMINI.md", "Added since\n");
+        project.ok(&["uninstall"]);
+        files.iter().for_each(|(path, text)| assert_eq!(project.read(path), *text));
+        assert_eq!(project.read("GEMINI.md"), "Added since\n");
+    }
+}

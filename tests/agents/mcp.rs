@@ -132,3 +132,8 @@ fn a_bad_call_is_told_the_next_step() {
         assert_has(&client.call(tool, arguments).unwrap_err(), hint);
     }
 }
+
+#[test]
+fn a_client_may_leave_before_it_says_hello() {
+    assert_eq!(Sandbox::empty().ok(&["mcp"]), "");
+}

@@ -8,7 +8,7 @@ use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
 };
-use rmcp::service::RequestContext;
+use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use crate::commands::pane::waking_meanwhile;
@@ -37,9 +37,11 @@ pub fn serve(context: &Context) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
     let runtime = runtime.map_err(|cause| failed(&cause))?;
     let served = runtime.block_on(async {
-        let running =
-            server.serve(rmcp::transport::stdio()).await.map_err(|cause| failed(&cause))?;
-        running.waiting().await.map(drop).map_err(|cause| failed(&cause))
+        match server.serve(rmcp::transport::stdio()).await {
+            Ok(running) => running.waiting().await.map(drop).map_err(|cause| failed(&cause)),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(cause) => Err(failed(&cause)),
+        }
     });
     // A call that is still waiting has nobody left to answer.
     runtime.shutdown_background();

@@ -58,10 +58,41 @@ impl Session {
             earlier.report(Activity::Ended, self.now);
             self.registry.save(&earlier)?;
         }
+        self.reseat_former_holders();
         (self.notes.was_cleared, self.notes.is_briefed) = (false, false);
         self.notes.advised.clear();
         self.notes.pointed_to.clear();
         Ok(text)
+    }
+
+    /// A session that checked out, or fell silent, has lost its handle to this one but may still
+    /// be open. No two may be listed under one handle.
+    fn reseat_former_holders(&self) {
+        let own = &self.presence;
+        let was_holder =
+            |other: &Presence| other.handle == own.handle && other.session != own.session;
+        let has_checked_in = |other: &Presence| self.notes_of(other).is_briefed;
+        for other in self.registry.live().into_iter().filter(was_holder).filter(has_checked_in) {
+            let _ = self.acting_for(other, |other| {
+                other.notes.is_briefed = false;
+                match other.presence.process {
+                    Some(_) => other.presence.handle = other.store.run(CheckIn::new())?.handle,
+                    // It comes back with its next hook, if there is one.
+                    None => other.report(Activity::Ended),
+                }
+                Ok(())
+            });
+        }
+    }
+
+    fn acting_for(
+        &self,
+        other: Presence,
+        act: impl FnOnce(&mut Session) -> Result<()>,
+    ) -> Result<()> {
+        let store = self.store.acting_as(other.actor());
+        let mut session = Session::open(self.project.clone(), store, other, Duration::ZERO)?;
+        act(&mut session).and(session.close())
     }
 
     fn notes_of(&self, other: &Presence) -> Notes {
@@ -89,17 +120,9 @@ impl Session {
                 && !other.is_live()
                 && other.session != self.presence.session
         };
-        for dead in self.registry.all().into_iter().filter(is_dead) {
-            let store = self.store.acting_as(dead.actor());
-            let Ok(mut session) = Session::open(self.project.clone(), store, dead, Duration::ZERO)
-            else {
-                continue;
-            };
-            // A busy store leaves the rest to the next session that starts.
-            if session.end().and(session.close()).is_err() {
-                break;
-            }
-        }
+        let mut dead = self.registry.all().into_iter().filter(is_dead);
+        // A busy store leaves the rest to the next session that starts.
+        let _ = dead.try_for_each(|dead| self.acting_for(dead, Session::end));
         self.registry.forget_old(self.now);
     }
 }

@@ -13,6 +13,10 @@ use crate::Activity;
 
 const REPLY_BYTES: usize = 1500;
 const FILE_NAMES_BYTES: usize = 500;
+const OWES_CHECKPOINT: &str = "You changed files for ID. Say where it stands with `calc task \
+    checkpoint ID \"done; next; traps\"`, or if it is finished, `calc task submit ID --summary TEXT`.";
+const OWES_CHECKOUT: &str =
+    "You changed files. Tell the next agent: `calc checkout --summary TEXT --next TEXT`.";
 
 impl Session {
     pub fn release_edit_leases(&mut self) -> Result<()> {
@@ -71,6 +75,10 @@ impl Session {
             self.notes.last_reply = Some(one_line(reply, REPLY_BYTES));
         }
         self.release_edit_leases()?;
+        if self.unreported_edit()?.is_none() {
+            // Only the end of the log is looked at, and the report will not stay there.
+            self.notes.edited_at = None;
+        }
         if reply.is_some()
             && self.notes.edited_for.is_some()
             && self.notes.edited_for == self.task()?
@@ -115,16 +123,11 @@ impl Session {
                 ));
             }
         }
-        if let Some(edited_at) = self.unreported_edit()? {
-            match self.task()? {
-                Some(id) if self.has_checkpoint_since(&id, edited_at)? => {}
-                Some(id) => debts.push((id.clone(), format!(
-                    "You changed files for {id}. Say where it stands with `calc task checkpoint {id} \
-                     \"done; next; traps\"`, or if it is finished, `calc task submit {id} --summary TEXT`."
-                ))),
-                None => debts.push(("checkout".to_owned(),
-                    "You changed files. Tell the next agent: `calc checkout --summary TEXT --next TEXT`.".to_owned())),
-            }
+        match (self.unreported_edit()?, self.task()?) {
+            (None, _) => {}
+            (Some(at), Some(id)) if self.has_checkpoint_since(&id, at)? => {}
+            (Some(_), Some(id)) => debts.push((id.clone(), OWES_CHECKPOINT.replace("ID", &id))),
+            (Some(_), None) => debts.push(("checkout".to_owned(), OWES_CHECKOUT.to_owned())),
         }
         debts.retain(|(key, _)| !self.notes.reminded_of.contains(key));
         if !debts.is_empty() {

@@ -1,6 +1,6 @@
 //! Wiring the agent CLIs into a project's store, and taking that out again.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use calc_core::internal::{FileUpdate, create_folder, plan_instructions};
@@ -13,10 +13,15 @@ use crate::process::find_program;
 
 mod check;
 mod json;
+mod origin;
 mod wiring;
 
 pub use check::check_agent_clis;
 pub(crate) use check::{has_hooks, last_hook};
+
+use origin::Origin;
+
+type Origins = BTreeMap<String, Origin>;
 
 const BLOCK: &str = "protocol";
 const INSTRUCTIONS: &str = include_str!("instructions.md");
@@ -48,6 +53,8 @@ pub struct Installation {
     pub next_steps: Vec<String>,
     #[serde(skip)]
     project: Project,
+    #[serde(skip)]
+    is_install: bool,
 }
 
 impl Installation {
@@ -58,8 +65,8 @@ impl Installation {
                 || project.checkout().join(format!(".{cli}")).is_dir()
         };
         let found: Vec<AgentCli> = AgentCli::ALL.iter().copied().filter(is_found).collect();
-        let mut plan = Self::new(project, if named.is_empty() { &found } else { named });
-        let mut updates = plan.settings(true)?;
+        let mut plan = Self::new(project, if named.is_empty() { &found } else { named }, true);
+        let mut updates = plan.settings()?;
         updates.extend(plan_instructions(project, BLOCK, Some(INSTRUCTIONS))?);
         plan.changes = updates.into_iter().map(|update| change(update, false)).collect();
         plan.next_steps = plan.clis.iter().map(|cli| wiring::approvals(*cli).to_owned()).collect();
@@ -75,38 +82,43 @@ impl Installation {
 
     /// Plans an uninstall, by default for every CLI. The store is left as it is.
     pub fn uninstall(project: &Project, named: &[AgentCli]) -> Result<Self> {
-        let mut plan = Self::new(project, named);
-        let mut updates = plan.settings(false)?;
+        let mut plan = Self::new(project, named, false);
+        let mut updates = plan.settings()?;
         let stays = |cli: &AgentCli| !plan.clis.contains(cli) && has_hooks(project, *cli);
         if !AgentCli::ALL.iter().any(stays) {
             updates.extend(plan_instructions(project, BLOCK, None)?);
         }
-        let created: Option<BTreeSet<String>> = plan.record().and_then(|record| load(&record));
-        let is_ours = |update: &FileUpdate| {
+        let origins: Origins = plan.record().and_then(|record| load(&record)).unwrap_or_default();
+        for mut update in updates {
+            let (origin, current) =
+                (origins.get(&update.path), update.before.as_deref().unwrap_or_default());
             let left: String = update.after.split_whitespace().collect();
-            match &created {
-                Some(created) if created.contains(&update.path) => {
-                    matches!(&*left, "" | "{}" | "@AGENTS.md")
-                }
-                Some(_) => false,
+            let removes = match origin {
+                Some(Origin::Created) => matches!(&*left, "" | "{}" | "@AGENTS.md"),
+                Some(Origin::Changed { .. }) => false,
                 None => matches!(&*left, "" | "{}"),
+            };
+            if let Some(text) = origin.and_then(|origin| origin.restore(current, &update.after)) {
+                update.after = text;
             }
-        };
-        plan.changes = updates
-            .into_iter()
-            .map(|update| (is_ours(&update), update))
-            .map(|(is_ours, update)| change(update, is_ours))
-            .collect();
+            plan.changes.push(change(update, removes));
+        }
         Ok(plan)
     }
 
-    fn new(project: &Project, clis: &[AgentCli]) -> Self {
+    fn new(project: &Project, clis: &[AgentCli], is_install: bool) -> Self {
         let is_meant = |cli: &AgentCli| clis.is_empty() || clis.contains(cli);
         let clis = AgentCli::ALL.iter().copied().filter(is_meant).collect();
-        Self { clis, changes: Vec::new(), next_steps: Vec::new(), project: project.clone() }
+        Self {
+            clis,
+            changes: Vec::new(),
+            next_steps: Vec::new(),
+            project: project.clone(),
+            is_install,
+        }
     }
 
-    fn settings(&self, wanted: bool) -> Result<Vec<FileUpdate>> {
+    fn settings(&self) -> Result<Vec<FileUpdate>> {
         let mut updates = Vec::new();
         for cli in &self.clis {
             for (name, edit) in wiring::files(*cli) {
@@ -114,7 +126,8 @@ impl Installation {
                 let before = read(&self.project, name)?;
                 let text = before.as_deref().unwrap_or_default();
                 let (mark, body) = text.split_at(if text.starts_with('\u{FEFF}') { 3 } else { 0 });
-                let request = wiring::Request { cli: *cli, wanted, project: &self.project };
+                let request =
+                    wiring::Request { cli: *cli, wanted: self.is_install, project: &self.project };
                 let after = edit(body, &request).map_err(|fault| {
                     let hint = "Correct that and try again. Nothing was changed.";
                     Error::invalid(format!("{name}, {fault}"), hint)
@@ -127,7 +140,7 @@ impl Installation {
         Ok(updates)
     }
 
-    /// Where the files that an install created are listed, so that only those are ever removed.
+    /// Where the origins of the files that were changed are kept.
     fn record(&self) -> Option<PathBuf> {
         let checkout = self.project.worktree().map(|name| format!("worktree-{name}"));
         Some(
@@ -148,15 +161,18 @@ impl Installation {
             }
         }
         if let Some(record) = self.record().filter(|_| !self.changes.is_empty()) {
-            let mut created: BTreeSet<String> = load(&record).unwrap_or_default();
-            for change in &self.changes {
-                match (&change.before, &change.after) {
-                    (None, _) => drop(created.insert(change.path.clone())),
-                    (_, None) => drop(created.remove(&change.path)),
-                    _ => {}
+            let mut origins: Origins = load(&record).unwrap_or_default();
+            for FileChange { path, before, after, .. } in &self.changes {
+                let origin = after.as_ref().map(|after| Origin::of(before.as_deref(), after));
+                match origin.filter(|_| self.is_install) {
+                    Some(origin) if before.is_none() || !origins.contains_key(path) => {
+                        drop(origins.insert(path.clone(), origin))
+                    }
+                    Some(_) => {}
+                    None => drop(origins.remove(path)),
                 }
             }
-            save(&record, &created)?;
+            save(&record, &origins)?;
         }
         self.changes.iter().try_for_each(|change| self.make(change))
     }
