@@ -13,9 +13,9 @@ use crate::state::{Record, State};
 use crate::task::record::TaskRecord;
 use crate::{Error, MessageKind, Result, SetAgentStatus, TaskStatus, Timestamp, text};
 
-const KEYS: [&str; 4] = ["messages", "agent_status", "task_queue", "discoveries"];
+pub(crate) const KEYS: [&str; 4] = ["messages", "agent_status", "task_queue", "discoveries"];
 /// Where the file says how it was drawn, at its top and in each task.
-const STAMP: &str = "calc";
+pub(crate) const STAMP: &str = "calc";
 const ROWS: usize = 100;
 const TEXT_BYTES: usize = 16_384;
 
@@ -96,7 +96,11 @@ pub(crate) fn take_in(change: &mut Change, bridge: &Bridge) -> Result<()> {
     }
     for (key, kind) in [("messages", MessageKind::Message), ("discoveries", MessageKind::Discovery)]
     {
-        rows(key).try_for_each(|row| take_in_message(change, kind, row))?;
+        for row in rows(key) {
+            if !was_sent_here(change, kind, row)? {
+                take_in_message(change, kind, row)?;
+            }
+        }
     }
     let now = statuses(change)?;
     for (name, typed) in bridge.get("agent_status").and_then(Value::as_object).into_iter().flatten()
@@ -124,20 +128,28 @@ pub(crate) fn take_in(change: &mut Change, bridge: &Bridge) -> Result<()> {
     Ok(())
 }
 
-fn take_in_message(change: &mut Change, kind: MessageKind, row: &Value) -> Result<()> {
-    let from = field(row, &["from", "agent", "source"]).unwrap_or("script");
-    let to = field(row, &["to"]).filter(|_| kind == MessageKind::Message).unwrap_or(EVERYONE);
-    let content = row.as_str().or(field(row, &["content", "text", "message", "insight"]));
+/// A message's sender, recipient, text and time.
+fn parts(kind: MessageKind, row: &Value) -> (&str, &str, Option<&str>, Option<Timestamp>) {
+    (
+        field(row, &["from", "agent", "source"]).unwrap_or("script"),
+        field(row, &["to"]).filter(|_| kind == MessageKind::Message).unwrap_or(EVERYONE),
+        row.as_str().or(field(row, &["content", "text", "message", "insight"])),
+        field(row, &["timestamp"]).and_then(|time| time.parse().ok()),
+    )
+}
+
+/// Whether the row is one that was drawn from a message of this store.
+pub(crate) fn was_sent_here(reader: &Reader, kind: MessageKind, row: &Value) -> Result<bool> {
+    let (from, to, Some(content), Some(at)) = parts(kind, row) else { return Ok(false) };
+    let is_same = |sent: &MessageRecord| {
+        Ok(sent.from == from && sent.to == to && text::clip(&sent.text, TEXT_BYTES) == content)
+    };
+    Ok(!reader.list::<MessageRecord>(&sent_at(at)).first_where(1, is_same)?.is_empty())
+}
+
+pub(crate) fn take_in_message(change: &mut Change, kind: MessageKind, row: &Value) -> Result<()> {
+    let (from, to, content, at) = parts(kind, row);
     let timestamp = row.get("timestamp").map(Value::to_string).unwrap_or_default();
-    let at = field(row, &["timestamp"]).and_then(|time| time.parse::<Timestamp>().ok());
-    if let (Some(at), Some(content)) = (at, content) {
-        let is_same = |sent: &MessageRecord| {
-            Ok(sent.from == from && sent.to == to && text::clip(&sent.text, TEXT_BYTES) == content)
-        };
-        if !change.list::<MessageRecord>(&sent_at(at)).first_where(1, is_same)?.is_empty() {
-            return Ok(());
-        }
-    }
     let line = row.to_string();
     if !change.is_first_sight(&[
         "bridge",
@@ -168,7 +180,7 @@ fn take_in_message(change: &mut Change, kind: MessageKind, row: &Value) -> Resul
     }
 }
 
-fn take_in_task(change: &mut Change, drawing: &str, row: &Value) -> Result<()> {
+pub(crate) fn take_in_task(change: &mut Change, drawing: &str, row: &Value) -> Result<()> {
     let id = row.get("id").map(|id| id.as_str().map_or_else(|| id.to_string(), str::to_owned));
     let title =
         row.as_str().or(field(row, &["title", "task", "name", "description"])).or(id.as_deref());

@@ -184,13 +184,3 @@ impl CheckIn {
         call.write(|change| self.apply(change, &charter))
     }
 }
-
-impl Import {
-    fn perform(self, call: &Call) -> Result<ImportReport> {
-        let source = self.read(call.workspace())?;
-        match self.dry_run {
-            true => call.trial(|change| source.apply(change)),
-            false => call.write(|change| source.apply(change)),
-        }
-    }
-}

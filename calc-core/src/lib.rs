@@ -114,7 +114,7 @@ pub use task::query::{ListTasks, ShowTask, TaskList};
 pub use task::{Task, TaskStatus};
 pub use text::MAX_TEXT_BYTES;
 pub use transfer::export::{Export, Exported};
-pub use transfer::{Import, ImportReport, MAX_IMPORT_BYTES};
+pub use transfer::{Import, ImportFormat, ImportReport, MAX_IMPORT_BYTES};
 #[cfg(feature = "files")]
 pub use workspace::project::Project;
 pub use workspace::{Addition, PathKind, Place, Repository, Workspace};

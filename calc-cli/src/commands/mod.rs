@@ -9,6 +9,7 @@ mod agent;
 mod demo;
 mod events;
 mod hook;
+mod import;
 mod install;
 mod knowledge;
 mod lock;

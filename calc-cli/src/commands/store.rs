@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use calc_core::internal::{counted, create_folder};
-use calc_core::{DismissConcern, Doctor, Error, ErrorCode, Export, Import, ImportReport, Result};
+use calc_core::internal::create_folder;
+use calc_core::{DismissConcern, Doctor, Error, ErrorCode, Export, Result};
 use calc_runtime::Initialized;
 use clap::Subcommand;
 
@@ -29,14 +29,8 @@ pub enum Command {
     },
     /// Take an edit that was not applied, such as H-001, off Needs Human
     Dismiss { id: String },
-    /// Bring in another board: all of it or nothing, and nothing twice
-    Import {
-        /// A beads issues.jsonl, or the output of `calc export`
-        path: String,
-        /// Report what would happen, and change nothing
-        #[arg(long)]
-        dry_run: bool,
-    },
+    /// Bring in another board, log or decision file: all of it or nothing, and nothing twice
+    Import(super::import::Arguments),
     /// Print the whole store as JSON lines, which `calc import` reads back
     Export,
 }
@@ -49,8 +43,7 @@ impl Command {
             Self::Dismiss { id } => context.run_with(DismissConcern::new(id), |concern| {
                 format!("{} is dismissed.", concern.id)
             }),
-            Self::Import { path, dry_run } => context
-                .run_with(Import::new(path).dry_run(dry_run), |report| imported(report, dry_run)),
+            Self::Import(arguments) => arguments.run(context),
             Self::Export => {
                 let exported = context.store()?.run(Export::new())?;
                 if context.is_json() {
@@ -98,11 +91,4 @@ fn doctor(context: &Context, fix: bool) -> Result<()> {
     let error =
         Error::new(code, format!("the check of the {} failed", failed.name), &failed.detail);
     context.print_failed(&health, Render::render, &error)
-}
-
-fn imported(report: &ImportReport, dry_run: bool) -> String {
-    report.warnings.iter().for_each(|warning| output::tell("warning", warning));
-    let verb = if dry_run { "Would import" } else { "Imported" };
-    let (items, comments) = (counted(report.imported, "item"), counted(report.comments, "comment"));
-    format!("{verb} {items} and {comments} from {}; skipped {}.", report.format, report.skipped)
 }

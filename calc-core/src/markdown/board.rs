@@ -27,7 +27,7 @@ const SECTIONS: [(TaskStatus, &str, usize); 6] = [
 const INTRODUCTION: &str = "Edit freely: add, tick, retitle or move a line, and end it with @name to say \
     whose it is. The next `calc` command takes it in.";
 
-pub(super) const TITLE_BYTES: usize = 200;
+pub(crate) const TITLE_BYTES: usize = 200;
 pub(super) const OBJECTIVE_BYTES: usize = 4000;
 const ASIDE_BYTES: usize = 240;
 const TAGS_SHOWN: usize = 8;

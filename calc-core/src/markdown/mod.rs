@@ -14,7 +14,7 @@ pub(crate) mod task_edits;
 pub(crate) use board_edits::take_in_board;
 
 /// The level and text of a heading line.
-fn heading(line: &str) -> Option<(usize, &str)> {
+pub(crate) fn heading(line: &str) -> Option<(usize, &str)> {
     let line = line.trim();
     let text = line.trim_start_matches('#');
     let level = line.len() - text.len();
@@ -23,7 +23,7 @@ fn heading(line: &str) -> Option<(usize, &str)> {
 }
 
 /// The line after its bullet or number, if it is a list item.
-fn list_item(line: &str) -> Option<&str> {
+pub(crate) fn list_item(line: &str) -> Option<&str> {
     let line = line.trim();
     let unnumbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
     let rest = match unnumbered.len() < line.len() {
@@ -34,7 +34,7 @@ fn list_item(line: &str) -> Option<&str> {
 }
 
 /// For each line, whether it is part of a code fence. A fence that never closes is just text.
-fn fenced(lines: &[&str]) -> Vec<bool> {
+pub(crate) fn fenced(lines: &[&str]) -> Vec<bool> {
     let (mut inside, mut open) = (vec![false; lines.len()], None);
     for (index, line) in lines.iter().enumerate() {
         let marker =

@@ -94,6 +94,7 @@ impl StoreBuilder {
             actor: self.actor,
             key: None,
             interrupt: None,
+            watcher: None,
             warnings: Arc::default(),
         }
     }

@@ -24,6 +24,7 @@ use home::with_value;
 /// A handle that nobody asks keeps only this many warnings.
 const MAX_WARNINGS: usize = 200;
 
+type Watcher = Arc<dyn Fn(&str, u64, u64) + Send + Sync>;
 type Clock = Box<dyn Fn() -> Timestamp + Send + Sync>;
 
 struct Shared {
@@ -42,6 +43,7 @@ pub struct Store {
     actor: Actor,
     key: Option<String>,
     interrupt: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
+    watcher: Option<Watcher>,
     warnings: Arc<Mutex<Vec<String>>>,
 }
 
@@ -83,6 +85,13 @@ impl Store {
     #[must_use]
     pub fn interruptible(&self, should_stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         Self { interrupt: Some(Arc::new(should_stop)), ..self.clone() }
+    }
+
+    /// A handle whose imports call `report` with their step, and how much of it is done out of how
+    /// much. A step that cannot be counted has a total of 0.
+    #[must_use]
+    pub fn watched(&self, report: impl Fn(&str, u64, u64) + Send + Sync + 'static) -> Self {
+        Self { watcher: Some(Arc::new(report)), ..self.clone() }
     }
 
     /// Who this handle acts as.
@@ -250,6 +259,12 @@ impl Call<'_> {
 
     pub(crate) fn workspace(&self) -> &dyn Workspace {
         &*self.store.shared.workspace
+    }
+
+    pub(crate) fn progress(&self, step: &str, done: u64, total: u64) {
+        if let Some(report) = &self.store.watcher {
+            report(step, done, total);
+        }
     }
 
     pub(crate) fn idempotency_key(&self) -> Option<&str> {

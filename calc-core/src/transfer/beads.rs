@@ -66,8 +66,7 @@ impl Row {
 }
 
 pub(super) fn read(path: &str, text: &str) -> Result<Draft> {
-    let mut draft = Draft::default();
-    draft.report.format = "beads".to_owned();
+    let mut draft = Draft::of("beads");
     let mut places = HashMap::new();
     for row in json_lines(path, text) {
         let (line, row) = row.map(|(line, fields)| (line, Row::new(fields)))?;
@@ -127,7 +126,10 @@ fn task(row: &Row, title: String, warn: &mut impl FnMut(String)) -> DraftTask {
     );
     let (source_id, created_at) = (row.text("id"), row.time("created_at", warn));
     // Two projects can both have a `bd-1`, but not one made in the same instant.
-    let name = source_id.clone().unwrap_or_else(|| text::content_key(&[&title, &body.concat()]));
+    let name = source_id
+        .as_deref()
+        .map(str::to_lowercase)
+        .unwrap_or_else(|| text::content_key(&[&title, &body.concat()]));
     let mut task = DraftTask {
         uid: text::content_key(&["beads", &name, &created_at.unwrap_or_default().to_string()]),
         source_id,

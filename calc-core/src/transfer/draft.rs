@@ -1,15 +1,20 @@
 //! Another tool's board, in CALC's terms, and the rules for adding it to a store.
 
 use std::collections::HashMap;
+use std::fmt::Display;
+use std::ops::Range;
 
 use super::ImportReport;
+use super::story::DraftEntry;
+use super::tally::{Progress, Tally};
 use crate::ids::Uid;
+use crate::markdown::board::TITLE_BYTES;
 use crate::memory::MemoryRecord;
-use crate::rule::Change;
+use crate::rule::{Change, Named};
 use crate::task::note::{NoteKind, NoteRecord};
 use crate::task::record::{TaskRecord, known_as};
 use crate::task::{DEFAULT_PRIORITY, edit};
-use crate::{Evidence, Result, TaskStatus, Timestamp, text};
+use crate::{Error, Evidence, Result, TaskStatus, Timestamp, ids, text};
 
 /// What a source holds. Uids come from its content, so importing it again finds them taken.
 #[derive(Default)]
@@ -18,6 +23,13 @@ pub(crate) struct Draft {
     pub report: ImportReport,
     pub tasks: Vec<DraftTask>,
     pub memories: Vec<String>,
+    /// Oldest first, as are the decisions.
+    pub log: Vec<DraftEntry>,
+    pub decisions: Vec<DraftEntry>,
+    /// Its file and line, and its text.
+    pub objective: Option<(String, String)>,
+    /// How often each content has come up.
+    occurrences: HashMap<String, u32>,
 }
 
 #[derive(Default)]
@@ -37,6 +49,8 @@ pub(crate) struct DraftTask {
     /// Source ids, as is `parent`.
     pub after: Vec<String>,
     pub parent: Option<String>,
+    /// For a parent that is known by its place in the source.
+    pub parent_uid: Option<Uid>,
     pub created_by: Option<String>,
     pub created_at: Option<Timestamp>,
     pub updated_at: Option<Timestamp>,
@@ -50,30 +64,105 @@ pub(crate) struct DraftComment {
     pub at: Option<Timestamp>,
 }
 
+/// The title and the body, with what is too long for a title at the start of the body.
+pub(super) fn split_title(title: &str, body: &str) -> (String, String) {
+    let (title, body) = (title.trim(), body.trim_matches('\n').trim_end());
+    if title.len() <= TITLE_BYTES {
+        return (title.to_owned(), body.to_owned());
+    }
+    let most = title.floor_char_boundary(TITLE_BYTES - '…'.len_utf8());
+    let end = title[..most].rfind(' ').filter(|end| *end > most / 2).unwrap_or(most);
+    let rest = format!("…{}\n\n{body}", title[end..].trim_start());
+    (format!("{}…", &title[..end]), rest.trim_end().to_owned())
+}
+
 impl Draft {
-    pub fn apply(&self, change: &mut Change) -> Result<ImportReport> {
-        let mut report = self.report.clone();
+    pub fn of(format: &str) -> Self {
+        let report = ImportReport { format: format.to_owned(), ..ImportReport::default() };
+        Self { report, ..Self::default() }
+    }
+
+    pub fn warn(&mut self, origin: &str, warning: impl Display) {
+        self.report.warnings.push(format!("{origin}: {warning}"));
+    }
+
+    /// Reports lines, counted from 0, that became nothing.
+    pub fn leave_out(&mut self, path: &str, lines: Range<usize>, first: &str) {
+        let extent = text::counted(lines.len() as u64, "line");
+        let warning = format!("skipped {extent} of other text: {}", text::one_line(first, 60));
+        self.warn(&format!("{path}, line {}", lines.start + 1), warning);
+    }
+
+    /// A uid from an item's content. The second item with that content gets another.
+    pub fn uid_for(&mut self, kind: &str, content: &[&str]) -> Uid {
+        let key = text::content_key(&[&[kind], content].concat());
+        let count = self.occurrences.entry(key.clone()).or_default();
+        *count += 1;
+        text::content_key(&[&key, &count.to_string()])
+    }
+
+    fn len(&self) -> usize {
+        self.tasks.len() + self.log.len() + self.decisions.len() + self.memories.len()
+    }
+
+    /// Reports the ids that repeat, and refuses a source that held nothing.
+    pub fn finish(mut self, path: &str, hint: &str) -> Result<Self> {
+        if self.len() == 0 && self.objective.is_none() {
+            let format = &self.report.format;
+            let message = format!("{path}, read as `{format}`, has nothing to import");
+            return Err(Error::invalid(message, hint));
+        }
+        let mut first_seen = HashMap::new();
+        for task in &self.tasks {
+            let Some(id) = &task.source_id else { continue };
+            let first = *first_seen.entry(id.to_lowercase()).or_insert(task);
+            self.report.warnings.extend((first.uid != task.uid).then(|| {
+                let (origin, first) = (&task.origin, &first.origin);
+                format!("{origin}: the id {id} repeats; both are kept, and links go to {first}")
+            }));
+        }
+        Ok(self)
+    }
+
+    pub fn apply(&self, change: &mut Change, progress: Progress) -> Result<ImportReport> {
+        let mut tally = Tally::new(self.report.clone(), self.len(), progress);
+        self.add_objective(change, &mut tally)?;
+        self.add_tasks(change, &mut tally)?;
+        self.add_log(change, &mut tally)?;
+        self.add_decisions(change, &mut tally)?;
+        self.add_memories(change, &mut tally.report)?;
+        Ok(tally.finish())
+    }
+
+    fn add_tasks(&self, change: &mut Change, tally: &mut Tally) -> Result<()> {
         let mut tasks = Vec::new();
         for draft in &self.tasks {
-            match change.get::<TaskRecord>(&draft.uid)? {
-                None => tasks.push((draft, draft.record(change, &mut report)?)),
-                Some(_) => report.skipped += 1,
+            if tally.is_new::<TaskRecord>(change, &draft.uid, &draft.origin)? {
+                tasks.push((draft, draft.record(change, &mut tally.report)?));
             }
         }
-        self.link(change, &mut tasks, &mut report)?;
+        self.link(change, &mut tasks, &mut tally.report)?;
         let statuses: HashMap<&Uid, TaskStatus> =
             tasks.iter().map(|(draft, task)| (&draft.uid, task.status)).collect();
-        for (_, mut task) in tasks {
+        for (draft, mut task) in tasks {
             let is_new_and_open = |uid| statuses.get(uid).is_some_and(|status| !status.is_closed());
             task.waiting = task.after.iter().any(is_new_and_open)
                 || !task.open_dependencies(change)?.is_empty();
             task.number = change.next_number::<TaskRecord>()?;
+            // An old id that looks like one of CALC's would lead to another task.
+            let old = draft.source_id.as_deref();
+            if let Some(old) =
+                old.filter(|old| ids::canonical('T', old).is_some_and(|id| id != task.id()))
+            {
+                tally.warn(&draft.origin, format!("{old} is now {}", task.id()));
+            }
             change.save("task.imported", &task)?;
-            report.imported += 1;
+            tally.add();
         }
-        for draft in &self.tasks {
-            draft.add_comments(change, &mut report)?;
-        }
+        self.tasks.iter().try_for_each(|draft| draft.add_comments(change, &mut tally.report))
+    }
+
+    fn add_memories(&self, change: &mut Change, report: &mut ImportReport) -> Result<()> {
         for text in &self.memories {
             let uid = text::content_key(&["imported memory", text]);
             if change.get::<MemoryRecord>(&uid)?.is_some() {
@@ -92,7 +181,7 @@ impl Draft {
             change.save("memory.added", &memory)?;
             report.imported += 1;
         }
-        Ok(report)
+        Ok(())
     }
 
     /// Turns source ids into references, leaving out those that lead nowhere or in a circle.
@@ -102,15 +191,15 @@ impl Draft {
         tasks: &mut [(&DraftTask, TaskRecord)],
         report: &mut ImportReport,
     ) -> Result<()> {
-        let by_source_id: HashMap<&str, &Uid> = self
+        let by_source_id: HashMap<String, &Uid> = self
             .tasks
             .iter()
             .rev()
-            .filter_map(|draft| Some((draft.source_id.as_deref()?, &draft.uid)))
+            .filter_map(|draft| Some((draft.source_id.as_ref()?.to_lowercase(), &draft.uid)))
             .collect();
         for (draft, task) in tasks.iter_mut() {
             let mut find = |id: &String, role: &str| -> Result<Option<Uid>> {
-                let uid = match by_source_id.get(id.as_str()) {
+                let uid = match by_source_id.get(&id.to_lowercase()) {
                     Some(uid) => Some((*uid).clone()),
                     None => change.list::<TaskRecord>(&known_as(id)).uids()?.pop(),
                 };
@@ -123,10 +212,10 @@ impl Draft {
                 report.warnings.extend(uid.is_none().then(warning));
                 Ok(uid)
             };
-            for id in &draft.after {
-                task.after.extend(find(id, "dependency")?.filter(|uid| !task.after.contains(uid)));
-            }
-            task.parent = draft.parent.as_ref().map(|id| find(id, "parent")).transpose()?.flatten();
+            let after = draft.after.iter().filter_map(|id| find(id, "dependency").transpose());
+            text::add_new(&mut task.after, after.collect::<Result<Vec<_>>>()?);
+            let named = draft.parent.as_ref().map(|id| find(id, "parent")).transpose()?.flatten();
+            task.parent = named.or_else(|| draft.parent_uid.clone());
         }
         for (index, uid) in links_closing_cycles(tasks) {
             let (draft, task) = &mut tasks[index];
@@ -173,10 +262,15 @@ impl DraftTask {
             return Err(text::too_large(&format!("{}: a text", self.origin)));
         }
         let created_at = self.created_at.unwrap_or(change.now);
+        let (title, body) = split_title(&self.title, &self.body);
+        let mut warn = |warning: &str| report.warnings.push(format!("{}: {warning}", self.origin));
+        if self.status == TaskStatus::Review {
+            warn("it was in review, and is taken as doing until it is submitted");
+        }
         let mut task = TaskRecord {
             uid: self.uid.clone(),
-            title: self.title.trim().to_owned(),
-            body: self.body.clone(),
+            title,
+            body,
             // A review needs a pinned commit, which no other tool's board has.
             status: if self.status == TaskStatus::Review { TaskStatus::Doing } else { self.status },
             priority: self.priority.unwrap_or(DEFAULT_PRIORITY),
@@ -193,12 +287,8 @@ impl DraftTask {
                 .then(|| self.closed_at.or(self.updated_at).unwrap_or(created_at)),
             ..TaskRecord::default()
         };
-        for tag in &self.tags {
-            match edit::tag_from(tag) {
-                Ok(tag) => text::add_new(&mut task.tags, [tag]),
-                Err(refusal) => report.warnings.push(format!("{}: {refusal}", self.origin)),
-            }
-        }
+        let tag = |tag: &String| edit::tag_from(tag).map_err(|refusal| warn(&refusal.message)).ok();
+        text::add_new(&mut task.tags, self.tags.iter().filter_map(tag));
         let who = self
             .assignee
             .as_ref()

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::tally::Progress;
 use super::{ImportReport, bad_line, json_lines};
 use crate::journal::{FORMAT_VERSION, StoredEvent};
 use crate::lease::LeaseRecord;
@@ -105,9 +106,10 @@ pub(super) fn read(path: &str, text: &str) -> Result<Records> {
 }
 
 impl Records {
-    pub fn apply(&self, change: &mut Change) -> Result<ImportReport> {
+    pub fn apply(&self, change: &mut Change, progress: Progress) -> Result<ImportReport> {
         let mut report = ImportReport { format: "calc".to_owned(), ..ImportReport::default() };
-        for (number, line) in &self.lines {
+        for (done, (number, line)) in (0..).zip(&self.lines) {
+            progress("adding items", done, self.lines.len() as u64);
             macro_rules! dispatch {
                 ($($record:ty),+) => {
                     match line.kind.as_str() {

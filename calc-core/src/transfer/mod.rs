@@ -1,22 +1,52 @@
 //! Bringing boards in, and writing the store out.
 
-use crate::rule::Change;
-use crate::workspace::Workspace;
-use crate::{Error, ErrorCode, Result, TaskStatus, text};
+use crate::store::Call;
+use crate::{Error, Result, text};
 
+mod backlog;
 mod beads;
-pub(crate) mod draft;
+mod board;
+mod bridge_file;
+mod draft;
+mod entries;
 pub(crate) mod export;
+mod front_matter;
+mod outline;
+mod source;
+mod story;
+mod tally;
+mod task_line;
+#[cfg(test)]
+mod tests;
+mod wording;
+
+pub(crate) use wording::status_named;
 
 /// The most bytes that one import may hold.
 pub const MAX_IMPORT_BYTES: usize = 256 << 20;
 
+choice! {
+    /// What a markdown file holds.
+    pub enum ImportFormat as "format" {
+        /// Tasks.
+        Board = "board",
+        /// Entries of a log.
+        Log = "log",
+        /// Decisions.
+        Decisions = "decisions",
+    }
+}
+
 input! {
-    /// Brings in a beads `issues.jsonl` or a CALC export: all of it or nothing, and nothing twice.
+    /// Brings in another tool's board, log or decisions, or a CALC export: all of it or nothing, and nothing twice.
     pub struct Import {
         required {
-            /// The file. It is only read.
+            /// The file or folder. It is only read.
             path: String,
+        }
+        options {
+            /// How to read a markdown file. The default goes by its name and its headings.
+            format: ImportFormat,
         }
         flags {
             /// Report what would happen, and change nothing.
@@ -29,7 +59,8 @@ output! {
     /// What an import did.
     #[derive(Default)]
     pub struct ImportReport {
-        /// What the source was taken for, such as `beads`.
+        /// What the source was taken for: `beads`, `backlog`, `board`, `log`, `decisions`,
+        /// `context`, `bridge` or `calc`. More may be added.
         format: String,
         /// How many tasks, log entries, decisions, messages and memories came in.
         imported: u64,
@@ -42,58 +73,17 @@ output! {
     }
 }
 
-/// A source that has been read and understood, so that the store's lock is not held for that.
-pub(crate) enum Source {
-    Foreign(draft::Draft),
-    Own(export::Records),
-}
-
 impl Import {
-    pub(crate) fn read(&self, workspace: &dyn Workspace) -> Result<Source> {
-        let is_folder = workspace.locate(&self.path)?.kind == crate::PathKind::Folder;
-        let inside =
-            [".beads/issues.jsonl", "issues.jsonl"].map(|file| format!("{}/{file}", self.path));
-        for path in if is_folder { &inside[..] } else { std::slice::from_ref(&self.path) } {
-            if let Some(bytes) = workspace.read_named(path, MAX_IMPORT_BYTES)? {
-                let text = text::decode(&bytes, path)?;
-                drop(bytes);
-                return match export::is_export(&text) {
-                    true => export::read(path, &text).map(Source::Own),
-                    false => beads::read(path, &text).map(Source::Foreign),
-                };
-            }
+    pub(crate) fn perform(self, call: &Call) -> Result<ImportReport> {
+        let progress: tally::Progress = &|step, done, total| call.progress(step, done, total);
+        progress("reading", 0, 0);
+        let source =
+            source::Files::new(call.workspace(), progress).read(&self.path, self.format)?;
+        if self.dry_run {
+            return call.trial(|change| source.apply(change, progress));
         }
-        let message = format!("there is nothing to import at {}", self.path);
-        Err(Error::new(
-            ErrorCode::NotFound,
-            message,
-            "Name a beads issues.jsonl or a `calc export` file.",
-        ))
+        call.write(|change| source.apply(change, progress).inspect(|_| progress("saving", 0, 0)))
     }
-}
-
-impl Source {
-    pub(crate) fn apply(&self, change: &mut Change) -> Result<ImportReport> {
-        match self {
-            Self::Foreign(draft) => draft.apply(change),
-            Self::Own(records) => records.apply(change),
-        }
-    }
-}
-
-/// The status that another tool's word stands for.
-pub(crate) fn status_named(word: &str) -> Option<TaskStatus> {
-    let letters: String = word.chars().filter(|c| c.is_alphabetic()).collect();
-    Some(match letters.to_lowercase().as_str() {
-        "todo" | "open" | "pending" | "queued" | "new" | "pinned" | "assigned" => TaskStatus::Todo,
-        "doing" | "inprogress" | "hooked" | "working" | "active" => TaskStatus::Doing,
-        "review" | "inreview" => TaskStatus::Review,
-        "blocked" | "deferred" => TaskStatus::Blocked,
-        "needshuman" => TaskStatus::NeedsHuman,
-        "done" | "closed" | "complete" | "completed" => TaskStatus::Done,
-        "dropped" | "cancelled" | "canceled" | "wontdo" | "wontfix" => TaskStatus::Dropped,
-        _ => return None,
-    })
 }
 
 /// Each line of a JSON-lines file that is not blank, with its number.

@@ -124,6 +124,11 @@ pub trait Workspace: Send + Sync + std::fmt::Debug {
         Ok(None)
     }
 
+    /// What is in a folder that the caller named, each by its name alone, in order.
+    fn list_named(&self, _typed: &str) -> Result<Vec<Place>> {
+        Ok(Vec::new())
+    }
+
     /// Replaces a file.
     fn write(&self, path: &str, _bytes: &[u8]) -> Result<()> {
         Err(no_folder(path))

@@ -162,6 +162,24 @@ impl Workspace for Project {
         disk::read_bytes(&self.start.join(typed), limit)
     }
 
+    fn list_named(&self, typed: &str) -> Result<Vec<Place>> {
+        let (folder, mut places) = (self.start.join(typed), Vec::new());
+        let real = folder.canonicalize().at("read", &folder)?;
+        for entry in folder.read_dir().at("read", &folder)? {
+            let entry = entry.at("read", &folder)?;
+            let (name, path) = (entry.file_name(), entry.path());
+            // A link that leads back up would be walked for ever.
+            let leads_up = || path.canonicalize().is_ok_and(|target| real.starts_with(target));
+            if path.is_file() {
+                places.push(Place::new(name.to_string_lossy(), PathKind::File));
+            } else if path.is_dir() && !leads_up() {
+                places.push(Place::new(name.to_string_lossy(), PathKind::Folder));
+            }
+        }
+        places.sort_by(|one, other| one.path.cmp(&other.path));
+        Ok(places)
+    }
+
     fn write(&self, path: &str, bytes: &[u8]) -> Result<()> {
         disk::replace_durably(&self.real_path_inside(path)?, bytes)
     }
