@@ -1,7 +1,7 @@
 //! What ten times the input costs each reader, in time and in peak memory.
 //!
-//! Each reading runs in a process of its own, as a dry run against a store in memory. Memory is
-//! measured on Linux only.
+//! Each reading runs in a process of its own, as a dry run against a store in memory. On Linux the
+//! time is the processor's, which other programs disturb less. Elsewhere memory is not measured.
 
 use std::path::Path;
 use std::process::{Command, ExitCode};
@@ -11,7 +11,7 @@ use std::{env, fs};
 use calc_core::{CheckNotepad, Import, PasteIntoNotepad, Store};
 
 const SMALL: usize = 1000;
-const RUNS: usize = 3;
+const RUNS: usize = 2;
 /// Ten, and room for noise. A quadratic reader would come near a hundred.
 const WORST_RATIO: f64 = 20.0;
 
@@ -74,10 +74,22 @@ fn peak_kilobytes() -> f64 {
     peak.and_then(|peak| peak.trim_end_matches("kB").trim().parse().ok()).unwrap_or(f64::NAN)
 }
 
+fn processor_seconds() -> Option<f64> {
+    let counters = fs::read_to_string("/proc/self/schedstat").ok()?;
+    let nanoseconds: f64 = counters.split_whitespace().next()?.parse().ok()?;
+    (nanoseconds > 0.0).then_some(nanoseconds / 1e9)
+}
+
 /// Reads the file in the current folder, and prints the seconds and kilobytes that it took.
 fn read(file: &str) -> calc_core::Result<()> {
     let store = Store::open_notepad(".", "human")?;
-    let (before, started) = (peak_kilobytes(), Instant::now());
+    let started = Instant::now();
+    let seconds = || {
+        // The counter moves only when the scheduler runs.
+        std::thread::yield_now();
+        processor_seconds().unwrap_or_else(|| started.elapsed().as_secs_f64())
+    };
+    let before = (seconds(), peak_kilobytes());
     match file {
         "topic.md" => drop(store.run(CheckNotepad::new().topic(file))?),
         "block.txt" => {
@@ -87,7 +99,7 @@ fn read(file: &str) -> calc_core::Result<()> {
         }
         _ => drop(store.run(Import::new(file.split('/').next().unwrap()).dry_run(true))?),
     }
-    println!("{} {}", started.elapsed().as_secs_f64(), peak_kilobytes() - before);
+    println!("{} {}", seconds() - before.0, peak_kilobytes() - before.1);
     Ok(())
 }
 
