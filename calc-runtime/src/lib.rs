@@ -4,6 +4,8 @@
 
 mod agent_cli;
 mod caller;
+#[doc(hidden)]
+pub mod embed;
 mod history;
 mod hook;
 mod init;

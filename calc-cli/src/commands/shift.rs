@@ -113,16 +113,8 @@ impl Checkout {
         (checkout.next, checkout.to, checkout.commit) =
             (read_optional(self.next)?, self.to, self.commit);
         let handoff = context.store()?.run(checkout)?;
-        // The subject leaves out the summary, which a blind review may be holding back.
-        let snapshot = |history: calc_runtime::History| {
-            history.snapshot(&handoff.entry.by, &handoff.entry.headline)
-        };
-        if let Err(error) = context.history().and_then(|history| history.map(snapshot).transpose())
-        {
-            output::tell(
-                "warning",
-                &format!("the handoff is stored, but no snapshot was taken: {error}"),
-            );
+        if let Some(warning) = calc_runtime::History::snapshot_handoff(context.folder(), &handoff) {
+            output::tell("warning", &warning);
         }
         context.print(&handoff)
     }

@@ -28,6 +28,7 @@ const REMEMBERED: usize = 500;
 
 /// What came of trying to wake one agent.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Wake {
     /// The handle or the agent.
@@ -54,6 +55,7 @@ impl Wake {
 
 /// A message, and what came of trying to deliver it at once.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Injection {
     /// The message as it now stands. It is `delivered` only once its recipient was shown it.

@@ -30,6 +30,7 @@ const EXITED_SHOWN_FOR: Span = Span::hours(1);
 /// What the agent in a pane is doing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum PaneState {
     /// At an empty input line.
@@ -58,6 +59,7 @@ impl std::fmt::Display for PaneState {
 
 /// One agent's pane.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Pane {
     /// The session's handle.
@@ -92,6 +94,7 @@ impl Pane {
 
 /// The panes on this machine.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PaneList {
     /// By handle.

@@ -20,6 +20,7 @@ const NOTICE_LINES: usize = 4;
 
 /// What a screen shows.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Reading {
     /// Never `stuck` or `done`, which take more than one screen to tell.

@@ -1,0 +1,78 @@
+//! The core's operations and the runtime's, as one list to call and to describe.
+
+use calc_core::*;
+
+use super::operations::{self, *};
+use super::{Encoded, Handle, read, write};
+
+/// Calls a macro with the operations that need more than the core, in the form of
+/// `for_each_operation`. Each is a function of the same name in `operations`.
+macro_rules! for_each_runtime_operation {
+    ($callback:ident) => {
+        $callback! {
+            take_warnings(TakeWarnings) -> Vec<String>, read;
+            snapshot(TakeSnapshot) -> Snapshot, write;
+            handle_hook(HandleHook) -> serde_json::Value, write;
+            list_panes(ListPanes) -> crate::PaneList, read;
+            classify_pane(ClassifyPane) -> crate::Reading, read;
+            inject(Inject) -> crate::Injection, wait;
+            wake_panes(WakePanes) -> Vec<crate::Wake>, wait;
+        }
+    };
+}
+
+pub(super) fn dispatch<E: Encoded>(handle: &Handle, name: &str, input: &str) -> Result<E> {
+    macro_rules! in_runtime {
+        ($($name:ident($input:ty) -> $output:ty, $mode:ident;)+) => {
+            $(if name == stringify!($name) {
+                let output: $output = operations::$name(handle, read::<$input>(name, input)?)?;
+                return write(output);
+            })+
+        };
+    }
+    macro_rules! in_core {
+        ($($name:ident($input:ty) -> $output:ty, $mode:ident;)+) => {
+            match name {
+                $(stringify!($name) => write(handle.store.run(read::<$input>(name, input)?)?),)+
+                _ => write(handle.store.call(name, read(name, input)?)?),
+            }
+        };
+    }
+    match name {
+        CheckOut::NAME => return write(operations::checkout(handle, read(name, input)?)?),
+        Ask::NAME => return write(operations::ask(handle, read(name, input)?)?),
+        _ => {}
+    }
+    for_each_runtime_operation!(in_runtime);
+    for_each_operation!(in_core)
+}
+
+/// Every operation with its mode and the JSON Schemas of its input and output.
+#[cfg(feature = "schemars")]
+pub fn catalog() -> serde_json::Value {
+    use schemars::generate::SchemaSettings;
+    use serde_json::json;
+
+    let mut inputs = SchemaSettings::default().for_deserialize().into_generator();
+    let mut outputs = SchemaSettings::default().for_serialize().into_generator();
+    let mut operations = Vec::new();
+    macro_rules! describe {
+        ($($name:ident($input:ty) -> $output:ty, $mode:ident;)+) => {
+            $(operations.push(json!({
+                "name": stringify!($name),
+                "mode": stringify!($mode),
+                "input": inputs.subschema_for::<$input>(),
+                "output": outputs.subschema_for::<$output>(),
+            }));)+
+        };
+    }
+    for_each_operation!(describe);
+    for_each_runtime_operation!(describe);
+    outputs.subschema_for::<ErrorCode>();
+    outputs.subschema_for::<ErrorKind>();
+    json!({
+        "operations": operations,
+        "inputs": inputs.definitions(),
+        "outputs": outputs.definitions(),
+    })
+}

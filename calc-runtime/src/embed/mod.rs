@@ -1,0 +1,243 @@
+//! What the Python, Node and Swift packages share: a store that is called by name, with JSON.
+//!
+//! Their typed methods are generated from `catalog()`, so their native halves know no operation.
+//! This module may change in any release.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use calc_core::backend::MemoryBackend;
+use calc_core::internal::one_line;
+use calc_core::{Actor, Error, ErrorCode, Project, Result, Span, Store};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+mod catalog;
+mod operations;
+
+#[cfg(feature = "schemars")]
+pub use catalog::catalog;
+
+const CHECK_TYPES: &str = "Check the types of the arguments.";
+
+/// A value, or an error as JSON with `code`, `kind`, `message`, `hint` and `wrong_type`.
+pub type Answer<T> = std::result::Result<T, String>;
+
+/// The form in which a result crosses to the host language.
+pub trait Encoded: Sized {
+    /// Converts a result.
+    fn encode(output: impl Serialize + Send + 'static) -> serde_json::Result<Self>;
+}
+
+impl Encoded for String {
+    fn encode(output: impl Serialize + Send + 'static) -> serde_json::Result<Self> {
+        serde_json::to_string(&output)
+    }
+}
+
+/// A store, and the folder that it was opened from.
+#[derive(Debug, Clone)]
+pub struct Handle {
+    store: Store,
+    folder: Option<PathBuf>,
+    /// Those that did not come from the store itself.
+    warnings: Arc<Mutex<Vec<String>>>,
+    process: u32,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Mode {
+    Open,
+    Init,
+    Memory,
+    Notepad,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Opening {
+    mode: Mode,
+    path: Option<PathBuf>,
+    agent: Option<String>,
+    session: Option<String>,
+    config: Option<String>,
+    lock_wait: Option<Span>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+enum Variation {
+    ActingAs { agent: String, session: Option<String> },
+    IdempotencyKey(String),
+}
+
+/// Ends a wait from another thread.
+#[derive(Debug, Clone, Default)]
+pub struct Stop(Arc<AtomicBool>);
+
+impl Stop {
+    /// Makes the wait fail with `interrupted`.
+    pub fn stop(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    /// The question that [`Handle::call_until`] asks.
+    pub fn check(&self) -> impl Fn() -> bool + Send + Sync + 'static {
+        let stopped = Arc::clone(&self.0);
+        move || stopped.load(Ordering::Relaxed)
+    }
+}
+
+impl Handle {
+    /// Opens a store as `options` says.
+    pub fn open(options: &str) -> Answer<Self> {
+        let process = std::process::id();
+        guarded(|| {
+            let Opening { mode, path, agent, session, config, lock_wait } = read("open", options)?;
+            // Absolute, since the host may change its working directory later.
+            let start = Path::new(".").join(path.as_deref().unwrap_or(Path::new("")));
+            let folder =
+                std::path::absolute(&start).map_err(|cause| Error::io("find", &start, &cause))?;
+            let actor = in_session(crate::caller_in(&folder, agent.as_deref()), session);
+            let mut builder = Store::builder(actor.clone());
+            if let Some(wait) = lock_wait {
+                builder = builder.lock_wait(wait.into());
+            }
+            if let Mode::Memory = mode {
+                if let Some(project) = path {
+                    builder = builder.workspace(Project::find(project)?);
+                }
+                if let Some(config) = config {
+                    builder = builder.config(config);
+                }
+                let store = builder.with_backend(MemoryBackend::new());
+                return Ok(Self { store, folder: None, warnings: Arc::default(), process });
+            }
+            let notes = match mode {
+                Mode::Init => crate::init(&folder, &actor, false)?.notes,
+                _ => Vec::new(),
+            };
+            let store = match mode {
+                Mode::Notepad => builder.open_notepad(&folder)?,
+                _ => builder.open(&folder)?,
+            };
+            Ok(Self { store, folder: Some(folder), warnings: Arc::new(Mutex::new(notes)), process })
+        })
+    }
+
+    /// The same store as somebody else, or with an idempotency key.
+    pub fn vary(&self, variation: &str) -> Answer<Self> {
+        guarded(|| match read("the handle", variation)? {
+            Variation::ActingAs { agent, session } => {
+                let store = self.store.acting_as(in_session(agent.into(), session));
+                Ok(Self { store, warnings: Arc::default(), ..self.clone() })
+            }
+            Variation::IdempotencyKey(key) => {
+                Ok(Self { store: self.store.with_idempotency_key(&key), ..self.clone() })
+            }
+        })
+    }
+
+    /// The name that this handle acts under.
+    pub fn agent(&self) -> &str {
+        self.store.actor().name()
+    }
+
+    /// Runs an operation.
+    pub fn call<E: Encoded>(&self, name: &str, input: &str) -> Answer<E> {
+        guarded(|| {
+            // A forked child would share its parent's file locks and SQLite connection.
+            if self.folder.is_some() && self.process != std::process::id() {
+                let message = "this handle was opened before the process forked";
+                return Err(Error::invalid(message, "Open the store again in this process."));
+            }
+            catalog::dispatch(self, name, input)
+        })
+    }
+
+    /// Like `call`, but a wait ends soon after `should_stop` returns true.
+    pub fn call_until<E: Encoded>(
+        &self,
+        name: &str,
+        input: &str,
+        should_stop: impl Fn() -> bool + Send + Sync + 'static,
+    ) -> Answer<E> {
+        Self { store: self.store.interruptible(should_stop), ..self.clone() }.call(name, input)
+    }
+
+    /// The folder, for what only a store on disk can do.
+    fn folder(&self) -> Result<&Path> {
+        self.folder.as_deref().ok_or_else(|| {
+            let message = "hooks and panes need a store on disk";
+            Error::new(ErrorCode::NoStore, message, "Open the project's store instead.")
+        })
+    }
+
+    fn warn(&self, warning: Option<String>) {
+        let mut warnings = self.own_warnings();
+        let new = warning.filter(|warning| !warnings.contains(warning));
+        warnings.extend(new);
+    }
+
+    fn own_warnings(&self) -> std::sync::MutexGuard<'_, Vec<String>> {
+        self.warnings.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn in_session(actor: Actor, session: Option<String>) -> Actor {
+    session.into_iter().fold(actor, Actor::in_session)
+}
+
+/// Reads arguments, and names the one that is wrong.
+fn read<T: DeserializeOwned>(name: &str, json: &str) -> Result<T> {
+    let mut json = serde_json::Deserializer::from_str(json);
+    serde_path_to_error::deserialize(&mut json).map_err(|cause| {
+        // The caller wrote arguments, not JSON, so a line and column would mislead.
+        let cause = cause.to_string();
+        let cause = cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause);
+        let is_wrong_type = cause.contains("invalid type: ") || cause.starts_with("missing field");
+        let hint =
+            if is_wrong_type { CHECK_TYPES } else { "Check the arguments' names and values." };
+        Error::invalid(format!("{name}: {}", one_line(cause, 400)), hint)
+    })
+}
+
+fn write<E: Encoded>(output: impl Serialize + Send + 'static) -> Result<E> {
+    E::encode(output).map_err(|cause| bug(&cause.to_string()))
+}
+
+fn bug(cause: &str) -> Error {
+    let message = format!("CALC failed unexpectedly: {cause}");
+    Error::new(ErrorCode::System, message, "This is a bug. Run `calc doctor`, and report it.")
+}
+
+/// Turns a panic into an error, since unwinding into the host would abort it.
+fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Answer<T> {
+    let outcome = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        Err(bug(text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic")))
+    });
+    outcome.map_err(|error| {
+        let mut fields = serde_json::json!(error);
+        fields["kind"] = error.kind().as_str().into();
+        // Python and JavaScript have an error of their own for this.
+        fields["wrong_type"] = (error.hint == CHECK_TYPES).into();
+        fields.to_string()
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_an_error() {
+        let error = guarded::<()>(|| panic!("out of {}", "range")).unwrap_err();
+        let error: Error = serde_json::from_str(&error).unwrap();
+        assert_eq!(error.code, ErrorCode::System);
+        assert_eq!(error.message, "CALC failed unexpectedly: out of range");
+    }
+}

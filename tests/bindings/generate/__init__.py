@@ -1,0 +1,1 @@
+"""Writes the typed half of each binding from the catalogue of operations."""
