@@ -72,4 +72,9 @@ fn the_deadline_ends_runs_and_holds_after_a_restart() {
     assert_eq!(runs(&project), ["T-001 ann stopped"]);
     assert_eq!(project.task("T-001")["status"], "todo");
     assert_has(&project.ok(&["orchestrate", "--dry-run", "--until", "1h"]), "start ann");
+
+    let copy = team(&[("ann", "sleep 600")], "");
+    copy.write("board.jsonl", project.ok(&["export"]));
+    copy.ok(&["import", "board.jsonl"]);
+    assert_has(&copy.ok(&["orchestrate", "--dry-run"]), "start ann");
 }

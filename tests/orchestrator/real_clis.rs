@@ -8,6 +8,10 @@ use crate::team::{ids, runs};
 fn a_prd_goes_through_draft_review_stress_test_and_rework_with_no_human_step() {
     let Some(agents) = Agents::in_project(&Sandbox::new()) else { return };
     let project = &agents.sandbox;
+    // Committed, so that every worktree has the hooks too.
+    project.ok(&["install", "claude", "codex", "gemini"]);
+    project.git(&["add", "--all"]);
+    project.git(&["commit", "-qm", "Install CALC"]);
     project.ok(&["objective", "Ship refunds"]);
     project.ok(&["task", "add", "Draft the refunds PRD", "--tag", "prd", "--to", "claude"]);
     let prd = project.dir.with_extension("worktrees").join("T-001/PRD.md");

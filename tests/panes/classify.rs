@@ -44,7 +44,7 @@ fn every_recorded_screen_is_read_as_its_name_says() {
             count += 1;
         }
     }
-    assert_eq!(count, 33);
+    assert_eq!(count, 34);
 }
 
 #[test]

@@ -6,5 +6,6 @@ mod common;
 mod applescript;
 mod classify;
 mod injection;
+mod real_clis;
 mod stage;
 mod states;

@@ -9,6 +9,7 @@ use crate::journal::{FORMAT_VERSION, StoredEvent};
 use crate::lease::LeaseRecord;
 use crate::rule::marker::{INTERNAL_TOPIC, Marker};
 use crate::rule::{Change, Named, Reader};
+use crate::run::{BudgetRecord, RunRecord, Tally};
 use crate::session::Seat;
 use crate::state::Record;
 use crate::task::note::NoteRecord;
@@ -17,7 +18,8 @@ use crate::upkeep::Notice;
 use crate::{Error, ErrorCode, Result};
 
 /// Who is here now, and what they hold, means nothing in another store.
-const TRANSIENT: [&str; 3] = [Seat::KIND, LeaseRecord::KIND, Notice::KIND];
+const TRANSIENT: [&str; 6] =
+    [Seat::KIND, LeaseRecord::KIND, Notice::KIND, RunRecord::KIND, Tally::KIND, BudgetRecord::KIND];
 
 input! {
     /// The whole store as JSON lines, which `import` reads back. Locks and presence are left out.
