@@ -98,3 +98,39 @@ fn an_export_reads_back_whole() {
         (&json!("T-002-R2"), &json!("T-002"))
     );
 }
+
+#[test]
+fn every_status_and_kind_of_link_is_understood_on_lines_of_any_length() {
+    let statuses = ["in_progress", "hooked", "blocked", "deferred", "open", "pinned", "closed"];
+    let links = [
+        "blocks",
+        "blocked-by",
+        "conditional-blocks",
+        "waits-for",
+        "parent-child",
+        "parent",
+        "tracks",
+    ];
+    let row = |(status, link)| {
+        let links = json!([{"depends_on_id": "first", "type": link}]);
+        format!(
+            "{}\n",
+            json!({"id": link, "title": status, "status": status, "dependencies": links, "notes": "x".repeat(50_000)})
+        )
+    };
+    let rows: String = statuses.into_iter().zip(links).map(row).collect();
+    let sandbox = Sandbox::new();
+    sandbox.write("issues.jsonl", format!("{}\n{rows}", json!({"id": "first", "title": "First"})));
+    assert_eq!(sandbox.json(&["import", "issues.jsonl"])["warnings"], json!([]));
+    let tasks = links.map(|id| sandbox.task(id));
+    assert_eq!(
+        column(&json!(tasks), "status"),
+        ["doing", "doing", "blocked", "blocked", "todo", "todo", "done"]
+    );
+    assert_eq!(
+        tasks.each_ref().map(|task| task["after"] == json!(["T-001"])),
+        [true, true, true, true, false, false, false]
+    );
+    assert_eq!(column(&json!(tasks), "parent")[3..], ["", "T-001", "T-001", ""]);
+    assert!(tasks.iter().all(|task| task["body"].as_str().unwrap().len() > 50_000));
+}

@@ -174,7 +174,7 @@ fn a_ring_of_replies_stops_at_the_hop_limit() {
 }
 
 #[test]
-fn a_message_sent_over_mcp_wakes_its_recipient() {
+fn an_mcp_tool_types_nothing_and_the_hook_after_it_wakes_the_recipient() {
     staged(|project, tmux| {
         let claude = tmux.stand_in("claude");
         let server =
@@ -189,8 +189,17 @@ fn a_message_sent_over_mcp_wakes_its_recipient() {
             writeln!(server.stdin.as_ref().unwrap(), "{line}").unwrap();
         }
         eventually(|| {
-            claude.folder.read("heard").contains("Look").then_some(()).ok_or(claude.keys())
+            let sent = project.ok(&["message", "list"]);
+            sent.contains("Look").then_some(()).ok_or(sent)
         });
         Run::of(server).ok();
+        assert_eq!(claude.keys(), "");
+
+        let event = json!({"hook_event_name": "PostToolUse", "session_id": "sender", "cwd": project.dir, "tool_name": "mcp__calc__message"});
+        let briefing = project.run_with_input(&["hook", "codex"], event.to_string()).ok().stdout;
+        assert!(briefing.contains("## Panes"), "{briefing}");
+        eventually(|| {
+            claude.folder.read("heard").contains("Look").then_some(()).ok_or(claude.keys())
+        });
     });
 }

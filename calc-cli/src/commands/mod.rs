@@ -17,7 +17,7 @@ mod manual;
 mod message;
 mod notepad;
 mod orchestrate;
-pub mod pane;
+mod pane;
 mod review;
 mod run;
 mod shift;

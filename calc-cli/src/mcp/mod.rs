@@ -11,7 +11,6 @@ use rmcp::model::{
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
-use crate::commands::pane::waking_meanwhile;
 use crate::context::{Context, stopped_clock};
 
 mod tools;
@@ -68,11 +67,7 @@ impl Server {
             let cancelled = context.ct.clone();
             let store = store.interruptible(move || cancelled.is_cancelled());
             let arguments = request.arguments.unwrap_or_default();
-            let call = || tools::call(&store, &self.folder, &request.name, arguments);
-            let outcome = match &*request.name {
-                "message" | "task" | "review" => waking_meanwhile(&store, &self.folder, call),
-                _ => call(),
-            };
+            let outcome = tools::call(&store, &self.folder, &request.name, arguments);
             warnings = store.take_warnings();
             outcome
         });

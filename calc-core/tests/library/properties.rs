@@ -221,6 +221,24 @@ proptest! {
     }
 
     #[test]
+    fn any_text_in_a_backlog_project_imports_or_is_refused_as_invalid(
+        texts in prop::collection::vec(("(---\n)?(statuses|id|title|status|date|task_prefix): (\\[|\n- |>-\n  )?", text()), 9),
+    ) {
+        let folder = tempfile::tempdir().unwrap();
+        let files = ["config.yml", "tasks/task-1 - A.md", "decisions/decision-1 - B.md"];
+        for (file, texts) in files.iter().zip(texts.chunks(3)) {
+            let path = folder.path().join("backlog").join(file);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, texts.iter().map(|(key, text)| format!("{key}{text}\n")).collect::<String>()).unwrap();
+        }
+        let store = Store::builder("human").workspace(Project::find(&folder).unwrap()).with_backend(MemoryBackend::new());
+        match store.run(Import::new("backlog")) {
+            Ok(report) => prop_assert_eq!(report.format, "backlog"),
+            Err(error) => prop_assert_eq!(error.code, ErrorCode::InvalidInput),
+        }
+    }
+
+    #[test]
     fn no_message_is_lost_or_delivered_twice(steps in prop::collection::vec((0..3_usize, 0..4_usize, 0..5_u8), 1..60)) {
         let store = Store::in_memory("script");
         let (mut expected, mut received) = ([const { Vec::new() }; 3], [const { Vec::new() }; 3]);

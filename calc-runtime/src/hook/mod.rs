@@ -9,7 +9,7 @@ use calc_core::{
 
 use crate::caller::variable;
 use crate::process::Running;
-use crate::{Activity, AgentCli, Presence, Registry, TerminalId};
+use crate::{Activity, AgentCli, Panes, Presence, Registry, TerminalId};
 
 mod arrival;
 mod news;
@@ -93,7 +93,15 @@ impl Hook {
         let mut session = Session::open(project, store, fresh, PATIENCE)?;
         self.introduce(&mut session, input, moment);
         let outcome = self.handle(&mut session, input, moment, &mut print);
-        outcome.and(session.close())
+        let (store, here) = (session.store.acting_as("script"), session.here.clone());
+        outcome.and(session.close())?;
+        // The MCP tools are approved in advance, so they never type. The user approves this hook.
+        let gave_work =
+            moment == Moment::AfterTool { succeeded: true } && input.may_have_given_work();
+        if gave_work && store.config().panes().wake {
+            Panes::new(&store, here)?.wake()?;
+        }
+        Ok(())
     }
 
     fn builder(&self, actor: Actor) -> StoreBuilder {

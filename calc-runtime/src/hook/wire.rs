@@ -79,6 +79,12 @@ impl HookInput {
         })
     }
 
+    /// Whether the tool is one of CALC's own that can give another agent something to do.
+    pub(super) fn may_have_given_work(&self) -> bool {
+        let tool = self.tool_name.as_deref().unwrap_or_default().replace("__", "_");
+        matches!(tool.strip_prefix("mcp_calc_"), Some("message" | "task" | "review"))
+    }
+
     /// The files that the tool changes, as it names them.
     pub(super) fn edited_files(&self) -> Vec<&str> {
         match self.tool_name.as_deref().unwrap_or_default() {
