@@ -130,5 +130,5 @@ pub mod internal {
         create_folder, read_bytes, read_text, remove_folder, replace_durably,
     };
     pub use crate::instructions::{FileUpdate, plan as plan_instructions};
-    pub use crate::text::{counted, decode, one_line, printable, quote, too_large};
+    pub use crate::text::{counted, decode, one_line, printable, quote, quoted, too_large};
 }

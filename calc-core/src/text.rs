@@ -77,6 +77,12 @@ pub fn quote(text: &str) -> String {
     lines.join("\n")
 }
 
+/// Somebody's text on one line, between quotes that it cannot close, and unable to pass for a tag.
+pub fn quoted(said: &str, max_bytes: usize) -> String {
+    let said = one_line(said, max_bytes).replace(['“', '”'], "\"");
+    format!("“{}”", said.replace("</", "<\\/"))
+}
+
 /// The text cut to at most `max_bytes`, ending in an ellipsis if anything was cut.
 pub(crate) fn clip(text: &str, max_bytes: usize) -> Cow<'_, str> {
     if text.len() <= max_bytes {

@@ -5,16 +5,11 @@ use crate::memory::MemoryRecord;
 use crate::rule::Named;
 use crate::task::DEFAULT_PRIORITY;
 use crate::task::record::TaskRecord;
+pub(super) use crate::text::quoted;
 use crate::{LogEntry, text};
 
 pub(super) const SHORT: usize = 140;
 pub(super) const LONG: usize = 280;
-
-/// Somebody's text on one line, between quotes that it cannot close, and unable to pass for a tag.
-pub(super) fn quoted(said: &str, max_bytes: usize) -> String {
-    let said = text::one_line(said, max_bytes).replace(['“', '”'], "\"");
-    format!("“{}”", said.replace("</", "<\\/"))
-}
 
 pub(super) fn task(task: &TaskRecord) -> String {
     let mut line = format!("- {} {}", task.id(), quoted(&task.title, SHORT));

@@ -1,6 +1,6 @@
 //! What a model is told at a prompt and after a tool. It is usually nothing.
 
-use calc_core::internal::one_line;
+use calc_core::internal::{one_line, quoted};
 use calc_core::{Inbox, ListDecisions, ListMemories, MarkDelivered, MemoryKind, Message, Result};
 
 use super::session::{Session, hold};
@@ -119,8 +119,7 @@ impl Session {
         let mut told: Vec<String> = new.iter().map(|file| key(file)).collect();
         for (id, kind, by, text) in decisions.chain(failures) {
             if !self.notes.advised.contains(&key(&id)) {
-                let text = one_line(&text, LINE_BYTES).replace(['“', '”'], "\"");
-                rows.push(format!("- {id} {kind} from {by}: “{text}”"));
+                rows.push(format!("- {id} {kind} from {by}: {}", quoted(&text, LINE_BYTES)));
                 told.push(key(&id));
             }
         }
