@@ -3,6 +3,8 @@
 #![warn(missing_docs)]
 
 mod agent_cli;
+#[cfg(feature = "bus")]
+pub mod bus;
 mod caller;
 #[doc(hidden)]
 pub mod embed;

@@ -51,14 +51,7 @@ pub struct Trust {
 impl Trust {
     /// The approvals in `$XDG_DATA_HOME/calc/trust`, by default under `~/.local/share`.
     pub fn of(project: &Project) -> Result<Self> {
-        let absolute = |name| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
-        let data =
-            absolute("XDG_DATA_HOME").or_else(|| Some(absolute("HOME")?.join(".local/share")));
-        let data = data.ok_or_else(|| {
-            Error::new(ErrorCode::System, "there is nowhere to keep approvals", "Set HOME.")
-        })?;
-        let project = fingerprint(&project.root().as_os_str().as_encoded_bytes());
-        Ok(Self { folder: data.join("calc/trust").join(project) })
+        Ok(Self { folder: private_path("trust", project)? })
     }
 
     /// Whether this exact value of this setting was approved.
@@ -97,6 +90,17 @@ impl Trust {
     pub fn revoke(&self) -> Result<()> {
         calc_core::internal::remove_folder(&self.folder)
     }
+}
+
+/// Where this user keeps one kind of thing for a project, outside it.
+pub(crate) fn private_path(kind: &str, project: &Project) -> Result<PathBuf> {
+    let absolute = |name| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let data = absolute("XDG_DATA_HOME").or_else(|| Some(absolute("HOME")?.join(".local/share")));
+    let data = data.ok_or_else(|| {
+        Error::new(ErrorCode::System, "there is nowhere to keep approvals and tokens", "Set HOME.")
+    })?;
+    let project = fingerprint(&project.root().as_os_str().as_encoded_bytes());
+    Ok(data.join("calc").join(kind).join(project))
 }
 
 /// A SHA-256 of a value's JSON, in hex.

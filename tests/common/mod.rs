@@ -4,6 +4,7 @@
 
 pub mod agents;
 mod mock_model;
+pub mod served;
 
 use std::fs;
 use std::io::Write;

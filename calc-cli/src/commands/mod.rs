@@ -6,6 +6,7 @@ use clap::{Args, Parser, Subcommand};
 use crate::context::{Context, Global};
 
 mod agent;
+mod bus;
 mod demo;
 mod events;
 mod hook;
@@ -66,6 +67,8 @@ pub enum Command {
     Orchestrate(orchestrate::Command),
     #[command(flatten)]
     Events(events::Command),
+    #[command(flatten)]
+    Bus(bus::Command),
     /// Take turns with other AIs in a markdown file; needs no store
     #[command(subcommand)]
     Notepad(notepad::Command),
@@ -124,6 +127,7 @@ impl Command {
             Self::Pane(command) => command.run(context),
             Self::Orchestrate(command) => command.run(context),
             Self::Events(command) => command.run(context),
+            Self::Bus(command) => command.run(context),
             Self::Notepad(command) => command.run(context),
             Self::Store(command) => command.run(context),
             Self::Install(command) => command.run(context),

@@ -1,0 +1,6 @@
+//! `calc serve`: the event bus, its WebSockets, its sinks and its guard.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod safety;
