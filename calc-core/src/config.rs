@@ -30,6 +30,8 @@ pub struct Config {
     orchestrator: crate::OrchestratorConfig,
     #[serde(deserialize_with = "or_default")]
     panes: crate::PaneConfig,
+    #[serde(deserialize_with = "or_default")]
+    bus: crate::BusConfig,
 }
 
 /// One agent of the roster.
@@ -162,6 +164,11 @@ impl Config {
     /// How panes are treated.
     pub fn panes(&self) -> &crate::PaneConfig {
         &self.panes
+    }
+
+    /// Where events are sent on to.
+    pub fn bus(&self) -> &crate::BusConfig {
+        &self.bus
     }
 
     /// The roster's own spelling of a name.

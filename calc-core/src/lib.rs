@@ -74,6 +74,7 @@ pub use config::{AgentConfig, Config};
 pub use decision::{Decide, Decision, DecisionList, ListDecisions};
 pub use digest::{BuildDigest, Digest};
 pub use error::{Error, ErrorCode, ErrorKind, Result};
+pub use events::settings::{BusConfig, SinkConfig};
 pub use events::{Event, EventPage, ListEvents, Publication, Publish};
 pub use handoff::{Log, LogEntry, LogKind, ShowLog};
 pub use lease::Lease;
@@ -125,6 +126,7 @@ pub mod internal {
     pub use crate::actor::HUMAN;
     pub use crate::config::parse_yaml;
     pub use crate::events::matches_topic;
+    pub use crate::events::read::split_cursor;
     #[cfg(feature = "files")]
     pub use crate::folder::disk::{
         create_folder, read_bytes, read_text, remove_folder, replace_durably,

@@ -362,8 +362,8 @@ export class Operations extends Caller {
    * @param topic Words joined by dots, such as `agent.context_share`.
    * @param payload Any JSON.
    */
-  publish(topic: string, payload: unknown): t.Publication {
-    return this.call("publish", { topic, payload });
+  publish(topic: string, payload: unknown, options?: t.PublishOptions): t.Publication {
+    return this.call("publish", { topic, payload }, options);
   }
 
   /** Events after a cursor or a time, or else the latest. */

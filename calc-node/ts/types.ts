@@ -250,11 +250,13 @@ export interface Digest {
 
 /** Something that happened. */
 export interface CalcEvent {
+  /** Globally unique. Unlike its cursor, it outlives a sync. */
+  id: string;
   /** Pass it as `after` to resume with the next event. */
   cursor: string;
   /** Such as `task.assigned`. */
   topic: string;
-  /** The handle that caused it. */
+  /** The handle that caused it, or the source that it was published for. */
   source: string;
   /** When. */
   time: string;
@@ -263,6 +265,11 @@ export interface CalcEvent {
    * event set. Null while a blind review keeps it from the caller.
    */
   payload: unknown;
+  /**
+   * In a published event, an object with its further fields, such as `machine`. Null in a change
+   * that the store itself made.
+   */
+  fields: unknown;
 }
 
 /** A stretch of events. */
@@ -1327,6 +1334,16 @@ export interface ListMessagesOptions {
   owed?: boolean | undefined;
 }
 
+/** The options of `publish`. */
+export interface PublishOptions {
+  /** An object of further fields, such as `machine`, which are kept as they are. */
+  fields?: unknown;
+  /** Of the events that one source publishes with this key, only the first is kept. */
+  key?: string | undefined;
+  /** Who it comes from, where the caller only passes it on. */
+  source?: string | undefined;
+}
+
 /** The options of `listEvents`. */
 export interface ListEventsOptions extends Abortable {
   /** A cursor from an earlier call, or `start`. */
@@ -1339,6 +1356,8 @@ export interface ListEventsOptions extends Abortable {
   since?: Date | string | undefined;
   /** Only these topics. `*` stands for anything, as in `task.*`. */
   topics?: readonly string[] | undefined;
+  /** Only those up to this time. */
+  until?: Date | string | undefined;
   /** How long to wait if there are none. The page is empty if none comes. */
   wait?: Span | undefined;
 }

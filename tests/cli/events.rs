@@ -97,3 +97,33 @@ fn a_late_reader_sees_what_was_added_and_assigned_at_the_time() {
         ["todo", "codex"]
     );
 }
+
+#[test]
+fn json_too_deep_for_the_journal_to_read_back_is_refused() {
+    let sandbox = Sandbox::new();
+    let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
+    sandbox.ok(&["publish", "deep", &nested(64)]);
+    sandbox.fails(&["publish", "deep", &nested(126)], 2, "invalid_input");
+    sandbox.fails(&["ask", "codex", "Deep", "--payload", &nested(126)], 2, "invalid_input");
+    assert_eq!(column(&sandbox.json(&["events"])["events"], "topic"), ["deep"]);
+}
+
+#[test]
+fn events_published_together_read_like_any_others() {
+    let sandbox = Sandbox::new();
+    let store = Store::open(&sandbox.dir, "relay").unwrap();
+    let tick = |n: u32| Publish::new("tick", n).source("gemini").key(n.to_string());
+    let ticks: Vec<Publish> = (0..150).chain([7]).map(tick).collect();
+    let published = store.publish_together(&ticks).unwrap();
+    assert_eq!([&published[150], &store.run(tick(7)).unwrap()], [&published[7]; 2]);
+    store.publish_together(&[tick(200), Publish::new("no spaces", 1)]).unwrap_err();
+
+    let latest = store.run(ListEvents::new().limit(3)).unwrap();
+    assert_eq!(json!(latest), sandbox.json(&["events", "-n", "3"]));
+    let last = &latest.events[2];
+    assert_eq!(
+        (&last.id, last.source.as_str(), latest.omitted),
+        (&published[149].id, "gemini", 147)
+    );
+    sandbox.ok(&["doctor"]);
+}

@@ -70,14 +70,13 @@ pub(super) fn sections(
         memories("Skills", MemoryKind::Skill)?,
         gather.newest("Recent events", PUBLISHED, "calc events", |event: &PublishedRecord| {
             let payload = || quoted(&event.payload.to_string(), SHORT);
+            // A source is whatever its sender wrote.
+            let from = || match &event.source {
+                Some(source) => format!("{} via {}", quoted(source, 60), event.by),
+                None => event.by.clone(),
+            };
             (event.at >= since).then(|| {
-                format!(
-                    "- {} {} from {}: {}",
-                    event.at.to_minute(),
-                    event.topic,
-                    event.by,
-                    payload()
-                )
+                format!("- {} {} from {}: {}", event.at.to_minute(), event.topic, from(), payload())
             })
         })?,
         gather.tasks("Blocked", TaskStatus::Blocked)?,

@@ -3,13 +3,16 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::actor::checked_name;
 use crate::ids::Uid;
 use crate::rule::Change;
 use crate::state::{Listings, Record, sortable};
+use crate::store::check_depth;
 use crate::{Error, Result, Span, Timestamp};
 
 mod payload;
 pub(crate) mod read;
+pub(crate) mod settings;
 
 pub(crate) const PUBLISHED: &str = "published";
 const MAX_TOPIC_BYTES: usize = 200;
@@ -17,17 +20,22 @@ const MAX_TOPIC_BYTES: usize = 200;
 output! {
     /// Something that happened.
     pub struct Event {
+        /// Globally unique. Unlike its cursor, it outlives a sync.
+        id: String,
         /// Pass it as `after` to resume with the next event.
         cursor: String,
         /// Such as `task.assigned`.
         topic: String,
-        /// The handle that caused it.
+        /// The handle that caused it, or the source that it was published for.
         source: String,
         /// When.
         time: Timestamp,
         /// What was published, or the record that changed: as it is now, but for the fields that
         /// this event set. Null while a blind review keeps it from the caller.
         payload: Value,
+        /// In a published event, an object with its further fields, such as `machine`. Null in a
+        /// change that the store itself made.
+        fields: Option<Value>,
     }
 
     /// A stretch of events.
@@ -60,6 +68,16 @@ input! {
             /// Any JSON.
             payload: Value,
         }
+        texts {
+            /// Who it comes from, where the caller only passes it on.
+            source,
+            /// Of the events that one source publishes with this key, only the first is kept.
+            key,
+        }
+        options {
+            /// An object of further fields, such as `machine`, which are kept as they are.
+            fields: Value,
+        }
     }
 
     /// Events after a cursor or a time, or else the latest.
@@ -75,6 +93,8 @@ input! {
         options {
             /// Only those from this time on.
             since: Timestamp,
+            /// Only those up to this time.
+            until: Timestamp,
             /// The most events to return. The default is 50.
             limit: u32,
             /// How long to wait if there are none. The page is empty if none comes.
@@ -96,6 +116,8 @@ pub(crate) struct PublishedRecord {
     pub payload: Value,
     pub by: String,
     pub at: Timestamp,
+    pub source: Option<String>,
+    pub fields: Option<Value>,
 }
 
 impl Record for PublishedRecord {
@@ -127,8 +149,15 @@ pub fn matches_topic(patterns: &[String], topic: &str) -> bool {
         && (patterns.is_empty() || patterns.iter().any(matches))
 }
 
+/// The id of a transaction's event, counted from 0.
+pub(crate) fn event_id(transaction: &str, index: usize) -> String {
+    format!("{transaction}.{}", index + 1)
+}
+
 impl Publish {
-    pub(crate) fn apply(&self, change: &mut Change) -> Result<Publication> {
+    /// Refuses what could never be published, whatever the store holds.
+    #[doc(hidden)]
+    pub fn check(&self) -> Result<()> {
         let topic = self.topic.trim();
         let is_allowed = |c: char| c.is_alphanumeric() || "._-:/".contains(c);
         let is_sound =
@@ -140,6 +169,26 @@ impl Publish {
                 "Use words joined by dots, such as build.finished.",
             ));
         }
+        self.source.as_deref().map(checked_name).transpose()?;
+        match &self.fields {
+            Some(fields) if !fields.is_object() => {
+                let hint = r#"Write it as {"machine": "laptop"}."#;
+                Err(Error::invalid("`fields` is not an object", hint))
+            }
+            fields => fields.iter().chain([&self.payload]).try_for_each(check_depth),
+        }
+    }
+
+    pub(crate) fn apply(&self, change: &mut Change) -> Result<Publication> {
+        self.check()?;
+        let topic = self.topic.trim();
+        let source = self.source.as_deref().map(checked_name).transpose()?.map(str::to_owned);
+        let sender = source.clone().unwrap_or_else(|| change.actor.handle.clone());
+        let key = self.key.as_deref().map(|key| [PUBLISHED, &sender, key]);
+        if let Some(id) = key.map(|key| change.recall(&key)).transpose()?.flatten() {
+            return Ok(Publication { id, topic: topic.to_owned() });
+        }
+        let id = event_id(&change.id, change.events.len());
         let published = PublishedRecord {
             uid: change.new_uid(),
             number: change.next_number::<PublishedRecord>()?,
@@ -147,8 +196,11 @@ impl Publish {
             payload: self.payload.clone(),
             by: change.actor.handle.clone(),
             at: change.now,
+            source,
+            fields: self.fields.clone(),
         };
         change.save(topic, &published)?;
-        Ok(Publication { id: published.uid, topic: published.topic })
+        key.map(|key| change.mark(&key, &id)).transpose()?;
+        Ok(Publication { id, topic: published.topic })
     }
 }

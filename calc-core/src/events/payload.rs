@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::PublishedRecord;
+use super::{Event, PublishedRecord};
 use crate::Result;
 use crate::concern::ConcernRecord;
 use crate::decision::DecisionRecord;
@@ -20,7 +20,20 @@ use crate::state::{Record, fold};
 use crate::task::note::NoteRecord;
 use crate::task::record::TaskRecord;
 
-pub(super) fn of(reader: &Reader, event: &StoredEvent) -> Result<Value> {
+pub(super) fn fill(event: Event, reader: &Reader, mut stored: StoredEvent) -> Result<Event> {
+    if stored.kind != PublishedRecord::KIND {
+        return Ok(Event { payload: of(reader, &stored)?, ..event });
+    }
+    let mut take = |name| stored.set.remove(name);
+    Ok(Event {
+        payload: take("payload").unwrap_or_default(),
+        fields: take("fields").or_else(|| Some(serde_json::json!({}))),
+        source: take("source").as_ref().and_then(Value::as_str).map_or(event.source, str::to_owned),
+        ..event
+    })
+}
+
+fn of(reader: &Reader, event: &StoredEvent) -> Result<Value> {
     match event.kind.as_str() {
         TaskRecord::KIND => shown(reader, event, |task: TaskRecord| task.brief(reader)),
         NoteRecord::KIND => shown(reader, event, |note: NoteRecord| note.view(reader)),
@@ -38,7 +51,7 @@ pub(super) fn of(reader: &Reader, event: &StoredEvent) -> Result<Value> {
             shown(reader, event, |objective: ObjectiveRecord| Ok(objective.view()))
         }
         RunRecord::KIND => shown(reader, event, |run: RunRecord| run.view(reader)),
-        PublishedRecord::KIND => Ok(event.set.get("payload").cloned().unwrap_or_default()),
+
         _ => Ok(Value::Null),
     }
 }

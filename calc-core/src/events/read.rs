@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt;
 
-use super::{Event, EventPage, ListEvents, matches_topic, payload};
+use super::{Event, EventPage, ListEvents, event_id, matches_topic, payload};
 use crate::backend::{Backend, Position};
 use crate::journal::{StoredEvent, Transaction};
 use crate::rule::{Reader, row_limit};
@@ -13,8 +13,8 @@ const TRANSACTIONS_AT_ONCE: usize = 256;
 
 /// A place between two events.
 #[derive(Debug, Clone, Default)]
-struct Cursor {
-    position: Position,
+pub(crate) struct Cursor {
+    pub position: Position,
     /// Within the transaction after `position`: its id, and how many of its events are behind.
     within: Option<(String, usize)>,
 }
@@ -29,11 +29,11 @@ impl fmt::Display for Cursor {
 }
 
 impl Cursor {
-    fn at(position: Position) -> Self {
+    pub fn at(position: Position) -> Self {
         Self { position, within: None }
     }
 
-    fn parse(text: &str) -> Result<Self> {
+    pub fn parse(text: &str) -> Result<Self> {
         let parts: Vec<&str> = text.trim().splitn(3, '.').collect();
         let (behind, id, token) = match parts[..] {
             ["start" | "0" | ""] => return Ok(Self::default()),
@@ -49,6 +49,16 @@ impl Cursor {
             within: (behind > 0).then(|| (id.to_owned(), behind)),
         })
     }
+}
+
+/// The cursor at the last whole transaction before this one, and the ids of the events in between.
+pub fn split_cursor(cursor: &str) -> Result<(String, Vec<String>)> {
+    /// More than any transaction has, which keeps a made-up cursor cheap.
+    const MOST: usize = 1 << 20;
+    let Cursor { position, within } = Cursor::parse(cursor)?;
+    let (id, behind) = within.unwrap_or_default();
+    let events = (0..behind.min(MOST)).map(|index| event_id(&id, index));
+    Ok((Cursor::at(position).to_string(), events.collect()))
 }
 
 /// An event whose payload has not been worked out, since it may yet be left out.
@@ -89,9 +99,7 @@ impl ListEvents {
             omitted = total.saturating_sub(found.len() as u64);
             None
         };
-        let complete = |found: Found| {
-            Ok(Event { payload: payload::of(reader, &found.stored)?, ..found.event })
-        };
+        let complete = |found: Found| payload::fill(found.event, reader, found.stored);
         Ok(EventPage {
             events: found.into_iter().map(complete).collect::<Result<_>>()?,
             more: stopped_at.is_some(),
@@ -102,7 +110,8 @@ impl ListEvents {
 
     fn start(&self, reader: &Reader) -> Result<Option<Cursor>> {
         let (None, Some(since)) = (&self.after, self.since) else {
-            return self.after.as_deref().map(Cursor::parse).transpose();
+            let after = self.after.as_deref().or(self.until.map(|_| "start"));
+            return after.map(Cursor::parse).transpose();
         };
         let earlier =
             reader.waypoints().find(|waypoint| !waypoint.as_ref().is_ok_and(|at| at.time >= since));
@@ -128,10 +137,11 @@ impl ListEvents {
                     Some((expected, _)) if expected != id => return Err(Error::history_changed()),
                     within => within.map_or(0, |(_, behind)| behind),
                 };
-                let (count, is_recent) =
-                    (events.len(), self.since.is_none_or(|since| time >= since));
+                let count = events.len();
+                let is_in_time = self.since.is_none_or(|since| time >= since)
+                    && self.until.is_none_or(|until| time <= until);
                 for (index, stored) in events.into_iter().enumerate().skip(behind) {
-                    if !is_recent || !matches_topic(&self.topics, &stored.topic) {
+                    if !is_in_time || !matches_topic(&self.topics, &stored.topic) {
                         continue;
                     }
                     let cursor = match index + 1 {
@@ -142,11 +152,13 @@ impl ListEvents {
                     };
                     let (topic, source) = (stored.topic.clone(), actor.handle.clone());
                     let event = Event {
+                        id: event_id(&id, index),
                         cursor: cursor.to_string(),
                         topic,
                         source,
                         time,
                         payload: ().into(),
+                        fields: None,
                     };
                     if !take(Found { event, stored }) {
                         return Ok(Some(cursor));

@@ -180,11 +180,15 @@ impl State<'_> {
 
     /// How many events have a topic that `is_wanted` accepts.
     pub fn count_events(&self, is_wanted: impl Fn(&str) -> bool) -> Result<u64> {
-        let count = |(key, count): (String, String)| match is_wanted(&key[TOPICS.len() + 1..]) {
-            true => parse(&count),
-            false => Ok(0),
-        };
-        self.rows(TOPICS, Order::Ascending).map(|row| count(row?)).sum()
+        let wanted = |(topic, count): (String, u64)| if is_wanted(&topic) { count } else { 0 };
+        self.events_by_topic().map(|row| row.map(wanted)).sum()
+    }
+
+    pub fn events_by_topic(&self) -> impl Iterator<Item = Result<(String, u64)>> {
+        self.rows(TOPICS, Order::Ascending).map(|row| {
+            let (key, count) = row?;
+            Ok((key[TOPICS.len() + 1..].to_owned(), parse(&count)?))
+        })
     }
 
     /// Newest first.

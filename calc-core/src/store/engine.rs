@@ -84,6 +84,7 @@ pub(crate) struct Engine {
     head: Position,
     pub progress: Option<Progress>,
     pub may_rebuild: bool,
+    pub save_after: usize,
 }
 
 impl Engine {
@@ -98,6 +99,7 @@ impl Engine {
             head,
             progress: None,
             may_rebuild: true,
+            save_after: SAVE_AFTER_BYTES,
         }
     }
 
@@ -124,21 +126,43 @@ impl Engine {
 
     /// Appends a transaction that was worked out in the last `look`. False if another came first.
     pub fn commit(&mut self, transaction: &Transaction, changes: Changes) -> Result<bool> {
-        let entry = transaction.to_entry();
-        let Some(head) = self.backend.append(&self.head, std::slice::from_ref(&entry))? else {
+        self.commit_all(std::slice::from_ref(transaction), changes)
+    }
+
+    /// Like `commit`, for several that were worked out one after another, and share one flush.
+    pub fn commit_all(&mut self, transactions: &[Transaction], changes: Changes) -> Result<bool> {
+        let entries: Vec<Entry> = transactions.iter().map(Transaction::to_entry).collect();
+        let Some(head) = self.backend.append(&self.head, &entries)? else {
             return Ok(false);
         };
+        let ends = match entries.len() {
+            1 => vec![head.clone()],
+            count => {
+                let written = self.backend.read(&self.head, count).unwrap_or_default();
+                written.into_iter().map(|(_, end)| end).collect()
+            }
+        };
         // The write stands whatever happens here, and the next look can fold it from the journal.
-        let header = self.index.begin().ok().filter(|base| *base == self.base).and_then(|_| {
-            let tail = Layer { under: &*self.index, changes: &self.tail };
-            let written = Layer { under: &tail, changes: &changes };
-            let mut state = State::over(&written);
-            state.fold_header(transaction, &head).ok().map(|()| state.into_changes())
-        });
+        let header = self
+            .index
+            .begin()
+            .ok()
+            .filter(|base| *base == self.base && ends.last() == Some(&head))
+            .and_then(|_| {
+                let tail = Layer { under: &*self.index, changes: &self.tail };
+                let written = Layer { under: &tail, changes: &changes };
+                let mut state = State::over(&written);
+                let mut headers = transactions.iter().zip(&ends);
+                headers
+                    .try_for_each(|(transaction, end)| state.fold_header(transaction, end))
+                    .ok()?;
+                Some(state.into_changes())
+            });
         self.index.end();
         if let Some(header) = header {
             self.tail.extend(changes.into_iter().chain(header));
-            (self.head, self.tail_bytes) = (head, self.tail_bytes + entry.json().len());
+            self.tail_bytes += entries.iter().map(|entry| entry.json().len()).sum::<usize>();
+            self.head = head;
         }
         Ok(true)
     }
@@ -169,7 +193,7 @@ impl Engine {
             match self.backend.read(&self.head, TRANSACTIONS_AT_ONCE) {
                 Ok(entries) if entries.is_empty() => {
                     if has_saved
-                        || (self.tail_bytes < SAVE_AFTER_BYTES && !self.index.is_rebuilding())
+                        || (self.tail_bytes < self.save_after && !self.index.is_rebuilding())
                     {
                         return Ok(());
                     }

@@ -14,6 +14,7 @@ mod builder;
 pub(crate) mod desk;
 pub(crate) mod doctor;
 pub(crate) mod engine;
+mod group;
 pub(crate) mod home;
 pub(crate) mod waiting;
 
@@ -102,6 +103,11 @@ impl Store {
     /// Runs an operation or a query.
     pub fn run<O: Operation>(&self, operation: O) -> Result<O::Output> {
         let input = to_value(&operation);
+        input
+            .as_object()
+            .into_iter()
+            .flat_map(|fields| fields.values())
+            .try_for_each(check_depth)?;
         check_sizes("the input", &input)?;
         operation.perform(Call { store: self, op: O::NAME, input })
     }
@@ -203,6 +209,23 @@ impl Store {
             crate::restore::after_restore(change, may_have_lost)
         })
     }
+}
+
+/// The journal nests a value further, and must stay within what a JSON parser reads.
+pub(crate) fn check_depth(value: &Value) -> Result<()> {
+    const MAX_DEPTH: usize = 64;
+    fn fits(value: &Value, room: usize) -> bool {
+        match value {
+            Value::Array(items) => room > 0 && items.iter().all(|item| fits(item, room - 1)),
+            Value::Object(fields) => room > 0 && fields.values().all(|field| fits(field, room - 1)),
+            _ => true,
+        }
+    }
+    if fits(value, MAX_DEPTH) {
+        return Ok(());
+    }
+    let message = format!("the JSON is nested more than {MAX_DEPTH} levels deep");
+    Err(crate::Error::invalid(message, "Flatten it, or pass it as a string."))
 }
 
 fn check_sizes(name: &str, input: &Value) -> Result<()> {

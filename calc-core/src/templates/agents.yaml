@@ -89,6 +89,21 @@ routing:
 #   stuck_after: 3m           # of work with no new output
 #   wake: true                # wake an idle agent that has mail or a task
 
+# bus:                        # each is used only after `calc trust`
+#   sinks:                    # `calc serve` sends events to these
+#     team:
+#       kind: discord
+#       url_env: DISCORD_WEBHOOK_URL
+#       topics: [task.*, review.*]
+#     archive:
+#       kind: supabase        # or webhook
+#       url: https://example.supabase.co
+#       key_env: SUPABASE_SECRET_KEY
+#       table: calc_events
+#       history: true         # start with all earlier events
+#   forward:                  # another machine's bus, with its token in CALC_BUS_TOKEN
+#     url: http://192.0.2.10:8600
+
 # digest:
 #   sources:                  # files inside the project
 #     - include: MEMORY.md    # its text goes into the digest

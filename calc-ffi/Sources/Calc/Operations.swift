@@ -836,14 +836,25 @@ extension Store {
     /// Adds an event for anyone who follows its topic. It also appears in the digest.
     /// - Parameter topic: Words joined by dots, such as `agent.context_share`.
     /// - Parameter payload: Any JSON.
+    /// - Parameter fields: An object of further fields, such as `machine`, which are kept as they
+    ///   are.
+    /// - Parameter key: Of the events that one source publishes with this key, only the first is
+    ///   kept.
+    /// - Parameter source: Who it comes from, where the caller only passes it on.
     @discardableResult
     public func publish(
         _ topic: String,
-        payload: JSON
+        payload: JSON,
+        fields: JSON? = nil,
+        key: String? = nil,
+        source: String? = nil
     ) throws -> Publication {
         try call("publish", [
             "topic": topic,
             "payload": payload,
+            "fields": fields,
+            "key": key,
+            "source": source,
         ])
     }
 
@@ -853,6 +864,7 @@ extension Store {
     /// - Parameter limit: The most events to return. The default is 50.
     /// - Parameter since: Only those from this time on.
     /// - Parameter topics: Only these topics. `*` stands for anything, as in `task.*`.
+    /// - Parameter until: Only those up to this time.
     /// - Parameter wait: How long to wait if there are none. The page is empty if none comes.
     @discardableResult
     public func listEvents(
@@ -861,6 +873,7 @@ extension Store {
         limit: Int? = nil,
         since: Date? = nil,
         topics: [String] = [],
+        until: Date? = nil,
         wait: Duration? = nil
     ) async throws -> EventPage {
         try await self.wait("list_events", [
@@ -869,6 +882,7 @@ extension Store {
             "limit": limit,
             "since": since,
             "topics": topics,
+            "until": until,
             "wait": wait?.inSeconds,
         ])
     }

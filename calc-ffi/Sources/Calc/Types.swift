@@ -376,17 +376,22 @@ public struct Digest: Codable, Hashable, Sendable {
 
 /// Something that happened.
 public struct Event: Codable, Hashable, Sendable {
+    /// Globally unique. Unlike its cursor, it outlives a sync.
+    public let id: String
     /// Pass it as `after` to resume with the next event.
     public let cursor: String
     /// Such as `task.assigned`.
     public let topic: String
-    /// The handle that caused it.
+    /// The handle that caused it, or the source that it was published for.
     public let source: String
     /// When.
     public let time: Date
     /// What was published, or the record that changed: as it is now, but for the fields that this
     /// event set. Null while a blind review keeps it from the caller.
     public let payload: JSON
+    /// In a published event, an object with its further fields, such as `machine`. Null in a change
+    /// that the store itself made.
+    public let fields: JSON
 }
 
 /// A stretch of events.

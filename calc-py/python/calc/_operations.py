@@ -1047,16 +1047,26 @@ class Operations(Caller):
         self,
         topic: str,
         payload: Any,
+        *,
+        fields: Any | None = None,
+        key: str | None = None,
+        source: str | None = None,
     ) -> t.Publication:
         """Adds an event for anyone who follows its topic. It also appears in the digest.
 
         Args:
             topic: Words joined by dots, such as `agent.context_share`.
             payload: Any JSON.
+            fields: An object of further fields, such as `machine`, which are kept as they are.
+            key: Of the events that one source publishes with this key, only the first is kept.
+            source: Who it comes from, where the caller only passes it on.
         """
         given: dict[str, object] = {
             "topic": topic,
             "payload": payload,
+            "fields": fields,
+            "key": key,
+            "source": source,
         }
         result: Any = self._call("publish", given, "payload")
         return t.Publication._read(result)
@@ -1069,6 +1079,7 @@ class Operations(Caller):
         limit: int | None = None,
         since: datetime | str | None = None,
         topics: Sequence[str] | None = None,
+        until: datetime | str | None = None,
         wait: Span | None = None,
     ) -> t.EventPage:
         """Events after a cursor or a time, or else the latest.
@@ -1079,6 +1090,7 @@ class Operations(Caller):
             limit: The most events to return. The default is 50.
             since: Only those from this time on.
             topics: Only these topics. `*` stands for anything, as in `task.*`.
+            until: Only those up to this time.
             wait: How long to wait if there are none. The page is empty if none comes.
         """
         given: dict[str, object] = {
@@ -1087,6 +1099,7 @@ class Operations(Caller):
             "limit": limit,
             "since": since,
             "topics": topics,
+            "until": until,
             "wait": wait,
         }
         result: Any = self._call("list_events", given)

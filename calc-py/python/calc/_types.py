@@ -406,17 +406,23 @@ class Digest(Record):
 class Event(Record):
     """Something that happened."""
 
+    id: str
+    """Globally unique. Unlike its cursor, it outlives a sync."""
     cursor: str
     """Pass it as `after` to resume with the next event."""
     topic: str
     """Such as `task.assigned`."""
     source: str
-    """The handle that caused it."""
+    """The handle that caused it, or the source that it was published for."""
     time: datetime
     """When."""
     payload: Any
     """What was published, or the record that changed: as it is now, but for the fields that this event
     set. Null while a blind review keeps it from the caller.
+    """
+    fields: Any
+    """In a published event, an object with its further fields, such as `machine`. Null in a change
+    that the store itself made.
     """
 
     @staticmethod
