@@ -1078,6 +1078,8 @@ export interface EditTaskOptions {
 
 /** The options of `listTasks`. */
 export interface ListTasksOptions {
+  /** Only those that come after this task. */
+  after?: string | undefined;
   /** Return every row. */
   all?: boolean | undefined;
   /** The most rows to return. The default is 50. */

@@ -131,3 +131,21 @@ fn a_decision_is_overturned_only_by_a_later_one_with_a_reason() {
     assert_eq!(column(&sandbox.json(&["decisions"])["decisions"], "id"), ["D-002"]);
     assert_has(&sandbox.read(crate::DECISIONS), "## D-001 Use SQLite\n\nNo server");
 }
+
+#[test]
+fn a_list_can_be_of_the_tasks_that_come_after_one() {
+    let sandbox = Sandbox::new();
+    sandbox.add("First");
+    sandbox.add("Unrelated");
+    sandbox.ok(&["task", "add", "Given up", "--after", "1"]);
+    sandbox.ok(&["task", "add", "Later", "--after", "1", "--tag", "api"]);
+    sandbox.ok(&["task", "add", "Urgent", "--after", "1", "--priority", "0"]);
+    sandbox.ok(&["task", "drop", "3"]);
+    let list = |more: &[&str]| sandbox.json(&[&["task", "list", "--after", "t1"], more].concat());
+    assert_eq!(column(&list(&[])["tasks"], "title"), ["Urgent", "Later", "Given up"]);
+    assert_eq!(column(&list(&["--tag", "api"])["tasks"], "title"), ["Later"]);
+    assert_eq!(column(&list(&["--status", "dropped"])["tasks"], "title"), ["Given up"]);
+    assert_eq!(list(&["--ready"])["tasks"], json!([]));
+    assert_eq!(list(&["--limit", "1"])["omitted"], 2);
+    sandbox.fails(&["task", "list", "--after", "99"], 4, "not_found");
+}

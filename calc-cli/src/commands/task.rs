@@ -154,6 +154,9 @@ pub struct List {
     /// Only those that this agent owns or is assigned
     #[arg(long, value_name = "AGENT")]
     owner: Option<String>,
+    /// Only those that come after this task
+    #[arg(long, value_name = "ID")]
+    after: Option<String>,
     #[command(flatten)]
     rows: Rows,
 }
@@ -239,9 +242,10 @@ impl Command {
     pub fn run(self, context: &Context) -> Result<()> {
         match self {
             Self::Add(add) => change(context, add.read()?),
-            Self::List(List { status, ready, tags, owner, rows }) => {
+            Self::List(List { status, ready, tags, owner, after, rows }) => {
                 let mut list = ListTasks::new().ready(ready).tags(tags).all(rows.all);
                 (list.status, list.owner, list.limit) = (status, owner, rows.limit);
+                list.after = after;
                 context.run(list)
             }
             Self::Show { id } => context.run(ShowTask::new(id)),

@@ -1,7 +1,7 @@
 //! Reading tasks.
 
 use super::TaskStatus::{self, Blocked, Doing, Done, Dropped, NeedsHuman, Review, Todo};
-use super::record::{READY, TaskRecord, lists_of};
+use super::record::{READY, TaskRecord, dependents_of, lists_of};
 use crate::rule::{Reader, row_limit};
 use crate::state::{Order, Records, State};
 use crate::{Result, Task};
@@ -23,6 +23,8 @@ input! {
         texts {
             /// Only those that this handle owns or is assigned.
             owner,
+            /// Only those that come after this task.
+            after,
         }
         lists {
             /// Only those with all of these tags.
@@ -86,6 +88,9 @@ impl ListTasks {
             };
             tags.iter().all(|tag| task.tags.contains(tag)) && self.owner.as_ref().is_none_or(is_for)
         };
+        if let Some(id) = &self.after {
+            return self.dependents(reader, id, is_wanted);
+        }
         let (mut tasks, mut total) = (Vec::new(), 0);
         let statuses = LISTING_ORDER.into_iter();
         for status in statuses.filter(|status| self.status.is_none_or(|only| only == *status)) {
@@ -104,5 +109,27 @@ impl ListTasks {
             }
         }
         Ok(TaskList { omitted: total.saturating_sub(tasks.len() as u64), tasks })
+    }
+
+    /// They have a list of their own, so no other task is read.
+    fn dependents(
+        &self,
+        reader: &Reader,
+        id: &str,
+        is_wanted: impl Fn(&TaskRecord) -> bool,
+    ) -> Result<TaskList> {
+        let list = dependents_of(&reader.find::<TaskRecord>(id)?.uid);
+        let mut found = reader.list::<TaskRecord>(&list).first_where(usize::MAX, |task| {
+            let has_status = self.status.is_none_or(|only| only == task.status);
+            Ok(has_status && (!self.ready || task.is_ready()) && is_wanted(task))
+        })?;
+        found.sort_by_key(|task| {
+            let group = LISTING_ORDER.iter().position(|status| *status == task.status);
+            (group, std::cmp::Reverse(task.closed_at), task.waiting, task.priority)
+        });
+        let total = found.len();
+        let rows = found.into_iter().take(row_limit(self.limit, self.all));
+        let tasks = rows.map(|task| task.brief(reader)).collect::<Result<Vec<_>>>()?;
+        Ok(TaskList { omitted: (total - tasks.len()) as u64, tasks })
     }
 }

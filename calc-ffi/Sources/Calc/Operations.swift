@@ -155,6 +155,7 @@ extension Store {
     }
 
     /// Tasks of every status unless filtered: open ones first by priority, then the latest closed.
+    /// - Parameter after: Only those that come after this task.
     /// - Parameter all: Return every row.
     /// - Parameter limit: The most rows to return. The default is 50.
     /// - Parameter owner: Only those that this handle owns or is assigned.
@@ -163,6 +164,7 @@ extension Store {
     /// - Parameter tags: Only those with all of these tags.
     @discardableResult
     public func listTasks(
+        after: String? = nil,
         all: Bool = false,
         limit: Int? = nil,
         owner: String? = nil,
@@ -171,6 +173,7 @@ extension Store {
         tags: [String] = []
     ) throws -> TaskList {
         try call("list_tasks", [
+            "after": after,
             "all": all,
             "limit": limit,
             "owner": owner,

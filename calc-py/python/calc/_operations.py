@@ -196,6 +196,7 @@ class Operations(Caller):
     def list_tasks(
         self,
         *,
+        after: str | None = None,
         all: bool = False,
         limit: int | None = None,
         owner: str | None = None,
@@ -206,6 +207,7 @@ class Operations(Caller):
         """Tasks of every status unless filtered: open ones first by priority, then the latest closed.
 
         Args:
+            after: Only those that come after this task.
             all: Return every row.
             limit: The most rows to return. The default is 50.
             owner: Only those that this handle owns or is assigned.
@@ -214,6 +216,7 @@ class Operations(Caller):
             tags: Only those with all of these tags.
         """
         given: dict[str, object] = {
+            "after": after,
             "all": all,
             "limit": limit,
             "owner": owner,

@@ -12,7 +12,7 @@ func perform(_ step: Step, on store: Store) async throws -> any Encodable {
     case "add_task": return try store.addTask(step.required("title"), after: step.optional("after"), body: step.optional("body"), files: step.optional("files"), priority: step.optional("priority"), tags: step.optional("tags"), to: step.optional("to"), tokens: step.optional("tokens"))
     case "edit_task": return try store.editTask(step.required("id"), addAfter: step.optional("add_after"), addFiles: step.optional("add_files"), addTags: step.optional("add_tags"), body: step.optional("body"), priority: step.optional("priority"), removeAfter: step.optional("remove_after"), removeFiles: step.optional("remove_files"), removeTags: step.optional("remove_tags"), title: step.optional("title"), to: step.optional("to"))
     case "show_task": return try store.showTask(step.required("id"))
-    case "list_tasks": return try store.listTasks(all: step.optional("all"), limit: step.optional("limit"), owner: step.optional("owner"), ready: step.optional("ready"), status: step.optional("status"), tags: step.optional("tags"))
+    case "list_tasks": return try store.listTasks(after: step.optional("after"), all: step.optional("all"), limit: step.optional("limit"), owner: step.optional("owner"), ready: step.optional("ready"), status: step.optional("status"), tags: step.optional("tags"))
     case "claim_task": return try store.claimTask(step.required("id"), force: step.optional("force"))
     case "next_task": return try store.nextTask(tags: step.optional("tags"))
     case "release_task": return try store.releaseTask(step.required("id"), note: step.optional("note"))
