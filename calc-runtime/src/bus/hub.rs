@@ -43,7 +43,6 @@ impl Hub {
     }
 
     /// A number that rises when the journal changes, by any process. Await its `changed()`.
-    #[allow(dead_code, reason = "the board follows it")]
     pub fn changes(&self) -> watch::Receiver<u64> {
         let mut changes = self.changes.clone();
         changes.mark_unchanged();

@@ -49,6 +49,7 @@ pub struct Addresses {
 #[derive(Debug)]
 pub struct Server {
     hub: Hub,
+    project: Project,
     guard: Arc<Guard>,
     http: TcpListener,
     ws: Option<TcpListener>,
@@ -111,6 +112,7 @@ impl Server {
         };
         Ok(Self {
             hub: Hub::start(store.acting_as(BUS))?,
+            project,
             guard: Arc::new(Guard { token, hosts: options.allowed_hosts.clone() }),
             http: listener,
             ws: ws.map(|(listener, _)| listener),
@@ -131,7 +133,7 @@ impl Server {
 
     fn router(&self) -> Router {
         Router::new()
-            .merge(board::routes())
+            .merge(board::routes(&self.project))
             .route_layer(from_fn_with_state(self.guard.clone(), guard::require_token))
             .merge(board::pages())
             .fallback(async || {

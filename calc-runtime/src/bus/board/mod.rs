@@ -1,23 +1,26 @@
-//! The web board.
+//! The web board: a page that is built into the binary, and the few routes that it calls.
 
-use axum::Router;
-use axum::extract::State;
-use axum::routing::get;
-use calc_core::{ShowStatus, Status};
+mod operations;
+mod page;
+mod reads;
 
-use super::failure::Reply;
+use std::sync::Arc;
+
+use axum::routing::{get, post};
+use axum::{Extension, Router};
+use calc_core::Project;
+
 use super::hub::Hub;
 
-/// What a browser may load without the token. It holds nothing from the store.
-pub(super) fn pages() -> Router<Hub> {
-    Router::new()
-}
+pub(super) use page::pages;
 
 /// What the page asks for, with the token.
-pub(super) fn routes() -> Router<Hub> {
-    Router::new().route("/api/status", get(status))
-}
-
-async fn status(State(hub): State<Hub>) -> Reply<axum::Json<Status>> {
-    Ok(axum::Json(hub.call(|store| store.run(ShowStatus::new())).await?))
+pub(super) fn routes(project: &Project) -> Router<Hub> {
+    Router::new()
+        .route("/api/status", get(reads::status))
+        .route("/board/api/changes", post(reads::changes))
+        .route("/board/api/overview", post(reads::overview))
+        .route("/board/api/task", post(reads::task))
+        .route("/board/api/run/{operation}", post(operations::run))
+        .layer(Extension(Arc::new(project.clone())))
 }
