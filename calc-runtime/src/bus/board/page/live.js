@@ -5,7 +5,7 @@ import { announce } from "./dom.js";
 import { limitOf, redraw, state } from "./state.js";
 import { setClock } from "./time.js";
 
-/** @import { Overview, TaskStatus } from "./types.js" */
+/** @import { Column, Overview, TaskStatus } from "./types.js" */
 
 /** @type {TaskStatus[]} */
 const COLUMNS = ["needs_human", "todo", "doing", "review", "blocked", "done"];
@@ -17,12 +17,24 @@ const LONGEST_RETRY_MS = 4000;
 let latestRefresh = 0;
 let endPause = () => {};
 
+/** The journal's revision when the server last told it. @type {number | undefined} */
+let revision;
+/** The revision and the queries that each set of columns answers. @type {WeakMap<Column[], string>} */
+const answered = new WeakMap();
+
 /** @returns {Promise<Overview>} */
-function readOverview() {
+async function readOverview() {
   const { view, agent, tag, dropped } = state.route;
-  const statuses = view === "board" ? [...COLUMNS, ...(dropped ? ["dropped"] : [])] : [];
-  const filter = { owner: agent, tags: tag ? [tag] : [] };
-  return post("overview", { columns: statuses.map((status) => ({ status, limit: limitOf(status), ...filter })) });
+  const statuses = dropped ? [...COLUMNS, "dropped"] : COLUMNS;
+  const queries = statuses.map((status) => ({ status, limit: limitOf(status), owner: agent, tags: tag ? [tag] : [] }));
+  const known = state.overview?.columns ?? [];
+  const question = JSON.stringify([revision, queries]);
+  // A filter reads every task, which is not worth doing again for the same answer.
+  const isNeeded = view === "board" && (revision === undefined || answered.get(known) !== question);
+  const overview = await post("overview", { columns: isNeeded ? queries : [] });
+  setClock(overview.now);
+  answered.set(overview.columns, question);
+  return isNeeded ? overview : { ...overview, columns: known };
 }
 
 /** The reads that the present place needs, by the field of the state that each fills. */
@@ -64,11 +76,6 @@ export async function refresh() {
   if (codes.has("unreachable")) return setConnection("lost");
   for (const { name, value, failure } of outcomes) {
     state.failures[name] = failure;
-    if (value && name === "overview") {
-      setClock(value.now);
-      // Other views fetch no columns, and the old ones fill the moment of coming back.
-      if (!value.columns.length) value.columns = state.overview?.columns ?? [];
-    }
     if (value) Object.assign(state, { [name]: value });
   }
   setConnection("live");
@@ -85,14 +92,15 @@ function pause(ms) {
 /** Runs for as long as the page does. */
 export async function follow() {
   document.addEventListener("visibilitychange", () => endPause());
-  let revision;
   let retryMs = LEAST_PAUSE_MS;
   for (;;) {
     try {
       // A browser has six connections to a host, so a hidden tab must not hold one open.
       ({ revision } = await post("changes", document.hidden ? {} : { after: revision }));
     } catch (error) {
+      // A new server counts from the start again.
       revision = undefined;
+      answered.delete(state.overview?.columns ?? []);
       if (failureOf(error).code === "unreachable") setConnection("lost");
     }
     const started = performance.now();
