@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
@@ -79,7 +79,9 @@ export class Project {
    */
   write(path, text) {
     mkdirSync(dirname(join(this.folder, path)), { recursive: true });
-    writeFileSync(join(this.folder, path), text);
+    // In one step, since the server may read it at any moment.
+    writeFileSync(join(this.#scratch, "staged"), text);
+    renameSync(join(this.#scratch, "staged"), join(this.folder, path));
   }
 
   /** Each has a 200-byte body, three in ten are closed, and every fourth waits on the one before. @param {number} count */

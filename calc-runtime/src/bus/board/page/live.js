@@ -55,7 +55,7 @@ function setConnection(connection) {
   const before = state.connection;
   state.connection = connection;
   redraw();
-  if (before === "lost" && connection === "live") announce("Connected again. The board is current.");
+  if (before === "lost" && connection === "live") announce("Connected again.");
 }
 
 /** Reads what is on screen, and draws it. A later call overtakes an earlier one. */

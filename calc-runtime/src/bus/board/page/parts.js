@@ -60,7 +60,7 @@ export function avatar(handle) {
 
 /** @param {string} handle */
 export function who(handle) {
-  return h("span.who", { "data-hue": hueOf(handle) }, h("bdi", {}, handle));
+  return h("span.who", { "data-hue": hueOf(handle), title: handle }, h("bdi", {}, handle));
 }
 
 /**
@@ -120,7 +120,10 @@ export function nothing(title, command) {
 
 /** @param {Failure | undefined} failure */
 export function problem(failure) {
-  return failure && h("p.problem", { role: "alert" }, h("strong", {}, `${failure.message}. `), failure.hint);
+  if (!failure) return null;
+  // A hint has its commands in backticks.
+  const hint = failure.hint.split("`").map((part, place) => (place % 2 ? h("code", {}, part) : part));
+  return h("p.problem", { role: "alert" }, h("strong", {}, `${failure.message}. `), hint);
 }
 
 /**
