@@ -60,7 +60,7 @@ impl Context {
 
     /// The options that any store of this command is opened with.
     pub fn builder(&self, actor: Actor) -> Result<StoreBuilder> {
-        let builder = Store::builder(actor).on_progress(show_progress);
+        let builder = calc_runtime::store_builder(actor).on_progress(show_progress);
         Ok(match stopped_clock()? {
             Some(now) => builder.clock(move || now),
             None => builder,
@@ -110,7 +110,17 @@ impl Context {
         words: impl FnOnce(&T) -> String,
     ) -> Result<()> {
         self.print_warnings();
-        if self.is_json() { output::print_json(value) } else { output::print(&words(value)) }
+        if !self.is_json() {
+            return output::print(&words(value));
+        }
+        let is_stale = self.store.get().is_some_and(Store::is_stale);
+        match is_stale.then(|| serde_json::json!(value)) {
+            Some(serde_json::Value::Object(mut fields)) => {
+                fields.insert("stale_copy".to_owned(), true.into());
+                output::print_json(&fields)
+            }
+            _ => output::print_json(value),
+        }
     }
 
     /// Prints a result that is also bad news: its JSON gains an `error`, and the exit code says so.

@@ -34,6 +34,12 @@ choice! {
         NewerFormat = "newer_format",
         /// A cursor belongs to a history that has since been rewritten.
         HistoryChanged = "history_changed",
+        /// The store's database cannot be reached, or its URL is not set. Nothing was changed.
+        Unreachable = "unreachable",
+        /// The database was lost in the middle of a write, which may or may not have been applied.
+        Unconfirmed = "unconfirmed",
+        /// The store has moved, and the place that it left takes no writes.
+        Sealed = "sealed",
         /// The caller gave up a wait.
         Interrupted = "interrupted",
         /// An argument is wrong.
@@ -83,7 +89,7 @@ impl ErrorCode {
         use ErrorCode::*;
         match self {
             System | ReadOnly | Damaged | IndexUnusable | NewerFormat | HistoryChanged
-            | Interrupted => ErrorKind::System,
+            | Unreachable | Unconfirmed | Sealed | Interrupted => ErrorKind::System,
             InvalidInput | InvalidConfig | TooLarge => ErrorKind::Invalid,
             Taken | Locked | NotYours | WrongState | Cycle | NoEvidence | NoChange | OwnWork
             | HopLimit | Refused => ErrorKind::Refused,

@@ -131,6 +131,8 @@ pub mod internal {
     pub use crate::folder::disk::{
         create_folder, read_bytes, read_text, remove_folder, replace_durably,
     };
+    #[cfg(feature = "postgres")]
+    pub use crate::folder::migrate::{Moved, Mover};
     pub use crate::instructions::{FileUpdate, plan as plan_instructions};
     pub use crate::text::{counted, decode, one_line, printable, quote, quoted, too_large};
 }

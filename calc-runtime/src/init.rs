@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use calc_core::{Actor, Project, Result, ShowObjective, Store, Timestamp};
+use calc_core::{Actor, Project, Result, ShowObjective, Timestamp};
 use serde::Serialize;
 
 use crate::History;
@@ -52,8 +52,12 @@ pub fn init(start: &Path, actor: &Actor, dry_run: bool) -> Result<Initialized> {
     if dry_run {
         return Ok(done);
     }
-    let store = Store::open(start, actor.clone())?;
-    if let Some(restored) = &restored {
+    let store = crate::store_builder(actor.clone()).open(start)?;
+    if let Some(restored) = restored.as_ref().filter(|_| store.backend_name() == "postgres") {
+        done.notes
+            .push("Restored. The journal is in PostgreSQL, so none of it was lost.".to_owned());
+        done.restored_from = Some(restored.snapshot_at);
+    } else if let Some(restored) = &restored {
         store.settle_after_restore(!restored.is_whole)?;
         let (at, age) = (restored.snapshot_at, store.now()?.since(restored.snapshot_at).rounded());
         let later = match restored.is_whole {

@@ -292,7 +292,7 @@ impl Launched {
         }
         // The store is opened anew, since the agent may start in another checkout than the caller's.
         let clock = store.clone();
-        let builder = Store::builder(Actor::new(agent).in_session(id));
+        let builder = crate::store_builder(Actor::new(agent).in_session(id));
         let store = builder.clock(move || clock.now().unwrap_or(now)).open(folder)?;
         let launched = Self { project, store, presence, started_at: now };
         let mut session = launched.session()?;

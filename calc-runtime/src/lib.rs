@@ -6,6 +6,7 @@ mod agent_cli;
 #[cfg(feature = "bus")]
 pub mod bus;
 mod caller;
+mod database;
 #[doc(hidden)]
 pub mod embed;
 mod history;
@@ -21,6 +22,7 @@ mod trust;
 
 pub use agent_cli::AgentCli;
 pub use caller::{caller, caller_in, caller_of_mcp};
+pub use database::{Migration, store_builder};
 pub use history::History;
 pub use hook::{Hook, HookInput, HookOutput};
 pub use init::{Initialized, init};

@@ -4,6 +4,7 @@
 
 pub mod agents;
 mod mock_model;
+pub mod postgres;
 pub mod served;
 
 use std::fs;

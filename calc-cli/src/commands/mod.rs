@@ -7,6 +7,7 @@ use crate::context::{Context, Global};
 
 mod agent;
 mod bus;
+mod database;
 mod demo;
 mod events;
 mod hook;
@@ -75,6 +76,8 @@ pub enum Command {
     #[command(flatten)]
     Store(store::Command),
     #[command(flatten)]
+    Database(database::Command),
+    #[command(flatten)]
     Install(install::Command),
     /// Start an agent's CLI with its identity and the digest
     Run(run::Command),
@@ -130,6 +133,7 @@ impl Command {
             Self::Bus(command) => command.run(context),
             Self::Notepad(command) => command.run(context),
             Self::Store(command) => command.run(context),
+            Self::Database(command) => command.run(context),
             Self::Install(command) => command.run(context),
             Self::Run(command) => command.run(context),
             Self::Mcp => crate::mcp::serve(context),

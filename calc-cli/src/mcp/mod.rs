@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use calc_core::internal::printable;
-use calc_core::{Error, ErrorCode, Result, Store, Timestamp};
+use calc_core::{Error, ErrorCode, Result, Timestamp};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
@@ -58,7 +58,7 @@ impl Server {
         let session = context.meta.get("threadId").and_then(|id| id.as_str());
         let actor =
             calc_runtime::caller_of_mcp(&self.folder, self.named.as_deref(), &client, session);
-        let mut builder = Store::builder(actor);
+        let mut builder = calc_runtime::store_builder(actor);
         if let Some(now) = self.now {
             builder = builder.clock(move || now);
         }

@@ -10,10 +10,14 @@ pub mod conformance;
 #[cfg(feature = "files")]
 pub(crate) mod files;
 mod memory;
+#[cfg(feature = "postgres")]
+pub(crate) mod postgres;
 
 #[cfg(feature = "files")]
 pub use files::FilesBackend;
 pub use memory::MemoryBackend;
+#[cfg(feature = "postgres")]
+pub use postgres::PostgresBackend;
 
 /// One transaction: a JSON object on one line. A backend returns it byte for byte.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -84,6 +88,17 @@ pub trait Backend: Send + Sync + std::fmt::Debug {
 
     /// The time by which leases and deadlines are judged.
     fn now(&self) -> Result<Timestamp>;
+
+    /// Queues behind other writers, so that the next append is likely to find the head where it is
+    /// now and no writer starves. Returns whether the backend has such a queue.
+    ///
+    /// A turn lasts until an append or [`end_turn`](Self::end_turn). Correctness never rests on it.
+    fn take_turn(&self) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Gives up the turn, if this handle still has it.
+    fn end_turn(&self) {}
 
     /// What the backend has to tell the user since it was last asked, such as a repair it made.
     fn take_warnings(&self) -> Vec<String> {

@@ -99,6 +99,7 @@ fn ensure_line(path: &Path, line: &str, dry_run: bool) -> Result<bool> {
 /// The names of the store's fixed files that were missing.
 pub(super) fn put_missing_files(store: &Path, dry_run: bool) -> Result<Vec<String>> {
     let marker = format!("{{\"format\": {FORMAT_VERSION}, \"backend\": \"files\"}}\n");
+    let marker = super::Marker::spare_text(store).unwrap_or(marker);
     // The marker comes first, so that a store is never taken for another tool's folder.
     let files = [
         (STORE_MARKER, marker.as_str()),

@@ -4,23 +4,27 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use serde::Deserialize;
-
 use crate::backend::files::lock::{DEFAULT_PATIENCE, FileLock};
-use crate::backend::{FilesBackend, locked};
+use crate::backend::{Backend, FilesBackend, locked};
 use crate::config::LoadedConfig;
-use crate::journal::FORMAT_VERSION;
 use crate::rule::Reader;
 use crate::store::desk::Desk;
 use crate::store::home::{Home, Work};
-use crate::workspace::project::{Project, STORE_MARKER};
-use crate::{Actor, Check, Error, Result, Store, StoreBuilder, text};
+use crate::workspace::project::Project;
+use crate::{Actor, Check, Result, Store, StoreBuilder, text};
 
 mod bridge_file;
 pub(crate) mod disk;
 mod index;
 pub(crate) mod init;
+mod marker;
+#[cfg(feature = "postgres")]
+pub(crate) mod migrate;
+#[cfg(feature = "postgres")]
+mod replica;
 mod views;
+
+use marker::{Marker, Mooring, OwnJournal};
 
 const CONFIG_FILE: &str = "agents.yaml";
 const CHARTER_FILE: &str = "CHARTER.md";
@@ -32,7 +36,21 @@ pub(crate) struct Folder {
     lock: FileLock,
     patience: Duration,
     journal: Arc<FilesBackend>,
+    /// With this, `journal` is only a copy.
+    remote: Option<Arc<dyn Remote>>,
     config: Mutex<Option<KnownConfig>>,
+}
+
+/// A journal that is kept elsewhere, and read through a copy in the folder.
+trait Remote: Backend {
+    fn begin_call(&self);
+
+    /// The caller has just taken the store's lock.
+    fn gained_lock(&self);
+
+    fn is_stale(&self) -> bool;
+
+    fn check(&self) -> Check;
 }
 
 /// `agents.yaml` as it was last read, and what it meant.
@@ -62,48 +80,50 @@ impl StoreBuilder {
     pub fn open(mut self, start: impl AsRef<Path>) -> Result<Store> {
         let project = Project::find(start)?;
         let path = project.required_store()?;
-        check_marker(&path)?;
+        let marker = Marker::read(&path)?;
         project.link(&path);
         let patience = self.lock_wait.unwrap_or(DEFAULT_PATIENCE);
         let lock = FileLock::new(path.join("lock"), patience);
         let journal = Arc::new(FilesBackend::with_lock(&path, lock.clone()));
         let index = index::SqliteIndex::new(&path, lock.clone(), patience);
-        let folder = Folder {
-            path,
-            lock,
-            patience,
-            journal: Arc::clone(&journal),
-            config: Mutex::default(),
+        let remote = match &marker.id {
+            None => None,
+            #[cfg(feature = "postgres")]
+            Some(id) => {
+                let url = self.database_url.as_ref().map_or(Ok(None), |find| find(id));
+                let (store, marker, is_hurried) = (path.as_path(), &marker, !self.may_rebuild);
+                let opening = replica::Opening {
+                    store,
+                    marker,
+                    url,
+                    lock: lock.clone(),
+                    patience,
+                    is_hurried,
+                };
+                self.clock = None;
+                Some(Arc::new(replica::Replica::new(opening, Arc::clone(&journal)))
+                    as Arc<dyn Remote>)
+            }
+            #[cfg(not(feature = "postgres"))]
+            Some(_) => {
+                let hint = "Build calc-core with its `postgres` feature.";
+                return Err(crate::Error::new(
+                    crate::ErrorCode::Unreachable,
+                    "the store is in PostgreSQL",
+                    hint,
+                ));
+            }
         };
+        let backend: Arc<dyn Backend> = match &remote {
+            Some(remote) => Arc::<dyn Remote>::clone(remote),
+            None => Arc::new(OwnJournal {
+                files: Arc::clone(&journal),
+                mooring: Mooring::new(&path, &marker, lock.clone()),
+            }),
+        };
+        let folder = Folder { path, lock, patience, journal, remote, config: Mutex::default() };
         self.workspace.get_or_insert_with(|| Box::new(project));
-        Ok(self.assemble(journal, Box::new(index), Box::new(folder)))
-    }
-}
-
-/// Refuses a store of another format or backend, rather than treating it as one of files.
-fn check_marker(store: &Path) -> Result<()> {
-    #[derive(Deserialize)]
-    struct Marker {
-        format: u32,
-        backend: String,
-    }
-    let path = store.join(STORE_MARKER);
-    let Some(text) = disk::read_text(&path, text::MAX_TEXT_BYTES)? else { return Ok(()) };
-    match serde_json::from_str(&text) {
-        Ok(Marker { format, .. }) if format > FORMAT_VERSION => {
-            Err(Error::newer(format!("this store, in format {format}")))
-        }
-        Ok(Marker { backend, .. }) if backend != "files" => {
-            Err(Error::newer(format!("this store, on the backend `{backend}`")))
-        }
-        Ok(_) => Ok(()),
-        Err(cause) => {
-            let hint = "Put it back with `git checkout store.json` in that folder, or delete it and run `calc init`.";
-            Err(Error {
-                hint: hint.to_owned(),
-                ..Error::damaged(format!("{} cannot be read: {cause}", path.display()))
-            })
-        }
+        Ok(self.assemble(backend, Box::new(index), Box::new(folder)))
     }
 }
 
@@ -149,8 +169,23 @@ impl Home for Folder {
             .unwrap_or_else(|| crate::shift::CHARTER.to_owned())
     }
 
+    fn backend_name(&self) -> &'static str {
+        if self.remote.is_some() { marker::POSTGRES } else { marker::FILES }
+    }
+
+    fn begin_call(&self) {
+        self.remote.iter().for_each(|remote| remote.begin_call());
+    }
+
+    fn is_stale(&self) -> bool {
+        self.remote.as_ref().is_some_and(|remote| remote.is_stale())
+    }
+
     fn exclusively(&self, work: Work) -> Result<()> {
-        self.lock.hold(work)
+        self.lock.hold(|| {
+            self.remote.iter().for_each(|remote| remote.gained_lock());
+            work()
+        })
     }
 
     fn delivering(&self, agent: &str, work: Work) -> Result<()> {
@@ -167,17 +202,19 @@ impl Home for Folder {
     }
 
     fn salvage(&self) -> Result<Option<String>> {
-        self.journal.salvage().map(Some)
+        // A copy is mended from its original.
+        self.remote.is_none().then(|| self.journal.salvage()).transpose()
     }
 
     fn check(&self, fix: bool) -> Result<Vec<Check>> {
         let missing = init::put_missing_files(&self.path, !fix)?.join(", ");
-        Ok(vec![match (missing.is_empty(), fix) {
+        let files = match (missing.is_empty(), fix) {
             (true, _) => Check::passed("files", format!("all there, in {}", self.path.display())),
             (false, true) => Check::passed("files", format!("put back {missing}")),
             (false, false) => {
                 Check::failed("files", format!("missing: {missing}. Run `calc doctor --fix`."))
             }
-        }])
+        };
+        Ok(self.remote.iter().map(|remote| remote.check()).chain([files]).collect())
     }
 }

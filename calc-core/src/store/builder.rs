@@ -9,15 +9,19 @@ use super::{Clock, Shared, Store};
 use crate::backend::Backend;
 use crate::config::LoadedConfig;
 use crate::workspace::{Detached, Workspace};
-use crate::{Actor, Timestamp};
+use crate::{Actor, Result, Timestamp};
+
+type FindUrl = Box<dyn Fn(&str) -> Result<Option<String>> + Send + Sync>;
 
 /// Options for opening a [`Store`]. Get one from [`Store::builder`].
 #[must_use]
 pub struct StoreBuilder {
     actor: Actor,
-    clock: Option<Clock>,
+    pub(crate) clock: Option<Clock>,
     progress: Option<Progress>,
-    may_rebuild: bool,
+    pub(crate) may_rebuild: bool,
+    #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
+    pub(crate) database_url: Option<FindUrl>,
     config: Option<String>,
     pub(crate) lock_wait: Option<Duration>,
     pub(crate) workspace: Option<Box<dyn Workspace>>,
@@ -36,13 +40,15 @@ impl StoreBuilder {
             clock: None,
             progress: None,
             may_rebuild: true,
+            database_url: None,
             config: None,
             lock_wait: None,
             workspace: None,
         }
     }
 
-    /// Takes the time from `clock` instead of from the backend.
+    /// Takes the time from `clock` instead of from the backend. A project's store that is in
+    /// PostgreSQL ignores it, since all of its machines must go by one clock.
     pub fn clock(self, clock: impl Fn() -> Timestamp + Send + Sync + 'static) -> Self {
         Self { clock: Some(Box::new(clock)), ..self }
     }
@@ -60,6 +66,21 @@ impl StoreBuilder {
     /// With `false`, a call fails with `busy` where it would have waited for a long rebuild.
     pub fn rebuild_index(self, may_rebuild: bool) -> Self {
         Self { may_rebuild, ..self }
+    }
+
+    /// The URL of the database, should the store be in PostgreSQL. Without it such a store is read
+    /// from its local copy, and refuses writes.
+    pub fn database_url(self, url: impl Into<String>) -> Self {
+        let url = url.into();
+        self.find_database_url(move |_| Ok(Some(url.clone())))
+    }
+
+    /// Like `database_url`, but `find` is called only for a store that needs one, with its id.
+    pub fn find_database_url(
+        self,
+        find: impl Fn(&str) -> Result<Option<String>> + Send + Sync + 'static,
+    ) -> Self {
+        Self { database_url: Some(Box::new(find)), ..self }
     }
 
     /// Where evidence is checked and paths are resolved, such as a `Project`.

@@ -50,6 +50,7 @@ pub(crate) struct Desk<'a> {
 
 impl<'a> Desk<'a> {
     pub fn new(store: &'a Store) -> Self {
+        store.shared.home.begin_call();
         let (loaded, is_fresh) = store.shared.home.config();
         if is_fresh {
             store.warn(loaded.warnings());
@@ -107,8 +108,9 @@ impl<'a> Desk<'a> {
         request: &Request,
         mut rule: impl FnMut(&mut Change) -> Result<T>,
     ) -> Result<T> {
-        let started = Instant::now();
+        let mut first_loss = None;
         loop {
+            let _turn = self.engine.take_turn()?;
             let (outcome, warnings, pending) = self.draft(request.actor, |mut change| {
                 if let Some(topic) = change.unsupported()? {
                     return Err(Error::newer(format!("a `{topic}` event")));
@@ -133,7 +135,8 @@ impl<'a> Desk<'a> {
                 self.store.warn(warnings);
                 return outcome;
             }
-            if started.elapsed() > CONTENTION_PATIENCE {
+            // Time in a queue, or spent finding out what became of a write, is not contention.
+            if first_loss.get_or_insert_with(Instant::now).elapsed() > CONTENTION_PATIENCE {
                 let message = "other writers kept getting in first";
                 return Err(Error::new(
                     ErrorCode::Busy,

@@ -3,7 +3,7 @@
 //! The index is brought forward only every few transactions, and durably. So a write costs one
 //! flush, and a store that cannot be written is read the same way as any other.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use crate::backend::{Backend, Entry, Position};
 use crate::journal::Transaction;
@@ -74,6 +74,15 @@ impl Index for NoIndex {
 /// Is told how many transactions a long catch-up has folded so far.
 pub(crate) type Progress = Arc<dyn Fn(u64) + Send + Sync>;
 
+/// A writer's place at the head of the backend's queue, which it gives up when this is dropped.
+pub(crate) struct Turn(Arc<dyn Backend>);
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        self.0.end_turn();
+    }
+}
+
 pub(crate) struct Engine {
     backend: Arc<dyn Backend>,
     index: Box<dyn Index>,
@@ -82,6 +91,7 @@ pub(crate) struct Engine {
     tail: Changes,
     tail_bytes: usize,
     head: Position,
+    turn: Weak<Turn>,
     pub progress: Option<Progress>,
     pub may_rebuild: bool,
     pub save_after: usize,
@@ -97,6 +107,7 @@ impl Engine {
             tail: Changes::new(),
             tail_bytes: 0,
             head,
+            turn: Weak::new(),
             progress: None,
             may_rebuild: true,
             save_after: SAVE_AFTER_BYTES,
@@ -167,6 +178,16 @@ impl Engine {
         Ok(true)
     }
 
+    /// Queues for the backend, if it has a queue and this engine is not at its head already.
+    pub fn take_turn(&mut self) -> Result<Option<Arc<Turn>>> {
+        if self.turn.strong_count() > 0 || !self.backend.take_turn()? {
+            return Ok(None);
+        }
+        let turn = Arc::new(Turn(Arc::clone(&self.backend)));
+        self.turn = Arc::downgrade(&turn);
+        Ok(Some(turn))
+    }
+
     pub fn start_over(&mut self) {
         self.index.start_over();
         self.restart_at(Position::start());
@@ -192,7 +213,9 @@ impl Engine {
         loop {
             match self.backend.read(&self.head, TRANSACTIONS_AT_ONCE) {
                 Ok(entries) if entries.is_empty() => {
+                    // Other machines wait for a turn to end, so saving is left until after it.
                     if has_saved
+                        || (self.turn.strong_count() > 0 && !self.index.is_rebuilding())
                         || (self.tail_bytes < self.save_after && !self.index.is_rebuilding())
                     {
                         return Ok(());

@@ -23,6 +23,7 @@ impl Store {
         // No view shows a published event, so there is nothing to redraw.
         let commit = || {
             for _ in 0..ATTEMPTS {
+                let _turn = desk.engine.take_turn()?;
                 let (publications, transactions, changes) =
                     desk.draft(&self.actor, |change| draft(change, events))?;
                 if transactions.is_empty() || desk.engine.commit_all(&transactions, changes)? {
@@ -42,6 +43,7 @@ impl Store {
         struct Outline {
             id: String,
         }
+        self.shared.home.begin_call();
         let entries = self.shared.backend.read(&Cursor::parse(cursor)?.position, limit)?;
         let outlines = entries.into_iter().map(|(entry, end)| {
             let id = match serde_json::from_str(entry.json()) {

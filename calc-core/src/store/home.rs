@@ -18,6 +18,17 @@ pub(crate) trait Home: Send + Sync {
         crate::shift::CHARTER.to_owned()
     }
 
+    fn backend_name(&self) -> &'static str {
+        "custom"
+    }
+
+    /// From here on, reads must see all that other machines have written so far.
+    fn begin_call(&self) {}
+
+    fn is_stale(&self) -> bool {
+        false
+    }
+
     /// Runs `work` while no other process writes here.
     fn exclusively(&self, work: Work) -> Result<()> {
         work()

@@ -123,6 +123,16 @@ impl Store {
         Desk::new(self).loaded.config().clone()
     }
 
+    /// Where the journal is kept: `files`, `postgres`, or `custom` for a store with no folder.
+    pub fn backend_name(&self) -> &'static str {
+        self.shared.home.backend_name()
+    }
+
+    /// Whether the last call was answered from the local copy of a database that it could not reach.
+    pub fn is_stale(&self) -> bool {
+        self.shared.home.is_stale()
+    }
+
     /// The store's time.
     pub fn now(&self) -> Result<Timestamp> {
         self.shared.clock.as_ref().map_or_else(|| self.shared.backend.now(), |clock| Ok(clock()))
@@ -162,7 +172,7 @@ impl Store {
         }
         let upkeep = Request::new(&self.actor, "upkeep");
         match self.commit(&mut desk, &upkeep, |change| change.note_read()) {
-            Err(error) if error.code != ErrorCode::ReadOnly => {
+            Err(error) if !matches!(error.code, ErrorCode::ReadOnly | ErrorCode::Unreachable) => {
                 self.warn(news.into_iter().chain([error.in_full()]))
             }
             Err(_) => self.warn(news),

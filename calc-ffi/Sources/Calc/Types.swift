@@ -26,6 +26,12 @@ public enum ErrorCode: String, Codable, CaseIterable, Sendable {
     case newerFormat = "newer_format"
     /// A cursor belongs to a history that has since been rewritten.
     case historyChanged = "history_changed"
+    /// The store's database cannot be reached, or its URL is not set. Nothing was changed.
+    case unreachable = "unreachable"
+    /// The database was lost in the middle of a write, which may or may not have been applied.
+    case unconfirmed = "unconfirmed"
+    /// The store has moved, and the place that it left takes no writes.
+    case sealed = "sealed"
     /// The caller gave up a wait.
     case interrupted = "interrupted"
     /// An argument is wrong.

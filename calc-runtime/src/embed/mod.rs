@@ -102,7 +102,7 @@ impl Handle {
             let folder =
                 std::path::absolute(&start).map_err(|cause| Error::io("find", &start, &cause))?;
             let actor = in_session(crate::caller_in(&folder, agent.as_deref()), session);
-            let mut builder = Store::builder(actor.clone());
+            let mut builder = crate::store_builder(actor.clone());
             if let Some(wait) = lock_wait {
                 builder = builder.lock_wait(wait.into());
             }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use calc_core::{
-    Actor, ErrorCode, Lock, Project, Result, Span, Store, StoreBuilder, Timestamp, Workspace,
+    Actor, ErrorCode, Lock, Project, Result, Span, StoreBuilder, Timestamp, Workspace,
 };
 
 use crate::caller::variable;
@@ -105,7 +105,7 @@ impl Hook {
     }
 
     fn builder(&self, actor: Actor) -> StoreBuilder {
-        let builder = Store::builder(actor).lock_wait(PATIENCE).rebuild_index(false);
+        let builder = crate::store_builder(actor).lock_wait(PATIENCE).rebuild_index(false);
         match self.now {
             Some(now) => builder.clock(move || now),
             None => builder,

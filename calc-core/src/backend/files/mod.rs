@@ -10,10 +10,12 @@ use super::{Backend, Entry, Position, locked};
 use crate::folder::disk::{self, Context};
 use crate::{Error, ErrorCode, Result, Timestamp};
 
+#[cfg(feature = "postgres")]
+mod copy;
 pub(crate) mod lock;
 mod repair;
 mod rewrite;
-mod segment;
+pub(crate) mod segment;
 mod watch;
 
 use lock::FileLock;

@@ -73,7 +73,7 @@ impl FilesBackend {
         })
     }
 
-    fn set_aside(&self, label: &str, bytes: &[u8]) -> Result<PathBuf> {
+    pub(crate) fn set_aside(&self, label: &str, bytes: &[u8]) -> Result<PathBuf> {
         let folder = self.folder.join("set-aside");
         disk::create_folder(&folder)?;
         let path = folder.join(format!("{label}-{:08x}.txt", crc32fast::hash(bytes)));

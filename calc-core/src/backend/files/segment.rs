@@ -13,11 +13,11 @@ pub(super) const FULL_BYTES: u64 = 4 << 20;
 const OPENING: &str = "{\"txn\":";
 /// Marks each line of a batch but the last, so that a batch cut between lines is seen as torn.
 const MORE: &str = ",\"more\":true";
-const CLOSING_BYTES: usize = ",\"sum\":\"00000000\"}\n".len();
+pub(super) const CLOSING_BYTES: usize = ",\"sum\":\"00000000\"}\n".len();
 
 /// A position, taken apart.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Mark {
+pub(crate) struct Mark {
     pub segment: u32,
     pub offset: u64,
     /// A checksum of every line before this point, which is how a mark names its history.

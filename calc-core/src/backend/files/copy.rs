@@ -1,0 +1,89 @@
+//! Keeping a journal of files as the copy of one that is kept elsewhere. The caller holds the lock.
+
+use std::fs::{File, OpenOptions};
+use std::io::Write;
+use std::os::unix::fs::FileExt;
+
+use super::FilesBackend;
+use super::segment::{self, CLOSING_BYTES, Mark};
+use crate::backend::{Entry, Position};
+use crate::folder::disk::{self, Context};
+use crate::{Result, Timestamp};
+
+impl Mark {
+    /// Where `entry` ends, if it is written here in a batch of its own.
+    pub(crate) fn after(self, entry: &Entry) -> Self {
+        segment::encode(self.for_writing(), std::slice::from_ref(entry)).1
+    }
+}
+
+impl FilesBackend {
+    fn last_segment(&self) -> Option<(u32, File)> {
+        let number = *segment::numbers(&self.journal).ok()?.last()?;
+        Some((number, File::open(segment::path(&self.journal, number)).ok()?))
+    }
+
+    /// The head, judged by the last bytes alone. `None` if they are not the end of a line.
+    pub(crate) fn end(&self) -> Option<Mark> {
+        let Some((segment, file)) = self.last_segment() else {
+            return self.journal.is_dir().then_some(Mark::START);
+        };
+        let (offset, mut closing) = (file.metadata().ok()?.len(), [0; CLOSING_BYTES]);
+        if (segment, offset) == (1, 0) {
+            return Some(Mark::START);
+        }
+        file.read_exact_at(&mut closing, offset.checked_sub(CLOSING_BYTES as u64)?).ok()?;
+        let digits = str::from_utf8(&closing).ok()?.strip_prefix(",\"sum\":\"")?;
+        let sum = u32::from_str_radix(digits.strip_suffix("\"}\n")?, 16).ok()?;
+        Some(Mark { segment, offset, sum })
+    }
+
+    pub(crate) fn changed_at(&self) -> Option<Timestamp> {
+        Some(self.last_segment()?.1.metadata().ok()?.modified().ok()?.into())
+    }
+
+    /// Adds entries at the end, which is `at`, with no flush: the original has them.
+    pub(crate) fn extend<'a>(
+        &self,
+        mut at: Mark,
+        entries: impl IntoIterator<Item = &'a Entry>,
+    ) -> Result<Mark> {
+        let mut segments: Vec<(u32, Vec<u8>)> = Vec::new();
+        for entry in entries {
+            let (line, end) = segment::encode(at.for_writing(), std::slice::from_ref(entry));
+            match segments.last_mut() {
+                Some((number, bytes)) if *number == end.segment => bytes.extend(line),
+                _ => segments.push((end.segment, line)),
+            }
+            at = end;
+        }
+        for (number, bytes) in segments {
+            let path = segment::path(&self.journal, number);
+            let file = OpenOptions::new().append(true).create(true).open(&path);
+            file.and_then(|mut file| file.write_all(&bytes)).at("write", &path)?;
+        }
+        Ok(at)
+    }
+
+    /// Like `read`, but it repairs nothing, and so sets nothing aside.
+    pub(crate) fn peek(&self, from: Mark, limit: usize) -> Result<Vec<(Entry, Position)>> {
+        let mut entries = self.pass(from, limit)?.entries;
+        entries.truncate(limit);
+        Ok(entries)
+    }
+
+    /// Puts `entries` after `keep`, whatever state the rest is in.
+    pub(crate) fn replace_after(&self, keep: Mark, entries: &[Entry]) -> Result<()> {
+        disk::create_subfolder(&self.journal)?;
+        self.rewrite(keep, entries).map(drop)
+    }
+
+    /// Makes the copy as durable as an original.
+    pub(crate) fn flush(&self) -> Result<()> {
+        for number in segment::numbers(&self.journal).at("read", &self.journal)? {
+            let path = segment::path(&self.journal, number);
+            File::open(&path).and_then(|file| file.sync_all()).at("flush", &path)?;
+        }
+        disk::sync_folder(&self.journal).at("flush", &self.journal)
+    }
+}

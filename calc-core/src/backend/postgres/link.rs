@@ -1,0 +1,195 @@
+//! Asking the server: connecting when need be, in bounded time, and saying what went wrong.
+
+use std::error::Error as _;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tokio_postgres::Client;
+use tokio_postgres::error::SqlState;
+
+use super::address::Address;
+use super::connection::{Connection, wait_for};
+use crate::{Error, ErrorCode, Result};
+
+/// How long the server may take over connecting or over a small answer.
+const ANSWER_TIME: Duration = Duration::from_secs(5);
+/// A server that kept silent is left alone for this long, so that one command waits for it once.
+const REST: Duration = Duration::from_secs(5);
+const ATTEMPTS: usize = 3;
+pub(super) const PAUSE: Duration = Duration::from_millis(100);
+
+pub(super) type Answer<T> = Result<T, tokio_postgres::Error>;
+
+#[derive(Debug)]
+pub(super) enum Fault {
+    Driver(tokio_postgres::Error),
+    Silence(Duration),
+    System(String),
+    Settings(Error),
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self::Settings(error)
+    }
+}
+
+pub(super) fn describe(error: &tokio_postgres::Error) -> String {
+    match (error.as_db_error(), error.source()) {
+        (Some(refusal), _) => refusal.message().to_owned(),
+        (None, Some(cause)) => format!("{error}: {cause}"),
+        (None, None) => error.to_string(),
+    }
+}
+
+impl Fault {
+    fn state(&self) -> Option<&SqlState> {
+        if let Self::Driver(error) = self { error.code() } else { None }
+    }
+
+    /// Whether the connection failed, as opposed to the server saying no.
+    pub fn is_loss(&self) -> bool {
+        let Self::Driver(error) = self else { return matches!(self, Self::Silence(_)) };
+        if let Some(state) = error.code() {
+            return ["08", "57P", "25P03"].iter().any(|class| state.code().starts_with(class));
+        }
+        let io = error.source().and_then(|cause| cause.downcast_ref::<std::io::Error>());
+        // rustls reports a certificate that it refuses as invalid data.
+        error.is_closed() || io.is_some_and(|io| io.kind() != std::io::ErrorKind::InvalidData)
+    }
+
+    pub fn explain(self, address: &Address) -> Error {
+        let (is_loss, state) = (self.is_loss(), self.state().cloned());
+        let cause = match self {
+            Self::Settings(error) => return error,
+            Self::Driver(error) => describe(&error),
+            Self::Silence(limit) => format!("no answer within {}", crate::Span::from(limit)),
+            Self::System(cause) => format!("no thread could be started for it: {cause}"),
+        };
+        let (code, verb, hint) = match state.as_ref().map(SqlState::code) {
+            _ if is_loss => (
+                ErrorCode::Unreachable,
+                "cannot be reached",
+                "Check that the server is running and that the URL is right, then try again.",
+            ),
+            Some("55P03") => (ErrorCode::Busy, "has other writers ahead", "Try again."),
+            Some("53300") => (
+                ErrorCode::Busy,
+                "is full",
+                "Raise its max_connections, or put a pooler in front of it.",
+            ),
+            None | Some("28000" | "28P01" | "3D000") => (
+                ErrorCode::Unreachable,
+                "cannot be connected to",
+                "Check the user, password, database, sslmode and sslrootcert in the URL.",
+            ),
+            Some("42P01" | "3F000") => (
+                ErrorCode::Unreachable,
+                "holds no CALC store",
+                "Check that the URL names the database that the store was moved to.",
+            ),
+            Some("25006" | "42501") => (
+                ErrorCode::System,
+                "refused",
+                "Use the primary server, and a user that may create and change the schema `calc`.",
+            ),
+            Some(_) => (ErrorCode::System, "failed", "Look in the server's log."),
+        };
+        Error::new(code, format!("PostgreSQL at {address} {verb}: {cause}"), hint)
+    }
+}
+
+pub(super) struct Link {
+    address: Arc<Address>,
+    patience: Duration,
+    pub answer_time: Duration,
+    connection: Option<Connection>,
+    /// A transaction is open, and holds the project's turn.
+    pub is_in_turn: bool,
+    pub silent_at: Option<Instant>,
+}
+
+impl Link {
+    pub fn new(address: Arc<Address>, patience: Duration) -> Self {
+        let usual = address.config.get_connect_timeout().copied().unwrap_or(ANSWER_TIME);
+        // Whoever will not wait long for a lock, such as a hook, will not for a server either.
+        let answer_time = usual.min(patience.saturating_mul(2).max(Duration::from_secs(1)));
+        Self {
+            address,
+            patience,
+            answer_time,
+            connection: None,
+            is_in_turn: false,
+            silent_at: None,
+        }
+    }
+
+    /// Makes sure of a connection, and says whether it is a new one.
+    pub fn connect(&mut self) -> Result<bool, Fault> {
+        if self.connection.as_ref().is_some_and(|open| !open.client.is_closed()) {
+            return Ok(false);
+        }
+        self.close();
+        if self.silent_at.is_some_and(|at| at.elapsed() < REST) {
+            return Err(Fault::Silence(self.answer_time));
+        }
+        let started = Instant::now();
+        loop {
+            match Connection::open(&self.address, self.answer_time, |_| {}) {
+                Ok(connection) => {
+                    (self.connection, self.silent_at) = (Some(connection), None);
+                    return Ok(true);
+                }
+                Err(fault)
+                    if fault.state() == Some(&SqlState::TOO_MANY_CONNECTIONS)
+                        && started.elapsed() < self.patience =>
+                {
+                    std::thread::sleep(PAUSE)
+                }
+                Err(fault) => {
+                    self.silent_at = matches!(fault, Fault::Silence(_)).then(Instant::now);
+                    return Err(fault);
+                }
+            }
+        }
+    }
+
+    /// Any open transaction is rolled back.
+    pub fn close(&mut self) {
+        (self.connection, self.is_in_turn) = (None, false);
+    }
+
+    /// Sends requests once, on the present connection. They may take `extra` longer than usual.
+    pub fn send<T>(
+        &mut self,
+        extra: Duration,
+        requests: impl AsyncFnOnce(&Client) -> Answer<T>,
+    ) -> Result<T, Fault> {
+        let limit = self.answer_time.saturating_add(extra);
+        let connection = self.connection.as_ref().ok_or(Fault::Silence(limit))?;
+        wait_for(limit, requests(&connection.client)).inspect_err(|_| self.close())
+    }
+
+    /// Sends requests that are safe to repeat, again if the connection was cut.
+    pub fn ask<T>(
+        &mut self,
+        extra: Duration,
+        requests: impl AsyncFn(&Client) -> Answer<T>,
+    ) -> Result<T> {
+        let mut attempts = 0;
+        loop {
+            attempts += 1;
+            let answer = self.connect().and_then(|is_new| {
+                let answer = self.send(extra, &requests);
+                if is_new && matches!(answer, Err(Fault::Silence(_))) {
+                    self.silent_at = Some(Instant::now());
+                }
+                answer
+            });
+            match answer {
+                Err(fault) if fault.is_loss() && attempts < ATTEMPTS => {}
+                answer => return answer.map_err(|fault| fault.explain(&self.address)),
+            }
+        }
+    }
+}
