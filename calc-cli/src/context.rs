@@ -74,6 +74,10 @@ impl Context {
         Ok(self.keep(self.builder(self.actor())?.open(self.folder())?))
     }
 
+    pub fn store_if_open(&self) -> Option<&Store> {
+        self.store.get()
+    }
+
     /// From here on, operations see the project's files but not its store, which need not exist.
     pub fn do_without_store(&self) -> Result<()> {
         self.keep(self.builder(self.actor())?.open_notepad(self.folder())?);

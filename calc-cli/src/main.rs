@@ -21,7 +21,11 @@ fn main() -> ExitCode {
         Err(usage) => return report_usage(&usage),
     };
     let context = Context::new(cli.global);
+    let is_bus = matches!(cli.command, commands::Command::Bus(_));
     let result = cli.command.run(&context);
+    if let Some(store) = context.store_if_open().filter(|_| !is_bus) {
+        commands::bus::forward_later(context.folder(), Some(store));
+    }
     context.print_warnings();
     match result {
         Ok(()) => context.exit_code(),

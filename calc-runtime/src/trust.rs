@@ -37,6 +37,8 @@ impl Guarded {
         }
         all.push(Self::new("orchestrator.setup", &config.orchestrator().setup));
         all.push(Self::new("orchestrator.check", &config.orchestrator().check));
+        #[cfg(feature = "bus")]
+        all.extend(crate::bus::sink::Sink::all_in(config).iter().map(|sink| sink.guarded()));
         all.retain(|guarded| !guarded.value.is_empty());
         all
     }

@@ -29,6 +29,7 @@ impl Command {
         {
             output::print_error(&error, false);
         }
+        super::bus::forward_later(context.folder(), None);
         Ok(())
     }
 

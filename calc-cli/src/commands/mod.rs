@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand};
 use crate::context::{Context, Global};
 
 mod agent;
-mod bus;
+pub mod bus;
 mod database;
 mod demo;
 mod events;
@@ -87,7 +87,7 @@ pub enum Command {
     Hook(hook::Command),
     #[command(flatten)]
     Manual(manual::Command),
-    /// Approve the command lines in agents.yaml, so that calc may run them
+    /// Approve the command lines and URLs in agents.yaml, so that calc may use them
     Trust(trust::Command),
     /// Play a relay between scripted stand-ins for the agents, in a scratch repository
     Demo(demo::Demo),

@@ -117,11 +117,16 @@ pub fn status(context: &Context) -> Result<()> {
         status: Status,
         #[serde(flatten)]
         panes: PaneList,
+        bus: calc_runtime::bus::BusStatus,
     }
     let status = context.store()?.run(ShowStatus::new())?;
-    context.print_with(&WithPanes { status, panes: at_a_glance(context) }, |both| {
+    let bus = super::bus::at_a_glance(context);
+    context.print_with(&WithPanes { status, panes: at_a_glance(context), bus }, |both| {
         let panes = both.panes.panes.iter().map(|pane| format!("  {}", pane.summary()));
-        both.status.render() + &crate::render::section("Panes", panes)
+        let bus = both.bus.lines().into_iter().map(|line| format!("  {line}"));
+        both.status.render()
+            + &crate::render::section("Panes", panes)
+            + &crate::render::section("Bus", bus)
     })
 }
 

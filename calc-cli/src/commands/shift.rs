@@ -91,6 +91,7 @@ impl Command {
             Self::Digest { budget, since, day, sections } => {
                 let mut digest = BuildDigest::new().sections(read_all(sections)?);
                 digest.sections.extend(super::pane::at_a_glance(context).digest_section());
+                digest.sections.extend(super::bus::at_a_glance(context).digest_section());
                 (digest.budget, digest.since, digest.day) = (budget, since, day);
                 context.run_with(digest, |digest| digest.text.clone())
             }

@@ -51,7 +51,12 @@ impl Command {
 }
 
 fn confirm(shown: &str) -> Result<()> {
-    output::tell("calc", &format!("these would run as you, outside any sandbox:\n{shown}"));
+    output::tell(
+        "calc",
+        &format!(
+            "these would run as you, outside any sandbox, or be sent the store's events:\n{shown}"
+        ),
+    );
     if std::io::stdin().is_terminal()
         && matches!(output::ask("Approve them? [y/N]").to_lowercase().as_str(), "y" | "yes")
     {

@@ -69,6 +69,7 @@ impl Server {
             let arguments = request.arguments.unwrap_or_default();
             let outcome = tools::call(&store, &self.folder, &request.name, arguments);
             warnings = store.take_warnings();
+            crate::commands::bus::forward_later(&self.folder, Some(&store));
             outcome
         });
         let warnings: String =

@@ -2,6 +2,7 @@
 
 use axum::Json;
 use axum::extract::rejection::{BytesRejection, JsonRejection, PathRejection, QueryRejection};
+use axum::extract::ws::rejection::WebSocketUpgradeRejection;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use calc_core::{Error, ErrorCode, ErrorKind};
@@ -54,7 +55,13 @@ macro_rules! from_rejections {
     )+};
 }
 
-from_rejections!(BytesRejection, JsonRejection, PathRejection, QueryRejection);
+from_rejections!(
+    BytesRejection,
+    JsonRejection,
+    PathRejection,
+    QueryRejection,
+    WebSocketUpgradeRejection
+);
 
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {

@@ -1,34 +1,41 @@
 //! What every handler shares.
 
-use std::time::Duration;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
-use calc_core::{Error, ErrorCode, ListEvents, Result, Span, Store};
+use calc_core::{Error, ErrorCode, Result, Store};
 use tokio::sync::watch;
+
+use super::feed::{Feed, Stretch};
+use super::local::Local;
+use super::trail::Trail;
+use super::writer::Writer;
+use crate::Panes;
 
 #[derive(Debug, Clone)]
 pub(super) struct Hub {
-    store: Store,
-    changes: watch::Receiver<u64>,
+    pub feed: Arc<Feed>,
+    pub writer: Writer,
+    pub clients: Arc<Clients>,
+    /// See [`Local::store_id`].
+    pub store_id: Arc<str>,
+}
+
+/// WebSocket clients, counted.
+#[derive(Debug, Default)]
+pub(super) struct Clients {
+    pub connected: AtomicU64,
+    pub dropped: AtomicU64,
 }
 
 impl Hub {
-    pub fn start(store: Store) -> Result<Self> {
-        let (changed, changes) = watch::channel(0);
-        let (reader, mut cursor) = (store.clone(), store.run(ListEvents::new().limit(0))?.cursor);
-        std::thread::spawn(move || {
-            while !changed.is_closed() {
-                let next = ListEvents::new().after(&cursor).wait(Span::seconds(1));
-                match reader.run(next).or_else(|_| reader.run(ListEvents::new().limit(0))) {
-                    Ok(page) if page.cursor == cursor => {}
-                    Ok(page) => {
-                        cursor = page.cursor;
-                        changed.send_modify(|count| *count += 1);
-                    }
-                    Err(_) => std::thread::sleep(Duration::from_secs(1)),
-                }
-            }
-        });
-        Ok(Self { store, changes })
+    pub fn start(store: Store, local: Local) -> Result<Self> {
+        Ok(Self {
+            store_id: local.store_id().into(),
+            writer: Writer::start(store.clone()),
+            feed: Feed::start(Arc::new(Trail::new(store, local)))?,
+            clients: Arc::default(),
+        })
     }
 
     /// Uses the store on a thread that may block. It acts as `bus`; see [`Store::acting_as`].
@@ -36,16 +43,51 @@ impl Hub {
         &self,
         work: impl FnOnce(&Store) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let store = self.store.clone();
-        tokio::task::spawn_blocking(move || work(&store)).await.unwrap_or_else(|cause| {
+        self.with_feed(|feed| work(&feed.trail.store)).await
+    }
+
+    /// Like `call`, for work that needs the trail or the local files.
+    pub async fn with_feed<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Feed) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let feed = Arc::clone(&self.feed);
+        tokio::task::spawn_blocking(move || work(&feed)).await.unwrap_or_else(|cause| {
             Err(Error::new(ErrorCode::System, format!("the request failed: {cause}"), "Try again."))
         })
     }
 
     /// A number that rises when the journal changes, by any process. Await its `changed()`.
     pub fn changes(&self) -> watch::Receiver<u64> {
-        let mut changes = self.changes.clone();
-        changes.mark_unchanged();
-        changes
+        self.feed.changes.subscribe()
+    }
+
+    /// Waits until the journal has moved on from `cursor`, and returns what follows it.
+    pub async fn after(self, cursor: String) -> Result<Stretch> {
+        let mut changes = self.changes();
+        loop {
+            let stretch = match self.feed.recall(&cursor) {
+                Some(stretch) => stretch,
+                None => {
+                    let cursor = cursor.clone();
+                    self.with_feed(move |feed| feed.fetch(&cursor)).await?
+                }
+            };
+            if stretch.cursor != cursor || changes.changed().await.is_err() {
+                return Ok(stretch);
+            }
+        }
+    }
+
+    /// Wakes any idle agent that a write has given mail or a task, without waiting for that.
+    pub fn wake_agents(&self) {
+        let trail = Arc::clone(&self.feed.trail);
+        tokio::task::spawn_blocking(move || {
+            if trail.store.config().panes().wake {
+                // The mail is stored either way.
+                let _ = Panes::new(&trail.store, trail.local.project.root())
+                    .and_then(|panes| panes.wake());
+            }
+        });
     }
 }

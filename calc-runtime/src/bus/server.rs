@@ -3,23 +3,30 @@
 use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::middleware::from_fn_with_state;
-use axum::serve::ListenerExt;
-use calc_core::{Error, ErrorCode, Project, Result, Store};
+use axum::routing::{any, get};
+use calc_core::{Error, ErrorCode, Result, Store};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
 use serde::{Deserialize, Serialize};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::failure::Failure;
 use super::guard::{self, Guard};
 use super::hub::Hub;
+use super::keeper::{self, Keeping};
+use super::local::Local;
 use super::token::{bus_token, url_encoded};
-use super::{BUS, MAX_MESSAGE_BYTES, board};
+use super::{BUS, MAX_MESSAGE_BYTES, board, events, metrics, socket};
 
 const DEFAULT_HTTP: &str = "127.0.0.1:8600";
 const DEFAULT_WS_PORT: u16 = 7890;
+/// A connection that sends no request for this long is closed.
+const IDLE: Duration = Duration::from_secs(75);
 
 /// Options for a [`Server`].
 #[derive(Debug, Clone, Default)]
@@ -49,11 +56,11 @@ pub struct Addresses {
 #[derive(Debug)]
 pub struct Server {
     hub: Hub,
-    project: Project,
     guard: Arc<Guard>,
     http: TcpListener,
     ws: Option<TcpListener>,
     addresses: Addresses,
+    _keeping: Keeping,
 }
 
 fn resolve(typed: &str) -> Result<SocketAddr> {
@@ -86,10 +93,27 @@ fn listen(address: SocketAddr, flag: &str) -> Result<(TcpListener, SocketAddr)> 
     })
 }
 
+async fn accept(listener: tokio::net::TcpListener, router: Router) {
+    let mut http = hyper::server::conn::http1::Builder::new();
+    // With `half_close`, a post is still stored if its sender hangs up without reading the answer.
+    http.half_close(true).timer(TokioTimer::new()).header_read_timeout(IDLE);
+    loop {
+        match listener.accept().await {
+            Ok((stream, _)) => {
+                let _ = stream.set_nodelay(true);
+                let service = TowerToHyperService::new(router.clone());
+                tokio::spawn(http.serve_connection(TokioIo::new(stream), service).with_upgrades());
+            }
+            // Such as having no file descriptor to spare.
+            Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
+        }
+    }
+}
+
 impl Server {
     /// Takes the ports for the store of the project that holds `folder`.
     pub fn bind(store: &Store, folder: &Path, options: &Serve) -> Result<Self> {
-        let project = Project::find(folder)?;
+        let local = Local::find(folder)?;
         let http = resolve(options.http.as_deref().unwrap_or(DEFAULT_HTTP))?;
         let ws = options.ws.as_deref().map(resolve).transpose()?;
         let is_open = |address: &SocketAddr| !address.ip().is_loopback();
@@ -97,7 +121,7 @@ impl Server {
             let hint = "Leave out --no-auth, or listen on 127.0.0.1.";
             return Err(Error::invalid("--no-auth is for loopback only", hint));
         }
-        let token = (!options.no_auth).then(|| bus_token(&project)).transpose()?;
+        let token = (!options.no_auth).then(|| bus_token(&local.project)).transpose()?;
         let (listener, bound) = listen(http, "--http")?;
         let ws = match ws {
             Some(ws) if ws == bound || (ws == http && ws.port() != 0) => None,
@@ -110,9 +134,10 @@ impl Server {
             http: format!("http://{bound}"),
             ws: ws.as_ref().map_or(format!("ws://{bound}/ws"), |(_, ws)| format!("ws://{ws}")),
         };
+        let hub = Hub::start(store.acting_as(BUS), local)?;
         Ok(Self {
-            hub: Hub::start(store.acting_as(BUS))?,
-            project,
+            _keeping: keeper::start(hub.clone(), addresses.clone())?,
+            hub,
             guard: Arc::new(Guard { token, hosts: options.allowed_hosts.clone() }),
             http: listener,
             ws: ws.map(|(listener, _)| listener),
@@ -131,11 +156,11 @@ impl Server {
         format!("{}/{}", self.addresses.http, token.unwrap_or_default())
     }
 
-    fn router(&self) -> Router {
-        Router::new()
-            .merge(board::routes(&self.project))
+    /// Guards `private` with the token, and both with everything else.
+    fn router(&self, private: Router<Hub>, public: Router<Hub>) -> Router {
+        private
             .route_layer(from_fn_with_state(self.guard.clone(), guard::require_token))
-            .merge(board::pages())
+            .merge(public)
             .fallback(async || {
                 let hint = "docs/bus.md lists the paths.";
                 Failure::from(Error::new(ErrorCode::NotFound, "there is no such path", hint))
@@ -150,12 +175,27 @@ impl Server {
         let run = || {
             let mut builder = tokio::runtime::Builder::new_multi_thread();
             let runtime = builder.max_blocking_threads(16).enable_all().build()?;
-            let router = self.router();
+            let api = Router::new()
+                .route("/events", get(events::get).post(events::post))
+                .route("/metrics", get(metrics::get))
+                .route("/ws", any(socket::upgrade));
+            let http = (
+                &self.http,
+                self.router(
+                    api.merge(board::routes(&self.hub.feed.trail.local.project)),
+                    board::pages(),
+                ),
+            );
+            let ws = self.ws.as_ref().map(|listener| {
+                let sockets = ["/", "/ws"]
+                    .into_iter()
+                    .fold(Router::new(), |router, path| router.route(path, any(socket::upgrade)));
+                (listener, self.router(sockets, Router::new()))
+            });
             let served = runtime.block_on(async {
-                for listener in [Some(&self.http), self.ws.as_ref()].into_iter().flatten() {
+                for (listener, router) in [http].into_iter().chain(ws) {
                     let listener = tokio::net::TcpListener::from_std(listener.try_clone()?)?;
-                    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-                    tokio::spawn(axum::serve(listener, router.clone()).into_future());
+                    tokio::spawn(accept(listener, router));
                 }
                 let mut terminate = signal(SignalKind::terminate())?;
                 tokio::select! {

@@ -1,0 +1,105 @@
+//! Sending this store's events to another machine's bus, from a process that no command waits for.
+
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use calc_core::{Error, ErrorCode, Result, Span, Store};
+
+use super::BUS;
+use super::local::Local;
+use super::sink::{Courier, FORWARD, Sink, Turn};
+use super::trail::Trail;
+
+/// Held by the forwarder. That it exists tells a hook, without a store, that forwarding is on.
+const LOCK: &str = "forward.lock";
+/// How long a background forwarder waits for more events, which spares a busy agent a process each.
+const LINGER: Span = Span::seconds(5);
+/// How long it tries a bus that is down. The next command starts another.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+/// How long [`forward`] goes on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Forwarding {
+    /// Until the bus has everything, or the first failure.
+    Once,
+    /// Until nothing has come for a while, or the bus has been down for a while.
+    Lingering,
+    /// Until the process is stopped.
+    Following,
+}
+
+/// Starts `calc`, the given program, as a background forwarder, if `bus.forward` is set and
+/// approved and none is running. It never fails and never waits for the network.
+///
+/// Without a `store`, it only goes on with forwarding that was begun with one.
+pub fn forward_in_background(calc: &Path, folder: &Path, store: Option<&Store>) {
+    let sink = store.map(|store| Sink::named(&store.config(), FORWARD));
+    if matches!(sink, Some(None)) {
+        return;
+    }
+    let Ok(local) = Local::find(folder) else { return };
+    let is_on = match store.zip(sink.flatten()) {
+        Some((store, sink)) => {
+            let trail = Trail::new(store.acting_as(BUS), local.clone());
+            sink.require_approval(&local).and_then(|()| sink.begin(&trail)).is_ok()
+        }
+        None => local.path(LOCK).exists(),
+    };
+    if !is_on || local.is_locked(LOCK) {
+        return;
+    }
+    let mut forwarder = Command::new(calc);
+    forwarder.args(["bus", "forward", "--linger"]).current_dir(local.project.root());
+    forwarder.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+    if let Ok(mut child) = forwarder.spawn() {
+        // A long-lived caller must not collect zombies.
+        std::thread::spawn(move || child.wait());
+    }
+}
+
+/// Sends the events that the bus under `bus.forward` has not had.
+pub fn forward(store: &Store, folder: &Path, how: Forwarding) -> Result<()> {
+    let trail = Arc::new(Trail::new(store.acting_as(BUS), Local::find(folder)?));
+    let (local, mut courier) = (&trail.local, Courier::new(&trail, FORWARD));
+    let Some(sink) = Sink::named(&store.config(), FORWARD) else {
+        let _ = std::fs::remove_file(local.path(LOCK));
+        let hint = "Give it the other machine's `url`, as docs/bus.md shows.";
+        return Err(Error::new(ErrorCode::InvalidConfig, "agents.yaml has no `bus.forward`", hint));
+    };
+    sink.require_approval(local)?;
+    // The bus keeps an event once, so a second forwarder wastes work but does no harm.
+    let lock = local.try_lock(LOCK)?;
+    match how {
+        Forwarding::Following => courier.keep_on(|| false),
+        Forwarding::Once => drain(&mut courier, Span::default(), Duration::ZERO)?,
+        Forwarding::Lingering if lock.is_none() => {}
+        Forwarding::Lingering => {
+            // One that lacks its variables must make way at once for one that has them.
+            drain(&mut courier, Span::default(), PATIENCE)?;
+            drain(&mut courier, LINGER, PATIENCE)?;
+            // A command may have seen the lock just now, and left its events to this process.
+            drop(lock);
+            drain(&mut courier, Span::default(), PATIENCE)?;
+        }
+    }
+    Ok(())
+}
+
+/// Sends events until none has come for `wait`, or the bus has failed for `patience`.
+fn drain(courier: &mut Courier, wait: Span, patience: Duration) -> Result<()> {
+    let mut succeeded = Instant::now();
+    loop {
+        match courier.turn(wait) {
+            Turn::Idle => return Ok(()),
+            Turn::Busy => succeeded = Instant::now(),
+            Turn::Failed(_) if succeeded.elapsed() < patience => {}
+            Turn::Failed(error) | Turn::Blocked(error) => {
+                return Err(Error::new(error.code, format!("{FORWARD}: {error}"), error.hint));
+            }
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! Reading on from a cursor after a sync, a redaction or a restore has rewritten the journal.
+//!
+//! A rewrite voids cursors but keeps each transaction's id. So the trail, a local file, lists every
+//! transaction as it was seen here, with the cursor after it. What a reader has had is the list up
+//! to its cursor. It goes on from the first transaction that it has not had, with a cursor of the
+//! form `new~old`, under which whatever came before `old` is left out.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::os::unix::fs::FileExt;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use calc_core::internal::split_cursor;
+use calc_core::{Error, ErrorCode, EventPage, ListEvents, Result, Store};
+
+use super::local::Local;
+
+const FILE: &str = "trail";
+const START: &str = "start";
+const JOIN: char = '~';
+/// In the place of an id: the lines after this one follow from its cursor.
+const REWIND: &str = "-";
+const TRANSACTIONS_AT_ONCE: usize = 512;
+/// More than any line has.
+const TAIL_BYTES: u64 = 1024;
+
+/// An id, and the cursor after that transaction.
+type Step<'a> = (&'a str, &'a str);
+
+#[derive(Debug)]
+struct Detour {
+    /// The void cursors that it stands for.
+    stale: String,
+    from: String,
+    /// The transactions and events after `from` that the reader has had.
+    had: HashSet<String>,
+}
+
+#[derive(Debug)]
+pub(super) struct Trail {
+    pub store: Store,
+    pub local: Local,
+    /// Many readers hold the same cursor, and each reads many pages.
+    last_detour: Mutex<Option<Arc<Detour>>>,
+}
+
+/// The transactions before `cursor`, or with `None` all those of the latest history.
+fn history<'a>(trail: &'a str, cursor: Option<&str>) -> Option<Vec<Step<'a>>> {
+    let mut steps: Vec<Step> = Vec::new();
+    for (id, after) in trail.lines().filter_map(|line| line.split_once(' ')) {
+        if id == REWIND {
+            steps.truncate(steps.iter().rposition(|step| step.1 == after).map_or(0, |at| at + 1));
+        } else {
+            steps.push((id, after));
+        }
+        if cursor == Some(after) {
+            return Some(steps);
+        }
+    }
+    cursor.is_none().then_some(steps)
+}
+
+fn cursor_after<'a>(steps: &[Step<'a>]) -> &'a str {
+    steps.last().map_or(START, |step| step.1)
+}
+
+/// The cursor on the last whole line. A line that a crash cut short is removed.
+fn last_cursor(file: &File) -> io::Result<String> {
+    let length = file.metadata()?.len();
+    let start = length.saturating_sub(TAIL_BYTES);
+    let mut tail = vec![0; (length - start) as usize];
+    file.read_exact_at(&mut tail, start)?;
+    let whole = tail.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
+    if whole < tail.len() {
+        file.set_len(start + whole as u64)?;
+    }
+    let tail = String::from_utf8_lossy(&tail[..whole]);
+    let last = tail.lines().next_back().and_then(|line| line.split_once(' '));
+    Ok(last.map_or(START, |(_, cursor)| cursor).to_owned())
+}
+
+fn read_whole(mut file: &File) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    file.rewind().and_then(|()| file.read_to_end(&mut bytes))?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+fn is_void(error: &Error) -> bool {
+    matches!(error.code, ErrorCode::HistoryChanged | ErrorCode::InvalidInput)
+}
+
+impl Trail {
+    pub fn new(store: Store, local: Local) -> Self {
+        Self { store, local, last_detour: Mutex::default() }
+    }
+
+    /// Like running `query`, with cursors that outlive a rewrite.
+    pub fn read(&self, query: ListEvents) -> Result<EventPage> {
+        self.read_noting(query, || {})
+    }
+
+    /// Like `read`, calling `rewritten` if the cursor was void.
+    pub fn read_noting(&self, query: ListEvents, rewritten: impl FnOnce()) -> Result<EventPage> {
+        let cursor = query.after.clone().unwrap_or_default();
+        let page = match self.read_along(query.clone()) {
+            Err(error) if error.code == ErrorCode::HistoryChanged => {
+                rewritten();
+                // The journal may have been rewritten again since it was worked out.
+                *self.last_detour.lock().unwrap_or_else(PoisonError::into_inner) = None;
+                let Detour { from, had, .. } = &*self.detour(&cursor)?;
+                let cursor =
+                    if had.is_empty() { from.clone() } else { format!("{from}{JOIN}{cursor}") };
+                self.read_along(query.after(cursor))
+            }
+            page => page,
+        }?;
+        if page.cursor != cursor {
+            // Without the trail, only a rewrite is a problem, and that is reported when it comes.
+            let _ = self.record();
+        }
+        Ok(page)
+    }
+
+    fn read_along(&self, query: ListEvents) -> Result<EventPage> {
+        let cursor = query.after.clone().unwrap_or_default();
+        let Some((at, stale)) = cursor.split_once(JOIN) else { return self.store.run(query) };
+        let Detour { had, .. } = &*self.detour(stale)?;
+        let mut page = self.store.run(query.after(at))?;
+        page.events.retain(|event| {
+            let transaction = event.id.split('.').next().unwrap_or_default();
+            !had.contains(transaction) && !had.contains(&event.id)
+        });
+        let cursors = page.events.iter_mut().map(|event| &mut event.cursor);
+        for cursor in cursors.chain(page.more.then_some(&mut page.cursor)) {
+            *cursor = format!("{cursor}{JOIN}{stale}");
+        }
+        Ok(page)
+    }
+
+    fn detour(&self, stale: &str) -> Result<Arc<Detour>> {
+        let mut last = self.last_detour.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(detour) = last.as_ref().filter(|detour| detour.stale == stale) {
+            return Ok(Arc::clone(detour));
+        }
+        let trail = read_whole(&self.record()?).map_err(|cause| self.failed(&cause))?;
+        let (mut transactions, mut had) = (HashSet::new(), HashSet::new());
+        for cursor in stale.split(JOIN) {
+            let (whole, events) = split_cursor(cursor)?;
+            had.extend(events);
+            if whole != split_cursor(START)?.0 {
+                let steps = history(&trail, Some(&whole)).ok_or_else(Error::history_changed)?;
+                transactions.extend(steps.into_iter().map(|step| step.0));
+            }
+        }
+        let latest = history(&trail, None).unwrap_or_default();
+        let known = latest.iter().take_while(|step| transactions.contains(step.0)).count();
+        let (before, after) = latest.split_at(known);
+        had.extend(
+            after.iter().filter(|step| transactions.contains(step.0)).map(|step| step.0.to_owned()),
+        );
+        let detour = Detour { stale: stale.to_owned(), from: cursor_after(before).to_owned(), had };
+        Ok(Arc::clone(last.insert(Arc::new(detour))))
+    }
+
+    /// Brings the trail up to the journal's head, and returns its file, locked.
+    fn record(&self) -> Result<File> {
+        let failed = |cause| self.failed(&cause);
+        let mut file = self.local.open(FILE).map_err(failed)?;
+        let mut cursor = file.lock().and_then(|()| last_cursor(&file)).map_err(failed)?;
+        loop {
+            let steps = match self.store.transactions_after(&cursor, TRANSACTIONS_AT_ONCE) {
+                Err(error) if is_void(&error) && cursor != START => {
+                    let trail = read_whole(&file).map_err(failed)?;
+                    let steps = history(&trail, None).unwrap_or_default();
+                    let stands = |step: &Step| {
+                        !self
+                            .store
+                            .transactions_after(step.1, 1)
+                            .is_err_and(|error| is_void(&error))
+                    };
+                    let kept = cursor_after(&steps[..steps.partition_point(stands)]);
+                    vec![(REWIND.to_owned(), kept.to_owned())]
+                }
+                steps => steps?,
+            };
+            let lines: String = steps.iter().map(|(id, after)| format!("{id} {after}\n")).collect();
+            file.write_all(lines.as_bytes()).map_err(failed)?;
+            match steps.into_iter().next_back() {
+                Some((_, after)) => cursor = after,
+                None => return Ok(file),
+            }
+        }
+    }
+
+    fn failed(&self, cause: &io::Error) -> Error {
+        Error::io("keep", &self.local.path(FILE), cause)
+    }
+}
