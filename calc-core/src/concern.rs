@@ -80,17 +80,21 @@ impl ConcernRecord {
 impl Change<'_> {
     /// Puts something that could not be applied under Needs Human, and tells the caller.
     pub fn raise_concern(&mut self, text: &str, reason: &str) -> Result<()> {
+        let (id, text) = (self.new_concern(text, reason)?.id(), crate::text::one_line(text, 120));
+        self.warn(format!("“{text}” was not applied, and is {id} under Needs Human: {reason}"));
+        Ok(())
+    }
+
+    pub fn new_concern(&mut self, text: &str, reason: &str) -> Result<ConcernRecord> {
         let concern = ConcernRecord {
-            uid: self.new_uid(),
+            uid: self.new_uid::<ConcernRecord>(),
             number: self.next_number::<ConcernRecord>()?,
             text: text.to_owned(),
             reason: reason.to_owned(),
             at: self.now,
             dismissed: false,
         };
-        let (text, id) = (crate::text::one_line(text, 120), concern.id());
-        self.warn(format!("“{text}” was not applied, and is {id} under Needs Human: {reason}"));
-        self.save("concern.raised", &concern)
+        self.save("concern.raised", &concern).map(|()| concern)
     }
 }
 

@@ -166,7 +166,7 @@ impl Decide {
             }
         }
         let decision = DecisionRecord {
-            uid: change.new_uid(),
+            uid: change.new_uid::<DecisionRecord>(),
             number: change.next_number::<DecisionRecord>()?,
             title: text::required("decision", &self.title)?,
             why: self.why.trim().to_owned(),

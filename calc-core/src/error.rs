@@ -66,6 +66,8 @@ choice! {
         OwnWork = "own_work",
         /// A chain of replies is too long.
         HopLimit = "hop_limit",
+        /// A sync gave that id to another record.
+        Renumbered = "renumbered",
         /// A rule without a code of its own said no.
         Refused = "refused",
         /// There is no such record.
@@ -92,7 +94,7 @@ impl ErrorCode {
             | Unreachable | Unconfirmed | Sealed | Interrupted => ErrorKind::System,
             InvalidInput | InvalidConfig | TooLarge => ErrorKind::Invalid,
             Taken | Locked | NotYours | WrongState | Cycle | NoEvidence | NoChange | OwnWork
-            | HopLimit | Refused => ErrorKind::Refused,
+            | HopLimit | Renumbered | Refused => ErrorKind::Refused,
             NotFound | NoStore | UnknownAgent | NothingAvailable => ErrorKind::NotFound,
             TimedOut | Busy => ErrorKind::TimedOut,
         }

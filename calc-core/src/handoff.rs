@@ -6,7 +6,7 @@ use crate::decision::DecisionRecord;
 use crate::ids::Uid;
 use crate::review::finding::FindingRecord;
 use crate::rule::{Change, Named, Reader, row_limit};
-use crate::state::{Listings, Record, sortable};
+use crate::state::{Listings, Record, State, sortable};
 use crate::task::record::TaskRecord;
 use crate::{FileEvidence, Finding, Result, Timestamp};
 
@@ -169,6 +169,12 @@ impl Record for HandoffRecord {
 impl Named for HandoffRecord {
     const PREFIX: char = 'L';
     const LISTED_BY: &'static str = "calc log";
+
+    fn by_other_name(state: &State, name: &str) -> Result<Option<Self>> {
+        let id = crate::ids::canonical(Self::PREFIX, name);
+        let number = id.and_then(|id| id[2..].parse().ok());
+        number.map_or(Ok(None), |number| state.lookup(LOG, &sortable(number)))
+    }
 }
 
 impl HandoffRecord {
@@ -259,7 +265,7 @@ impl Change<'_> {
         summary: String,
     ) -> HandoffRecord {
         HandoffRecord {
-            uid: self.new_uid(),
+            uid: self.new_uid::<HandoffRecord>(),
             kind,
             by: self.actor.handle.clone(),
             at: self.now,
@@ -273,9 +279,13 @@ impl Change<'_> {
         }
     }
 
+    pub fn is_held_back(&self, entry: &HandoffRecord) -> Result<bool> {
+        entry.is_account_of(|task| self.is_sealed(task))
+    }
+
     /// Adds an entry to the log, or holds it back while a review of its work is blind.
     pub fn enter(&mut self, mut entry: HandoffRecord) -> Result<HandoffRecord> {
-        let is_held = entry.is_account_of(|task| self.is_sealed(task))?;
+        let is_held = self.is_held_back(&entry)?;
         if !is_held {
             entry.number = self.next_number::<HandoffRecord>()?;
         }

@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use crate::Timestamp;
 
-/// The globally unique id of a transaction, or of a record (`<transaction>.<n>`).
+/// The globally unique id of a transaction, or of a record (`<transaction>.<kind><n>`).
 pub(crate) type Uid = String;
 
 /// `T-007`.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::actor::Identity;
-use crate::backend::Entry;
+use crate::backend::{Backend, Entry, Position};
 use crate::ids::Uid;
 use crate::{Error, Result, Timestamp};
 
@@ -30,6 +30,9 @@ pub(crate) struct Transaction {
     pub facts: Facts,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retry: Option<Retry>,
+    /// The operation was refused, and the events keep only what its caller had to say.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub refused: bool,
     pub events: Vec<StoredEvent>,
 }
 
@@ -64,6 +67,24 @@ pub(crate) struct StoredEvent {
 }
 
 impl Transaction {
+    /// One that no rule made.
+    pub fn new(op: &str, actor: Identity, time: Timestamp, events: Vec<StoredEvent>) -> Self {
+        let (id, op) = (crate::ids::transaction_id(time), op.to_owned());
+        let (input, facts) = (Value::Null, Facts::new());
+        Self {
+            v: FORMAT_VERSION,
+            id,
+            time,
+            actor,
+            op,
+            input,
+            facts,
+            retry: None,
+            refused: false,
+            events,
+        }
+    }
+
     pub fn parse(entry: &Entry) -> Result<Self> {
         #[derive(Deserialize)]
         struct Version {
@@ -73,15 +94,63 @@ impl Transaction {
             Ok(transaction) if transaction.v <= FORMAT_VERSION => Ok(transaction),
             parsed => match serde_json::from_str::<Version>(entry.json()) {
                 Ok(Version { v }) if v > FORMAT_VERSION => Err(Error::newer(format!("format {v}"))),
-                _ => parsed.map_err(|cause| {
-                    Error::damaged(format!("a transaction cannot be read: {cause}"))
-                }),
+                _ => parsed.map_err(unreadable),
             },
         }
     }
 
     pub fn to_entry(&self) -> Entry {
         Entry::new(to_json(self))
+    }
+
+    /// Like `to_entry`, keeping the fields of an earlier form of it that this version does not know.
+    pub fn to_entry_like(&self, earlier: &Entry) -> Result<Entry> {
+        let (whole, known) = (earlier.tree()?, Self::parse(earlier)?);
+        if whole == to_value(&known) {
+            return Ok(self.to_entry());
+        }
+        let mut tree = to_value(self);
+        keep_unknown(&mut tree, &whole, &to_value(&known));
+        for (place, event) in self.events.iter().enumerate() {
+            let is_same = |old: &StoredEvent| (&old.topic, &old.uid) == (&event.topic, &event.uid);
+            if let Some(old) = known.events.iter().position(is_same) {
+                let known = to_value(&known.events[old]);
+                keep_unknown(&mut tree["events"][place], &whole["events"][old], &known);
+            }
+        }
+        Ok(Entry::new(tree.to_string()))
+    }
+}
+
+fn keep_unknown(new: &mut Value, whole: &Value, known: &Value) {
+    for (name, value) in whole.as_object().into_iter().flatten() {
+        if known.get(name).is_none() {
+            new[name] = value.clone();
+        }
+    }
+}
+
+impl Entry {
+    pub(crate) fn tree(&self) -> Result<Value> {
+        serde_json::from_str(self.json()).map_err(unreadable)
+    }
+}
+
+fn unreadable(cause: serde_json::Error) -> Error {
+    Error::damaged(format!("a transaction cannot be read: {cause}"))
+}
+
+/// Gives `visit` every entry, with the position after it. Returns the head.
+pub(crate) fn each_entry(
+    journal: &dyn Backend,
+    mut visit: impl FnMut(Entry, Position) -> Result<()>,
+) -> Result<Position> {
+    let mut at = Position::start();
+    loop {
+        let entries = journal.read(&at, 256)?;
+        let Some((_, end)) = entries.last() else { return Ok(at) };
+        at = end.clone();
+        entries.into_iter().try_for_each(|(entry, end)| visit(entry, end))?;
     }
 }
 

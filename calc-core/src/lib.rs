@@ -36,6 +36,7 @@ mod concern;
 mod config;
 mod decision;
 mod digest;
+mod edition;
 mod error;
 mod events;
 #[cfg(feature = "files")]
@@ -50,6 +51,8 @@ mod memory;
 mod message;
 mod notepad;
 mod objective;
+mod prose;
+mod redact;
 mod restore;
 mod review;
 mod routing;
@@ -60,6 +63,7 @@ mod session;
 mod shift;
 mod status;
 mod store;
+mod sync;
 mod task;
 mod text;
 mod transfer;
@@ -105,6 +109,7 @@ pub use status::{ShowStatus, Status, TaskCounts};
 pub use store::doctor::{Check, Doctor, Health};
 pub use store::waiting::Subscription;
 pub use store::{Store, StoreBuilder};
+pub use sync::Renumbered;
 pub use task::claim::{ClaimTask, NextTask, ReleaseTask};
 pub use task::edit::{AddTask, EditTask};
 pub use task::evidence::{Evidence, FileEvidence, FinishTask, VerifyTask};
@@ -134,5 +139,7 @@ pub mod internal {
     #[cfg(feature = "postgres")]
     pub use crate::folder::migrate::{Moved, Mover};
     pub use crate::instructions::{FileUpdate, plan as plan_instructions};
+    pub use crate::redact::{Redaction, Removal};
+    pub use crate::sync::Merged;
     pub use crate::text::{counted, decode, one_line, printable, quote, quoted, too_large};
 }

@@ -180,7 +180,7 @@ impl MemoryRecord {
 impl Remember {
     pub(crate) fn apply(&self, change: &mut Change) -> Result<Memory> {
         let memory = MemoryRecord {
-            uid: change.new_uid(),
+            uid: change.new_uid::<MemoryRecord>(),
             number: change.next_number::<MemoryRecord>()?,
             kind: self.kind,
             text: text::required(self.kind.as_str(), &self.text)?,
@@ -223,6 +223,11 @@ impl PromoteMemory {
         publish_rules(change)?;
         Ok(memory.view())
     }
+}
+
+/// Redraws the promoted rules, if there are any, after their text may have changed.
+pub(crate) fn republish_rules(reader: &Reader) -> Result<()> {
+    reader.list::<MemoryRecord>(PROMOTED).next().map_or(Ok(()), |_| publish_rules(reader))
 }
 
 /// Brings the instruction files into line. The block is drawn whole, so doing it twice is harmless.

@@ -50,7 +50,7 @@ impl Change<'_> {
             return Ok(());
         }
         let number = self.next_number::<Notice>()?;
-        let notice = Notice { uid: self.new_uid(), number, to: handle.to_owned(), text };
+        let notice = Notice { uid: self.new_uid::<Notice>(), number, to: handle.to_owned(), text };
         self.save(INTERNAL_TOPIC, &notice)
     }
 

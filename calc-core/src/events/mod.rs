@@ -190,7 +190,7 @@ impl Publish {
         }
         let id = event_id(&change.id, change.events.len());
         let published = PublishedRecord {
-            uid: change.new_uid(),
+            uid: change.new_uid::<PublishedRecord>(),
             number: change.next_number::<PublishedRecord>()?,
             topic: topic.to_owned(),
             payload: self.payload.clone(),

@@ -10,13 +10,14 @@ use super::disk::{self, Context, Stat};
 use super::{Folder, LOCAL};
 use crate::actor::HAND_EDIT;
 use crate::decision::DecisionRecord;
+use crate::edition::Edition;
 use crate::handoff::HandoffRecord;
 use crate::journal::to_json;
 use crate::markdown::board::{self, Drawing};
 use crate::markdown::ledger::{self, Ledger};
 use crate::markdown::take_in_board;
 use crate::rule::{Change, Reader};
-use crate::state::sortable;
+use crate::state::{Record, sortable};
 use crate::store::desk::{Desk, Request};
 use crate::{Actor, ErrorKind, Result, text};
 
@@ -29,10 +30,24 @@ const ATTEMPTS: usize = 3;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 struct Drawn {
+    edition: u32,
     board: Option<DrawnWhole>,
     log: Option<DrawnLedger>,
     decisions: Option<DrawnLedger>,
     bridge: Option<DrawnWhole>,
+}
+
+impl Drawn {
+    /// After the journal was rewritten, no part of a view can be kept, but an edit is still known.
+    fn outdated_by(mut self, edition: u32) -> Self {
+        for whole in [&mut self.board, &mut self.bridge].into_iter().flatten() {
+            whole.revision.clear();
+        }
+        for ledger in [&mut self.log, &mut self.decisions].into_iter().flatten() {
+            (ledger.revision, ledger.archived) = (None, 0);
+        }
+        Self { edition, ..self }
+    }
 }
 
 /// A file that is redrawn whole. It is small, so its content is compared, which no clock can fool.
@@ -56,7 +71,8 @@ impl DrawnWhole {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 struct DrawnLedger {
     stat: Option<Stat>,
-    revision: u32,
+    /// `None` if it has to be drawn anew, not added to.
+    revision: Option<u32>,
     archived: u64,
     /// The number and uid of its last entry.
     last: (u64, Option<String>),
@@ -69,7 +85,8 @@ fn uid_at<L: Ledger>(reader: &Reader, number: u64) -> Result<Option<String>> {
 impl DrawnLedger {
     fn new<L: Ledger>(reader: &Reader, stat: Option<Stat>) -> Result<Self> {
         let number = reader.last_number(L::KIND)?;
-        let (revision, archived) = (reader.revision(L::KIND)?, ledger::archived::<L>(reader)?);
+        let (revision, archived) =
+            (Some(reader.revision(L::KIND)?), ledger::archived::<L>(reader)?);
         Ok(Self { stat, revision, archived, last: (number, uid_at::<L>(reader, number)?) })
     }
 }
@@ -91,13 +108,15 @@ pub(super) fn look<T>(desk: &mut Desk, query: impl FnMut(&Reader) -> Result<T>) 
 }
 
 impl Folder {
-    fn drawn(&self) -> Drawn {
+    fn drawn(&self, reader: &Reader) -> Result<Drawn> {
         let record = fs::read(self.path.join(LOCAL).join(RECORD_FILE)).unwrap_or_default();
-        serde_json::from_slice(&record).unwrap_or_default()
+        let drawn: Drawn = serde_json::from_slice(&record).unwrap_or_default();
+        let edition = reader.revision(Edition::KIND)?;
+        Ok(if drawn.edition == edition { drawn } else { drawn.outdated_by(edition) })
     }
 
     pub(super) fn views_are_current(&self, reader: &Reader) -> Result<bool> {
-        let drawn = self.drawn();
+        let drawn = self.drawn(reader)?;
         Ok(self.board_is_current(reader, &drawn.board)?
             && self.ledger_is_current::<HandoffRecord>(reader, &drawn.log)?
             && self.ledger_is_current::<DecisionRecord>(reader, &drawn.decisions)?
@@ -116,12 +135,13 @@ impl Folder {
         reader: &Reader,
         drawn: &Option<DrawnLedger>,
     ) -> Result<bool> {
-        let (revision, stat) = (reader.revision(L::KIND)?, Stat::of(&self.path.join(L::FILE)));
+        let (revision, stat) =
+            (Some(reader.revision(L::KIND)?), Stat::of(&self.path.join(L::FILE)));
         Ok(drawn.as_ref().is_some_and(|drawn| drawn.revision == revision && drawn.stat == stat))
     }
 
     pub(super) fn reconcile_views(&self, desk: &mut Desk) -> Result<()> {
-        let before = self.drawn();
+        let before = look(desk, |reader| self.drawn(reader))?;
         let mut drawn = before.clone();
         let mut result = Ok(());
         // An edit to one view can change another, so go round until none is behind.
@@ -257,7 +277,10 @@ fn append<L: Ledger>(
     before: &DrawnLedger,
 ) -> Result<Option<DrawnLedger>> {
     let (number, uid) = &before.last;
-    if before.archived != ledger::archived::<L>(reader)? || *uid != uid_at::<L>(reader, *number)? {
+    if before.revision.is_none()
+        || before.archived != ledger::archived::<L>(reader)?
+        || *uid != uid_at::<L>(reader, *number)?
+    {
         return Ok(None);
     }
     let text = ledger::draw::<L>(reader, *number, usize::MAX)?;

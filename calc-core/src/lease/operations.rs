@@ -135,7 +135,8 @@ impl Lock {
                 // An edit never weakens a lock that was asked for, and upkeep renews either.
                 Some(held) if self.automatic => held.clone(),
                 _ => LeaseRecord {
-                    uid: held.map_or_else(|| change.new_uid(), |held| held.uid.clone()),
+                    uid: held
+                        .map_or_else(|| change.new_uid::<LeaseRecord>(), |held| held.uid.clone()),
                     scope,
                     holder: change.actor.clone(),
                     task: task.clone(),

@@ -26,6 +26,13 @@ impl Record for BoardNotes {
 }
 
 impl BoardNotes {
+    pub fn with_lines_of_both(first: &str, second: &str) -> String {
+        let present: HashSet<&str> = first.lines().map(str::trim).collect();
+        let added: Vec<&str> =
+            second.lines().filter(|line| !present.contains(line.trim())).collect();
+        format!("{first}\n\n{}", added.join("\n")).trim().to_owned()
+    }
+
     pub fn current(state: &State) -> Result<Self> {
         Ok(state.get(Self::KIND)?.unwrap_or_default())
     }
@@ -47,10 +54,7 @@ pub(super) fn take_in(
         notes.markdown = typed.to_owned();
     } else {
         // Changed on both sides, or of unknown origin: keep the lines of both.
-        let present: HashSet<&str> = notes.markdown.lines().map(str::trim).collect();
-        let added: Vec<&str> =
-            typed.lines().filter(|line| !present.contains(line.trim())).collect();
-        notes.markdown = format!("{}\n\n{}", notes.markdown, added.join("\n")).trim().to_owned();
+        notes.markdown = BoardNotes::with_lines_of_both(&notes.markdown, typed);
     }
     change.save("board.notes", &notes)
 }

@@ -101,7 +101,7 @@ impl Change<'_> {
             .contains(&to.trim().trim_start_matches('@').to_lowercase().as_str());
         let to = if is_broadcast { EVERYONE.to_owned() } else { self.recipient(to)? };
         Ok(MessageRecord {
-            uid: self.new_uid(),
+            uid: self.new_uid::<MessageRecord>(),
             number: self.next_number::<MessageRecord>()?,
             kind,
             from: self.actor.handle.clone(),

@@ -119,7 +119,7 @@ impl AddFinding {
         let fix = text::required("fix", &self.fix)?;
         let (review, pair) = change.open_review(&self.id)?;
         let finding = FindingRecord {
-            uid: change.new_uid(),
+            uid: change.new_uid::<FindingRecord>(),
             number: change.next_number::<FindingRecord>()?,
             task: pair.of,
             review: review.uid,

@@ -1,6 +1,7 @@
 //! What a rule can see ([`Reader`]) and what it can do ([`Change`]). Neither touches the outside.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};
 
 use serde::Serialize;
@@ -101,6 +102,7 @@ impl<'a> Reader<'a> {
     /// Finds a record by an id as somebody typed it.
     pub fn find<R: Named>(&self, typed: &str) -> Result<R> {
         let uid: Uid = self.observe(format!("{} {typed}", R::KIND), || {
+            let typed = crate::sync::former_id::unguarded(typed);
             let id = ids::canonical(R::PREFIX, typed);
             let found = id.as_ref().map(|id| self.lookup::<R>(&R::by_id(), id));
             let found = match found.transpose()?.flatten() {
@@ -142,7 +144,9 @@ pub(crate) struct Change<'a> {
     pub keep_if_refused: bool,
     /// The actor is leaving, so this transaction is no sign of life.
     pub leaving: bool,
-    records_made: u64,
+    /// In a replay, the number that each new task gets.
+    pub planned_numbers: BTreeMap<Uid, u64>,
+    records_made: BTreeMap<&'static str, u64>,
 }
 
 impl<'a> Deref for Change<'a> {
@@ -167,18 +171,25 @@ impl<'a> Change<'a> {
             events: Vec::new(),
             keep_if_refused: false,
             leaving: false,
-            records_made: 0,
+            planned_numbers: BTreeMap::new(),
+            records_made: BTreeMap::new(),
         }
     }
 
-    /// Derived from the transaction's id, so that a replay makes the same records.
-    pub fn new_uid(&mut self) -> Uid {
-        self.records_made += 1;
-        format!("{}.{}", self.id, self.records_made)
+    /// Derived from the transaction's id and counted by kind, so that a replay makes the same
+    /// records even where it makes more or fewer of another kind.
+    pub fn new_uid<R: Record>(&mut self) -> Uid {
+        let made = self.records_made.entry(R::KIND).or_default();
+        *made += 1;
+        format!("{}.{}{made}", self.id, R::KIND)
     }
 
     pub fn next_number<R: Record>(&self) -> Result<u64> {
-        Ok(self.last_number(R::KIND)?.max(crate::restore::floor(self, R::KIND)?) + 1)
+        self.next_number_of(R::KIND)
+    }
+
+    pub fn next_number_of(&self, kind: &str) -> Result<u64> {
+        Ok(self.last_number(kind)?.max(crate::restore::floor(self, kind)?) + 1)
     }
 
     /// Stores a new or changed record as an event that holds the fields that differ, if any do.
@@ -226,22 +237,37 @@ impl<'a> Change<'a> {
 
     /// Runs a rule, and undoes what it did if it refuses. A failure of the system is passed up.
     pub fn attempt<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<Result<T>> {
-        let (events, warnings) = (self.events.len(), self.warnings.borrow().len());
-        let savepoint = self.reader.state.savepoint();
+        let before = self.savepoint();
         match rule(self) {
             Err(error) if error.kind() == crate::ErrorKind::System => Err(error),
             Err(refusal) => {
-                self.reader.state.roll_back(savepoint);
-                self.events.truncate(events);
-                self.warnings.borrow_mut().truncate(warnings);
+                self.roll_back(before);
                 Ok(Err(refusal))
             }
             done => Ok(done),
         }
     }
+
+    pub fn savepoint(&mut self) -> Savepoint {
+        let (events, warnings) = (self.events.len(), self.warnings.borrow().len());
+        Savepoint { state: self.reader.state.savepoint(), events, warnings }
+    }
+
+    pub fn roll_back(&mut self, to: Savepoint) {
+        self.reader.state.roll_back(to.state);
+        self.events.truncate(to.events);
+        self.warnings.borrow_mut().truncate(to.warnings);
+    }
 }
 
-fn event_about<R: Record>(topic: &str, record: &R) -> StoredEvent {
+/// How far a transaction had got.
+pub(crate) struct Savepoint {
+    state: usize,
+    events: usize,
+    warnings: usize,
+}
+
+pub(crate) fn event_about<R: Record>(topic: &str, record: &R) -> StoredEvent {
     StoredEvent {
         topic: topic.to_owned(),
         kind: R::KIND.to_owned(),

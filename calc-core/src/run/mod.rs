@@ -319,7 +319,7 @@ impl StartRun {
         }
         change.claim(&mut task, actor.clone(), false)?;
         let run = RunRecord {
-            uid: change.new_uid(),
+            uid: change.new_uid::<RunRecord>(),
             number: change.next_number::<RunRecord>()?,
             task: task.uid,
             by: actor,

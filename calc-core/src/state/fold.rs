@@ -43,10 +43,20 @@ macro_rules! for_each_record {
             $crate::run::RunRecord,
             $crate::run::Tally,
             $crate::run::BudgetRecord,
-            $crate::restore::IdFloor
+            $crate::restore::IdFloor,
+            $crate::edition::Edition,
+            $crate::sync::former_id::FormerId,
+            $crate::sync::local::RemoteClaim
         }
     };
 }
+
+macro_rules! kinds {
+    ($($record:ty),+) => { &[$(<$record>::KIND),+] };
+}
+
+/// Every kind of record that this version knows.
+pub(crate) const KINDS: &[&str] = for_each_record!(kinds);
 
 /// The last sign of a handle.
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -126,6 +126,15 @@ impl<'a> State<'a> {
         self.value(&record_list(R::KIND), uid)
     }
 
+    /// A record of any kind, as it is stored.
+    pub fn fields_of(
+        &self,
+        kind: &str,
+        uid: &str,
+    ) -> Result<Option<serde_json::Map<String, serde_json::Value>>> {
+        self.value(&record_list(kind), uid)
+    }
+
     /// A record that another one refers to. It is blank if damage to the journal took it.
     pub fn load<R: Record>(&self, uid: &str) -> Result<R> {
         let blank = || R::deserialize(serde_json::json!({ "uid": uid })).map_err(Error::index);

@@ -183,6 +183,7 @@ fn seal(
         input: request.input.clone(),
         facts: reader.facts.into_inner(),
         retry,
+        refused: output.is_none(),
         events,
     };
     (transaction, reader.state.into_changes())

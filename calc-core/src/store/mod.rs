@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::backend::{Backend, MemoryBackend, locked};
 use crate::journal::{Facts, to_value};
 use crate::rule::{Change, Reader};
+use crate::sync::former_id;
 use crate::workspace::Workspace;
 use crate::{Actor, Config, ErrorCode, Operation, Result, Timestamp, text};
 
@@ -16,6 +17,7 @@ pub(crate) mod doctor;
 pub(crate) mod engine;
 mod group;
 pub(crate) mod home;
+mod rewriting;
 pub(crate) mod waiting;
 
 pub use builder::StoreBuilder;
@@ -260,8 +262,11 @@ pub struct Call<'a> {
 }
 
 impl Call<'_> {
-    pub(crate) fn read<T>(&self, query: impl FnMut(&Reader) -> Result<T>) -> Result<T> {
-        self.store.query(query)
+    pub(crate) fn read<T>(&self, mut query: impl FnMut(&Reader) -> Result<T>) -> Result<T> {
+        self.store.query(|reader| {
+            let answer = query(reader);
+            former_id::warn(reader).and(answer)
+        })
     }
 
     pub(crate) fn write<T: Output>(&self, rule: impl FnMut(&mut Change) -> Result<T>) -> Result<T> {
@@ -325,7 +330,7 @@ impl Call<'_> {
         };
         store.commit(&mut desk, &request, |change| {
             change.welcome_actor()?;
-            let output = rule(change)?;
+            let output = former_id::guard(change, op, &mut rule)?;
             change.note_write()?;
             Ok(output)
         })

@@ -150,9 +150,11 @@ pub(crate) fn check_no_cycle(reader: &Reader, task: &TaskRecord, dependency: &st
 impl Change<'_> {
     /// A task with the next number, not saved yet.
     pub fn new_task(&mut self, title: String) -> Result<TaskRecord> {
+        let uid = self.new_uid::<TaskRecord>();
+        let planned = self.planned_numbers.get(&uid).copied();
         Ok(TaskRecord {
-            uid: self.new_uid(),
-            number: self.next_number::<TaskRecord>()?,
+            uid,
+            number: planned.map_or_else(|| self.next_number::<TaskRecord>(), Ok)?,
             title,
             priority: DEFAULT_PRIORITY,
             created_by: self.actor.handle.clone(),

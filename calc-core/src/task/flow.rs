@@ -175,7 +175,9 @@ impl Change<'_> {
             };
             let seen = self.seen(&owner.handle)?.map(|seen| seen.at);
             let last_sign = seen.unwrap_or_default().max(task.updated_at);
-            if owner.handle != self.actor.handle && self.now.since(last_sign) >= patience {
+            let is_silent =
+                owner.handle != self.actor.handle && self.now.since(last_sign) >= patience;
+            if is_silent && !crate::sync::local::is_held_elsewhere(self, &task)? {
                 let since = last_sign.to_minute();
                 task.set_status(
                     NeedsHuman,

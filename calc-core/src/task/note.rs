@@ -149,7 +149,7 @@ impl Change<'_> {
 
     pub fn new_note(&mut self, task: &str, kind: NoteKind, text: String) -> Result<NoteRecord> {
         Ok(NoteRecord {
-            uid: self.new_uid(),
+            uid: self.new_uid::<NoteRecord>(),
             number: self.next_number::<NoteRecord>()?,
             task: task.to_owned(),
             kind,

@@ -6,20 +6,14 @@ use serde_json::{Map, Value};
 use super::tally::Progress;
 use super::{ImportReport, bad_line, json_lines};
 use crate::journal::{FORMAT_VERSION, StoredEvent};
-use crate::lease::LeaseRecord;
 use crate::rule::marker::{INTERNAL_TOPIC, Marker};
 use crate::rule::{Change, Named, Reader};
-use crate::run::{BudgetRecord, RunRecord, Tally};
-use crate::session::Seat;
 use crate::state::Record;
+use crate::state::fold::KINDS;
+use crate::sync::local;
 use crate::task::note::NoteRecord;
 use crate::task::record::TaskRecord;
-use crate::upkeep::Notice;
 use crate::{Error, ErrorCode, Result};
-
-/// Who is here now, and what they hold, means nothing in another store.
-const TRANSIENT: [&str; 6] =
-    [Seat::KIND, LeaseRecord::KIND, Notice::KIND, RunRecord::KIND, Tally::KIND, BudgetRecord::KIND];
 
 input! {
     /// The whole store as JSON lines, which `import` reads back. Locks and presence are left out.
@@ -62,11 +56,8 @@ impl Export {
                 "Record a finding or a verdict first.",
             ));
         }
-        macro_rules! kinds {
-            ($($record:ty),+) => { [$(<$record>::KIND),+] };
-        }
         let (mut lines, mut records) = (String::new(), 0);
-        for kind in for_each_record!(kinds).into_iter().filter(|kind| !TRANSIENT.contains(kind)) {
+        for kind in KINDS.iter().copied().filter(|kind| !local::KINDS.contains(kind)) {
             for row in reader.all_json(kind) {
                 lines += &format!("{{\"kind\":\"{kind}\",\"record\":{}}}\n", row?.1);
                 records += 1;
@@ -115,7 +106,7 @@ impl Records {
             macro_rules! dispatch {
                 ($($record:ty),+) => {
                     match line.kind.as_str() {
-                        kind if TRANSIENT.contains(&kind) => report.skipped += 1,
+                        kind if local::KINDS.contains(&kind) => report.skipped += 1,
                         $(<$record>::KIND => self.add::<$record>(change, *number, line, &mut report)?,)+
                         kind => return Err(Error::newer(format!("{}, line {number}, a `{kind}`", self.path))),
                     }

@@ -1,0 +1,26 @@
+//! The mark that a rewrite leaves in the journal, by which every view knows to be drawn anew.
+
+use serde::{Deserialize, Serialize};
+
+use crate::journal::StoredEvent;
+use crate::state::{Listings, Record};
+
+/// It has no fields: its revision changes with each transaction that announces it.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Edition {}
+
+impl Record for Edition {
+    const KIND: &'static str = "edition";
+
+    fn uid(&self) -> &str {
+        Self::KIND
+    }
+
+    fn list_in(&self, _: &mut Listings) {}
+}
+
+impl Edition {
+    pub fn announcement(topic: &str) -> StoredEvent {
+        crate::rule::event_about(topic, &Self {})
+    }
+}

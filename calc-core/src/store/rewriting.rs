@@ -1,0 +1,46 @@
+//! What a sync and a redaction need of a store: a turn at the whole journal.
+
+use super::desk::{Desk, Request};
+use super::home::with_value;
+use super::{Output, Store};
+use crate::backend::Backend;
+use crate::rule::Change;
+use crate::{Error, ErrorCode, Result};
+
+/// Tries with the lock held, which only another machine's writer can spoil.
+const LOCKED_ATTEMPTS: usize = 20;
+
+impl Store {
+    pub(crate) fn backend(&self) -> &dyn Backend {
+        &*self.shared.backend
+    }
+
+    /// Runs a rule that is none of the catalogue's operations.
+    pub(crate) fn write_unnamed<T: Output>(
+        &self,
+        rule: impl FnMut(&mut Change) -> Result<T>,
+    ) -> Result<T> {
+        self.commit(&mut Desk::new(self), &Request::new(&self.actor, "upkeep"), rule)
+    }
+
+    /// Runs `rewrite` until it returns a value, which it does unless another writer got in first.
+    /// It reads the whole journal, so the first try keeps nobody waiting.
+    pub(crate) fn rewriting<T>(
+        &self,
+        mut rewrite: impl FnMut(&mut Desk) -> Result<Option<T>>,
+    ) -> Result<T> {
+        let mut desk = Desk::new(self);
+        let mut done = rewrite(&mut desk)?;
+        for _ in 0..LOCKED_ATTEMPTS {
+            if let Some(done) = done {
+                // The index is rebuilt now, before a later write would take the lock for it.
+                return desk.engine.look(|_, _| Ok(())).map(|()| done);
+            }
+            done = with_value(|work| self.shared.home.exclusively(work), || rewrite(&mut desk))?;
+        }
+        done.ok_or_else(|| {
+            let message = "other writers kept getting in first";
+            Error::new(ErrorCode::Busy, message, "Nothing was changed. Try again.")
+        })
+    }
+}
