@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use calc_core::{Actor, Project, Result, ShowObjective, Timestamp};
 use serde::Serialize;
 
-use crate::History;
+use crate::{History, Synced, sync};
 
 /// What [`init`] did, or in a dry run would do.
 #[derive(Debug, Clone, Serialize)]
@@ -17,6 +17,8 @@ pub struct Initialized {
     pub created: Vec<String>,
     /// When the snapshot that the store was restored from was taken.
     pub restored_from: Option<Timestamp>,
+    /// The remote whose board a new store was filled from.
+    pub synced_from: Option<String>,
     /// What the user should know.
     pub notes: Vec<String>,
 }
@@ -26,8 +28,13 @@ pub struct Initialized {
 pub fn init(start: &Path, actor: &Actor, dry_run: bool) -> Result<Initialized> {
     let project = Project::find(start)?;
     let (path, history) = (project.store_location()?, History::of(&project)?);
-    let mut done =
-        Initialized { path, created: Vec::new(), restored_from: None, notes: Vec::new() };
+    let mut done = Initialized {
+        path,
+        created: Vec::new(),
+        restored_from: None,
+        synced_from: None,
+        notes: Vec::new(),
+    };
     if done.path.ends_with(".calc") {
         done.notes.push(
             ".context holds something else and is left alone, so the store is .calc.".to_owned(),
@@ -41,6 +48,13 @@ pub fn init(start: &Path, actor: &Actor, dry_run: bool) -> Result<Initialized> {
         return Ok(Initialized { restored_from: Some(at), ..done });
     }
     let restored = lost.filter(|_| !dry_run).map(History::restore).transpose()?.flatten();
+    let is_new = !has_journal && restored.is_none();
+    if dry_run
+        && is_new
+        && let Some(remote) = sync::known_remote(&project)
+    {
+        done.notes.push(format!("The board would be taken from {remote}."));
+    }
     done.created = project.create_store(dry_run)?;
     match &history {
         Some(history) if !history.exists() => done.created.push("its git history".to_owned()),
@@ -69,6 +83,18 @@ pub fn init(start: &Path, actor: &Actor, dry_run: bool) -> Result<Initialized> {
             at.to_minute()
         ));
         done.restored_from = Some(at);
+    }
+    match is_new.then(|| sync::pick_up(&store, &project)).transpose() {
+        Ok(Some(Some(Synced { remote, .. }))) => {
+            done.notes.push(format!(
+                "The board was taken from {remote}. `calc sync` keeps the two in step."
+            ));
+            done.synced_from = Some(remote);
+        }
+        Ok(_) => {}
+        Err(error) => {
+            done.notes.push(format!("The remote's board was not taken in: {error}. {}", error.hint))
+        }
     }
     store.run(ShowObjective::new())?;
     done.notes.extend(store.take_warnings());

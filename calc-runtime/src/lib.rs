@@ -3,6 +3,7 @@
 #![warn(missing_docs)]
 
 mod agent_cli;
+mod blobs;
 #[cfg(feature = "bus")]
 pub mod bus;
 mod caller;
@@ -18,6 +19,8 @@ mod orchestrator;
 mod pane;
 mod presence;
 mod process;
+mod redact;
+mod sync;
 mod trust;
 
 pub use agent_cli::AgentCli;
@@ -36,4 +39,6 @@ pub use pane::{
 };
 pub use presence::{Activity, Presence, Registry, TerminalId};
 pub use process::Process;
+pub use redact::{Redact, Redacted};
+pub use sync::{SyncStore, Synced};
 pub use trust::{Guarded, Trust};

@@ -113,6 +113,8 @@ impl Sandbox {
         let mut command = Command::new(program);
         command.current_dir(&self.dir).env_clear().env("HOME", self.home());
         command.env("PATH", format!("{binaries}:{}", std::env::var("PATH").unwrap()));
+        // A remote with a made-up address must never be contacted.
+        command.env("GIT_ALLOW_PROTOCOL", "file");
         command.env("GIT_CONFIG_NOSYSTEM", "1").envs(self.variables.iter().cloned());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
@@ -245,4 +247,17 @@ pub fn skip(missing: &str) {
     let test = std::thread::current().name().unwrap_or_default().to_owned();
     let notice = format!("!!! SKIPPED {test}: {missing} is missing\n");
     std::io::stderr().write_all(notice.as_bytes()).unwrap();
+}
+
+/// For a property test: this many cases unless `PROPTEST_CASES` says otherwise, from a fixed seed.
+pub fn cases(usual: u32) -> proptest::test_runner::Config {
+    let number = |name| std::env::var(name).ok().and_then(|value| value.parse::<u32>().ok());
+    proptest::test_runner::Config {
+        cases: number("PROPTEST_CASES").unwrap_or(usual),
+        rng_seed: proptest::test_runner::RngSeed::Fixed(
+            number("PROPTEST_RNG_SEED").unwrap_or(1).into(),
+        ),
+        failure_persistence: None,
+        ..Default::default()
+    }
 }

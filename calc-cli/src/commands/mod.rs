@@ -24,6 +24,7 @@ mod review;
 mod run;
 mod shift;
 mod store;
+mod sync;
 mod task;
 mod trust;
 
@@ -77,6 +78,8 @@ pub enum Command {
     Store(store::Command),
     #[command(flatten)]
     Database(database::Command),
+    #[command(flatten)]
+    Sync(sync::Command),
     #[command(flatten)]
     Install(install::Command),
     /// Start an agent's CLI with its identity and the digest
@@ -134,6 +137,7 @@ impl Command {
             Self::Notepad(command) => command.run(context),
             Self::Store(command) => command.run(context),
             Self::Database(command) => command.run(context),
+            Self::Sync(command) => command.run(context),
             Self::Install(command) => command.run(context),
             Self::Run(command) => command.run(context),
             Self::Mcp => crate::mcp::serve(context),

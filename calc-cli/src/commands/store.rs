@@ -74,6 +74,7 @@ fn init(context: &Context, path: Option<PathBuf>, check: bool) -> Result<()> {
             (true, _) if done.restored_from.is_some() => String::new(),
             (true, _) => format!("The store in {path} is complete; nothing to do.\n"),
             (false, true) => format!("Would create, for the store in {path}:\n{made}"),
+            (false, false) if done.synced_from.is_some() => format!("Created, for the store in {path}:\n{made}"),
             (false, false) => format!("Created, for the store in {path}:\n{made}Next: `calc objective TEXT`, then `calc task add TITLE`.\n"),
         };
         headline + &lines(&done.notes)

@@ -96,6 +96,15 @@ fn ensure_line(path: &Path, line: &str, dry_run: bool) -> Result<bool> {
     Ok(true)
 }
 
+/// What a settings file holds before anybody has edited it.
+pub fn template_of(name: &str) -> Option<&'static str> {
+    match name {
+        CHARTER_FILE => Some(crate::shift::CHARTER),
+        CONFIG_FILE => Some(crate::config::TEMPLATE),
+        _ => None,
+    }
+}
+
 /// The names of the store's fixed files that were missing.
 pub(super) fn put_missing_files(store: &Path, dry_run: bool) -> Result<Vec<String>> {
     let marker = format!("{{\"format\": {FORMAT_VERSION}, \"backend\": \"files\"}}\n");

@@ -137,14 +137,24 @@ impl Folder {
     /// Moves a file that cannot be read out of the way, and says where it is.
     fn set_aside(&self, path: &Path) -> Result<PathBuf> {
         use disk::Context;
-        let folder = self.path.join("set-aside");
-        disk::create_subfolder(&folder)?;
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let kept =
-            (1..).map(|number| folder.join(format!("{number}-{name}"))).find(|kept| !kept.exists());
-        let kept = kept.unwrap_or(folder);
+        let kept = set_aside_as(&self.path, path)?;
         std::fs::rename(path, &kept).at("move", path).map(|()| kept)
     }
+}
+
+/// A free name under which the store can keep a file that is being replaced.
+pub fn set_aside_as(store: &Path, file: &Path) -> Result<PathBuf> {
+    let folder = store.join("set-aside");
+    disk::create_subfolder(&folder)?;
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let kept =
+        (1..).map(|number| folder.join(format!("{number}-{name}"))).find(|kept| !kept.exists());
+    Ok(kept.unwrap_or(folder))
+}
+
+/// Refuses a folder whose format or backend this version does not know.
+pub fn check_format(store: &Path) -> Result<()> {
+    Marker::read(store).map(drop)
 }
 
 impl Home for Folder {

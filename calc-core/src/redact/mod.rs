@@ -156,7 +156,9 @@ fn find_any(reader: &Reader, id: &str) -> Result<Uid> {
     fn uid<R: Named>(reader: &Reader, id: &str) -> Result<Uid> {
         Ok(reader.find::<R>(id)?.uid().to_owned())
     }
-    match former_id::unguarded(id).chars().next().map(|prefix| prefix.to_ascii_uppercase()) {
+    let typed = former_id::unguarded(id);
+    let prefix = typed.chars().next().map(|prefix| prefix.to_ascii_uppercase());
+    match prefix.filter(|prefix| crate::ids::canonical(*prefix, typed).is_some()) {
         Some(TaskRecord::PREFIX) => uid::<TaskRecord>(reader, id),
         Some(MessageRecord::PREFIX) => uid::<MessageRecord>(reader, id),
         Some(DecisionRecord::PREFIX) => uid::<DecisionRecord>(reader, id),

@@ -118,7 +118,10 @@ impl ShowReview {
             }
             (Some(head), _) => {
                 let message = format!("the commit under review, {head}, is not in this repository");
-                let hint = "Fetch it from the author's clone, where it is kept under refs/calc/.";
+                let pin = format!("refs/calc/pins/{head}");
+                let hint = format!(
+                    "In the author's clone run `git push origin {pin}`, then here `git fetch origin {pin}`."
+                );
                 return Err(Error::new(ErrorCode::NotFound, message, hint));
             }
         };

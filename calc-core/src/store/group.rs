@@ -79,6 +79,7 @@ fn draft(
         publications.push(event.apply(&mut change)?);
         if !change.events.is_empty() {
             transactions.push(Transaction {
+                refused: false,
                 v: FORMAT_VERSION,
                 time: change.now,
                 actor: change.actor.clone(),

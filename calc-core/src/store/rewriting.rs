@@ -15,6 +15,12 @@ impl Store {
         &*self.shared.backend
     }
 
+    /// Runs `work` while no process of this machine writes to the store.
+    #[doc(hidden)]
+    pub fn while_locked(&self, mut work: impl FnMut() -> Result<()>) -> Result<()> {
+        self.shared.home.exclusively(&mut work)
+    }
+
     /// Runs a rule that is none of the catalogue's operations.
     pub(crate) fn write_unnamed<T: Output>(
         &self,

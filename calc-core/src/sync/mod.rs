@@ -28,6 +28,8 @@ pub struct Merged {
     pub received: u64,
     /// Transactions that the other journal gained.
     pub sent: u64,
+    /// It may have changed without gaining any, by a redaction that both had heard of.
+    pub has_changed_other: bool,
     pub renumbered: Vec<Renumbered>,
     pub concerns: Vec<Concern>,
 }
@@ -188,7 +190,8 @@ fn merge(
         }
         own = Some(rebase.finish(&mut merged)?);
     }
-    merged.sent = (shared.len() - theirs.len()) as u64;
+    (merged.sent, merged.has_changed_other) =
+        ((shared.len() - theirs.len()) as u64, shared != theirs);
     Ok((shared, own, merged))
 }
 

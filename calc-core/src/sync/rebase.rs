@@ -202,12 +202,18 @@ impl<'a> Rebase<'a> {
     }
 
     fn carry(&self, change: &mut Change, original: &Transaction) -> Result<Vec<Overtaken>> {
-        let mut overtaken = Vec::new();
+        let (mut overtaken, mut disputed) = (Vec::new(), Vec::new());
         for event in &original.events {
+            let mut about = event.set.get("tasks").and_then(Value::as_array).into_iter().flatten();
+            if about.any(|task| disputed.iter().any(|uid| task == uid)) {
+                carry::salvage(change, event, true)?;
+                continue;
+            }
             let Some(reason) = carry::carry(change, event, &self.moved)? else { continue };
             if !UNASKED.contains(&event.topic.as_str()) && original.op != CheckIn::NAME {
                 let text = describe(change, original, Some(event), event.set.clone().into())?;
                 overtaken.push(Overtaken { text, reason });
+                disputed.push(event.uid.clone());
             }
         }
         carry::settle_dependencies(change)?;

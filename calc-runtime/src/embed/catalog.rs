@@ -12,6 +12,8 @@ macro_rules! for_each_runtime_operation {
         $callback! {
             take_warnings(TakeWarnings) -> Vec<String>, read;
             snapshot(TakeSnapshot) -> Snapshot, write;
+            sync(crate::SyncStore) -> crate::Synced, wait;
+            redact(crate::Redact) -> crate::Redacted, wait;
             handle_hook(HandleHook) -> serde_json::Value, write;
             list_panes(ListPanes) -> crate::PaneList, read;
             classify_pane(ClassifyPane) -> crate::Reading, read;

@@ -96,6 +96,14 @@ pub fn snapshot(handle: &Handle, input: TakeSnapshot) -> Result<Snapshot> {
     Ok(Snapshot { taken: taken.transpose()?.unwrap_or(false) })
 }
 
+pub fn sync(handle: &Handle, input: crate::SyncStore) -> Result<crate::Synced> {
+    input.run(&handle.store, handle.folder()?)
+}
+
+pub fn redact(handle: &Handle, input: crate::Redact) -> Result<crate::Redacted> {
+    input.run(&handle.store, handle.folder()?)
+}
+
 pub fn handle_hook(handle: &Handle, input: HandleHook) -> Result<Value> {
     let text = input.payload.as_str().map_or_else(|| input.payload.to_string(), str::to_owned);
     let event = HookInput::parse(text.as_bytes()).ok_or_else(|| {

@@ -19,7 +19,7 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(4);
 
 /// A lock file. The system releases it when its holder dies. A thread that holds it may take it again.
 #[derive(Debug, Clone)]
-pub(crate) struct FileLock {
+pub struct FileLock {
     path: PathBuf,
     patience: Duration,
     holder: Arc<Mutex<Option<ThreadId>>>,
@@ -34,6 +34,7 @@ impl Drop for Holding<'_> {
 }
 
 impl FileLock {
+    /// A lock that is waited for no longer than `patience`.
     pub fn new(path: PathBuf, patience: Duration) -> Self {
         Self { path, patience, holder: Arc::default() }
     }
@@ -43,7 +44,11 @@ impl FileLock {
         self.hold_within(self.patience, work)
     }
 
-    pub fn hold_within<T>(&self, wait: Duration, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub(crate) fn hold_within<T>(
+        &self,
+        wait: Duration,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
         let thread = Some(thread::current().id());
         if *locked(&self.holder) == thread {
             return work();

@@ -4,15 +4,20 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
-use calc_core::internal::{create_folder, one_line, remove_folder, replace_durably};
+use calc_core::internal::{FileLock, create_folder, one_line, remove_folder, replace_durably};
 use calc_core::{Check, Error, Project, Result, Timestamp};
 
-const BRANCH: &str = "calc-context";
+mod purge;
+
+pub(crate) const BRANCH: &str = "calc-context";
 /// Holds a second name for the journal's last segment, which outlives `rm -rf` of the store.
 const LIFELINE: &str = "lifeline";
 /// The size at which the journal goes on in a new segment, of which the lifeline knows nothing.
 const FULL_SEGMENT_BYTES: usize = 4 << 20;
+
+const TURN_PATIENCE: Duration = Duration::from_secs(20);
 
 /// Snapshots of a store.
 #[derive(Debug, Clone)]
@@ -98,17 +103,20 @@ impl History {
 
     /// Commits the store as it stands, if it has changed. Returns whether it had.
     pub fn snapshot(&self, author: &str, subject: &str) -> Result<bool> {
+        self.in_turn(|| self.commit(author, subject))
+    }
+
+    /// git fails where it finds another git at work, so agents take turns.
+    fn in_turn<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         create_folder(&self.repository)?;
-        // git fails where it finds another git at work, so agents take turns.
-        let turn = self.repository.join("snapshot-turn");
-        let held = fs::File::create(&turn).and_then(|file| file.lock().map(|()| file));
-        let _turn = held.map_err(|cause| Error::io("lock", &turn, &cause))?;
-        if !self.is_linked() {
-            self.link()?;
-        }
-        // Without it a restore goes back to this snapshot, and no further.
-        let _ = self.tie_lifeline();
-        self.commit(author, subject)
+        FileLock::new(self.repository.join("snapshot-turn"), TURN_PATIENCE).hold(|| {
+            if !self.is_linked() {
+                self.link()?;
+            }
+            // Without it a restore goes back to this snapshot, and no further.
+            let _ = self.tie_lifeline();
+            work()
+        })
     }
 
     fn commit(&self, author: &str, subject: &str) -> Result<bool> {

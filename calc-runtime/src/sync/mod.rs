@@ -1,0 +1,295 @@
+//! Exchanging the store with other clones through a branch of the project's remote.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use calc_core::backend::FilesBackend;
+use calc_core::internal::{
+    FileLock, check_format, counted, create_folder, one_line, remove_folder, replace_durably,
+};
+use calc_core::{Concern, Error, ErrorCode, Project, Renumbered, Result, Store};
+use serde::{Deserialize, Serialize};
+
+use crate::History;
+use crate::history::BRANCH;
+
+mod branch;
+mod settings;
+
+use branch::Branch;
+pub(crate) use branch::pushed_refs;
+use settings::{Outcome, Sides};
+
+const MARKER: &str = "store.json";
+/// They are pushed for whoever reads the branch, and never read back.
+const VIEWS: [&str; 3] = ["STATE.md", "LOG.md", "DECISIONS.md"];
+/// How often a sync starts again because another clone pushed first.
+const ATTEMPTS: usize = 8;
+const TURN_PATIENCE: Duration = Duration::from_secs(60);
+/// In the store's repository: a push was begun, and not seen to arrive or to fail.
+pub(crate) const UNCONFIRMED_PUSH: &str = "calc/unconfirmed-push";
+
+/// Exchanges the store with the `calc-context` branch of the project's remote. It is safe to repeat.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct SyncStore {
+    /// The remote. The default is the one last synced with, `origin`, or the only one.
+    pub remote: Option<String>,
+    /// Take in what the remote has, and send nothing.
+    #[serde(default)]
+    pub no_push: bool,
+}
+
+/// What a sync did.
+#[derive(Debug, Clone, Default, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Synced {
+    /// The remote's name.
+    pub remote: String,
+    /// How many transactions came from other clones.
+    pub received: u64,
+    /// How many transactions the remote gained.
+    pub sent: u64,
+    /// Whether a commit was pushed.
+    pub pushed: bool,
+    /// The records that have new ids, because another clone used theirs first.
+    pub renumbered: Vec<Renumbered>,
+    /// What no longer held, and is now under Needs Human.
+    pub concerns: Vec<Concern>,
+    /// The settings files that changed here, such as `agents.yaml`.
+    pub updated: Vec<String>,
+}
+
+impl SyncStore {
+    /// Syncs `store`, which is that of the project that holds the folder `start`.
+    pub fn run(&self, store: &Store, start: &Path) -> Result<Synced> {
+        let project = Project::find(start)?;
+        let exchange =
+            Exchange::new(store, &project, Branch::of(&project, self.remote.as_deref())?)?;
+        exchange.run(|exchange, synced| {
+            let tip = exchange.branch.fetch()?;
+            match self.no_push {
+                true => exchange.take_in(tip.as_deref(), synced).map(drop),
+                false => exchange.trade(tip, synced),
+            }
+        })
+    }
+}
+
+/// Whether a new store here would be filled from the remote, as far as the last fetch shows.
+pub(crate) fn known_remote(project: &Project) -> Option<String> {
+    let branch = Branch::of(project, None).ok()?;
+    branch.last_fetched().map(|_| branch.remote)
+}
+
+/// Fills a new store from the remote's, if there is one. It pushes nothing.
+pub(crate) fn pick_up(store: &Store, project: &Project) -> Result<Option<Synced>> {
+    let Ok(branch) = Branch::of(project, None) else { return Ok(None) };
+    let Some(tip) = branch.glance() else { return Ok(None) };
+    let take_in =
+        |exchange: &Exchange, synced: &mut Synced| exchange.take_in(Some(&tip), synced).map(drop);
+    Exchange::new(store, project, branch)?.run(take_in).map(Some)
+}
+
+/// Runs `work` while no sync runs, in a folder that is cleared before and after.
+pub(crate) fn in_turn<T>(store: &Path, work: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+    let scratch = store.join("local/sync");
+    create_folder(&store.join("local"))?;
+    FileLock::new(scratch.with_extension("lock"), TURN_PATIENCE).hold(|| {
+        remove_folder(&scratch)?;
+        let done = work(&scratch);
+        let _ = remove_folder(&scratch);
+        done
+    })
+}
+
+struct Exchange<'a> {
+    store: &'a Store,
+    project: &'a Project,
+    branch: Branch,
+    folder: PathBuf,
+    scratch: PathBuf,
+}
+
+impl<'a> Exchange<'a> {
+    fn new(store: &'a Store, project: &'a Project, branch: Branch) -> Result<Self> {
+        let folder = project.required_store()?;
+        if store.backend_name() != "files" {
+            return Err(Error::new(
+                ErrorCode::Refused,
+                "this store is in a database, which every machine shares already",
+                "To share it through git instead, move it back with `calc migrate files`.",
+            ));
+        }
+        Ok(Self { store, project, branch, folder, scratch: PathBuf::new() })
+    }
+
+    fn run(mut self, work: impl FnOnce(&Self, &mut Synced) -> Result<()>) -> Result<Synced> {
+        let mut synced = Synced { remote: self.branch.remote.clone(), ..Synced::default() };
+        let done = in_turn(&self.folder.clone(), |scratch| {
+            self.scratch = scratch.to_owned();
+            work(&self, &mut synced)
+        });
+        // A restore must not bring back the order from before. If this fails, the next one mends it.
+        if let Some(history) = History::of(self.project)? {
+            let _ = history
+                .snapshot(self.store.actor().name(), &format!("Sync with {}", synced.remote));
+        }
+        match done {
+            Ok(()) => Ok(synced),
+            Err(error) => Err(with_progress(error, &synced)),
+        }
+    }
+
+    /// Merges, pushes, and starts again whenever another clone has pushed first.
+    fn trade(&self, mut tip: Option<String>, synced: &mut Synced) -> Result<()> {
+        let unconfirmed = self.project.git_folder().unwrap_or(&self.folder).join(UNCONFIRMED_PUSH);
+        for _ in 0..ATTEMPTS {
+            let (sent, has_news) = self.take_in(tip.as_deref(), synced)?;
+            if !has_news {
+                let _ = std::fs::remove_file(&unconfirmed);
+                return Ok(());
+            }
+            let draft = self.branch.draft(tip.as_deref(), &self.files_to_push()?, &self.scratch)?;
+            let subject = format!(
+                "Sync {} from {}",
+                counted(sent, "transaction"),
+                one_line(self.store.actor().name(), 60)
+            );
+            create_folder(&unconfirmed.with_file_name(""))?;
+            replace_durably(&unconfirmed, b"")?;
+            let pushed = draft.push(&subject);
+            let now = self.branch.fetch();
+            if now.is_ok() {
+                let _ = std::fs::remove_file(&unconfirmed);
+            }
+            match (pushed, now) {
+                (Ok(commit), now) => {
+                    (synced.sent, synced.pushed) = (sent, true);
+                    // The fetch brought the commit into the repository, unless it failed.
+                    return now.map_or(Ok(()), |_| self.branch.note_synced(&commit));
+                }
+                (Err(_), Ok(now)) if now != tip => tip = now,
+                (Err(error), _) => return Err(error),
+            }
+        }
+        Err(Error::new(
+            ErrorCode::Busy,
+            "other clones kept pushing first",
+            "Nothing is lost. Repeat `calc sync`.",
+        ))
+    }
+
+    fn shared(&self) -> PathBuf {
+        self.scratch.join("shared")
+    }
+
+    /// Merges a commit into the store, and leaves the journal to push in `shared`. Returns how
+    /// many transactions that adds to the commit's, and whether it differs from it at all.
+    fn take_in(&self, tip: Option<&str>, synced: &mut Synced) -> Result<(u64, bool)> {
+        remove_folder(&self.scratch)?;
+        let (shared, base) = (self.shared(), self.scratch.join("base"));
+        create_folder(&base)?;
+        let is_setting = |name: &str| settings::FILES.contains(&name);
+        if let Some(tip) = tip {
+            self.branch.extract(tip, &shared, |name| {
+                name == MARKER || is_setting(name) || is_segment(name)
+            })?;
+            self.check_remote(&shared)?;
+        }
+        let merged = self
+            .store
+            .merge_with(&FilesBackend::open(&shared)?)
+            .map_err(|error| self.blame(error, &shared))?;
+        synced.received += merged.received;
+        synced.renumbered.extend(merged.renumbered);
+        synced.concerns.extend(merged.concerns);
+
+        if let Some(commit) = self.branch.last_synced() {
+            self.branch.extract(&commit, &base, is_setting)?;
+        }
+        let (sides, mut sent) =
+            (Sides { base: &base, theirs: &shared, ours: &self.folder }, merged.sent);
+        let mut has_news = tip.is_none() || merged.has_changed_other;
+        for name in settings::FILES {
+            let outcome = settings::merge(self.store, &sides, name)?;
+            synced.updated.extend((!matches!(outcome, Outcome::Kept)).then(|| name.to_owned()));
+            if let Outcome::Overtaken(concern) = outcome {
+                synced.concerns.push(concern);
+                sent += self.store.merge_with(&FilesBackend::open(&shared)?)?.sent;
+            }
+            has_news |= settings::differ(&sides, name)?;
+        }
+        tip.map_or(Ok(()), |tip| self.branch.note_synced(tip))?;
+        Ok((sent, has_news || sent > 0))
+    }
+
+    fn check_remote(&self, shared: &Path) -> Result<()> {
+        if shared.join(MARKER).exists() {
+            return check_format(shared).map_err(|error| self.blame(error, shared));
+        }
+        Err(Error::new(
+            ErrorCode::Refused,
+            format!("the branch {BRANCH} of {} does not hold a CALC store", self.branch.remote),
+            "Nothing was changed. Rename that branch, or sync with another remote by --remote.",
+        ))
+    }
+
+    /// Damage in the remote's journal is not for `calc doctor`.
+    fn blame(&self, error: Error, shared: &Path) -> Error {
+        let copy = shared.display().to_string();
+        if error.code != ErrorCode::Damaged || !error.message.contains(&copy) {
+            return error;
+        }
+        let place = format!("{}/{BRANCH}", self.branch.remote);
+        let hint = format!(
+            "Nothing was changed here. Find the commit with `git log -p {place}`, and revert it."
+        );
+        Error::new(error.code, error.message.replace(&copy, &place), hint)
+    }
+
+    /// Each file's name on the branch, and its path here.
+    fn files_to_push(&self) -> Result<Vec<(String, PathBuf)>> {
+        let inside = |root: &Path, folder: &str| {
+            let names = root.join(folder).read_dir().into_iter().flatten().flatten();
+            names
+                .map(|file| {
+                    (format!("{folder}/{}", file.file_name().to_string_lossy()), file.path())
+                })
+                .collect::<Vec<_>>()
+        };
+        let own = [MARKER, ".gitattributes"].into_iter().chain(settings::FILES).chain(VIEWS);
+        let mut files: Vec<_> = own.map(|name| (name.to_owned(), self.folder.join(name))).collect();
+        files.extend(
+            inside(&self.folder, "archive")
+                .into_iter()
+                .filter(|(name, _)| name.ends_with(".md") && !name.contains('\n')),
+        );
+        files.extend(inside(&self.shared(), "journal"));
+        // A link could lead to any file of this machine.
+        files.retain(|(_, path)| path.symlink_metadata().is_ok_and(|file| file.is_file()));
+        Ok(files)
+    }
+}
+
+fn is_segment(name: &str) -> bool {
+    let number = name.strip_prefix("journal/").and_then(|name| name.strip_suffix(".jsonl"));
+    number.is_some_and(|number| number.parse::<u32>().is_ok())
+}
+
+/// A sync that fails to push has still changed ids here, which its caller must hear.
+fn with_progress(error: Error, synced: &Synced) -> Error {
+    if synced.received == 0 {
+        return error;
+    }
+    let moves =
+        synced.renumbered.iter().map(|moved| format!("; {} is now {}", moved.from, moved.to));
+    let concerns =
+        synced.concerns.iter().map(|concern| format!("; {} is under Needs Human", concern.id));
+    let news = one_line(&moves.chain(concerns).collect::<String>(), 1000);
+    let hint = format!("{} What the remote had was taken in{news}.", error.hint);
+    Error::new(error.code, error.message, hint)
+}
