@@ -529,6 +529,22 @@ export class Operations extends Caller {
   }
 
   /**
+   * Exchanges the store with the `calc-context` branch of the project's remote. It is safe to
+   * repeat.
+   */
+  sync(options?: t.SyncOptions): Promise<t.Synced> {
+    return this.wait("sync", {}, options);
+  }
+
+  /**
+   * Removes a secret from the journal, the views, the index and the snapshots. It is safe to
+   * repeat.
+   */
+  redact(options?: t.RedactOptions): Promise<t.Redacted> {
+    return this.wait("redact", {}, options);
+  }
+
+  /**
    * Handles an agent CLI's hook as `calc hook` does. It returns the JSON to print for that CLI, or
    * null if there is nothing to print. Trouble with the store blocks nothing, and is a warning.
    * @param cli The CLI that fired it.

@@ -39,6 +39,7 @@ export type ErrorCode =
   | "no_change"
   | "own_work"
   | "hop_limit"
+  | "renumbered"
   | "refused"
   | "not_found"
   | "no_store"
@@ -762,6 +763,30 @@ export interface Reading {
   limit: string | null;
 }
 
+/** What a redaction did. */
+export interface Redacted {
+  /** How many transactions held it. */
+  transactions: number;
+  /** The store's other files that held it. */
+  files: string[];
+  /** How many snapshots were replaced by one without it. */
+  snapshots: number;
+  /** Whether it has, or may have, left this machine. If so, only revoking it helps. */
+  pushed: boolean;
+  /** Where it is still to be found, and what to do about that. */
+  notes: string[];
+}
+
+/** A record whose id another clone had used first. */
+export interface Renumbered {
+  /** Its id before the sync. */
+  from: string;
+  /** Its id now. */
+  to: string;
+  /** The title, if it is a task. */
+  title: string | null;
+}
+
 /** A review. */
 export interface Review {
   /** Its id. */
@@ -919,6 +944,24 @@ export interface Survey {
   budget: RunBudget;
   /** The store's time. */
   now: string;
+}
+
+/** What a sync did. */
+export interface Synced {
+  /** The remote's name. */
+  remote: string;
+  /** How many transactions came from other clones. */
+  received: number;
+  /** How many transactions the remote gained. */
+  sent: number;
+  /** Whether a commit was pushed. */
+  pushed: boolean;
+  /** The records that have new ids, because another clone used theirs first. */
+  renumbered: Renumbered[];
+  /** What no longer held, and is now under Needs Human. */
+  concerns: Concern[];
+  /** The settings files that changed here, such as `agents.yaml`. */
+  updated: string[];
 }
 
 /** A unit of work. */
@@ -1519,6 +1562,22 @@ export interface ImportFromOptions {
 export interface DoctorOptions {
   /** Also set damaged lines of the journal aside, and put back missing files. */
   fix?: boolean | undefined;
+}
+
+/** The options of `sync`. */
+export interface SyncOptions extends Abortable {
+  /** Take in what the remote has, and send nothing. */
+  noPush?: boolean | undefined;
+  /** The remote. The default is the one last synced with, `origin`, or the only one. */
+  remote?: string | undefined;
+}
+
+/** The options of `redact`. */
+export interface RedactOptions extends Abortable {
+  /** The task, message, decision, log entry, memory or concern whose texts are all to go. */
+  id?: string | undefined;
+  /** The secret itself. Only that is removed, wherever in the store it is. */
+  text?: string | undefined;
 }
 
 /** The options of `handleHook`. */

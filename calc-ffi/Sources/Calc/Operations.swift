@@ -1247,6 +1247,38 @@ extension Store {
         ])
     }
 
+    /// Exchanges the store with the `calc-context` branch of the project's remote. It is safe to
+    /// repeat.
+    /// - Parameter noPush: Take in what the remote has, and send nothing.
+    /// - Parameter remote: The remote. The default is the one last synced with, `origin`, or the
+    ///   only one.
+    @discardableResult
+    public func sync(
+        noPush: Bool = false,
+        remote: String? = nil
+    ) async throws -> Synced {
+        try await self.wait("sync", [
+            "no_push": noPush,
+            "remote": remote,
+        ])
+    }
+
+    /// Removes a secret from the journal, the views, the index and the snapshots. It is safe to
+    /// repeat.
+    /// - Parameter id: The task, message, decision, log entry, memory or concern whose texts are
+    ///   all to go.
+    /// - Parameter text: The secret itself. Only that is removed, wherever in the store it is.
+    @discardableResult
+    public func redact(
+        id: String? = nil,
+        text: String? = nil
+    ) async throws -> Redacted {
+        try await self.wait("redact", [
+            "id": id,
+            "text": text,
+        ])
+    }
+
     /// Handles an agent CLI's hook as `calc hook` does. It returns the JSON to print for that CLI,
     /// or null if there is nothing to print. Trouble with the store blocks nothing, and is a
     /// warning.

@@ -58,6 +58,8 @@ public enum ErrorCode: String, Codable, CaseIterable, Sendable {
     case ownWork = "own_work"
     /// A chain of replies is too long.
     case hopLimit = "hop_limit"
+    /// A sync gave that id to another record.
+    case renumbered = "renumbered"
     /// A rule without a code of its own said no.
     case refused = "refused"
     /// There is no such record.
@@ -989,6 +991,30 @@ public struct Reading: Codable, Hashable, Sendable {
     public let limit: String?
 }
 
+/// What a redaction did.
+public struct Redacted: Codable, Hashable, Sendable {
+    /// How many transactions held it.
+    public let transactions: Int
+    /// The store's other files that held it.
+    public let files: [String]
+    /// How many snapshots were replaced by one without it.
+    public let snapshots: Int
+    /// Whether it has, or may have, left this machine. If so, only revoking it helps.
+    public let pushed: Bool
+    /// Where it is still to be found, and what to do about that.
+    public let notes: [String]
+}
+
+/// A record whose id another clone had used first.
+public struct Renumbered: Codable, Hashable, Sendable {
+    /// Its id before the sync.
+    public let from: String
+    /// Its id now.
+    public let to: String
+    /// The title, if it is a task.
+    public let title: String?
+}
+
 /// A review.
 public struct Review: Codable, Hashable, Sendable {
     /// Its id.
@@ -1171,6 +1197,24 @@ public struct Survey: Codable, Hashable, Sendable {
     public let budget: RunBudget
     /// The store's time.
     public let now: Date
+}
+
+/// What a sync did.
+public struct Synced: Codable, Hashable, Sendable {
+    /// The remote's name.
+    public let remote: String
+    /// How many transactions came from other clones.
+    public let received: Int
+    /// How many transactions the remote gained.
+    public let sent: Int
+    /// Whether a commit was pushed.
+    public let pushed: Bool
+    /// The records that have new ids, because another clone used theirs first.
+    public let renumbered: [Renumbered]
+    /// What no longer held, and is now under Needs Human.
+    public let concerns: [Concern]
+    /// The settings files that changed here, such as `agents.yaml`.
+    public let updated: [String]
 }
 
 /// A unit of work.

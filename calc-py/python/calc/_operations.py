@@ -1563,6 +1563,46 @@ class Operations(Caller):
         result: Any = self._call("snapshot", given)
         return t.Snapshot._read(result)
 
+    def sync(
+        self,
+        *,
+        no_push: bool = False,
+        remote: str | None = None,
+    ) -> t.Synced:
+        """Exchanges the store with the `calc-context` branch of the project's remote. It is safe to
+        repeat.
+
+        Args:
+            no_push: Take in what the remote has, and send nothing.
+            remote: The remote. The default is the one last synced with, `origin`, or the only one.
+        """
+        given: dict[str, object] = {
+            "no_push": no_push,
+            "remote": remote,
+        }
+        result: Any = self._call("sync", given)
+        return t.Synced._read(result)
+
+    def redact(
+        self,
+        *,
+        id: str | None = None,
+        text: str | None = None,
+    ) -> t.Redacted:
+        """Removes a secret from the journal, the views, the index and the snapshots. It is safe to
+        repeat.
+
+        Args:
+            id: The task, message, decision, log entry, memory or concern whose texts are all to go.
+            text: The secret itself. Only that is removed, wherever in the store it is.
+        """
+        given: dict[str, object] = {
+            "id": id,
+            "text": text,
+        }
+        result: Any = self._call("redact", given)
+        return t.Redacted._read(result)
+
     def handle_hook(
         self,
         cli: t.AgentCli,

@@ -62,6 +62,8 @@ __all__ = [
     "PaneState",
     "Publication",
     "Reading",
+    "Redacted",
+    "Renumbered",
     "Review",
     "Routing",
     "Run",
@@ -75,6 +77,7 @@ __all__ = [
     "Snapshot",
     "Status",
     "Survey",
+    "Synced",
     "Task",
     "TaskCounts",
     "TaskList",
@@ -113,6 +116,7 @@ ErrorCode = Literal[
     "no_change",
     "own_work",
     "hop_limit",
+    "renumbered",
     "refused",
     "not_found",
     "no_store",
@@ -1161,6 +1165,43 @@ class Reading(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Redacted(Record):
+    """What a redaction did."""
+
+    transactions: int
+    """How many transactions held it."""
+    files: list[str]
+    """The store's other files that held it."""
+    snapshots: int
+    """How many snapshots were replaced by one without it."""
+    pushed: bool
+    """Whether it has, or may have, left this machine. If so, only revoking it helps."""
+    notes: list[str]
+    """Where it is still to be found, and what to do about that."""
+
+    @staticmethod
+    def _read(fields: Any) -> Redacted:
+        return adopt(Redacted, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Renumbered(Record):
+    """A record whose id another clone had used first."""
+
+    from_: str
+    """Its id before the sync."""
+    to: str
+    """Its id now."""
+    title: str | None
+    """The title, if it is a task."""
+
+    @staticmethod
+    def _read(fields: Any) -> Renumbered:
+        fields["from_"] = fields.pop("from")
+        return adopt(Renumbered, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Review(Record):
     """A review."""
 
@@ -1420,6 +1461,34 @@ class Survey(Record):
         fields["budget"] = RunBudget._read(fields["budget"])
         fields["now"] = read_time(fields["now"])
         return adopt(Survey, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Synced(Record):
+    """What a sync did."""
+
+    remote: str
+    """The remote's name."""
+    received: int
+    """How many transactions came from other clones."""
+    sent: int
+    """How many transactions the remote gained."""
+    pushed: bool
+    """Whether a commit was pushed."""
+    renumbered: list[Renumbered]
+    """The records that have new ids, because another clone used theirs first."""
+    concerns: list[Concern]
+    """What no longer held, and is now under Needs Human."""
+    updated: list[str]
+    """The settings files that changed here, such as `agents.yaml`."""
+
+    @staticmethod
+    def _read(fields: Any) -> Synced:
+        if fields["renumbered"]:
+            fields["renumbered"] = [Renumbered._read(item) for item in fields["renumbered"]]
+        if fields["concerns"]:
+            fields["concerns"] = [Concern._read(item) for item in fields["concerns"]]
+        return adopt(Synced, fields)
 
 
 @dataclass(frozen=True, kw_only=True)

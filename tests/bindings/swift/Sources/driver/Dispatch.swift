@@ -76,6 +76,8 @@ func perform(_ step: Step, on store: Store) async throws -> any Encodable {
     case "doctor": return try store.doctor(fix: step.optional("fix"))
     case "take_warnings": return try store.takeWarnings()
     case "snapshot": return try store.snapshot(step.required("subject"))
+    case "sync": return try await store.sync(noPush: step.optional("no_push"), remote: step.optional("remote"))
+    case "redact": return try await store.redact(id: step.optional("id"), text: step.optional("text"))
     case "handle_hook": return try store.handleHook(step.required("cli"), payload: step.required("payload"), agent: step.optional("agent"))
     case "list_panes": return try store.listPanes()
     case "classify_pane": return try store.classifyPane(step.required("cli"), screen: step.required("screen"), title: step.optional("title"))
