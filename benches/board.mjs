@@ -8,7 +8,7 @@ import { Project, launch, newPage } from "../tests/board/stage.mjs";
 
 /** The smaller is enough to fill the columns, so both draw as many cards. */
 const SIZES = [500, 10_000];
-const ROUNDS = 30;
+const ROUNDS = 20;
 const TARGET = 1.5;
 /** Longer than the page rests between two updates. */
 const SETTLE_MS = 400;
