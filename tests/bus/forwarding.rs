@@ -1,3 +1,4 @@
+use std::fs::File;
 use std::net::TcpListener;
 
 use serde_json::json;
@@ -69,4 +70,22 @@ fn a_bus_that_is_told_to_forward_to_itself_or_in_a_ring_does_not_echo() {
     alone.ok(&["publish", "tick", "1"]);
     forward_to(&alone, &bus);
     assert_eq!(column(&bus.get("/events").json()["events"], "type"), ["tick"]);
+}
+
+#[test]
+fn what_a_hook_writes_is_forwarded_too() {
+    let desk = with_token(&Sandbox::new());
+    let bus = Served::start(&desk);
+    let laptop = with_token(&Sandbox::new());
+    laptop.write(".context/agents.yaml", format!("bus:\n  forward:\n    url: {}\n", bus.http));
+    laptop.ok(&["trust", "--yes"]);
+    let lock = laptop.path(".context/local/bus/forward.lock");
+    eventually("the first forwarder has gone", || {
+        File::open(&lock).is_ok_and(|lock| lock.try_lock_shared().is_ok())
+    });
+    let start = json!({"hook_event_name": "SessionStart", "session_id": "one", "source": "startup", "cwd": laptop.dir});
+    laptop.run_with_input(&["hook", "claude"], start.to_string()).ok();
+    eventually("it arrived", || {
+        bus.get("/events?type=agent.checkin").json()["events"][0]["source"] == "claude"
+    });
 }

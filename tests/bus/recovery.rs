@@ -6,6 +6,7 @@ use std::sync::Mutex;
 use calc_core::backend::{Backend, Entry, FilesBackend, Position};
 use serde_json::{Value, json};
 
+use crate::common::postgres::Postgres;
 use crate::common::served::Served;
 use crate::common::{Sandbox, column};
 use crate::mocks::Mock;
@@ -144,4 +145,70 @@ fn with_no_trail_a_subscriber_is_told_and_a_sink_goes_on_by_time() {
     eventually("the sink went on", || {
         webhook.payloads() == [1] && sink_status(&project)["lag"] == 0
     });
+}
+
+#[test]
+fn readers_carry_on_after_a_move_to_postgresql_and_hear_other_machines() {
+    let Some(server) = Postgres::start() else { return };
+    let webhook = Mock::webhook();
+    let project = configured(
+        json!({"sinks": {"out": {"kind": "webhook", "url": webhook.url, "topics": "tick"}}}),
+    );
+    let bus = Served::start(&project);
+    post(&bus, "tick", 1);
+    let cursor = Client::subscribed(&bus, "tick", None).1;
+    eventually("the sink caught up", || sink_status(&project)["lag"] == 0);
+    drop(bus);
+    project.ok(&["publish", "tick", "2"]);
+    project.ok(&["migrate", &server.url()]);
+
+    let bus = Served::start(&project);
+    let (mut client, _) = Client::subscribed(&bus, "tick", Some(&cursor));
+    server.another_machine().ok(&["publish", "tick", "3"]);
+    bus.post(
+        "/events",
+        &[4, 5].map(|n| json!({"type": "tick", "source": "test", "payload": n})).into(),
+    );
+    assert_eq!([(); 4].map(|()| client.event()["payload"].take()), [2, 3, 4, 5]);
+    eventually("the sink caught up", || sink_status(&project)["lag"] == 0);
+    assert_eq!(webhook.payloads(), [1, 2, 3, 4, 5]);
+}
+
+#[test]
+fn a_real_sync_and_redaction_reach_a_subscriber_and_a_sink_once() {
+    let webhook = Mock::webhook();
+    let here = configured(
+        json!({"sinks": {"out": {"kind": "webhook", "url": webhook.url, "topics": "task.added"}}}),
+    );
+    here.git(&["clone", "-q", "--bare", ".", "../remote.git"]);
+    here.git(&["remote", "add", "origin", "../remote.git"]);
+    here.ok(&["sync"]);
+    here.git(&["clone", "-q", "../remote.git", "../there"]);
+    let there = here.cd("../there");
+    there.ok(&["init"]);
+    there.add("Theirs");
+    there.ok(&["sync"]);
+
+    let bus = Served::start(&here);
+    let (mut client, start) = Client::subscribed(&bus, "task.added", None);
+    let mut await_title = |title: &str| {
+        assert_eq!(client.event()["payload"]["title"], title);
+        eventually("the sink caught up", || sink_status(&here)["lag"] == 0);
+    };
+    here.add("A pasted password");
+    await_title("A pasted password");
+    here.ok(&["sync"]);
+    await_title("Theirs");
+    here.ok(&["redact", "T-002"]);
+    here.add("Last");
+    await_title("Last");
+    assert_eq!(
+        column(&webhook.payloads().into(), "title"),
+        ["A pasted password", "Theirs", "Last"]
+    );
+    let (mut late, _) = Client::subscribed(&bus, "task.added", Some(&start));
+    assert_eq!(
+        [(); 3].map(|()| late.event()["payload"]["title"].take()),
+        ["Theirs", "[redacted]", "Last"]
+    );
 }
