@@ -86,7 +86,11 @@ fn latencies(bus: &Served) -> Vec<Duration> {
     let subscribers = sockets.into_iter().map(|mut socket| {
         std::thread::spawn(move || {
             let arrival = |tick| {
-                let (frame, late) = (socket.read().unwrap(), (first + TICK * tick).elapsed());
+                // A ping may come between two events.
+                let frame = std::iter::repeat_with(|| socket.read().unwrap())
+                    .find(Message::is_text)
+                    .unwrap();
+                let late = (first + TICK * tick).elapsed();
                 assert!(frame.to_text().unwrap().contains(&format!(r#""tick":{tick}}}"#)));
                 late
             };
