@@ -44,6 +44,13 @@ impl Timestamp {
         Span((self.0 - earlier.0).max(0))
     }
 
+    /// How far this is from `other`, either way. A sign of life that is dated far ahead is from
+    /// before the clock was set back, and must not pass for a fresh one until the clock catches up.
+    #[doc(hidden)]
+    pub fn distance(self, other: Self) -> Span {
+        Span((self.0 - other.0).abs())
+    }
+
     /// The short form for people: `2026-04-02 08:30Z`.
     pub fn to_minute(self) -> String {
         let full = self.to_string();

@@ -156,7 +156,7 @@ impl Reader<'_> {
 
     fn was_seen_lately(&self, handle: &str) -> Result<bool> {
         let patience = self.config().settings.stale_after;
-        Ok(self.seen(handle)?.is_some_and(|seen| self.now.since(seen.at) < patience))
+        Ok(self.seen(handle)?.is_some_and(|seen| self.now.distance(seen.at) < patience))
     }
 
     /// Whether the handle is checked in and has not fallen silent.

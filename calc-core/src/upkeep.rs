@@ -85,7 +85,7 @@ impl Change<'_> {
         let seat = self.seat_of(&self.actor)?;
         let is_awaited = seat.checked_in || self.count(&owned_by(&seat.handle))? > 0;
         let is_overdue =
-            self.seen(&seat.handle)?.is_none_or(|seen| self.now.since(seen.at) > HEARTBEAT);
+            self.seen(&seat.handle)?.is_none_or(|seen| self.now.distance(seen.at) > HEARTBEAT);
         if is_awaited && is_overdue {
             self.announce("agent.heartbeat", &seat)?;
         }

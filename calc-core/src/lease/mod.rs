@@ -14,6 +14,9 @@ pub(crate) mod overlap;
 
 use overlap::Scope;
 
+/// Clocks differ by this much without having jumped.
+const CLOCK_DRIFT: Span = Span::minutes(1);
+
 output! {
     /// A lock on a file, a folder or a glob.
     pub struct Lease {
@@ -123,6 +126,17 @@ impl Change<'_> {
             )?;
         }
         Ok(live)
+    }
+
+    /// A lease from before the clock was set back would bind until the clock had caught up.
+    fn limit_to_ttl(&mut self, lease: &LeaseRecord) -> Result<LeaseRecord> {
+        let expires_at = self.now.plus(lease.ttl);
+        if lease.expires_at.since(expires_at) <= CLOCK_DRIFT {
+            return Ok(lease.clone());
+        }
+        let lease = LeaseRecord { expires_at, ..lease.clone() };
+        self.keep_if_refused = true;
+        self.save("lock.renewed", &lease).map(|()| lease)
     }
 
     pub fn expire_own_leases(&mut self) -> Result<()> {

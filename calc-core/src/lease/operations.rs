@@ -117,9 +117,9 @@ impl Lock {
             live.into_iter().partition(|lease| lease.holder.handle == change.actor.handle);
         for scope in &wanted {
             for lease in others.iter().filter(|lease| lease.scope.overlaps(scope, ignore_case)) {
-                let refusal = held_by_another(change, scope, lease)?;
                 if !lease.automatic || lease.worktree == worktree {
-                    return Err(refusal);
+                    let lease = change.limit_to_ttl(lease)?;
+                    return Err(held_by_another(change, scope, &lease)?);
                 }
                 let (path, holder) = (&scope.path, &lease.holder.handle);
                 change.warn(format!(

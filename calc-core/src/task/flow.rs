@@ -174,9 +174,11 @@ impl Change<'_> {
                 continue;
             };
             let seen = self.seen(&owner.handle)?.map(|seen| seen.at);
-            let last_sign = seen.unwrap_or_default().max(task.updated_at);
+            let nearer =
+                seen.filter(|seen| self.now.distance(*seen) < self.now.distance(task.updated_at));
+            let last_sign = nearer.unwrap_or(task.updated_at);
             let is_silent =
-                owner.handle != self.actor.handle && self.now.since(last_sign) >= patience;
+                owner.handle != self.actor.handle && self.now.distance(last_sign) >= patience;
             if is_silent && !crate::sync::local::is_held_elsewhere(self, &task)? {
                 let since = last_sign.to_minute();
                 task.set_status(

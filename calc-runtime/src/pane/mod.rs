@@ -256,7 +256,7 @@ impl Panes {
         let reading = rules.read(&cli, &screen, &capture.title);
         let is_busy = seen.pane.state != PaneState::Idle;
         // Esc fires no hook, so an idle screen outranks any report but one just made.
-        let is_fresh = now.since(presence.state_since) < SCREEN_LAG;
+        let is_fresh = now.distance(presence.state_since) < SCREEN_LAG;
         seen.pane.state = match reading.state {
             _ if !has_the_keyboard(presence) => PaneState::Exited,
             PaneState::Unknown if is_busy => seen.pane.state,
