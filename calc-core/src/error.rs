@@ -114,6 +114,11 @@ pub struct Error {
     pub hint: String,
 }
 
+/// Something else stands where the store keeps a file or folder of its own.
+#[derive(Debug, thiserror::Error)]
+#[error("{} is a link or a special file", .0.display())]
+pub(crate) struct NotPlain(pub std::path::PathBuf);
+
 impl Error {
     /// Makes an error. Backends and workspaces outside this crate use it too.
     pub fn new(code: ErrorCode, message: impl Into<String>, hint: impl Into<String>) -> Self {
@@ -129,6 +134,10 @@ impl Error {
     pub fn io(action: &str, path: &std::path::Path, cause: &std::io::Error) -> Self {
         use std::io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem, StorageFull};
         let (code, hint) = match cause.kind() {
+            _ if cause.get_ref().is_some_and(|inner| inner.is::<NotPlain>()) => (
+                ErrorCode::System,
+                "CALC follows no link inside its store. Remove it, or put what it stands for in its place.",
+            ),
             PermissionDenied | ReadOnlyFilesystem => (
                 ErrorCode::ReadOnly,
                 "Check the folder's permissions. In a sandbox, use the calc MCP tools, or make \

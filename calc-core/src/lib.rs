@@ -130,7 +130,9 @@ pub use workspace::{Addition, PathKind, Place, Repository, Workspace};
 pub mod internal {
     pub use crate::actor::HUMAN;
     #[cfg(feature = "files")]
-    pub use crate::backend::files::lock::FileLock;
+    pub use crate::backend::files::lock::{FileLock, HeldLock};
+    #[cfg(feature = "postgres")]
+    pub use crate::backend::postgres::address::shown_address;
     pub use crate::config::parse_yaml;
     pub use crate::events::matches_topic;
     pub use crate::events::read::split_cursor;
@@ -141,7 +143,7 @@ pub mod internal {
     #[cfg(feature = "postgres")]
     pub use crate::folder::migrate::{Moved, Mover};
     #[cfg(feature = "files")]
-    pub use crate::folder::{check_format, init::template_of, set_aside_as};
+    pub use crate::folder::{check_format, init::template_of, own, set_aside_as};
     pub use crate::instructions::{FileUpdate, plan as plan_instructions};
     pub use crate::redact::{Redaction, Removal};
     pub use crate::sync::Merged;

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use calc_core::internal::{Moved, Mover, create_folder, read_text, replace_durably};
+use calc_core::internal::{self, Moved, Mover, create_folder, read_text};
 use calc_core::{
     Actor, Error, ErrorCode, Export, Project, Result, ShowObjective, Store, StoreBuilder,
 };
@@ -124,8 +124,8 @@ impl Migration<'_> {
             let folder = project.required_store()?.join("set-aside");
             let paths = (1..).map(|number| folder.join(format!("before-join-{number}.jsonl")));
             let path = paths.into_iter().find(|path| !path.exists()).unwrap_or_default();
-            create_folder(&folder)?;
-            replace_durably(&path, own.text.as_bytes())?;
+            internal::own::create_folder(&folder)?;
+            internal::own::replace_durably(&path, own.text.as_bytes())?;
             moved.notes.push(format!(
                 "The board that was here is set aside. `calc import {}` adds it to the shared one.",
                 path.display()

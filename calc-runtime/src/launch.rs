@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use calc_core::internal::replace_durably;
+use calc_core::internal::own::replace_durably;
 use calc_core::{
     Actor, CheckIn, Error, ErrorCode, HandOverTask, ListTasks, Project, Result, Store, TaskStatus,
     Timestamp,

@@ -4,6 +4,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use calc_core::internal::own;
 use calc_core::{Actor, Error, Project, Result, Span, Timestamp};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -175,7 +176,7 @@ impl Registry {
             let is_last = !presence.cli_sessions.is_empty() && seen.insert(presence.cli);
             let is_running = presence.process.is_some() && presence.is_live();
             if !is_last && !is_running && now.since(presence.seen_at) > KEPT_FOR {
-                for ending in ["json", "notes", "lock", "md"] {
+                for ending in ["json", "notes", "lock", "md", "typing", "woken"] {
                     let _ = fs::remove_file(self.file(&presence.agent, &presence.session, ending));
                 }
             }
@@ -191,31 +192,22 @@ impl Registry {
 
 /// What a local file holds. One that is missing or damaged holds nothing.
 pub(crate) fn load<T: DeserializeOwned>(path: &Path) -> Option<T> {
-    serde_json::from_slice(&fs::read(path).ok()?).ok()
+    serde_json::from_slice(&own::read(path).ok()?).ok()
 }
 
 /// Replaces a local file in one step, without a flush: losing it in a crash costs nothing.
 pub(crate) fn save(path: &Path, value: &impl Serialize) -> Result<()> {
+    let folder = make_folder_for(path)?;
     let write = || -> std::io::Result<()> {
-        let mut staged = tempfile::NamedTempFile::new_in(make_folder_for(path)?)?;
+        let mut staged = tempfile::NamedTempFile::new_in(folder)?;
         std::io::Write::write_all(&mut staged, &serde_json::to_vec(value)?)?;
         Ok(staged.persist(path).map(drop)?)
     };
     write().map_err(|cause| Error::io("write", path, &cause))
 }
 
-/// Makes `local/` and the folder in it, but never a store that was deleted meanwhile.
-pub(crate) fn make_folder_for(path: &Path) -> std::io::Result<&Path> {
+/// Makes the folder of a local file, and returns it.
+pub(crate) fn make_folder_for(path: &Path) -> Result<&Path> {
     let folder = path.parent().unwrap_or(path);
-    if !folder.is_dir() {
-        for folder in folder.parent().into_iter().chain([folder]) {
-            match fs::create_dir(folder) {
-                Err(cause) if cause.kind() != std::io::ErrorKind::AlreadyExists => {
-                    return Err(cause);
-                }
-                _ => {}
-            }
-        }
-    }
-    Ok(folder)
+    own::create_folder(folder).map(|()| folder)
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use calc_core::internal::{Redaction, read_bytes, remove_folder, replace_durably};
+use calc_core::internal::{Redaction, own, read_bytes, remove_folder};
 use calc_core::{MAX_IMPORT_BYTES, Project, Result, ShowObjective, Store};
 use serde::{Deserialize, Serialize};
 
@@ -101,7 +101,7 @@ fn clean(
     }
     let bytes = kind.is_file().then(|| read_bytes(path, MAX_IMPORT_BYTES)).transpose()?.flatten();
     if let Some(without) = bytes.and_then(|bytes| redaction.removed_from(&bytes)) {
-        replace_durably(path, &without)?;
+        own::replace_durably(path, &without)?;
         cleaned.push(path.strip_prefix(store).unwrap_or(path).display().to_string());
     }
     Ok(())

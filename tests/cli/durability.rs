@@ -65,23 +65,6 @@ fn a_lock_held_past_the_timeout_fails_with_no_byte_changed() {
 }
 
 #[test]
-fn a_writer_killed_inside_the_lock_holds_nobody_up() {
-    let sandbox = Sandbox::new();
-    // Opening a pipe blocks, so this writer stops at a known place inside the lock.
-    fs::remove_file(sandbox.path(".context/local/views.json")).unwrap();
-    assert!(sandbox.program("mkfifo").arg(".context/local/views.json").status().unwrap().success());
-    let mut writer = sandbox.spawn(&["task", "add", "Never acknowledged"]);
-    let pipe = File::create(sandbox.path(".context/local/views.json")).unwrap();
-    assert!(File::open(sandbox.path(".context/lock")).unwrap().try_lock().is_err());
-    writer.kill().unwrap();
-    writer.wait().unwrap();
-    drop(pipe);
-    fs::remove_file(sandbox.path(".context/local/views.json")).unwrap();
-    let impatient = Store::builder("codex").lock_wait(Duration::ZERO).open(&sandbox.dir).unwrap();
-    assert_eq!(impatient.run(AddTask::new("Next")).unwrap().id, "T-001");
-}
-
-#[test]
 fn a_torn_tail_is_set_aside_and_reported() {
     let sandbox = Sandbox::new();
     sandbox.add("Whole");

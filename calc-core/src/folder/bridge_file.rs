@@ -1,6 +1,5 @@
 //! Keeping the bridge file and the journal in step.
 
-use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -61,7 +60,7 @@ impl Folder {
     ) -> Result<()> {
         let Some(named) = setting(desk.loaded.config()).map(str::to_owned) else { return Ok(()) };
         let path = self.bridge_path(&named)?;
-        let mut bytes = disk::read_bytes(&path, MAX_BYTES)?;
+        let mut bytes = disk::read_at_once(&path, MAX_BYTES)?;
         let parse =
             |bytes: &[u8]| serde_json::from_str::<Bridge>(&text::decode(bytes, &named).ok()?).ok();
         let saved = match bytes.as_deref().map(parse) {
@@ -102,7 +101,8 @@ impl Folder {
             Ok((bridge::draw(reader, saved.clone())?, bridge::revision(reader)?))
         })?;
         disk::create_folder(&path.with_file_name(""))?;
-        if disk::replace_if(&path, text.as_bytes(), || fs::read(&path).ok() == bytes)?.is_some() {
+        let is_as_read = || disk::read_at_once(&path, MAX_BYTES).is_ok_and(|now| now == bytes);
+        if disk::replace_if(&path, text.as_bytes(), is_as_read)?.is_some() {
             *drawn = Some(DrawnWhole::new(text.as_bytes(), revision));
         }
         Ok(())

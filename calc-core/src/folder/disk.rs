@@ -63,7 +63,22 @@ impl From<&Metadata> for Stat {
 
 /// The bytes of a file, or `None` if there is no such file. Past `limit` it is refused unread.
 pub fn read_bytes(path: &Path, limit: usize) -> Result<Option<Vec<u8>>> {
-    let file = match File::open(path) {
+    read_opened(File::open(path), path, limit)
+}
+
+/// Like [`read_bytes`], for a file that every command reads. It never waits for a pipe.
+pub(crate) fn read_at_once(path: &Path, limit: usize) -> Result<Option<Vec<u8>>> {
+    use std::os::unix::fs::OpenOptionsExt;
+    let flags = rustix::fs::OFlags::NONBLOCK.bits().cast_signed();
+    read_opened(File::options().read(true).custom_flags(flags).open(path), path, limit)
+}
+
+pub(super) fn read_opened(
+    file: io::Result<File>,
+    path: &Path,
+    limit: usize,
+) -> Result<Option<Vec<u8>>> {
+    let file = match file {
         Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(None),
         file => file.at("read", path)?,
     };
@@ -83,7 +98,7 @@ pub fn read_bytes(path: &Path, limit: usize) -> Result<Option<Vec<u8>>> {
 /// Like [`read_bytes`], as text, however an editor saved it.
 pub fn read_text(path: &Path, limit: usize) -> Result<Option<String>> {
     let decode = |bytes: Vec<u8>| text::decode(&bytes, &path.display().to_string());
-    read_bytes(path, limit)?.map(decode).transpose()
+    read_at_once(path, limit)?.map(decode).transpose()
 }
 
 /// Replaces a file in one step, flushed to disk. A symlink stays a symlink, and permissions are kept.
@@ -92,16 +107,18 @@ pub fn replace_durably(path: &Path, bytes: &[u8]) -> Result<()> {
         Ok(link) => path.canonicalize().unwrap_or_else(|_| path.with_file_name("").join(link)),
         Err(_) => path.to_owned(),
     };
-    let write = || -> io::Result<()> {
-        let staged = stage(&target, bytes)?;
-        if let Ok(metadata) = target.metadata() {
-            staged.as_file().set_permissions(metadata.permissions())?;
-        }
-        staged.as_file().sync_all()?;
-        staged.persist(&target)?;
-        sync_folder(folder_of(&target))
-    };
-    write().at("write", path)
+    put(&target, bytes).at("write", path)
+}
+
+/// Puts a new file under this very name, with the permissions of the one that had it.
+pub(super) fn put(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let staged = stage(path, bytes)?;
+    if let Some(old) = path.symlink_metadata().ok().filter(Metadata::is_file) {
+        staged.as_file().set_permissions(old.permissions())?;
+    }
+    staged.as_file().sync_all()?;
+    staged.persist(path)?;
+    sync_folder(folder_of(path))
 }
 
 /// Replaces a file in one step, unless `still_as_read` finds that somebody saved it meanwhile.
@@ -132,7 +149,7 @@ fn stage(path: &Path, bytes: &[u8]) -> io::Result<tempfile::NamedTempFile> {
     Ok(staged)
 }
 
-fn folder_of(path: &Path) -> &Path {
+pub(super) fn folder_of(path: &Path) -> &Path {
     let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty());
     parent.unwrap_or(Path::new("."))
 }
@@ -140,14 +157,6 @@ fn folder_of(path: &Path) -> &Path {
 /// Makes a folder and those above it.
 pub fn create_folder(path: &Path) -> Result<()> {
     fs::create_dir_all(path).at("create", path)
-}
-
-/// Makes one of the store's own folders, but never a store that was deleted meanwhile.
-pub(crate) fn create_subfolder(path: &Path) -> Result<()> {
-    match fs::create_dir(path) {
-        Err(cause) if cause.kind() == ErrorKind::AlreadyExists => Ok(()),
-        created => created.at("create", path),
-    }
 }
 
 /// Removes a folder and all that it holds, if it is there.

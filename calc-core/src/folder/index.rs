@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags, OptionalExtension};
 
-use super::disk::{self, Context, FileId, Stat};
+use super::disk::{Context, FileId, Stat};
+use super::own;
 use crate::backend::Position;
-use crate::backend::files::lock::FileLock;
+use crate::backend::files::lock::{FileLock, HeldLock};
 use crate::state::Order;
 use crate::state::table::{Changes, Page, Range, Table};
 use crate::store::engine::Index;
@@ -28,13 +29,15 @@ pub(crate) struct SqliteIndex {
     open: Option<(Connection, Role)>,
     /// The file as it was when it was found wanting.
     rejected: Option<Stat>,
+    /// Another process began a replacement and got no further, so it is not waited for again.
+    has_waited_in_vain: bool,
 }
 
 enum Role {
     /// The file that everybody uses.
     Shared(FileId),
     /// A replacement in the making, with the lock that keeps others from making one too.
-    Aside { _turn: File },
+    Aside { _turn: HeldLock },
 }
 
 fn failure(cause: rusqlite::Error) -> Error {
@@ -80,7 +83,7 @@ fn advance(
 impl SqliteIndex {
     pub fn new(store: &Path, lock: FileLock, patience: Duration) -> Self {
         let path = store.join("cache").join(format!("index-v{SCHEMA_VERSION}.sqlite"));
-        Self { path, lock, patience, open: None, rejected: None }
+        Self { path, lock, patience, open: None, rejected: None, has_waited_in_vain: false }
     }
 
     fn aside_path(&self) -> PathBuf {
@@ -88,7 +91,12 @@ impl SqliteIndex {
     }
 
     fn is_usable(&self) -> bool {
-        Stat::of(&self.path).is_some_and(|stat| Some(stat) != self.rejected)
+        self.is_own() && Stat::of(&self.path).is_some_and(|stat| Some(stat) != self.rejected)
+    }
+
+    /// SQLite would follow a link.
+    fn is_own(&self) -> bool {
+        !own::is_usurped(&self.path) && own::check_folder(&self.path.with_file_name("")).is_ok()
     }
 
     fn open_shared(&mut self) -> rusqlite::Result<()> {
@@ -97,6 +105,7 @@ impl SqliteIndex {
             (Some((_, Role::Aside { .. })), _) => {}
             (Some((_, Role::Shared(open))), Some(id)) if *open == id => {}
             (_, None) => self.open = None,
+            _ if !self.is_own() => self.open = None,
             (_, Some(id)) => {
                 // SQLite falls back to reading alone where it may not write.
                 let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
@@ -108,14 +117,31 @@ impl SqliteIndex {
         Ok(())
     }
 
+    /// The turn to make a replacement. Another maker is waited for while its file keeps changing.
+    fn take_turn(&mut self, may_wait: bool) -> Result<HeldLock> {
+        let may_wait = may_wait && !self.has_waited_in_vain;
+        let patience = if may_wait { self.patience } else { Duration::ZERO };
+        let turn = FileLock::new(self.path.with_extension("lock"), patience);
+        loop {
+            let before = Stat::of(&self.aside_path());
+            match turn.take() {
+                Err(_) if may_wait && Stat::of(&self.aside_path()) != before => {}
+                taken => {
+                    self.has_waited_in_vain |= may_wait && taken.is_err();
+                    return taken;
+                }
+            }
+        }
+    }
+
     /// Starts a replacement, unless another process has made one meanwhile, or is about to.
     fn open_aside(&mut self, wait_for_turn: bool) -> Result<()> {
-        let (path, turn_path) = (self.aside_path(), self.path.with_extension("lock"));
-        disk::create_subfolder(&self.path.with_file_name(""))?;
-        let turn = File::create(&turn_path).at("create", &turn_path)?;
-        let has_turn = if wait_for_turn { turn.lock().is_ok() } else { turn.try_lock().is_ok() };
-        if has_turn && !self.is_usable() {
-            File::create(&path).at("create", &path)?;
+        let path = self.aside_path();
+        own::create_folder(&self.path.with_file_name(""))?;
+        let turn = self.take_turn(wait_for_turn)?;
+        if !self.is_usable() {
+            let _ = fs::remove_file(&path);
+            File::create_new(&path).at("create", &path)?;
             let connection = Connection::open(&path).map_err(failure)?;
             let create = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
                 CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID";

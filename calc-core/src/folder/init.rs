@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::disk::{self, Context};
-use super::{CHARTER_FILE, CONFIG_FILE};
+use super::{CHARTER_FILE, CONFIG_FILE, own};
 use crate::journal::FORMAT_VERSION;
 use crate::workspace::project::{Project, ROOT_POINTER, STORE_MARKER, STORE_NAMES};
 use crate::{Actor, Error, ErrorCode, Result, ShowObjective, Store};
@@ -123,7 +123,7 @@ pub(super) fn put_missing_files(store: &Path, dry_run: bool) -> Result<Vec<Strin
         if !path.try_exists().at("read", &path)? {
             missing.push(name.to_owned());
             if !dry_run {
-                disk::replace_durably(&path, content.as_bytes())?;
+                own::replace_durably(&path, content.as_bytes())?;
             }
         }
     }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::{LOCAL, disk};
+use super::{LOCAL, disk, own};
 use crate::backend::files::lock::FileLock;
 use crate::backend::{Backend, Entry, FilesBackend, Position, locked};
 use crate::journal::{FORMAT_VERSION, to_json};
@@ -77,15 +77,15 @@ impl Marker {
     }
 
     pub fn spare_text(store: &Path) -> Option<String> {
-        std::fs::read_to_string(spare(store)).ok()
+        String::from_utf8(own::read(&spare(store)).ok()?).ok()
     }
 
     #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
     pub fn write(&self, store: &Path) -> Result<()> {
         let text = to_json(self) + "\n";
-        disk::replace_durably(&store.join(STORE_MARKER), text.as_bytes())?;
-        disk::create_subfolder(&store.join(LOCAL))?;
-        disk::replace_durably(&spare(store), text.as_bytes())
+        own::replace_durably(&store.join(STORE_MARKER), text.as_bytes())?;
+        own::create_folder(&store.join(LOCAL))?;
+        own::replace_durably(&spare(store), text.as_bytes())
     }
 }
 

@@ -230,7 +230,7 @@ impl Mover {
                     kept.display()
                 ));
             }
-            disk::replace_durably(&self.store.join(name), &theirs)?;
+            super::own::replace_durably(&self.store.join(name), &theirs)?;
         }
         Ok(notes)
     }

@@ -20,10 +20,12 @@ pub(crate) mod init;
 mod marker;
 #[cfg(feature = "postgres")]
 pub(crate) mod migrate;
+pub mod own;
 #[cfg(feature = "postgres")]
 mod replica;
 mod views;
 
+use disk::Context;
 use marker::{Marker, Mooring, OwnJournal};
 
 const CONFIG_FILE: &str = "agents.yaml";
@@ -130,13 +132,12 @@ impl StoreBuilder {
 impl Folder {
     /// A file in `local/`, which is made if need be.
     fn local(&self, name: &str) -> Result<PathBuf> {
-        disk::create_subfolder(&self.path.join(LOCAL))?;
+        own::create_folder(&self.path.join(LOCAL))?;
         Ok(self.path.join(LOCAL).join(name))
     }
 
     /// Moves a file that cannot be read out of the way, and says where it is.
     fn set_aside(&self, path: &Path) -> Result<PathBuf> {
-        use disk::Context;
         let kept = set_aside_as(&self.path, path)?;
         std::fs::rename(path, &kept).at("move", path).map(|()| kept)
     }
@@ -145,10 +146,11 @@ impl Folder {
 /// A free name under which the store can keep a file that is being replaced.
 pub fn set_aside_as(store: &Path, file: &Path) -> Result<PathBuf> {
     let folder = store.join("set-aside");
-    disk::create_subfolder(&folder)?;
+    own::create_folder(&folder)?;
     let name = file.file_name().unwrap_or_default().to_string_lossy();
-    let kept =
-        (1..).map(|number| folder.join(format!("{number}-{name}"))).find(|kept| !kept.exists());
+    let kept = (1..)
+        .map(|number| folder.join(format!("{number}-{name}")))
+        .find(|kept| kept.symlink_metadata().is_err());
     Ok(kept.unwrap_or(folder))
 }
 
@@ -225,6 +227,11 @@ impl Home for Folder {
                 Check::failed("files", format!("missing: {missing}. Run `calc doctor --fix`."))
             }
         };
-        Ok(self.remote.iter().map(|remote| remote.check()).chain([files]).collect())
+        // Without some of these a store only goes slowly, and nothing else would say why.
+        let folders = ["archive", "cache", LOCAL, "set-aside"].map(|name| self.path.join(name));
+        let links =
+            folders.iter().filter_map(|folder| own::check_folder(folder).at("use", folder).err());
+        let links = links.map(|error| Check::failed("files", error.in_full()));
+        Ok(self.remote.iter().map(|remote| remote.check()).chain([files]).chain(links).collect())
     }
 }

@@ -108,7 +108,7 @@ impl Replica {
 
     fn give_up(&self, error: Error) -> Source {
         if self.server.as_ref().is_ok_and(PostgresBackend::kept_silent) {
-            let _ = fs::write(&self.silence_file, "\n");
+            let _ = super::own::write(&self.silence_file, b"\n");
         }
         Source::StaleCopy(error)
     }

@@ -1,13 +1,13 @@
 //! Keeping the markdown files and the journal in step.
 
-use std::fs::{self, OpenOptions};
+use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::disk::{self, Context, Stat};
-use super::{Folder, LOCAL};
+use super::{Folder, LOCAL, own};
 use crate::actor::HAND_EDIT;
 use crate::decision::DecisionRecord;
 use crate::edition::Edition;
@@ -63,7 +63,7 @@ impl DrawnWhole {
     }
 
     pub fn is_unedited(&self, path: &Path) -> bool {
-        let bytes = disk::read_bytes(path, MAX_BOARD_BYTES).ok().flatten();
+        let bytes = disk::read_at_once(path, MAX_BOARD_BYTES).ok().flatten();
         bytes.is_some_and(|bytes| crc32fast::hash(&bytes) == self.content)
     }
 }
@@ -109,7 +109,7 @@ pub(super) fn look<T>(desk: &mut Desk, query: impl FnMut(&Reader) -> Result<T>) 
 
 impl Folder {
     fn drawn(&self, reader: &Reader) -> Result<Drawn> {
-        let record = fs::read(self.path.join(LOCAL).join(RECORD_FILE)).unwrap_or_default();
+        let record = own::read(&self.path.join(LOCAL).join(RECORD_FILE)).unwrap_or_default();
         let drawn: Drawn = serde_json::from_slice(&record).unwrap_or_default();
         let edition = reader.revision(Edition::KIND)?;
         Ok(if drawn.edition == edition { drawn } else { drawn.outdated_by(edition) })
@@ -168,7 +168,7 @@ impl Folder {
         }
         if drawn != before {
             let path = self.local(RECORD_FILE)?;
-            overwrite(&path, to_json(&drawn).as_bytes()).at("write", &path)?;
+            own::write(&path, to_json(&drawn).as_bytes()).at("write", &path)?;
         }
         result
     }
@@ -182,7 +182,7 @@ impl Folder {
         was_drawn: bool,
     ) -> Result<(Option<Vec<u8>>, String)> {
         let path = self.path.join(file);
-        let read = disk::read_bytes(&path, limit).and_then(|bytes| {
+        let read = disk::read_opened(own::open_to_read(&path), &path, limit).and_then(|bytes| {
             let text = text::decode(bytes.as_deref().unwrap_or_default(), file)?;
             Ok((bytes, text.replace('\0', "")))
         });
@@ -194,7 +194,7 @@ impl Folder {
                 ));
                 Ok((bytes, String::new()))
             }
-            Err(error) if error.kind() == ErrorKind::Invalid => {
+            Err(error) if error.kind() == ErrorKind::Invalid || own::is_usurped(&path) => {
                 let kept = self.set_aside(&path)?;
                 desk.warn(format!(
                     "{error}. Its edits were not applied: it is kept as {}, and redrawn",
@@ -215,7 +215,7 @@ impl Folder {
         let (text, revision) =
             look(desk, |reader| Ok((Drawing::of(reader)?.text(), board::revision(reader)?)))?;
         let path = self.path.join(board::FILE);
-        if disk::replace_if(&path, text.as_bytes(), || fs::read(&path).ok() == bytes)?.is_some() {
+        if disk::replace_if(&path, text.as_bytes(), || is_still(&path, &bytes))?.is_some() {
             *drawn = Some(DrawnWhole::new(text.as_bytes(), revision));
         }
         Ok(())
@@ -234,8 +234,14 @@ impl Folder {
             *drawn = Some(after);
             return Ok(());
         }
-        let (bytes, saved) =
+        let (bytes, mut saved) =
             self.read_view(desk, L::FILE, crate::MAX_IMPORT_BYTES, drawn.is_some())?;
+        if let Some((bytes, before)) = bytes.as_ref().zip(drawn.as_ref()) {
+            let whole = look(desk, |reader| without_torn_end::<L>(reader, bytes, before))?;
+            if whole < bytes.len() {
+                saved = text::decode(&bytes[..whole], L::FILE)?;
+            }
+        }
         if unedited.is_none() && !saved.is_empty() {
             let last_drawn = drawn.as_ref().map_or(0, |drawn| drawn.last.0);
             by_hand(desk, L::FILE, |change| ledger::take_in::<L>(change, &saved, last_drawn))?;
@@ -245,7 +251,7 @@ impl Folder {
             self.archive::<L>(reader, drawn.as_ref().map_or(0, |drawn| drawn.archived), archived)?;
             let text = format!("{}{}", L::HEADER, ledger::draw::<L>(reader, archived, usize::MAX)?);
             if let Some(stat) =
-                disk::replace_if(&path, text.as_bytes(), || fs::read(&path).ok() == bytes)?
+                disk::replace_if(&path, text.as_bytes(), || is_still(&path, &bytes))?
             {
                 *drawn = Some(DrawnLedger::new::<L>(reader, Some(stat))?);
             }
@@ -257,7 +263,7 @@ impl Folder {
         let Some(page) = L::ARCHIVE_PAGE else { return Ok(()) };
         for after in (from..to).step_by(page as usize) {
             let folder = self.path.join("archive");
-            disk::create_subfolder(&folder)?;
+            own::create_folder(&folder)?;
             let (first, last) = (after + 1, after + page);
             let text = format!(
                 "# Entries {first} to {last}\n{}",
@@ -268,6 +274,26 @@ impl Folder {
         }
         Ok(())
     }
+}
+
+fn is_still(path: &Path, bytes: &Option<Vec<u8>>) -> bool {
+    let limit = bytes.as_ref().map_or(0, Vec::len);
+    disk::read_opened(own::open_to_read(path), path, limit).is_ok_and(|now| now == *bytes)
+}
+
+/// How much of a view is left without an append that a full disk or a crash cut short. Half an
+/// entry has no stamp, and would be taken for a new one.
+fn without_torn_end<L: Ledger>(
+    reader: &Reader,
+    bytes: &[u8],
+    before: &DrawnLedger,
+) -> Result<usize> {
+    let drawn = before.stat.map_or(usize::MAX, |stat| stat.len() as usize);
+    let Some(end) = bytes.get(drawn..).filter(|end| !end.is_empty()) else {
+        return Ok(bytes.len());
+    };
+    let due = ledger::draw::<L>(reader, before.last.0, usize::MAX)?;
+    Ok(if due.as_bytes().starts_with(end) { drawn } else { bytes.len() })
 }
 
 /// Adds the new entries to a file that nobody has edited, if nothing else about it has changed.
@@ -284,17 +310,10 @@ fn append<L: Ledger>(
         return Ok(None);
     }
     let text = ledger::draw::<L>(reader, *number, usize::MAX)?;
-    let mut file = OpenOptions::new().append(true).open(path).at("open", path)?;
+    let mut file = own::open(path, File::options().append(true)).at("open", path)?;
     file.write_all(text.as_bytes()).at("write", path)?;
     // If somebody else appended at the same moment, the size gives it away, and it is read again.
     let expected = before.stat.map(|stat| stat.len() + text.len() as u64);
     DrawnLedger::new::<L>(reader, Stat::of(path).filter(|stat| Some(stat.len()) == expected))
         .map(Some)
-}
-
-/// Writes in place, since emptying a file first makes some filesystems flush it.
-fn overwrite(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
-    let mut file = OpenOptions::new().write(true).create(true).truncate(false).open(path)?;
-    file.write_all(bytes)?;
-    file.set_len(bytes.len() as u64)
 }

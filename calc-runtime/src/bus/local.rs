@@ -1,8 +1,9 @@
 //! The bus's files on this machine, in the store's `local/bus/`.
 
-use std::fs::{File, OpenOptions, TryLockError};
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
+use calc_core::internal::own;
 use calc_core::{Error, Project, Result};
 
 use crate::presence::make_folder_for;
@@ -26,12 +27,13 @@ impl Local {
     /// Opens a file to read and append to, making it if need be.
     pub fn open(&self, name: &str) -> std::io::Result<File> {
         let path = self.path(name);
-        make_folder_for(&path)?;
-        OpenOptions::new().read(true).append(true).create(true).open(path)
+        make_folder_for(&path).map_err(std::io::Error::other)?;
+        own::open(&path, File::options().read(true).append(true).create(true))
     }
 
     /// A lock that lasts as long as the file is open, or `None` while another process has it.
     pub fn try_lock(&self, name: &str) -> Result<Option<File>> {
+        own::create_folder(&self.folder)?;
         let locked = self.open(name).and_then(|file| match file.try_lock() {
             Ok(()) => Ok(Some(file)),
             Err(TryLockError::WouldBlock) => Ok(None),
@@ -41,7 +43,7 @@ impl Local {
     }
 
     pub fn is_locked(&self, name: &str) -> bool {
-        File::open(self.path(name))
+        own::open_to_read(&self.path(name))
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 

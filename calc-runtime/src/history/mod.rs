@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use calc_core::internal::{FileLock, create_folder, one_line, remove_folder, replace_durably};
+use calc_core::internal::{FileLock, create_folder, one_line, own, remove_folder, replace_durably};
 use calc_core::{Check, Error, Project, Result, Timestamp};
 
 mod purge;
@@ -65,7 +65,8 @@ impl History {
 
     pub(crate) fn is_linked(&self) -> bool {
         self.exists()
-            && fs::read_to_string(self.store.join(".git")).is_ok_and(|text| text == self.pointer())
+            && own::read(&self.store.join(".git"))
+                .is_ok_and(|text| text == self.pointer().as_bytes())
     }
 
     /// Creates the repository if need be, and points the store at it.
@@ -79,7 +80,7 @@ impl History {
             create_folder(&self.repository.join("info"))?;
             replace_durably(&self.repository.join("info/attributes"), b"* -text -filter -ident\n")?;
         }
-        replace_durably(&self.store.join(".git"), self.pointer().as_bytes())
+        own::replace_durably(&self.store.join(".git"), self.pointer().as_bytes())
     }
 
     /// When the last snapshot was taken.
@@ -142,7 +143,7 @@ impl History {
             .filter(|name| name.ends_with(".jsonl"))
             .max()
             .unwrap_or_else(|| "000001.jsonl".into());
-        let segment = fs::OpenOptions::new().append(true).create(true).open(journal.join(&last))?;
+        let segment = own::open_to_append(&journal.join(&last))?;
         // The inode in the name shows whether a copy of the project still has the real thing.
         let lifeline =
             self.repository.join(LIFELINE).join(format!("{}-{last}", segment.metadata()?.ino()));
@@ -163,7 +164,7 @@ impl History {
             (fs::read(lifeline.path()).ok()?, staged.join("journal").join(segment));
         latest
             .starts_with(&fs::read(&path).ok()?)
-            .then(|| replace_durably(&path, &latest).ok())??;
+            .then(|| own::replace_durably(&path, &latest).ok())??;
         Some(
             lifeline.metadata().ok()?.ino().to_string() == inode
                 && latest.len() < FULL_SEGMENT_BYTES,

@@ -1,11 +1,11 @@
 //! One session's own state, held for the length of one hook.
 
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use calc_core::{Error, ErrorCode, Project, Result, Store, Timestamp};
+use calc_core::internal::{FileLock, HeldLock};
+use calc_core::{Project, Result, Store, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::presence::{load, make_folder_for, save};
@@ -55,22 +55,13 @@ pub(crate) struct Session {
     as_loaded: Notes,
     heard: Vec<String>,
     /// A CLI runs the hooks of parallel tools at the same time.
-    lock: File,
+    lock: HeldLock,
 }
 
-/// Takes a lock that lasts as long as the file is open.
-pub(super) fn hold(path: &Path, patience: Duration) -> Result<File> {
-    let open =
-        || make_folder_for(path).and_then(|_| File::options().create(true).append(true).open(path));
-    let (file, started) =
-        (open().map_err(|cause| Error::io("open", path, &cause))?, Instant::now());
-    while file.try_lock().is_err() {
-        if started.elapsed() > patience {
-            return Err(Error::new(ErrorCode::Busy, "another hook is still running", "Try again."));
-        }
-        std::thread::sleep(Duration::from_millis(2));
-    }
-    Ok(file)
+/// Takes the lock on a local file.
+pub(super) fn hold(path: &Path, patience: Duration) -> Result<HeldLock> {
+    make_folder_for(path)?;
+    FileLock::new(path.to_owned(), patience).take()
 }
 
 impl Session {

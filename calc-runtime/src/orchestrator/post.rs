@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use calc_core::internal::{create_folder, one_line};
+use calc_core::internal::{one_line, own};
 use calc_core::{Error, ErrorCode, Result, Timestamp};
 
 /// A process that was just killed may leave its lock with a child for a moment.
@@ -43,7 +43,7 @@ impl Post {
         let (request, mut was_held) = (stop_request(store), false);
         let post = Self::await_turn(store, now, STOPPING, || {
             was_held = true;
-            fs::write(&request, "").map_err(|cause| Error::io("write", &request, &cause))
+            own::write(&request, b"").map_err(|cause| Error::io("write", &request, &cause))
         })?;
         post.map(|post| (post, was_held)).ok_or_else(|| {
             let message = format!("the orchestrator has not stopped: {}", holder(store));
@@ -56,7 +56,7 @@ impl Post {
     }
 
     pub fn is_held(store: &Path) -> bool {
-        File::open(lock_path(store)).is_ok_and(|file| file.try_lock_shared().is_err())
+        own::open_to_read(&lock_path(store)).is_ok_and(|file| file.try_lock_shared().is_err())
     }
 
     fn await_turn(
@@ -65,10 +65,10 @@ impl Post {
         patience: Duration,
         mut meanwhile: impl FnMut() -> Result<()>,
     ) -> Result<Option<Self>> {
-        create_folder(&store.join("local"))?;
+        own::create_folder(&store.join("local"))?;
         let (path, started) = (lock_path(store), Instant::now());
         let failed = |cause| Error::io("lock", &path, &cause);
-        let mut lock = File::options().create(true).append(true).open(&path).map_err(failed)?;
+        let mut lock = own::open_to_append(&path).map_err(failed)?;
         loop {
             match lock.try_lock() {
                 Ok(()) => break,
@@ -87,5 +87,5 @@ impl Post {
 }
 
 fn holder(store: &Path) -> String {
-    one_line(&fs::read_to_string(lock_path(store)).unwrap_or_default(), 100)
+    one_line(&String::from_utf8_lossy(&own::read(&lock_path(store)).unwrap_or_default()), 100)
 }

@@ -3,7 +3,7 @@
 //! Each process inherits a locked log as its output. So whether any is alive can be told by
 //! whoever comes later, however the orchestrator that started them died.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use calc_core::internal::create_folder;
+use calc_core::internal::own;
 use calc_core::{Error, Result, Span};
 use rustix::process::{Pid, Signal, kill_process_group};
 
@@ -20,7 +20,8 @@ const POLL: Duration = Duration::from_millis(20);
 const GRACE: Duration = Duration::from_secs(5);
 const TAIL_BYTES: u64 = 4 << 20;
 /// The child records its own id, which leaves no moment at which it runs unrecorded.
-const RECORD_AND_RUN: &str = r#"echo $$ > "$0" && exec "$@""#;
+/// The file is made anew, since the shell would follow a link.
+const RECORD_AND_RUN: &str = r#"command -p rm -f "$0" && set -C && echo $$ > "$0" && exec "$@""#;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Exit {
@@ -38,16 +39,16 @@ impl RunFolder {
     }
 
     pub fn write(&self, name: &str, text: &str) -> Result<PathBuf> {
-        create_folder(&self.0)?;
+        own::create_folder(&self.0)?;
         let path = self.0.join(name);
-        fs::write(&path, text).map_err(|cause| Error::io("write", &path, &cause))?;
+        own::write(&path, text.as_bytes()).map_err(|cause| Error::io("write", &path, &cause))?;
         Ok(path)
     }
 
     /// The end of a log.
     pub fn tail(&self, name: &str) -> String {
         let read = || -> std::io::Result<Vec<u8>> {
-            let (mut file, mut bytes) = (File::open(self.0.join(name))?, Vec::new());
+            let (mut file, mut bytes) = (own::open_to_read(&self.0.join(name))?, Vec::new());
             file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
             file.take(TAIL_BYTES).read_to_end(&mut bytes).map(|_| bytes)
         };
@@ -71,7 +72,7 @@ impl RunFolder {
         is_cancelled: impl Fn() -> bool,
     ) -> Result<Exit> {
         let log = |name: &str| {
-            let file = File::options().create(true).append(true).open(self.0.join(name))?;
+            let file = own::open_to_append(&self.0.join(name))?;
             file.lock_shared().map(|()| file)
         };
         let failed = |cause| Error::io("run a program for", &self.0, &cause);
@@ -97,7 +98,7 @@ impl RunFolder {
     fn is_in_use(&self) -> bool {
         let mut files = fs::read_dir(&self.0).into_iter().flatten().flatten();
         files.any(|file| {
-            let attempt = File::open(file.path()).map(|file| file.try_lock());
+            let attempt = own::open_to_read(&file.path()).map(|file| file.try_lock());
             matches!(attempt, Ok(Err(fs::TryLockError::WouldBlock)))
         })
     }

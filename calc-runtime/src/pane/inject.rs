@@ -1,10 +1,10 @@
 //! Reaching an agent now. Only a fixed nudge is ever typed: the message itself comes through the
 //! agent's hook or its inbox, quoted and attributed, which is also the evidence of its delivery.
 
-use std::fs::File;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use calc_core::internal::FileLock;
 use calc_core::{
     Error, ListTasks, Message, MessageKind, MessageState, Outcome, Result, SendMessage,
     ShowMessage, SurveyWork, TaskStatus,
@@ -22,6 +22,8 @@ const TASK: &str = "[calc] A task is waiting for you. Take it with: calc task ne
 const BEFORE_ENTER: Duration = Duration::from_millis(300);
 /// How long an agent has to show a paste, to take it, and to collect its mail.
 const PATIENCE: Duration = Duration::from_secs(8);
+/// Long enough for another sender to type its nudge and see it taken.
+const TURN_PATIENCE: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(100);
 /// How many of the things that a session was woken for are remembered.
 const REMEMBERED: usize = 500;
@@ -176,8 +178,7 @@ impl Panes {
     fn nudge(&self, session: Presence, due: &Due) -> Result<(), String> {
         let words = |error: Error| error.message;
         let lock = self.registry.file(&session.agent, &session.session, "typing");
-        let held = File::create(&lock).and_then(|file| file.lock().map(|()| file));
-        let _held = held.map_err(|cause| words(Error::io("lock", &lock, &cause)))?;
+        let _held = FileLock::new(lock, TURN_PATIENCE).take().map_err(words)?;
         // Whoever had the lock before may have got it to collect its mail already.
         let mut known = self.woken_for(&session);
         let is_collected = |reason: &String| {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use calc_core::backend::FilesBackend;
 use calc_core::internal::{
-    FileLock, check_format, counted, create_folder, one_line, remove_folder, replace_durably,
+    FileLock, check_format, counted, create_folder, one_line, own, remove_folder, replace_durably,
 };
 use calc_core::{Concern, Error, ErrorCode, Project, Renumbered, Result, Store};
 use serde::{Deserialize, Serialize};
@@ -97,7 +97,7 @@ pub(crate) fn pick_up(store: &Store, project: &Project) -> Result<Option<Synced>
 /// Runs `work` while no sync runs, in a folder that is cleared before and after.
 pub(crate) fn in_turn<T>(store: &Path, work: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
     let scratch = store.join("local/sync");
-    create_folder(&store.join("local"))?;
+    own::create_folder(&store.join("local"))?;
     FileLock::new(scratch.with_extension("lock"), TURN_PATIENCE).hold(|| {
         remove_folder(&scratch)?;
         let done = work(&scratch);
@@ -261,8 +261,9 @@ impl<'a> Exchange<'a> {
                 })
                 .collect::<Vec<_>>()
         };
-        let own = [MARKER, ".gitattributes"].into_iter().chain(settings::FILES).chain(VIEWS);
-        let mut files: Vec<_> = own.map(|name| (name.to_owned(), self.folder.join(name))).collect();
+        let fixed = [MARKER, ".gitattributes"].into_iter().chain(settings::FILES).chain(VIEWS);
+        let mut files: Vec<_> =
+            fixed.map(|name| (name.to_owned(), self.folder.join(name))).collect();
         files.extend(
             inside(&self.folder, "archive")
                 .into_iter()
@@ -270,7 +271,10 @@ impl<'a> Exchange<'a> {
         );
         files.extend(inside(&self.shared(), "journal"));
         // A link could lead to any file of this machine.
-        files.retain(|(_, path)| path.symlink_metadata().is_ok_and(|file| file.is_file()));
+        files.retain(|(_, path)| {
+            path.symlink_metadata().is_ok_and(|file| file.is_file())
+                && own::check_folder(&path.with_file_name("")).is_ok()
+        });
         Ok(files)
     }
 }

@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use calc_core::internal::{parse_yaml, read_bytes, replace_durably, set_aside_as, template_of};
+use calc_core::internal::own::replace_durably;
+use calc_core::internal::{parse_yaml, read_bytes, set_aside_as, template_of};
 use calc_core::{Concern, Error, MAX_TEXT_BYTES, Project, Result, Store};
 
 pub(super) const FILES: [&str; 3] = ["CHARTER.md", "agents.yaml", "screens.yaml"];
@@ -39,7 +40,11 @@ pub(super) fn differ(sides: &Sides, name: &str) -> Result<bool> {
 }
 
 pub(super) fn merge(store: &Store, sides: &Sides, name: &str) -> Result<Outcome> {
-    let Some(theirs) = read(sides.theirs, name)? else { return Ok(Outcome::Kept) };
+    // A link is neither pushed nor written through.
+    let is_own = !sides.ours.join(name).is_symlink();
+    let Some(theirs) = read(sides.theirs, name)?.filter(|_| is_own) else {
+        return Ok(Outcome::Kept);
+    };
     let template = template_of(name).unwrap_or_default();
     let base = read(sides.base, name)?.unwrap_or_else(|| template.to_owned());
     // A file that is new, or was put back from its template, holds nobody's change.

@@ -1,6 +1,6 @@
 //! Keeping a journal of files as the copy of one that is kept elsewhere. The caller holds the lock.
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::FileExt;
 
@@ -8,6 +8,7 @@ use super::FilesBackend;
 use super::segment::{self, CLOSING_BYTES, Mark};
 use crate::backend::{Entry, Position};
 use crate::folder::disk::{self, Context};
+use crate::folder::own;
 use crate::{Result, Timestamp};
 
 impl Mark {
@@ -20,7 +21,7 @@ impl Mark {
 impl FilesBackend {
     fn last_segment(&self) -> Option<(u32, File)> {
         let number = *segment::numbers(&self.journal).ok()?.last()?;
-        Some((number, File::open(segment::path(&self.journal, number)).ok()?))
+        Some((number, own::open_to_read(&segment::path(&self.journal, number)).ok()?))
     }
 
     /// The head, judged by the last bytes alone. `None` if they are not the end of a line.
@@ -59,7 +60,7 @@ impl FilesBackend {
         }
         for (number, bytes) in segments {
             let path = segment::path(&self.journal, number);
-            let file = OpenOptions::new().append(true).create(true).open(&path);
+            let file = own::open_to_append(&path);
             file.and_then(|mut file| file.write_all(&bytes)).at("write", &path)?;
         }
         Ok(at)
@@ -74,7 +75,7 @@ impl FilesBackend {
 
     /// Puts `entries` after `keep`, whatever state the rest is in.
     pub(crate) fn replace_after(&self, keep: Mark, entries: &[Entry]) -> Result<()> {
-        disk::create_subfolder(&self.journal)?;
+        own::create_folder(&self.journal)?;
         self.rewrite(keep, entries).map(drop)
     }
 
@@ -82,7 +83,7 @@ impl FilesBackend {
     pub(crate) fn flush(&self) -> Result<()> {
         for number in segment::numbers(&self.journal).at("read", &self.journal)? {
             let path = segment::path(&self.journal, number);
-            File::open(&path).and_then(|file| file.sync_all()).at("flush", &path)?;
+            own::open_to_read(&path).and_then(|file| file.sync_all()).at("flush", &path)?;
         }
         disk::sync_folder(&self.journal).at("flush", &self.journal)
     }

@@ -1,14 +1,14 @@
 //! The lock that a writer holds for the length of one write.
 
-use std::fs::{File, OpenOptions};
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::fs::{File, TryLockError};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use crate::backend::locked;
-use crate::folder::disk::FileId;
+use crate::folder::disk::{Context, FileId};
+use crate::folder::own;
 use crate::{Error, ErrorCode, Result};
 
 /// How long a write waits for the lock, unless the caller says otherwise.
@@ -23,6 +23,17 @@ pub struct FileLock {
     path: PathBuf,
     patience: Duration,
     holder: Arc<Mutex<Option<ThreadId>>>,
+}
+
+/// A lock that was taken, until this is dropped.
+#[derive(Debug)]
+pub struct HeldLock(File);
+
+impl Drop for HeldLock {
+    fn drop(&mut self) {
+        // Closing is not enough while a child that is being started shares the file.
+        let _ = self.0.unlock();
+    }
 }
 
 struct Holding<'a>(&'a Mutex<Option<ThreadId>>);
@@ -53,17 +64,27 @@ impl FileLock {
         if *locked(&self.holder) == thread {
             return work();
         }
+        let _held = self.take_within(wait)?;
+        *locked(&self.holder) = thread;
+        let _holding = Holding(&self.holder);
+        work()
+    }
+
+    /// Takes the lock for longer than one call. Unlike `hold`, it is not taken twice by one thread.
+    pub fn take(&self) -> Result<HeldLock> {
+        self.take_within(self.patience)
+    }
+
+    fn take_within(&self, wait: Duration) -> Result<HeldLock> {
         let (started, mut pause) = (Instant::now(), FIRST_PAUSE);
         loop {
-            let mut file = fd_lock::RwLock::new(open(&self.path)?);
-            match file.try_write() {
+            let file = own::open_to_append(&self.path).at("open", &self.path)?;
+            match file.try_lock() {
                 // A lock on a file that was deleted meanwhile would keep nobody out.
-                Ok(guard) if FileId::of_open(&guard) == FileId::of(&self.path) => {
-                    *locked(&self.holder) = thread;
-                    let _holding = Holding(&self.holder);
-                    return work();
+                Ok(()) if FileId::of_open(&file) == FileId::of(&self.path) => {
+                    return Ok(HeldLock(file));
                 }
-                Err(cause) if cause.kind() != ErrorKind::WouldBlock => {
+                Err(TryLockError::Error(cause)) => {
                     return Err(Error::io("lock", &self.path, &cause));
                 }
                 _ => {}
@@ -79,9 +100,4 @@ impl FileLock {
             pause = (pause * 2).min(LONGEST_PAUSE);
         }
     }
-}
-
-fn open(path: &Path) -> Result<File> {
-    let file = OpenOptions::new().append(true).create(true).open(path);
-    file.map_err(|cause| Error::io("open", path, &cause))
 }

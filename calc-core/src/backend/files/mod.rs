@@ -1,6 +1,6 @@
 //! A journal in a folder: segments of checksummed JSON lines.
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::{Backend, Entry, Position, locked};
 use crate::folder::disk::{self, Context};
+use crate::folder::own;
 use crate::{Error, ErrorCode, Result, Timestamp};
 
 #[cfg(feature = "postgres")]
@@ -68,7 +69,7 @@ impl FilesBackend {
         let (mut at, mut entries) = (from, Vec::new());
         loop {
             let path = segment::path(&self.journal, at.segment);
-            let stop = match File::open(&path) {
+            let stop = match own::open_to_read(&path) {
                 Ok(file) => segment::read(file, &mut at, limit, &mut entries).at("read", &path)?,
                 Err(cause) if cause.kind() != ErrorKind::NotFound => {
                     return Err(Error::io("read", &path, &cause));
@@ -132,12 +133,15 @@ impl FilesBackend {
     fn write_batch(&self, at: Mark, entries: &[Entry]) -> Result<Mark> {
         let path = segment::path(&self.journal, at.segment);
         let (bytes, end) = segment::encode(at, entries);
-        let file = OpenOptions::new().append(true).create(at.offset == 0).open(&path);
+        let file = own::open(&path, File::options().append(true).create(at.offset == 0));
         let mut file = file.at("open", &path)?;
         let mut write = || -> io::Result<()> {
+            // First, since whoever finds a line in a segment takes it that the segment's name is safe.
+            if at.offset == 0 {
+                disk::sync_folder(&self.journal)?;
+            }
             file.write_all(&bytes)?;
-            file.sync_data()?;
-            if at.offset == 0 { disk::sync_folder(&self.journal) } else { Ok(()) }
+            file.sync_data()
         };
         if let Err(cause) = write() {
             // A write that is reported as failed must not turn up later. If even this fails,

@@ -1,17 +1,24 @@
 //! Setting aside what cannot be read. Nothing here deletes a byte without keeping a copy.
 
-use std::fs::{self, OpenOptions};
-use std::io::Write;
+use std::fs::File;
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use super::FilesBackend;
 use super::segment::{self, Mark};
 use crate::backend::locked;
-use crate::folder::disk::{self, Context};
+use crate::folder::disk::Context;
+use crate::folder::own;
 use crate::{Error, Result};
 
+/// A segment has no limit of its own: one import can be larger than any other file.
+fn read_whole(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    own::open_to_read(path)?.read_to_end(&mut bytes).map(|_| bytes)
+}
+
 pub(super) fn damage_at(path: &Path, offset: u64) -> Error {
-    let bytes = fs::read(path).unwrap_or_default();
+    let bytes = read_whole(path).unwrap_or_default();
     let before = bytes.iter().take(offset as usize);
     let line = 1 + before.filter(|byte| **byte == b'\n').count();
     Error::damaged(format!("{}, line {line}: the checksum does not match", path.display()))
@@ -21,9 +28,9 @@ impl FilesBackend {
     /// Removes the unfinished batch at `torn`. The caller holds the lock.
     pub(super) fn mend_tail(&self, torn: Mark) -> Result<()> {
         let path = segment::path(&self.journal, torn.segment);
-        let bytes = fs::read(&path).at("read", &path)?;
+        let bytes = read_whole(&path).at("read", &path)?;
         let tail = bytes.get(torn.offset as usize..).unwrap_or_default();
-        let mut file = OpenOptions::new().append(true).open(&path).at("open", &path)?;
+        let mut file = own::open(&path, File::options().append(true)).at("open", &path)?;
         let completed = segment::decode(torn.sum, &[tail, b"\n"].concat());
         if completed.is_some_and(|line| !line.more) {
             file.write_all(b"\n").at("write", &path)?;
@@ -47,9 +54,16 @@ impl FilesBackend {
             let mut sums = vec![0];
             for number in segment::numbers(&self.journal).at("read", &self.journal)? {
                 let path = segment::path(&self.journal, number);
-                let bytes = fs::read(&path).at("read", &path)?;
+                let bytes = read_whole(&path).at("read", &path)?;
                 let bytes = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&bytes);
-                for line in bytes.split(|byte| *byte == b'\n') {
+                let mut lines: Vec<&[u8]> = bytes.rsplit(|byte| *byte == b'\n').collect();
+                while let Some(mut line) = lines.pop() {
+                    if let Some(at) = sums.iter().find_map(|sum| segment::joint(*sum, line)) {
+                        damaged.extend([line[at - 1], b'\n']);
+                        count += 1;
+                        lines.push(&line[at..]);
+                        line = &line[..at - 1];
+                    }
                     // An editor's line endings and blank lines are not damage.
                     let line = [line.trim_ascii_end(), b"\n"].concat();
                     match sums.iter().find_map(|sum| segment::decode(*sum, &line)) {
@@ -75,9 +89,9 @@ impl FilesBackend {
 
     pub(crate) fn set_aside(&self, label: &str, bytes: &[u8]) -> Result<PathBuf> {
         let folder = self.folder.join("set-aside");
-        disk::create_folder(&folder)?;
+        own::create_folder(&folder)?;
         let path = folder.join(format!("{label}-{:08x}.txt", crc32fast::hash(bytes)));
-        disk::replace_durably(&path, bytes)?;
+        own::replace_durably(&path, bytes)?;
         Ok(path)
     }
 }

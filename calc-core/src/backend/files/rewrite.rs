@@ -4,11 +4,14 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+
 use super::FilesBackend;
 use super::segment::{self, Mark};
 use crate::Result;
 use crate::backend::Entry;
 use crate::folder::disk::{self, Context};
+use crate::folder::own;
 
 const STAGED: &str = "journal.new";
 const RETIRED: &str = "journal.old";
@@ -21,9 +24,18 @@ impl FilesBackend {
             disk::remove_folder(leftover)?;
         }
         disk::create_folder(&staged)?;
-        let end = self.stage(&staged, keep, entries).at("write", &staged)?;
-        fs::rename(&self.journal, &retired).at("move", &self.journal)?;
-        self.finish_rewrite()?;
+        let end = self.stage(&staged, keep, entries).at("write", &staged).inspect_err(|_| {
+            // On a full disk, half a copy would keep everybody else from writing.
+            let _ = disk::remove_folder(&staged);
+        })?;
+        if renameat_with(CWD, &staged, CWD, &self.journal, RenameFlags::EXCHANGE).is_ok() {
+            disk::sync_folder(&self.folder).at("flush", &self.folder)?;
+            disk::remove_folder(&staged)?;
+        } else {
+            // Not every filesystem can exchange. Whoever comes after a death here finishes the swap.
+            fs::rename(&self.journal, &retired).at("move", &self.journal)?;
+            self.finish_rewrite()?;
+        }
         Ok(end)
     }
 
@@ -44,20 +56,21 @@ impl FilesBackend {
         let new = |number| segment::path(staged, number);
         for number in 1..keep.segment {
             if fs::hard_link(old(number), new(number)).is_err() {
-                fs::copy(old(number), new(number))?;
-                File::open(new(number))?.sync_all()?;
+                let mut copy = File::create_new(new(number))?;
+                io::copy(&mut own::open_to_read(&old(number))?, &mut copy)?;
+                copy.sync_all()?;
             }
         }
-        let mut file = File::create(new(keep.segment))?;
+        let mut file = File::create_new(new(keep.segment))?;
         if keep.offset > 0 {
-            io::copy(&mut File::open(old(keep.segment))?.take(keep.offset), &mut file)?;
+            io::copy(&mut own::open_to_read(&old(keep.segment))?.take(keep.offset), &mut file)?;
         }
         let mut end = keep;
         for entry in entries {
             let at = end.for_writing();
             if at != end {
                 file.sync_all()?;
-                file = File::create(new(at.segment))?;
+                file = File::create_new(new(at.segment))?;
             }
             let (bytes, after) = segment::encode(at, std::slice::from_ref(entry));
             file.write_all(&bytes)?;

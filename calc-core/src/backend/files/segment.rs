@@ -123,6 +123,13 @@ pub(super) fn decode(previous: u32, line: &[u8]) -> Option<Line> {
     })
 }
 
+/// Where a second line starts, if this one is sound but for the line end that should part them.
+pub(super) fn joint(previous: u32, line: &[u8]) -> Option<usize> {
+    let starts = (1..line.len()).filter(|at| line[*at..].starts_with(OPENING.as_bytes()));
+    // Only a payload that imitates the journal has more than one, and each costs a checksum.
+    starts.take(16).find(|at| decode(previous, &[&line[..at - 1], b"\n"].concat()).is_some())
+}
+
 /// The checksums that the line after a damaged one may have been chained to: the one that the
 /// damaged line states, and the one that it should have stated.
 pub(super) fn possible_sums(previous: u32, line: &[u8]) -> Vec<u32> {
@@ -178,7 +185,8 @@ pub(super) fn read(
         }
         let Some(line) = decode(ahead.sum, &bytes) else {
             let is_last = !bytes.ends_with(b"\n") || reader.fill_buf()?.is_empty();
-            return Ok(if is_last { Stop::Torn } else { Stop::Damaged(ahead.offset) });
+            let is_torn = is_last && joint(ahead.sum, &bytes).is_none();
+            return Ok(if is_torn { Stop::Torn } else { Stop::Damaged(ahead.offset) });
         };
         ahead.offset += bytes.len() as u64;
         ahead.sum = line.sum;

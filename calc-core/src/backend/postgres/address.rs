@@ -27,6 +27,11 @@ pub(super) fn unusable(cause: impl fmt::Display) -> Error {
     Error::invalid(format!("the database URL cannot be used: {cause}"), hint)
 }
 
+/// How a URL is shown in messages, or why it cannot be used. It connects to nothing.
+pub fn shown_address(url: &str) -> Result<String> {
+    Address::parse(url).map(|address| address.to_string())
+}
+
 impl Address {
     pub fn parse(url: &str) -> Result<Self> {
         let url = url.trim();

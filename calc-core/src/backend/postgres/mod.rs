@@ -15,7 +15,7 @@ use super::files::segment::Mark;
 use super::{Backend, Entry, Position, locked};
 use crate::{Error, ErrorCode, Result, Timestamp};
 
-mod address;
+pub(crate) mod address;
 mod connection;
 mod link;
 mod listen;

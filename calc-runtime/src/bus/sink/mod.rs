@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use calc_core::internal::replace_durably;
+use calc_core::internal::own::replace_durably;
 use calc_core::{Config, Error, ErrorCode, ListEvents, Result, SinkConfig, Store, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -97,7 +97,7 @@ impl Sink {
 
     fn save(&self, local: &Local, progress: &Progress) -> Result<()> {
         let path = self.file(local);
-        make_folder_for(&path).map_err(|cause| Error::io("write", &path, &cause))?;
+        make_folder_for(&path)?;
         replace_durably(&path, serde_json::json!(progress).to_string().as_bytes())
     }
 
