@@ -64,7 +64,7 @@ fn sixteen_folders_give_one_winner_for_a_claim_and_for_a_lease() {
 }
 
 #[test]
-fn under_contention_every_write_succeeds_and_no_client_is_passed_over() {
+fn under_contention_every_write_succeeds_with_or_without_a_pooler() {
     const CLIENTS: usize = 16;
     const EACH: usize = 12;
     let server = server!();
@@ -140,7 +140,7 @@ fn hooks_give_each_machines_session_its_own_handle_and_guard_its_edits() {
 }
 
 #[test]
-fn mcp_and_the_bindings_dispatcher_find_the_saved_url_with_no_environment() {
+fn mcp_finds_the_saved_url_with_no_environment() {
     let server = server!();
     let here = Sandbox::new();
     let elsewhere = here.with_variable("XDG_CONFIG_HOME", here.path("../config").to_str().unwrap());

@@ -18,5 +18,6 @@ mod copy;
 mod machines;
 mod migrate;
 mod outages;
+mod programs;
 mod relay;
 mod tls;

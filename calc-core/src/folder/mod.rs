@@ -92,7 +92,10 @@ impl StoreBuilder {
             None => None,
             #[cfg(feature = "postgres")]
             Some(id) => {
-                let url = self.database_url.as_ref().map_or(Ok(None), |find| find(id));
+                let url = self
+                    .database_url
+                    .as_ref()
+                    .map_or_else(|| Err(replica::no_url_given()), |find| find(id));
                 let (store, marker, is_hurried) = (path.as_path(), &marker, !self.may_rebuild);
                 let opening = replica::Opening {
                     store,

@@ -61,6 +61,12 @@ pub(super) fn no_url() -> Error {
     Error::new(ErrorCode::Unreachable, "the store is in PostgreSQL, and its URL is not set", hint)
 }
 
+/// For a program that did not say where to look, and which no variable would help.
+pub(super) fn no_url_given() -> Error {
+    let hint = "Open it with `StoreBuilder::database_url`, or with `calc_runtime::store_builder`.";
+    Error { hint: hint.to_owned(), ..no_url() }
+}
+
 impl Marker {
     pub(super) fn key(&self) -> Option<ProjectKey> {
         Some(ProjectKey { name: self.project.clone()?, id: self.id.clone()? })

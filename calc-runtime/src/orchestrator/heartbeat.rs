@@ -132,7 +132,15 @@ impl<'a> Shift<'a> {
                 }
                 sensed => sensed?,
             };
-            let plan = self.beat(&survey, &panes, self.options.once && !is_first)?;
+            let plan = match self.beat(&survey, &panes, self.options.once && !is_first) {
+                // Nor must a database that is away for a while.
+                Err(error) if error.code == ErrorCode::Unreachable && !is_first => {
+                    self.say(format!("not done: {error}"));
+                    self.sleep(cursor, ACTIVE_PAUSE)?;
+                    continue;
+                }
+                plan => plan?,
+            };
             if plan.ending.is_some_and(|ending| ending != Ending::Finished || !self.options.watch) {
                 break Plan { warnings: panes.iter().filter_map(concern).collect(), ..plan };
             }

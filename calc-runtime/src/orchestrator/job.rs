@@ -51,11 +51,15 @@ pub(super) struct Job {
     pub cancelled: Arc<AtomicBool>,
 }
 
-/// A write that must not be given up because the store is busy for a while.
+/// A write that must not be given up because the store is busy for a while, or its database is
+/// restarting.
 pub(super) fn insist<T>(mut write: impl FnMut() -> Result<T>) -> Result<T> {
-    for _ in 0..5 {
+    for _ in 0..6 {
         match write() {
             Err(error) if error.code == ErrorCode::Busy => {}
+            Err(error) if error.code == ErrorCode::Unreachable => {
+                std::thread::sleep(std::time::Duration::from_secs(5))
+            }
             outcome => return outcome,
         }
     }
