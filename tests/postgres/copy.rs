@@ -87,3 +87,28 @@ fn a_namesake_in_another_database_is_not_taken_for_the_project() {
     misled.fails(&["migrate", "files"], 1, "unreachable");
     assert_eq!(misled.all_tasks("title"), ["Ours"]);
 }
+
+#[test]
+fn a_redacted_secret_leaves_the_server_and_each_machines_copy_index_and_views() {
+    const SECRET: &str = "sk-live-4f9a1c77e2b04d";
+    let holders = |machine: &Sandbox| {
+        let grep = machine.program("grep").args(["-rl", SECRET, ".context"]).spawn().unwrap();
+        crate::common::Run::of(grep).stdout
+    };
+    let server = server!();
+    let (here, there) = (server.first_machine(), server.another_machine());
+    here.add(&format!("Rotate {SECRET}"));
+    here.ok(&["decide", "Use the key", "--why", SECRET]);
+    // Enough for the index to be saved.
+    here.ok(&["task", "add", "Long", "--body", &"word ".repeat(4000)]);
+    there.ok(&["status"]);
+    for file in ["journal/", "cache/", "STATE.md", "DECISIONS.md"] {
+        assert_has(&holders(&there), file);
+    }
+    assert_eq!(here.json(&["redact", "--text", SECRET])["pushed"], true);
+    let rows = format!("SELECT count(*) FROM calc.journal WHERE position('{SECRET}' IN entry) > 0");
+    assert_eq!(server.sql(&rows), "0");
+    assert_eq!(there.run(&["status"]).ok().stderr, "");
+    assert_eq!([holders(&here), holders(&there)], ["", ""]);
+    assert_eq!(there.add("Carrying on"), "T-003");
+}
