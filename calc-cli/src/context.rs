@@ -92,7 +92,8 @@ impl Context {
 
     /// Runs an operation and prints its result.
     pub fn run<O: Operation<Output: Render>>(&self, operation: O) -> Result<()> {
-        self.print(&self.store()?.run(operation)?)
+        // The process is about to end, and freeing a long list would be a tenth of its work.
+        self.print(&*std::mem::ManuallyDrop::new(self.store()?.run(operation)?))
     }
 
     /// Like `run`, with other words for people.

@@ -16,7 +16,7 @@ use commands::Cli;
 use context::Context;
 
 fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
+    let cli = match Cli::parse_named().map_or_else(Cli::try_parse, Ok) {
         Ok(cli) => cli,
         Err(usage) => return report_usage(&usage),
     };

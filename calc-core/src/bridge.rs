@@ -1,5 +1,8 @@
 //! The bridge file: one JSON object that older scripts read and overwrite.
 
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde_json::{Map, Value, json};
 
 use crate::markdown::board::{task_line, who};
@@ -94,10 +97,11 @@ pub(crate) fn take_in(change: &mut Change, bridge: &Bridge) -> Result<()> {
     for row in rows("task_queue") {
         take_in_task(change, drawing, row)?;
     }
+    let mut known = Known::default();
     for (key, kind) in [("messages", MessageKind::Message), ("discoveries", MessageKind::Discovery)]
     {
         for row in rows(key) {
-            if !was_sent_here(change, kind, row)? {
+            if !known.has(change, kind, row)? {
                 take_in_message(change, kind, row)?;
             }
         }
@@ -138,13 +142,25 @@ fn parts(kind: MessageKind, row: &Value) -> (&str, &str, Option<&str>, Option<Ti
     )
 }
 
-/// Whether the row is one that was drawn from a message of this store.
-pub(crate) fn was_sent_here(reader: &Reader, kind: MessageKind, row: &Value) -> Result<bool> {
-    let (from, to, Some(content), Some(at)) = parts(kind, row) else { return Ok(false) };
-    let is_same = |sent: &MessageRecord| {
-        Ok(sent.from == from && sent.to == to && text::clip(&sent.text, TEXT_BYTES) == content)
-    };
-    Ok(!reader.list::<MessageRecord>(&sent_at(at)).first_where(1, is_same)?.is_empty())
+/// The messages of each time that a file names. Many may share one, so each time's are read once.
+#[derive(Default)]
+pub(crate) struct Known(BTreeMap<Timestamp, BTreeSet<String>>);
+
+impl Known {
+    /// Whether the row was drawn from a message of this store, or repeats one that came before it.
+    pub fn has(&mut self, reader: &Reader, kind: MessageKind, row: &Value) -> Result<bool> {
+        let (from, to, Some(content), Some(at)) = parts(kind, row) else { return Ok(false) };
+        let key = |sent: MessageRecord| {
+            text::content_key(&[&sent.from, &sent.to, &text::clip(&sent.text, TEXT_BYTES)])
+        };
+        let known = match self.0.entry(at) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => place.insert(
+                reader.list(&sent_at(at)).map(|sent| sent.map(key)).collect::<Result<_>>()?,
+            ),
+        };
+        Ok(!known.insert(text::content_key(&[from, to, content])))
+    }
 }
 
 pub(crate) fn take_in_message(change: &mut Change, kind: MessageKind, row: &Value) -> Result<()> {

@@ -197,6 +197,11 @@ impl LoadedConfig {
         self.config.as_ref().unwrap_or_else(|| &DEFAULTS)
     }
 
+    #[cfg(feature = "files")]
+    pub fn sound(config: Config) -> Self {
+        Self { config: Some(config), ..Self::default() }
+    }
+
     pub fn failed(message: String) -> Self {
         let hint = "Correct it. Until then the board can be read, with the default settings.";
         let mistake = Some(Error::new(ErrorCode::InvalidConfig, message, hint));
@@ -214,6 +219,10 @@ impl LoadedConfig {
             Err(_) if is_only_comments(&text) => Config::default(),
             Err(error) => return Self::failed(located("agents.yaml", &error)),
         };
+        if let Some(name) = config.agents().map(|(name, _)| name).find(|name| !is_name(name)) {
+            let mistake = format!("{:?} cannot be an agent's name", crate::text::clip(name, 80));
+            return Self::failed(at_line_with(&text, name, mistake));
+        }
         let doubts = doubts(&config, &unknown, &text);
         Self { config: Some(config), mistake: None, doubts }
     }
@@ -255,12 +264,17 @@ fn with_spaces_for_tabs(text: &str) -> String {
     text.split_inclusive('\n').map(respace).collect()
 }
 
+fn is_name(name: &str) -> bool {
+    crate::actor::checked_name(name) == Ok(name)
+}
+
+fn at_line_with(text: &str, needle: &str, remark: String) -> String {
+    let has_it = |line: &str| line.split(" #").next().is_some_and(|code| code.contains(needle));
+    let line = text.lines().position(|line| !line.starts_with('#') && has_it(line));
+    format!("agents.yaml, line {}: {remark}", line.unwrap_or(0) + 1)
+}
+
 fn doubts(config: &Config, unknown_paths: &[String], text: &str) -> Vec<String> {
-    let at_line_with = |needle: &str, doubt: String| {
-        let has_it = |line: &str| line.split(" #").next().is_some_and(|code| code.contains(needle));
-        let line = text.lines().position(|line| !line.starts_with('#') && has_it(line));
-        format!("agents.yaml, line {}: {doubt}", line.unwrap_or(0) + 1)
-    };
     let known_keys = TEMPLATE.split_whitespace().filter_map(|word| word.strip_suffix(':'));
     let unknown_keys = unknown_paths.iter().map(|path| {
         let key = path.rsplit('.').next().unwrap_or(path);
@@ -272,7 +286,7 @@ fn doubts(config: &Config, unknown_paths: &[String], text: &str) -> Vec<String> 
                 Some(meant) => format!("`{key}` is not a setting; did you mean `{meant}`?"),
                 None => format!("`{key}` is not a setting that this version knows"),
             };
-        at_line_with(&format!("{key}:"), doubt)
+        at_line_with(text, &format!("{key}:"), doubt)
     });
     let rules = config.routing.iter().flatten().map(|rule| &rule.to);
     let targets = rules.chain(config.stages.iter().flat_map(|stage| &stage.to));
@@ -280,6 +294,7 @@ fn doubts(config: &Config, unknown_paths: &[String], text: &str) -> Vec<String> 
     let strangers: std::collections::BTreeSet<&String> = strangers.collect();
     let strangers = strangers.into_iter().map(|name| {
         at_line_with(
+            text,
             &format!("to: {name}"),
             format!("`{name}` is not under `agents`, so gets no work"),
         )

@@ -138,7 +138,8 @@ pub mod internal {
     pub use crate::events::read::split_cursor;
     #[cfg(feature = "files")]
     pub use crate::folder::disk::{
-        create_folder, read_bytes, read_text, remove_folder, replace_durably,
+        create_folder, read_bytes, read_text, remove_folder, remove_scratch, replace_durably,
+        swap_in,
     };
     #[cfg(feature = "postgres")]
     pub use crate::folder::migrate::{Moved, Mover};

@@ -47,7 +47,8 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         let breaks = matches!(c, '\u{2028}' | '\u{2029}');
         (c.is_control() && c != '\n' && c != '\t') || reorders || breaks
     };
-    if text.contains(is_active) {
+    let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\n'));
+    if !is_plain && text.contains(is_active) {
         let text = text.replace("\r\n", "\n");
         Cow::Owned(text.replace(is_active, "\u{FFFD}"))
     } else {
@@ -57,7 +58,11 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 
 /// The text on one line, printable, and cut to at most `max_bytes` with an ellipsis.
 pub fn one_line(text: &str, max_bytes: usize) -> String {
-    let mut line = String::new();
+    let is_plain = |word: &[u8]| !word.is_empty() && word.iter().all(u8::is_ascii_graphic);
+    if text.len() <= max_bytes && text.as_bytes().split(|byte| *byte == b' ').all(is_plain) {
+        return text.to_owned();
+    }
+    let mut line = String::with_capacity(text.len().min(max_bytes));
     for word in text.split_whitespace() {
         if line.len() > max_bytes {
             break;
@@ -67,7 +72,7 @@ pub fn one_line(text: &str, max_bytes: usize) -> String {
         }
         line.push_str(&printable(word));
     }
-    clip(&line, max_bytes).into_owned()
+    if line.len() <= max_bytes { line } else { clip(&line, max_bytes).into_owned() }
 }
 
 /// The text as a markdown quotation, so that no line of it can pass for the reader's own.

@@ -20,6 +20,7 @@ mod pane;
 mod presence;
 mod process;
 mod redact;
+mod surroundings;
 mod sync;
 mod trust;
 
@@ -40,5 +41,6 @@ pub use pane::{
 pub use presence::{Activity, Presence, Registry, TerminalId};
 pub use process::Process;
 pub use redact::{Redact, Redacted};
+pub use surroundings::machine_sections;
 pub use sync::{SyncStore, Synced};
 pub use trust::{Guarded, Trust};

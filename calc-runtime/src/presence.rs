@@ -201,7 +201,7 @@ pub(crate) fn save(path: &Path, value: &impl Serialize) -> Result<()> {
     let write = || -> std::io::Result<()> {
         let mut staged = tempfile::NamedTempFile::new_in(folder)?;
         std::io::Write::write_all(&mut staged, &serde_json::to_vec(value)?)?;
-        Ok(staged.persist(path).map(drop)?)
+        calc_core::internal::swap_in(staged, path)
     };
     write().map_err(|cause| Error::io("write", path, &cause))
 }

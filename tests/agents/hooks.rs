@@ -475,3 +475,27 @@ fn a_session_that_goes_on_after_its_handle_was_reused_is_told_its_new_one() {
     assert_eq!(registry.live().iter().filter(|session| session.handle == "claude").count(), 1);
     assert_has(&first.prompt(), "checked in as claude-2");
 }
+
+#[test]
+fn no_hook_rebuilds_a_large_index_but_hooks_alone_get_it_rebuilt() {
+    let project = Sandbox::new();
+    let store = Store::open(&project.dir, "codex").unwrap();
+    for _ in 0..3 {
+        store.run(AddTask::new("Large").body("x".repeat(500_000))).unwrap();
+    }
+    drop(store);
+    let index = project.path(".context/cache/index-v1.sqlite");
+    let mishaps: [&dyn Fn() -> std::io::Result<()>; 2] =
+        [&|| std::fs::remove_file(&index), &|| std::fs::write(&index, "garbage ".repeat(1000))];
+    for (number, mishap) in mishaps.iter().enumerate() {
+        mishap().unwrap();
+        let session = Session::new(&project, "claude", &number.to_string());
+        assert_eq!(session.start("startup"), "");
+        let started = std::time::Instant::now();
+        while project.path(".context/cache/rebuilding").exists() {
+            assert!(started.elapsed().as_secs() < 60, "the rebuild never ended");
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }
+        assert_has(&session.prompt(), "checked in as claude");
+    }
+}

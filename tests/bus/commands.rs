@@ -15,6 +15,9 @@ fn status_and_the_digest_say_whether_it_is_running() {
     eventually("the client was counted", || project.ok(&["status"]).contains(&serving));
     assert_has(&project.ok(&["digest"]), &format!("## Bus\n- {serving}"));
 
+    let start = r#"{"hook_event_name": "SessionStart", "session_id": "a", "source": "startup"}"#;
+    assert_has(&project.run_with_input(&["hook", "claude"], start).ok().stdout, &serving);
+
     let second = Served::start(&project);
     drop(bus);
     eventually("the second took over", || project.json(&["status"])["bus"]["http"] == second.http);

@@ -98,3 +98,14 @@ fn the_setting_cannot_overwrite_another_file() {
         assert_eq!(sandbox.read(path), content);
     }
 }
+
+#[test]
+fn messages_that_share_a_time_are_each_taken_in_once() {
+    let sandbox = bridged();
+    let row = |number: usize| json!({"from": "codex", "to": "claude", "timestamp": "2026-04-02T08:31:00Z", "content": format!("Text {number}")});
+    for count in [20, 30] {
+        let rows: Vec<Value> = (0..count).chain([0]).map(row).collect();
+        sandbox.write(BRIDGE, json!({ "messages": rows }).to_string());
+        assert_eq!(messages(&sandbox).len(), count);
+    }
+}

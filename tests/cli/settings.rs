@@ -10,6 +10,8 @@ fn a_mistake_is_reported_with_its_line_and_never_stops_a_read() {
         ("agents:\n  claude: {}\n settings: x\n", "line 3"),
         ("settings:\n\n  stale_after: a while\n", "line 3"),
         ("agents:\n  a: {}\n  a: {}\n", "line 3"),
+        ("agents:\n  a: {}\n  two  spaces: {}\n", "line 3"),
+        ("agents:\n  a: {}\n  '@codex': {}\n", "line 3"),
         ("# rules\nrouting:\n  - words: [x]\n", "line 3"),
     ];
     for (yaml, line) in mistakes {
@@ -53,4 +55,27 @@ fn an_ordinary_resave_or_an_empty_file_reads_cleanly() {
         sandbox.write(SETTINGS, saved);
         assert_eq!(sandbox.run(&["send", "codex", "Hello"]).ok().stderr, "");
     }
+}
+
+#[test]
+fn the_cached_settings_are_never_stale_and_keep_nothing_that_was_removed() {
+    const CACHED: &str = ".context/cache/settings";
+    let sandbox = Sandbox::new();
+    let roster = |name: &str| {
+        sandbox.write(SETTINGS, format!("agents:\n  {name}:\n"));
+        assert_has(&sandbox.ok(&["agent", "list"]), name);
+    };
+    ["ann", "bob"].into_iter().for_each(roster);
+    let sound = sandbox.read(CACHED);
+    assert_has(&sound, "bob");
+    for spoilt in [&sound.replace("bob", "eve"), &sound[..sound.len() / 2], "\0\u{FFFD}", ""] {
+        sandbox.write(CACHED, spoilt);
+        assert_has(&sandbox.ok(&["agent", "list"]), "bob");
+        assert_eq!(sandbox.read(CACHED), sound);
+    }
+    sandbox.write(SETTINGS, "agnets:\n");
+    for _ in 0..2 {
+        assert_has(&sandbox.run(&["agent", "list"]).stderr, "did you mean `agents`");
+    }
+    assert!(!sandbox.path(CACHED).exists());
 }

@@ -78,3 +78,18 @@ fn the_deadline_ends_runs_and_holds_after_a_restart() {
     copy.ok(&["import", "board.jsonl"]);
     assert_has(&copy.ok(&["orchestrate", "--dry-run"]), "start ann");
 }
+
+#[test]
+fn the_output_of_a_run_is_kept_for_thirty_days() {
+    let project = team(&[("ann", DILIGENT)], "");
+    let folder = |name: &str| project.path(&format!(".context/local/runs/{name}"));
+    for (name, days) in [("old", 31), ("recent", 29)] {
+        project.write(&format!(".context/local/runs/{name}/stdout.log"), "Done");
+        let then = std::time::SystemTime::now() - std::time::Duration::from_secs(days * 24 * 3600);
+        for path in [folder(name).join("stdout.log"), folder(name)] {
+            std::fs::File::open(path).unwrap().set_modified(then).unwrap();
+        }
+    }
+    project.ok(&["orchestrate"]);
+    assert_eq!((folder("old").exists(), folder("recent").exists()), (false, true));
+}

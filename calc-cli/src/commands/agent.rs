@@ -8,6 +8,7 @@ use crate::context::Context;
 use crate::text::Text;
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Pick an agent for some work, and say why
     Route {
@@ -32,6 +33,7 @@ pub enum Command {
 }
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Agent {
     /// List the roster, and everybody else who is active
     List,

@@ -21,6 +21,7 @@ use crate::text::Text;
 const RECONNECT_AFTER: Duration = Duration::from_millis(500);
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Put the store on the network: the web board, the event bus and its sinks
     Serve(Options),
@@ -46,6 +47,7 @@ pub struct Options {
 }
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum BusCommand {
     /// Show whether the bus is running, and how far each sink has got
     Status,

@@ -10,6 +10,7 @@ use crate::render::lines;
 use crate::text::{Text, read_optional};
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Move the whole store to PostgreSQL, for agents on many machines, or back to files
     Migrate {

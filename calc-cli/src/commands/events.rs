@@ -8,6 +8,7 @@ use crate::context::Context;
 use crate::text::Text;
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Show the latest events, or follow them
     Events {

@@ -18,6 +18,9 @@ pub struct Command {
     /// Say on stderr why a hook did nothing
     #[arg(long)]
     verbose: bool,
+    /// Rebuild the index for a hook that would not wait for it
+    #[arg(long, hide = true)]
+    rebuild: bool,
 }
 
 impl Command {
@@ -37,6 +40,12 @@ impl Command {
         let mut bytes = Vec::new();
         let _ = std::io::stdin().take(MAX_INPUT_BYTES).read_to_end(&mut bytes);
         let mut hook = Hook::new(self.cli.parse::<AgentCli>()?).folder(context.folder());
+        if self.rebuild {
+            return hook.rebuild();
+        }
+        if let Ok(calc) = std::env::current_exe() {
+            hook = hook.rebuilding_with(calc);
+        }
         if let Some(agent) = context.named_actor() {
             hook = hook.agent(agent);
         }

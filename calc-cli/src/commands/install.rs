@@ -10,6 +10,7 @@ use crate::output;
 use crate::render::lines;
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Give this project's agent CLIs their hooks, MCP server and instructions; safe to repeat
     Install(Choice),

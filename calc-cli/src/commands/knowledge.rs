@@ -11,6 +11,7 @@ use crate::context::Context;
 use crate::text::Text;
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Record a decision
     Decide {
@@ -63,6 +64,7 @@ pub enum Command {
 }
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Memory {
     /// List the memories in force
     List {

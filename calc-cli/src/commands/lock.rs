@@ -8,6 +8,7 @@ use crate::context::Context;
 use crate::render::{lines, team};
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Lock files, folders or globs: all of them or none
     Lock {

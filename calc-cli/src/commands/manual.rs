@@ -10,6 +10,7 @@ use super::Cli;
 use crate::output;
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },

@@ -12,6 +12,7 @@ use crate::render::message::{new_messages, receipt};
 use crate::text::Text;
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Send a message, which waits for its recipient
     Send {
@@ -95,6 +96,7 @@ pub struct Addressed {
 }
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Reading {
     /// Show a message and how far it has got
     Show { id: String },

@@ -1,7 +1,10 @@
 //! The commands. Each turns its arguments into an operation; none holds a rule.
+//!
+//! Every enum of commands is deferred, so that only the arguments of the one that runs are built.
+//! A doc comment on a struct of arguments would then replace its command's help, so none has one.
 
 use calc_core::{Span, Timestamp};
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, FromArgMatches, Parser, Subcommand};
 
 use crate::context::{Context, Global};
 
@@ -42,7 +45,20 @@ pub struct Cli {
     pub global: Global,
 }
 
+impl Cli {
+    /// Parses a sound command line with only the command that it names, since preparing the others
+    /// would be a tenth of a write. Help and mistakes are left to the whole parser.
+    pub fn parse_named() -> Option<Self> {
+        let all = Command::augment_subcommands(clap::Command::new("calc"));
+        let named = std::env::args_os().skip(1).find_map(|word| all.find_subcommand(word))?;
+        let parser = Global::augment_args(clap::Command::new("calc")).subcommand(named.clone());
+        std::mem::forget(all);
+        Self::from_arg_matches_mut(&mut parser.try_get_matches().ok()?).ok()
+    }
+}
+
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Show the board, the agents and the locks at a glance
     Status,
@@ -149,7 +165,7 @@ impl Command {
     }
 }
 
-/// How much of a list to show.
+// How much of a list to show.
 #[derive(Debug, Args)]
 pub struct Rows {
     /// Show at most this many rows [default: 50]

@@ -16,6 +16,7 @@ use crate::render::lines;
 use crate::text::{Text, read_optional};
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Start a dated topic; the first one also writes PROTOCOL.md and SKILL.md
     New {

@@ -14,6 +14,7 @@ use crate::output;
 use crate::render::{Render, lines};
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Give the board's tasks to agents, and follow them through review
     Orchestrate(Options),

@@ -17,6 +17,7 @@ use crate::render::{Render, lines};
 use crate::text::Text;
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Show each agent's pane, task and state
     List,

@@ -13,6 +13,7 @@ use crate::render::task::outcome;
 use crate::text::{Text, read_optional};
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Ask for a review of work that has no task, committed or not
     Request {

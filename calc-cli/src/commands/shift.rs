@@ -11,6 +11,7 @@ use crate::output;
 use crate::text::{Text, read_optional};
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Announce yourself and get briefed
     Checkin {

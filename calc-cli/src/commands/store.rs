@@ -12,6 +12,7 @@ use crate::output;
 use crate::render::{Render, lines};
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Create the project's store, or restore a deleted one; safe to repeat
     Init {

@@ -10,6 +10,7 @@ use crate::render::{Render, lines, section};
 use crate::text::{Text, read_optional};
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Exchange the store with other clones, through the remote's calc-context branch
     Sync {
@@ -59,10 +60,18 @@ impl Render for Synced {
             }
             _ => format!("Synced with {remote}: {received} received, {} sent.\n", self.sent),
         };
-        let renumbered = self.renumbered.iter().map(|moved| {
-            let title = one_line(moved.title.as_deref().unwrap_or_default(), 80);
-            format!("{} is now {}  {title}", moved.from, moved.to).trim_end().to_owned()
-        });
+        // Nearly every sync moves entries of the log, whose ids few ever use.
+        let (entries, others): (Vec<_>, Vec<_>) =
+            self.renumbered.iter().partition(|moved| moved.from.starts_with('L'));
+        let entries = (!entries.is_empty())
+            .then(|| format!("{} in the log", counted(entries.len() as u64, "id")));
+        let renumbered = others
+            .into_iter()
+            .map(|moved| {
+                let title = one_line(moved.title.as_deref().unwrap_or_default(), 80);
+                format!("{} is now {}  {title}", moved.from, moved.to).trim_end().to_owned()
+            })
+            .chain(entries);
         let concerns = self.concerns.iter().map(|concern| {
             format!(
                 "{}  {} ({})",

@@ -13,6 +13,7 @@ use crate::render::task::{outcome, verification};
 use crate::text::{Text, read_optional};
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Add a task to the queue
     Add(Add),
@@ -82,7 +83,7 @@ pub enum Command {
     Drop(Explained),
 }
 
-/// A task and a text.
+// A task and a text.
 #[derive(Debug, Args)]
 pub struct Said {
     id: String,
@@ -90,7 +91,7 @@ pub struct Said {
     text: Text,
 }
 
-/// A task and a reason, which may be given either way.
+// A task and a reason, which may be given either way.
 #[derive(Debug, Args)]
 pub struct Explained {
     id: String,
@@ -161,7 +162,7 @@ pub struct List {
     rows: Rows,
 }
 
-/// What is put up for review.
+// What is put up for review.
 #[derive(Debug, Args)]
 pub struct Submission {
     /// The commit that holds the work [default: the work as it stands]

@@ -215,6 +215,10 @@ pub fn call(store: &Store, folder: &Path, tool: &str, mut arguments: JsonObject)
             "Leave it out.",
         ));
     }
+    if tool == "digest" {
+        arguments
+            .insert("sections".to_owned(), calc_runtime::machine_sections(store, folder).into());
+    }
     let text = (action.run)(store, arguments.into())?;
     if tool == "checkout"
         && let Ok(Some(history)) = Project::find(folder).and_then(|project| History::of(&project))

@@ -22,16 +22,17 @@ fn standing(task: &Task) -> String {
 }
 
 pub(super) fn row(task: &Task) -> String {
-    let tags: String = task.tags.iter().map(|tag| format!(" #{tag}")).collect();
-    let standing = Some(standing(task)).filter(|standing| !standing.is_empty());
-    let standing = standing.map(|standing| format!("  ({standing})")).unwrap_or_default();
-    format!(
-        "{:<8} {:<7} P{} {}{tags}{standing}",
-        task.id,
-        task.status,
-        task.priority,
-        row_text(&task.title)
-    )
+    // A list may have thousands, which is why this is not one `format!`.
+    let mut row = String::with_capacity(64);
+    for (cell, width) in [(task.id.as_str(), 8), (task.status.as_str(), 7)] {
+        row.extend([cell, &"         "[cell.len().min(width)..=width]]);
+    }
+    row.extend(["P", &task.priority.to_string(), " ", &row_text(&task.title)]);
+    task.tags.iter().for_each(|tag| row.extend([" #", tag]));
+    match standing(task) {
+        standing if standing.is_empty() => row,
+        standing => row + "  (" + &standing + ")",
+    }
 }
 
 /// What an operation left a task as.

@@ -4,9 +4,13 @@ use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
 
+use rustix::fs::{CWD, RenameFlags, renameat_with};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, ErrorCode, Result, text};
+
+/// How the name of a file in the making starts and ends.
+const SCRATCH: (&str, &str) = (".calc-", ".tmp");
 
 pub(crate) trait Context<T> {
     /// Says what was being done, and to which file.
@@ -135,10 +139,43 @@ pub(crate) fn replace_if(
     Ok(Some(Stat::from(&file.metadata().at("read", path)?)))
 }
 
+/// Like [`replace_if`], for a file that may be found empty after a power cut.
+pub(crate) fn swap_if(
+    path: &Path,
+    bytes: &[u8],
+    still_as_read: impl FnOnce() -> bool,
+) -> Result<bool> {
+    let staged = stage(path, bytes).at("write", path)?;
+    if !still_as_read() {
+        return Ok(false);
+    }
+    swap_in(staged, path).at("write", path).map(|()| true)
+}
+
+/// Renaming over a file makes ext4 write the new one out at once. Exchanging the two does not.
+pub fn swap_in(staged: tempfile::NamedTempFile, path: &Path) -> io::Result<()> {
+    // In this order, the last that a watcher hears of `path` is that a file arrived there.
+    let is_swapped = !path.is_dir()
+        && renameat_with(CWD, path, CWD, staged.path(), RenameFlags::EXCHANGE).is_ok();
+    if is_swapped { Ok(()) } else { Ok(staged.persist(path).map(drop)?) }
+}
+
+/// Removes the files of [`scratch_beside`] that dead writers left in a folder.
+pub fn remove_scratch(folder: &Path) -> Result<()> {
+    let is_scratch = |name: &str| name.starts_with(SCRATCH.0) && name.ends_with(SCRATCH.1);
+    let files = super::own::check_folder(folder).and_then(|()| folder.read_dir());
+    let mut left = files
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(|file| file.file_name().to_str().is_some_and(is_scratch));
+    left.try_for_each(|file| fs::remove_file(file.path()).at("remove", &file.path()))
+}
+
 /// An empty file beside `path`, under a name that the store's history ignores.
 pub(crate) fn scratch_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
     let mut builder = tempfile::Builder::new();
-    builder.prefix(".calc-").suffix(".tmp");
+    builder.prefix(SCRATCH.0).suffix(SCRATCH.1);
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
     builder.tempfile_in(folder_of(path))
 }

@@ -22,6 +22,8 @@ const POSITION_KEY: &str = "";
 /// A save that readers hold up for longer is left to a later command.
 const SAVE_PATIENCE: Duration = Duration::from_millis(20);
 
+const CREATE: &str = "CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID";
+
 pub(crate) struct SqliteIndex {
     path: PathBuf,
     lock: FileLock,
@@ -31,6 +33,7 @@ pub(crate) struct SqliteIndex {
     rejected: Option<Stat>,
     /// Another process began a replacement and got no further, so it is not waited for again.
     has_waited_in_vain: bool,
+    is_scratch: bool,
 }
 
 enum Role {
@@ -38,6 +41,8 @@ enum Role {
     Shared(FileId),
     /// A replacement in the making, with the lock that keeps others from making one too.
     Aside { _turn: HeldLock },
+    /// A temporary file with no name, which never takes the place of the shared one.
+    Scratch,
 }
 
 fn failure(cause: rusqlite::Error) -> Error {
@@ -47,6 +52,16 @@ fn failure(cause: rusqlite::Error) -> Error {
         }
         _ => Error::index(cause),
     }
+}
+
+fn rollback_journal_of(database: &Path) -> PathBuf {
+    let mut name = database.as_os_str().to_owned();
+    name.push("-journal");
+    name.into()
+}
+
+fn run(connection: &Connection, statement: &str) -> rusqlite::Result<usize> {
+    connection.prepare_cached(statement)?.execute([])
 }
 
 fn value_of(connection: &Connection, key: &str) -> rusqlite::Result<Option<String>> {
@@ -82,8 +97,27 @@ fn advance(
 
 impl SqliteIndex {
     pub fn new(store: &Path, lock: FileLock, patience: Duration) -> Self {
-        let path = store.join("cache").join(format!("index-v{SCHEMA_VERSION}.sqlite"));
-        Self { path, lock, patience, open: None, rejected: None, has_waited_in_vain: false }
+        let path = store.join(super::CACHE).join(format!("index-v{SCHEMA_VERSION}.sqlite"));
+        Self {
+            path,
+            lock,
+            patience,
+            open: None,
+            rejected: None,
+            has_waited_in_vain: false,
+            is_scratch: false,
+        }
+    }
+
+    pub fn scratch(store: &Path, lock: FileLock) -> Self {
+        Self { is_scratch: true, ..Self::new(store, lock, Duration::ZERO) }
+    }
+
+    fn open_scratch(&mut self) -> Result<()> {
+        let connection = Connection::open("").map_err(failure)?;
+        connection.execute_batch(CREATE).map_err(failure)?;
+        self.open = Some((connection, Role::Scratch));
+        Ok(())
     }
 
     fn aside_path(&self) -> PathBuf {
@@ -94,23 +128,28 @@ impl SqliteIndex {
         self.is_own() && Stat::of(&self.path).is_some_and(|stat| Some(stat) != self.rejected)
     }
 
-    /// SQLite would follow a link.
+    /// SQLite would follow a link, and wait on a pipe.
     fn is_own(&self) -> bool {
-        !own::is_usurped(&self.path) && own::check_folder(&self.path.with_file_name("")).is_ok()
+        !own::is_usurped(&self.path)
+            && !own::is_usurped(&rollback_journal_of(&self.path))
+            && own::check_folder(&self.path.with_file_name("")).is_ok()
     }
 
     fn open_shared(&mut self) -> rusqlite::Result<()> {
         let id = FileId::of(&self.path).filter(|_| self.rejected.is_none() || self.is_usable());
         match (&self.open, id) {
+            _ if self.is_scratch => {}
             (Some((_, Role::Aside { .. })), _) => {}
-            (Some((_, Role::Shared(open))), Some(id)) if *open == id => {}
             (_, None) => self.open = None,
             _ if !self.is_own() => self.open = None,
+            (Some((_, Role::Shared(open))), Some(id)) if *open == id => {}
             (_, Some(id)) => {
                 // SQLite falls back to reading alone where it may not write.
                 let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
                 let connection = Connection::open_with_flags(&self.path, flags)?;
                 connection.busy_timeout(self.patience)?;
+                // Reading a page again costs less than the fresh memory that would keep it.
+                connection.execute_batch("PRAGMA cache_size = 48")?;
                 self.open = Some((connection, Role::Shared(id)));
             }
         }
@@ -140,12 +179,11 @@ impl SqliteIndex {
         own::create_folder(&self.path.with_file_name(""))?;
         let turn = self.take_turn(wait_for_turn)?;
         if !self.is_usable() {
-            let _ = fs::remove_file(&path);
+            let _ = [fs::remove_file(&path), fs::remove_file(rollback_journal_of(&path))];
             File::create_new(&path).at("create", &path)?;
             let connection = Connection::open(&path).map_err(failure)?;
-            let create = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
-                CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID";
-            connection.execute_batch(create).map_err(failure)?;
+            let create = format!("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; {CREATE}");
+            connection.execute_batch(&create).map_err(failure)?;
             self.open = Some((connection, Role::Aside { _turn: turn }));
         }
         Ok(())
@@ -157,7 +195,7 @@ impl SqliteIndex {
         File::open(&aside).and_then(|file| file.sync_all()).at("flush", &aside)?;
         self.lock.hold(|| {
             // A rollback journal left by a crash belongs to the old file, and would ruin the new.
-            let _ = fs::remove_file(self.path.with_extension("sqlite-journal"));
+            let _ = fs::remove_file(rollback_journal_of(&self.path));
             fs::rename(&aside, &self.path).at("move", &aside)
         })?;
         (self.open, self.rejected) = (None, None);
@@ -169,14 +207,14 @@ impl Index for SqliteIndex {
     fn begin(&mut self) -> Result<Position> {
         self.open_shared().map_err(failure)?;
         let Some((connection, _)) = &self.open else { return Ok(Position::start()) };
-        connection.execute_batch("BEGIN").map_err(failure)?;
+        run(connection, "BEGIN").map_err(failure)?;
         let token = value_of(connection, POSITION_KEY).map_err(failure)?;
         Ok(Position::new(token.unwrap_or_default()))
     }
 
     fn end(&mut self) {
         let is_stuck = |(connection, _): &mut (Connection, Role)| {
-            !connection.is_autocommit() && connection.execute_batch("ROLLBACK").is_err()
+            !connection.is_autocommit() && run(connection, "ROLLBACK").is_err()
         };
         self.open.take_if(is_stuck);
     }
@@ -189,18 +227,27 @@ impl Index for SqliteIndex {
         more: bool,
     ) -> Result<bool> {
         // The journal has it all, so failing to save costs only time.
-        if self.open.is_none() && self.open_aside(more).is_err() {
+        let opened = match self.open {
+            Some(_) => Ok(()),
+            None if self.is_scratch => self.open_scratch(),
+            None => self.open_aside(more),
+        };
+        if opened.is_err() {
             return Ok(false);
         }
         let (path, patience) = (&self.path, self.patience);
         match &mut self.open {
             None => Ok(false),
+            Some((connection, Role::Scratch)) => {
+                Ok(advance(connection, from, changes, to).unwrap_or(false))
+            }
             Some((connection, Role::Shared(id))) => {
                 let saved = self.lock.hold_within(Duration::ZERO, || {
                     let mut save = || {
                         connection.busy_timeout(SAVE_PATIENCE)?;
                         connection.execute_batch(
-                            "PRAGMA synchronous = NORMAL; PRAGMA journal_mode = TRUNCATE",
+                            "PRAGMA synchronous = NORMAL; PRAGMA journal_mode = TRUNCATE;
+                             PRAGMA cache_size = 500",
                         )?;
                         Ok(FileId::of(path) == Some(*id) && advance(connection, from, changes, to)?)
                     };
@@ -228,6 +275,17 @@ impl Index for SqliteIndex {
 
     fn start_over(&mut self) {
         (self.open, self.rejected) = (None, Stat::of(&self.path));
+    }
+
+    fn remove_rejected(&mut self) {
+        let Some(rejected) = self.rejected else { return };
+        // The lock keeps a replacement from being put in place meanwhile.
+        let _ = self.lock.hold_within(Duration::ZERO, || {
+            match self.is_own() && Stat::of(&self.path) == Some(rejected) {
+                true => fs::remove_file(&self.path).at("remove", &self.path),
+                false => Ok(()),
+            }
+        });
     }
 
     fn is_rebuilding(&self) -> bool {

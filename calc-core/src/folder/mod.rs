@@ -9,6 +9,7 @@ use crate::backend::{Backend, FilesBackend, locked};
 use crate::config::LoadedConfig;
 use crate::rule::Reader;
 use crate::store::desk::Desk;
+use crate::store::engine::Index;
 use crate::store::home::{Home, Work};
 use crate::workspace::project::Project;
 use crate::{Actor, Check, Result, Store, StoreBuilder, text};
@@ -21,6 +22,7 @@ mod marker;
 #[cfg(feature = "postgres")]
 pub(crate) mod migrate;
 pub mod own;
+mod parsed_config;
 #[cfg(feature = "postgres")]
 mod replica;
 mod views;
@@ -32,6 +34,8 @@ const CONFIG_FILE: &str = "agents.yaml";
 const CHARTER_FILE: &str = "CHARTER.md";
 /// This machine's own state, which is never versioned.
 const LOCAL: &str = "local";
+/// What can be worked out again, and so deleted at any time.
+const CACHE: &str = "cache";
 
 pub(crate) struct Folder {
     path: PathBuf,
@@ -126,6 +130,8 @@ impl StoreBuilder {
                 mooring: Mooring::new(&path, &marker, lock.clone()),
             }),
         };
+        let measured = Arc::clone(&journal);
+        self.backlog = Some(Box::new(move |from| measured.bytes_after(from)));
         let folder = Folder { path, lock, patience, journal, remote, config: Mutex::default() };
         self.workspace.get_or_insert_with(|| Box::new(project));
         Ok(self.assemble(backend, Box::new(index), Box::new(folder)))
@@ -170,7 +176,7 @@ impl Home for Folder {
             return (Arc::clone(loaded), false);
         }
         let loaded = Arc::new(match &found {
-            Ok(text) => text.as_deref().map(LoadedConfig::parse).unwrap_or_default(),
+            Ok(text) => parsed_config::load(&self.path, text.as_deref()),
             Err(error) => LoadedConfig::failed(error.message.clone()),
         });
         *known = Some((found, Arc::clone(&loaded)));
@@ -214,6 +220,10 @@ impl Home for Folder {
 
     fn reconcile(&self, desk: &mut Desk) -> Result<()> {
         self.reconcile_views(desk)
+    }
+
+    fn scratch_index(&self) -> Box<dyn Index> {
+        Box::new(index::SqliteIndex::scratch(&self.path, self.lock.clone()))
     }
 
     fn salvage(&self) -> Result<Option<String>> {

@@ -215,7 +215,7 @@ impl Folder {
         let (text, revision) =
             look(desk, |reader| Ok((Drawing::of(reader)?.text(), board::revision(reader)?)))?;
         let path = self.path.join(board::FILE);
-        if disk::replace_if(&path, text.as_bytes(), || is_still(&path, &bytes))?.is_some() {
+        if disk::swap_if(&path, text.as_bytes(), || is_still(&path, &bytes))? {
             *drawn = Some(DrawnWhole::new(text.as_bytes(), revision));
         }
         Ok(())

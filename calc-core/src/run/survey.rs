@@ -4,7 +4,7 @@ use super::{OPEN, Run, RunBudget, RunRecord, runs_of};
 use crate::routing::{self, Table, Work};
 use crate::rule::Reader;
 use crate::session::Seat;
-use crate::task::record::{READY, TaskRecord};
+use crate::task::record::{READY, TaskRecord, owned_by, ready_for};
 use crate::{Agent, Result, Task, TaskStatus, Timestamp};
 
 input! {
@@ -74,9 +74,7 @@ impl SurveyWork {
     pub(crate) fn answer(&self, reader: &Reader) -> Result<Survey> {
         let table = Table::new(reader.sound_config()?);
         let mut tasks = reader.tasks(TaskStatus::Doing).collect::<Result<Vec<_>>>()?;
-        tasks.retain(|task| {
-            task.offered && !task.waiting && task.owner.as_ref().is_some_and(|by| !by.is_person())
-        });
+        tasks.retain(is_on_offer);
         tasks.extend(reader.list::<TaskRecord>(READY).all()?);
         tasks.sort_by_key(|task| (!task.offered, task.pair.is_none()));
         let open_run = |run: RunRecord| {
@@ -92,6 +90,29 @@ impl SurveyWork {
             now: reader.now,
         })
     }
+}
+
+fn is_on_offer(task: &TaskRecord) -> bool {
+    task.offered && !task.waiting && task.owner.as_ref().is_some_and(|by| !by.is_person())
+}
+
+/// That part of a survey's work which is one session's. A busy session gets none from the queue.
+pub(crate) fn meant_for(reader: &Reader, handle: &str, agent: &str) -> Result<Vec<Task>> {
+    reader.sound_config()?;
+    let is_doing = |task: &TaskRecord| Ok(task.status == TaskStatus::Doing);
+    let doing = reader.list(&owned_by(handle)).first_where(usize::MAX, is_doing)?;
+    let (is_free, mut tasks) = (doing.iter().all(is_on_offer), Vec::new());
+    for task in doing.into_iter().filter(is_on_offer) {
+        if is_attended(reader, &task)? {
+            tasks.push(task);
+        }
+    }
+    let names = std::collections::BTreeSet::from([handle, agent]);
+    for name in names.into_iter().filter(|_| is_free) {
+        tasks.extend(reader.list::<TaskRecord>(&ready_for(Some(name))).all()?);
+    }
+    tasks.sort_by_key(|task| (!task.offered, task.pair.is_none(), task.priority, task.number));
+    tasks.into_iter().map(|task| task.brief(reader)).collect()
 }
 
 fn open_work(reader: &Reader, table: &Table, task: TaskRecord) -> Result<OpenWork> {

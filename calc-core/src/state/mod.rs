@@ -16,7 +16,7 @@ pub(crate) use table::Order;
 use table::{Changes, Layer, Range, Table};
 
 /// Parts a list's name from the sort key after it. It sorts before all text.
-const SEPARATOR: char = '\u{1}';
+const SEPARATOR: &str = "\u{1}";
 const AFTER_SEPARATOR: char = '\u{2}';
 
 /// Something that the store keeps. Missing fields take their defaults, so a kind can gain fields.
@@ -70,11 +70,11 @@ pub(crate) fn sortable_time(time: crate::Timestamp) -> String {
 }
 
 fn record_list(kind: &str) -> String {
-    format!("={kind}")
+    ["=", kind].concat()
 }
 
 fn key(list: &str, sort: &str) -> String {
-    format!("{list}{SEPARATOR}{sort}")
+    [list, SEPARATOR, sort].concat()
 }
 
 fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
@@ -255,6 +255,25 @@ impl<R: Record> Records<'_, R> {
 
     pub fn all(self) -> Result<Vec<R>> {
         self.collect()
+    }
+
+    /// What `convert` makes of the first `limit` records, in the list's order. They are read in the
+    /// order that they are stored in, so that a long list fetches each page of the index once.
+    pub fn map_first<T>(
+        self,
+        limit: usize,
+        mut convert: impl FnMut(R) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let state = self.rows.state;
+        let uids = self.rows.take(limit).enumerate().map(|(place, row)| Ok((row?.1, place)));
+        let mut uids = uids.collect::<Result<Vec<_>>>()?;
+        uids.sort_unstable_by(|one, other| one.0.cmp(&other.0));
+        let mut converted: Vec<Option<T>> = uids.iter().map(|_| None).collect();
+        for (uid, place) in uids {
+            converted[place] = Some(convert(state.load(&uid)?)?);
+        }
+        // Unlike `flatten`, this reuses the allocation.
+        Ok(converted.into_iter().map_while(|value| value).collect())
     }
 
     /// The first `limit` records that `keep` accepts.

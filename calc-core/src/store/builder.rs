@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::engine::{Engine, Index, NoIndex, Progress};
+use super::engine::{Backlog, Engine, Index, NoIndex, Progress};
 use super::home::{Home, Nowhere};
 use super::{Clock, Shared, Store};
 use crate::backend::Backend;
@@ -20,6 +20,7 @@ pub struct StoreBuilder {
     pub(crate) clock: Option<Clock>,
     progress: Option<Progress>,
     pub(crate) may_rebuild: bool,
+    pub(crate) backlog: Option<Backlog>,
     #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
     pub(crate) database_url: Option<FindUrl>,
     config: Option<String>,
@@ -40,6 +41,7 @@ impl StoreBuilder {
             clock: None,
             progress: None,
             may_rebuild: true,
+            backlog: None,
             database_url: None,
             config: None,
             lock_wait: None,
@@ -107,6 +109,7 @@ impl StoreBuilder {
     ) -> Store {
         let mut engine = Engine::new(Arc::clone(&backend), index);
         (engine.progress, engine.may_rebuild) = (self.progress, self.may_rebuild);
+        engine.backlog = self.backlog;
         let workspace = self.workspace.unwrap_or_else(|| Box::new(Detached));
         let shared =
             Shared { backend, engine: Mutex::new(engine), home, workspace, clock: self.clock };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::engine::{Engine, NoIndex};
+use super::engine::Engine;
 use super::{Call, Desk, Store};
 use crate::backend::Position;
 use crate::state::State;
@@ -73,7 +73,7 @@ impl Doctor {
     pub(crate) fn perform(self, call: &Call) -> Result<Health> {
         let (store, mut health) = (call.store, Health { ok: true, checks: Vec::new() });
         let home = &store.shared.home;
-        let mut replay = Engine::new(Arc::clone(&store.shared.backend), Box::new(NoIndex));
+        let mut replay = Engine::new(Arc::clone(&store.shared.backend), home.scratch_index());
         let mut journal = replay
             .look(summarise)
             .map(|(.., count)| format!("{} read whole", text::counted(count, "transaction")));

@@ -37,6 +37,9 @@ pub(crate) trait Index: Table + Send {
     /// Stops trusting what is saved.
     fn start_over(&mut self);
 
+    /// Removes what `start_over` rejected, so that whoever comes next rebuilds it.
+    fn remove_rejected(&mut self) {}
+
     fn is_rebuilding(&self) -> bool;
 }
 
@@ -74,6 +77,9 @@ impl Index for NoIndex {
 /// Is told how many transactions a long catch-up has folded so far.
 pub(crate) type Progress = Arc<dyn Fn(u64) + Send + Sync>;
 
+/// Tells, without reading them, at least how many bytes of the journal follow a position.
+pub(crate) type Backlog = Box<dyn Fn(&Position) -> u64 + Send + Sync>;
+
 /// A writer's place at the head of the backend's queue, which it gives up when this is dropped.
 pub(crate) struct Turn(Arc<dyn Backend>);
 
@@ -94,6 +100,9 @@ pub(crate) struct Engine {
     turn: Weak<Turn>,
     pub progress: Option<Progress>,
     pub may_rebuild: bool,
+    pub backlog: Option<Backlog>,
+    /// A call failed because it may not rebuild the index.
+    pub has_given_up: bool,
     pub save_after: usize,
 }
 
@@ -110,6 +119,8 @@ impl Engine {
             turn: Weak::new(),
             progress: None,
             may_rebuild: true,
+            backlog: None,
+            has_given_up: false,
             save_after: SAVE_AFTER_BYTES,
         }
     }
@@ -171,7 +182,7 @@ impl Engine {
             });
         self.index.end();
         if let Some(header) = header {
-            self.tail.extend(changes.into_iter().chain(header));
+            self.extend_tail(changes.into_iter().chain(header));
             self.tail_bytes += entries.iter().map(|entry| entry.json().len()).sum::<usize>();
             self.head = head;
         }
@@ -211,6 +222,10 @@ impl Engine {
         let (mut spill_after, mut folded, mut has_saved) = (SPILL_AFTER_BYTES, 0, false);
         let at_start = self.tail_bytes;
         loop {
+            let is_far = |backlog: &Backlog| backlog(&self.head) >= SPILL_AFTER_BYTES as u64;
+            if !self.may_rebuild && self.head == self.base && self.backlog.iter().any(is_far) {
+                return Err(self.give_up());
+            }
             match self.backend.read(&self.head, TRANSACTIONS_AT_ONCE) {
                 Ok(entries) if entries.is_empty() => {
                     // Other machines wait for a turn to end, so saving is left until after it.
@@ -248,15 +263,32 @@ impl Engine {
         let mut state = State::over(&table);
         state.fold(&Transaction::parse(entry)?, &end)?;
         let changes = state.into_changes();
-        self.tail.extend(changes);
+        self.extend_tail(changes);
         (self.head, self.tail_bytes) = (end, self.tail_bytes + entry.json().len());
         Ok(())
     }
 
+    /// With nothing saved beneath it, a removal hides nothing, and would slow every later scan.
+    fn extend_tail(&mut self, changes: impl IntoIterator<Item = (String, Option<String>)>) {
+        let is_whole_state = self.base == Position::start();
+        for (key, value) in changes {
+            match value {
+                None if is_whole_state => self.tail.remove(&key),
+                value => self.tail.insert(key, value),
+            };
+        }
+    }
+
+    fn give_up(&mut self) -> Error {
+        self.has_given_up = true;
+        self.index.remove_rejected();
+        let hint = "Run any calc command, such as `calc status`, to rebuild it.";
+        Error::new(ErrorCode::Busy, "the index is far behind the journal", hint)
+    }
+
     fn spill(&mut self, folded: u64) -> Result<()> {
         if !self.may_rebuild {
-            let hint = "Run any calc command, such as `calc status`, to rebuild it.";
-            return Err(Error::new(ErrorCode::Busy, "the index is far behind the journal", hint));
+            return Err(self.give_up());
         }
         self.progress.iter().for_each(|report| report(folded));
         self.save(true)
@@ -268,5 +300,19 @@ impl Engine {
             self.restart_at(self.head.clone());
         }
         self.begin()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::backend::{MemoryBackend, locked};
+    use crate::{AddTask, DropTask, Store};
+
+    #[test]
+    fn a_state_with_no_index_keeps_no_trace_of_what_was_removed() {
+        let store = Store::with_backend(MemoryBackend::new(), "codex");
+        store.run(DropTask::new(store.run(AddTask::new("Brief")).unwrap().id)).unwrap();
+        let engine = locked(&store.shared.engine);
+        assert!(!engine.tail.is_empty() && engine.tail.values().all(Option::is_some));
     }
 }

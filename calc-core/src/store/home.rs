@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use super::desk::Desk;
+use super::engine::{Index, NoIndex};
 use crate::backend::locked;
 use crate::config::LoadedConfig;
 use crate::rule::Reader;
@@ -45,6 +46,11 @@ pub(crate) trait Home: Send + Sync {
     /// Takes in edits to the views, and redraws them. The caller is inside `exclusively`.
     fn reconcile(&self, _: &mut Desk) -> Result<()> {
         Ok(())
+    }
+
+    /// An empty index for one caller alone, which keeps a replay of the whole journal out of memory.
+    fn scratch_index(&self) -> Box<dyn Index> {
+        Box::new(NoIndex)
     }
 
     /// Rewrites a damaged journal without the damage, and says what was done.

@@ -213,6 +213,25 @@ impl Store {
         Desk::new(self).read(&Actor::new(handle), |reader| reader.unread(usize::MAX))
     }
 
+    /// The tasks that were handed to a session or are assigned to it, the best first. Unlike a
+    /// survey, it reads no other ready task.
+    #[doc(hidden)]
+    pub fn work_meant_for(&self, handle: &str, agent: &str) -> Result<Vec<crate::Task>> {
+        self.query(|reader| crate::run::survey::meant_for(reader, handle, agent))
+    }
+
+    /// Whether a call failed because this store was opened not to rebuild its index.
+    #[doc(hidden)]
+    pub fn needs_rebuild(&self) -> bool {
+        locked(&self.shared.engine).has_given_up
+    }
+
+    /// Brings the index up to date, and does nothing else.
+    #[doc(hidden)]
+    pub fn catch_up(&self) -> Result<()> {
+        Desk::new(self).engine.look(|_, _| Ok(()))
+    }
+
     /// Voids the leases of a journal that was put back, and keeps ids that it may have lost from reuse.
     #[doc(hidden)]
     pub fn settle_after_restore(&self, may_have_lost: bool) -> Result<()> {

@@ -95,17 +95,24 @@ impl ListTasks {
         let statuses = LISTING_ORDER.into_iter();
         for status in statuses.filter(|status| self.status.is_none_or(|only| only == *status)) {
             for list in lists_of(status).iter().filter(|list| !self.ready || **list == READY) {
+                let records = reader.tasks_in(list, status);
                 // Only a filter makes it necessary to read the rows that are left out.
-                let wanted = if is_filtered { usize::MAX } else { limit - tasks.len() };
-                let mut matches = 0;
-                for task in reader.tasks_in(list, status).take(wanted) {
+                if !is_filtered {
+                    let rows = records.map_first(limit - tasks.len(), |task| task.brief(reader))?;
+                    match tasks.is_empty() {
+                        true => tasks = rows,
+                        false => tasks.extend(rows),
+                    }
+                    total += reader.count(list)?;
+                    continue;
+                }
+                for task in records {
                     let Some(task) = Some(task?).filter(is_wanted) else { continue };
-                    matches += 1;
+                    total += 1;
                     if tasks.len() < limit {
                         tasks.push(task.brief(reader)?);
                     }
                 }
-                total += if is_filtered { matches } else { reader.count(list)? };
             }
         }
         Ok(TaskList { omitted: total.saturating_sub(tasks.len() as u64), tasks })

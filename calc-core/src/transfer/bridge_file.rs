@@ -82,11 +82,12 @@ impl Rows {
                 change.next_number::<TaskRecord>()? + change.next_number::<MessageRecord>()?;
             Ok((items, change.next_number::<ConcernRecord>()?))
         };
+        let mut known = bridge::Known::default();
         for (origin, kind, row) in &self.rows {
             let before = counts(change)?;
             match kind {
                 None => bridge::take_in_task(change, "bridge", row)?,
-                Some(kind) if self.is_drawn && bridge::was_sent_here(change, *kind, row)? => {}
+                Some(kind) if self.is_drawn && known.has(change, *kind, row)? => {}
                 Some(kind) => bridge::take_in_message(change, *kind, row)?,
             }
             let after = counts(change)?;

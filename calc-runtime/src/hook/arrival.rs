@@ -7,7 +7,7 @@ use calc_core::{Briefing, CheckIn, Result, Store};
 use super::MAX_CONTEXT_BYTES;
 use super::session::{Notes, Session};
 use crate::presence::load;
-use crate::{Activity, Panes, Presence};
+use crate::{Activity, Presence};
 
 /// Leaves room for the preamble and a few warnings.
 const BRIEFING_BYTES: usize = MAX_CONTEXT_BYTES - 900;
@@ -51,12 +51,11 @@ impl Session {
         }
         self.notes.is_briefed = false;
         let (handle, mut text) = briefing(&self.store, checkin)?;
-        let panes = Panes::new(&self.store, &self.here).and_then(|panes| panes.list());
-        let panes = panes
-            .ok()
-            .and_then(|panes| panes.digest_section())
-            .map(|section| format!("\n## {section}\n"));
-        text.extend(panes.filter(|panes| text.len() + panes.len() < MAX_CONTEXT_BYTES - 100));
+        for section in crate::machine_sections(&self.store, &self.here) {
+            if text.len() + section.len() < MAX_CONTEXT_BYTES - 100 {
+                text += &format!("\n## {section}\n");
+            }
+        }
         self.presence.handle = handle;
         if let Some(mut earlier) = earlier {
             self.notes = self.notes_of(&earlier);

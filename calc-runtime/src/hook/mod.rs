@@ -13,6 +13,7 @@ use crate::{Activity, AgentCli, Panes, Presence, Registry, TerminalId};
 
 mod arrival;
 mod news;
+mod rebuild;
 pub(crate) mod session;
 mod wire;
 mod work;
@@ -36,6 +37,7 @@ pub struct Hook {
     folder: PathBuf,
     agent: Option<String>,
     now: Option<Timestamp>,
+    calc: Option<PathBuf>,
 }
 
 type Answer<'a> = &'a mut dyn FnMut(HookOutput) -> Result<()>;
@@ -43,7 +45,7 @@ type Answer<'a> = &'a mut dyn FnMut(HookOutput) -> Result<()>;
 impl Hook {
     /// Hooks that act as `CALC_AGENT` if that is set, and otherwise under the CLI's name.
     pub fn new(cli: AgentCli) -> Self {
-        Self { cli, folder: PathBuf::from("."), agent: None, now: None }
+        Self { cli, folder: PathBuf::from("."), agent: None, now: None, calc: None }
     }
 
     /// Where to look for the store when the input's `cwd` does not lead to it.
@@ -62,6 +64,19 @@ impl Hook {
     #[must_use]
     pub fn at(self, now: Timestamp) -> Self {
         Self { now: Some(now), ..self }
+    }
+
+    /// A hook never waits for a large index to be rebuilt. With this, it leaves that to `calc`, the
+    /// given program, in the background. Without it, hooks say nothing until some other call has.
+    #[must_use]
+    pub fn rebuilding_with(self, calc: impl Into<PathBuf>) -> Self {
+        Self { calc: Some(calc.into()), ..self }
+    }
+
+    /// The work of that background process.
+    #[doc(hidden)]
+    pub fn rebuild(&self) -> Result<()> {
+        rebuild::run(&self.folder)
     }
 
     /// Handles one event, and returns what to print. Trouble of any kind is `None`, which blocks nothing.
@@ -93,6 +108,9 @@ impl Hook {
         let mut session = Session::open(project, store, fresh, PATIENCE)?;
         self.introduce(&mut session, input, moment);
         let outcome = self.handle(&mut session, input, moment, &mut print);
+        if let Some(calc) = self.calc.as_ref().filter(|_| session.store.needs_rebuild()) {
+            rebuild::start(calc, self.cli, &session.project);
+        }
         let (store, here) = (session.store.acting_as("script"), session.here.clone());
         outcome.and(session.close())?;
         // The MCP tools are approved in advance, so they never type. The user approves this hook.

@@ -118,6 +118,8 @@ impl Orchestrator {
         budget.until = options.until;
         self.store.run(budget)?;
         let last = shift.work()?;
+        // By now any run that a dead orchestrator left has been ended, which needs its folder.
+        supervise::RunFolder::forget_old(&self.store_folder);
         warnings.extend(last.warnings);
         let report = self.report(last.ending.unwrap_or(Ending::Stopped), started)?;
         if report.ending == Ending::Finished {

@@ -18,6 +18,9 @@ use rustix::process::{Pid, Signal, kill_process_group};
 const POLL: Duration = Duration::from_millis(20);
 /// How long processes have to leave after each signal.
 const GRACE: Duration = Duration::from_secs(5);
+const RUNS: &str = "local/runs";
+/// How long a run's prompt and output are kept.
+const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 const TAIL_BYTES: u64 = 4 << 20;
 /// The child records its own id, which leaves no moment at which it runs unrecorded.
 /// The file is made anew, since the shell would follow a link.
@@ -35,7 +38,25 @@ pub(super) struct RunFolder(pub PathBuf);
 
 impl RunFolder {
     pub fn of(store: &Path, session: &str) -> Self {
-        Self(store.join("local/runs").join(session.replace(['/', '.'], "_")))
+        Self(store.join(RUNS).join(session.replace(['/', '.'], "_")))
+    }
+
+    /// Removes the folders in which nothing has been written for a long time.
+    pub fn forget_old(store: &Path) {
+        let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
+        let is_old = |entry: &fs::DirEntry| {
+            let modified = entry.metadata().and_then(|entry| entry.modified());
+            modified.is_ok_and(|at| at.elapsed().is_ok_and(|age| age > KEPT_FOR))
+        };
+        let runs = store.join(RUNS);
+        if own::check_folder(&runs).is_err() {
+            return;
+        }
+        for folder in entries(&runs).filter(is_old) {
+            if entries(&folder.path()).all(|file| is_old(&file)) {
+                let _ = fs::remove_dir_all(folder.path());
+            }
+        }
     }
 
     pub fn write(&self, name: &str, text: &str) -> Result<PathBuf> {

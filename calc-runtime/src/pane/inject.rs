@@ -6,8 +6,7 @@ use std::time::{Duration, Instant};
 
 use calc_core::internal::FileLock;
 use calc_core::{
-    Error, ListTasks, Message, MessageKind, MessageState, Outcome, Result, SendMessage,
-    ShowMessage, SurveyWork, TaskStatus,
+    Error, Message, MessageKind, MessageState, Outcome, Result, SendMessage, ShowMessage,
 };
 use serde::{Deserialize, Serialize};
 
@@ -125,8 +124,10 @@ impl Panes {
         let mut wakes = Vec::new();
         let mut served: Vec<String> = Vec::new();
         for session in self.sessions()?.into_iter().filter(Presence::is_live) {
-            let is_caller = self.store.actor().session() == Some(&session.session);
-            let Some(due) = self.due(&session, &served)?.filter(|_| !is_caller) else { continue };
+            if self.store.actor().session() == Some(&session.session) {
+                continue;
+            }
+            let Some(due) = self.due(&session, &served)? else { continue };
             let wake = Wake::of(&session.handle.clone(), self.nudge(session, &due));
             if wake.woken {
                 served.extend(due.reasons);
@@ -154,19 +155,8 @@ impl Panes {
         if !mail.is_empty() {
             return Ok(Some(Due { nudge: MAIL, reasons: mail }));
         }
-        let survey = self.store.run(SurveyWork::new())?;
-        let is_offered = |id: &String| survey.work.iter().any(|work| work.task.id == *id);
-        let doing = self.store.run(ListTasks::new().status(TaskStatus::Doing).all(true))?.tasks;
-        let is_busy = |task: &calc_core::Task| {
-            task.owner.as_ref() == Some(&session.handle) && !is_offered(&task.id)
-        };
-        let is_meant = |work: &&calc_core::OpenWork| match (&work.task.owner, &work.task.assignee) {
-            (Some(owner), _) => work.attended && *owner == session.handle,
-            (None, Some(assignee)) => answers_to(session, assignee) && !doing.iter().any(is_busy),
-            (None, None) => false,
-        };
-        let key = |work: &calc_core::OpenWork| format!("{} {}", work.task.id, work.task.updated_at);
-        let task = survey.work.iter().filter(is_meant).map(key).find(is_new);
+        let meant = self.store.work_meant_for(&session.handle, &session.agent)?;
+        let task = meant.iter().map(|task| format!("{} {}", task.id, task.updated_at)).find(is_new);
         Ok(task.map(|task| Due { nudge: TASK, reasons: vec![task] }))
     }
 

@@ -65,6 +65,16 @@ impl FilesBackend {
         }
     }
 
+    /// How much follows a position, in its segment and the next, without reading any of it.
+    pub(crate) fn bytes_after(&self, from: &Position) -> u64 {
+        let from = Mark::parse(from).unwrap_or(Mark::START);
+        let size = |at: Mark| {
+            let path = segment::path(&self.journal, at.segment);
+            path.metadata().map_or(0, |file| file.len().saturating_sub(at.offset))
+        };
+        size(from) + size(from.next_segment())
+    }
+
     fn pass(&self, from: Mark, limit: usize) -> Result<Pass> {
         let (mut at, mut entries) = (from, Vec::new());
         loop {

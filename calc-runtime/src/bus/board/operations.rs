@@ -49,7 +49,8 @@ pub(super) async fn run(
     let output = if READS.contains(&operation.as_str()) {
         hub.call(move |store| store.call(&operation, input)).await
     } else if WRITES.contains(&operation.as_str()) {
-        hub.call(move |store| write(store, &operation, input, key.as_deref())).await
+        let written = hub.call(move |store| write(store, &operation, input, key.as_deref())).await;
+        written.inspect(|_| hub.wake_agents())
     } else {
         let message = format!("the board cannot run {:?}", one_line(&operation, 80));
         Err(Error::new(ErrorCode::NotFound, message, "Use the `calc` command for it."))

@@ -1,0 +1,54 @@
+//! Getting the index rebuilt by a process that no hook waits for.
+
+use std::fs;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, SystemTime};
+
+use calc_core::internal::own;
+use calc_core::{Project, Result};
+
+use crate::AgentCli;
+
+/// A rebuild that failed, as on a full disk, is not tried again sooner.
+const RETRY_AFTER: Duration = Duration::from_secs(60);
+
+/// Is locked while a rebuild runs, and removed when it has succeeded.
+fn marker(project: &Project) -> Result<PathBuf> {
+    Ok(project.required_store()?.join("cache/rebuilding"))
+}
+
+/// Starts the program `calc` on it, unless one is at work or has just failed.
+pub(super) fn start(calc: &Path, cli: AgentCli, project: &Project) -> Option<()> {
+    let path = marker(project).ok()?;
+    let age =
+        path.metadata().and_then(|file| file.modified()).ok().and_then(|at| at.elapsed().ok());
+    if age.is_some_and(|age| age < RETRY_AFTER) {
+        return None;
+    }
+    own::create_folder(path.parent()?).ok()?;
+    let marker = own::open_to_append(&path).ok()?;
+    marker.try_lock().ok()?;
+    marker.set_modified(SystemTime::now()).ok()?;
+    let mut rebuild = Command::new(calc);
+    rebuild.args(["hook", &cli.to_string(), "--rebuild"]).current_dir(project.root());
+    // As its stdin, the lock lasts as long as the process.
+    rebuild.stdin(marker).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+    let mut child = rebuild.spawn().ok()?;
+    // A long-lived caller must not collect zombies.
+    std::thread::spawn(move || child.wait());
+    Some(())
+}
+
+pub(super) fn run(folder: &Path) -> Result<()> {
+    let catch_up = |may_rebuild| {
+        crate::store_builder("script").rebuild_index(may_rebuild).open(folder)?.catch_up()
+    };
+    // A save gives way to any writer, and that is no error, so see whether a hook would get through.
+    let attempt = || catch_up(true).and_then(|()| catch_up(false));
+    attempt().or_else(|_| attempt())?;
+    let path = marker(&Project::find(folder)?)?;
+    let _ = own::check_folder(&path.with_file_name("")).and_then(|()| fs::remove_file(&path));
+    Ok(())
+}
