@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use calc_core::internal::{Redaction, own, read_bytes, remove_folder};
+use calc_core::internal::{Redaction, own, read_bytes, remove_folder, remove_scratch};
 use calc_core::{MAX_IMPORT_BYTES, Project, Result, ShowObjective, Store};
 use serde::{Deserialize, Serialize};
 
@@ -68,7 +68,8 @@ impl Redact {
             let removal = store.redact(&redaction)?;
             done.transactions = removal.changed;
             store.while_locked(|| {
-                LEFTOVERS.iter().try_for_each(|name| remove_folder(&folder.join(name)))
+                LEFTOVERS.iter().try_for_each(|name| remove_folder(&folder.join(name)))?;
+                remove_scratch(&folder).and(remove_scratch(&folder.join("archive")))
             })?;
             store.run(ShowObjective::new())?;
             if let Some(history) = History::of(&project)? {

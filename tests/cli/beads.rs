@@ -91,6 +91,8 @@ fn an_export_reads_back_whole() {
     busy.add("Here first");
     busy.write("all.jsonl", &exported[..exported.trim_end().rfind('\n').unwrap()]);
     assert_has(&busy.fails(&["import", "all.jsonl"], 2, "invalid_input"), "cut short");
+    busy.write("all.jsonl", format!("{exported}{{}}\n"));
+    assert_has(&busy.fails(&["import", "all.jsonl"], 2, "invalid_input"), "has no `kind`");
     busy.write("all.jsonl", &exported);
     busy.ok(&["import", "all.jsonl"]);
     assert_eq!(

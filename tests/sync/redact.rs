@@ -54,6 +54,8 @@ fn a_task_is_redacted_with_all_that_was_copied_from_it() {
     (0..20).for_each(|n| drop(project.add(&format!("After {n}"))));
     project.ok(&["checkout", "--summary", "A snapshot with it"]);
     assert!(files_with(&project.path(".context/cache"), SECRET).len() == 1);
+    project
+        .write(".context/.calc-killed.tmp", format!("A board that a dead writer left: {SECRET}"));
 
     let done = project.json(&["redact", "T-002"]);
     assert_eq!((done["pushed"].as_bool(), done["snapshots"].as_u64()), (Some(false), Some(1)));

@@ -21,6 +21,8 @@ fn refusal(path: &Path) -> io::Error {
 
 /// `folder` and those above it, as far as they are in a store. The store itself may be a link.
 fn folders_in_store(folder: &Path) -> Vec<&Path> {
+    // With a `/` at its end, a link would be taken for the folder that it leads to.
+    let folder = folder.components().as_path();
     let is_store = |folder: &Path| STORE_NAMES.iter().any(|name| folder.ends_with(name));
     let depth = folder.ancestors().position(is_store).unwrap_or(0);
     folder.ancestors().take(depth).collect()

@@ -91,6 +91,10 @@ pub(super) fn read(path: &str, text: &str) -> Result<Records> {
         );
         return Err(Error::invalid(message, "Nothing was imported. Export it again."));
     }
+    if let Some((number, _)) = lines.iter().find(|(_, line)| line.kind.is_empty()) {
+        let message = format!("{path}, line {number}, has no `kind`");
+        return Err(Error::invalid(message, "Nothing was imported. Export it again."));
+    }
     // Numbers are given out in order, and a review takes the number of its task.
     lines.sort_by_key(|(_, line)| {
         (line.record.get("number").and_then(Value::as_u64), line.record.contains_key("pair"))

@@ -7,7 +7,7 @@ use calc_core::backend::FilesBackend;
 use calc_core::internal::{
     FileLock, check_format, counted, create_folder, one_line, own, remove_folder, replace_durably,
 };
-use calc_core::{Concern, Error, ErrorCode, Project, Renumbered, Result, Store};
+use calc_core::{Concern, Error, ErrorCode, Project, Renumbered, Result, ShowObjective, Store};
 use serde::{Deserialize, Serialize};
 
 use crate::History;
@@ -153,6 +153,8 @@ impl<'a> Exchange<'a> {
                 let _ = std::fs::remove_file(&unconfirmed);
                 return Ok(());
             }
+            // A read redraws any view that the merge could not.
+            self.store.run(ShowObjective::new())?;
             let draft = self.branch.draft(tip.as_deref(), &self.files_to_push()?, &self.scratch)?;
             let subject = format!(
                 "Sync {} from {}",
