@@ -140,3 +140,15 @@ fn a_bad_url_changes_nothing() {
     here.fails(&["join"], 2, "invalid_input");
     assert_eq!(here.add("On files"), "T-001");
 }
+
+#[test]
+fn the_tables_of_a_release_still_open() {
+    let server = server!();
+    server.sql(include_str!("../compat/postgres-1.sql"));
+    let machine = Sandbox::repository().with_variable("CALC_DATABASE_URL", &server.url());
+    machine.ok(&["join", "--project", "shop"]);
+    assert_eq!(machine.task("T-001")["owner"], "claude");
+    assert_has(&machine.read(".context/DECISIONS.md"), "Use commas");
+    assert_eq!(machine.read(".context/CHARTER.md"), "Work in small steps.\n");
+    assert_eq!(machine.add("Later work"), "T-002");
+}

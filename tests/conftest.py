@@ -15,6 +15,7 @@ def sealed(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+        patch.setenv("GIT_ALLOW_PROTOCOL", "file")
         patch.setenv("PYTHONPATH", str(support.ROOT / "calc-py/python"))
         yield
 

@@ -1,0 +1,6 @@
+agents:
+  claude:
+  codex:
+  gemini:
+  local:
+    command: [sh, -c, 'cat >/dev/null; echo Done >notes.txt']

@@ -1,0 +1,187 @@
+"""One team's day, which uses every kind of record and nearly every command."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from support import BUILT, git
+
+NOON = "2026-04-02T12:00:00Z"
+SETTINGS = """\
+agents:
+  claude:
+  codex:
+  gemini:
+  local:
+    command: [sh, -c, 'cat >/dev/null; echo Done >notes.txt']
+"""
+
+# Every way to read the store that the story leaves.
+READS = [
+    ["status"],
+    ["objective"],
+    ["task", "list", "--all"],
+    *(["task", "show", id] for id in ["T-001", "T-001-R", "T-002", "T-003", "T-004", "T-005"]),
+    ["log", "--all"],
+    ["decisions", "--superseded"],
+    ["memory", "list", "--retired"],
+    ["message", "list", "--all"],
+    ["message", "thread", "M-002"],
+    ["locks"],
+    ["runs"],
+    ["agent", "list"],
+    ["events", "--topic", "build.*"],
+]
+
+
+class Clone:
+    """Runs commands in one folder, and keeps each with what it printed."""
+
+    def __init__(self, folder: Path, told: list, now: str = "2026-04-02T09:00:00Z"):
+        self.folder, self.told, self.now = folder, told, now
+        self.store = folder / ".context"
+
+    def __call__(self, *arguments, by="human", status=0, stdin=""):
+        environment = {**os.environ, "CALC_NOW": self.now, "CALC_AGENT": by}
+        if by in ("claude", "codex"):
+            environment["CALC_SESSION"] = f"session-of-{by}"
+        done = subprocess.run(
+            [BUILT / "calc", "--json", *arguments],
+            cwd=self.folder,
+            env=environment,
+            input=stdin,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == status, f"{arguments}:\n{done.stdout}\n{done.stderr}"
+        self.told.append((arguments, json.loads(done.stdout)))
+        return self.told[-1][1]
+
+    def edit(self, name, change):
+        path = self.store / name
+        path.write_text(change(path.read_text(encoding="utf-8")), encoding="utf-8")
+
+
+def tell(scratch: Path) -> Clone:
+    folder = scratch / "shop"
+    folder.mkdir()
+    git(folder, "init", "-q", "-b", "main")
+    git(folder, "commit", "-q", "--allow-empty", "-m", "Start")
+    git(scratch, "clone", "-q", "--bare", "shop", "remote.git")
+    git(folder, "remote", "add", "origin", "../remote.git")
+    calc = Clone(folder, [])
+    calc("init")
+    calc.edit("agents.yaml", lambda _: SETTINGS)
+    for chapter in (review, board, talk, knowledge, by_hand, orchestrate, restore, sync):
+        chapter(calc)
+    calc("lock", "src/**/*.rs", "--reason", "Renaming", "--ttl", "8h", by="claude")
+    calc("checkin", by="gemini")
+    return calc
+
+
+def review(calc):
+    calc("objective", "Ship CSV export")
+    calc("checkin", by="claude")
+    body = "Quote “like this”.\n\n## Not a heading"
+    calc("task", "add", "Write the parser", "--body", body, "--tag", "csv", "--file", "parse.rs")
+    calc("task", "add", "Wire it up", "--after", "T-001", "--to", "codex", "--priority", "1")
+    calc("task", "next", by="claude")
+    (calc.folder / "parse.rs").write_text("fn parse() {}\n")
+    calc("task", "checkpoint", "T-001", "Quoting works", "--file", "parse.rs", by="claude")
+    calc("task", "submit", "T-001", "--summary", "A first cut", by="claude")
+    finding = ["--location", "parse.rs:1", "--evidence", "It is empty", "--fix", "Fill it"]
+    calc("review", "finding", "T-001-R", "--severity", "major", *finding, by="codex")
+    calc("review", "show", "T-001-R", by="codex")
+    calc("review", "reject", "T-001-R", by="codex")
+    (calc.folder / "parse.rs").write_text("fn parse() { todo!() }\n")
+    git(calc.folder, "add", "parse.rs")
+    git(calc.folder, "commit", "-q", "-m", "Parse")
+    calc("task", "submit", "T-001", "--commit", "HEAD", by="claude")
+    calc("review", "approve", "T-001-R2", "--summary", "Read it all", by="codex")
+    calc("task", "verify", "T-001")
+
+
+def board(calc):
+    calc("task", "claim", "T-002", by="codex")
+    calc("task", "claim", "T-002", by="claude", status=3)
+    calc("task", "block", "T-002", "No credentials", by="codex")
+    calc("task", "reopen", "T-002", by="codex")
+    calc("task", "escalate", "T-002", "Which delimiter?", by="codex")
+    calc("task", "answer", "T-002", "A comma")
+    calc("task", "handover", "T-002", "--to", "claude")
+    calc("task", "release", "T-002", by="claude")
+    calc("task", "done", "T-002", "--wrote", "parse.rs", "--summary", "Wired")
+    calc("task", "add", "Support TSV")
+    calc("task", "edit", "T-003", "--priority", "4", "--tag", "later")
+    calc("task", "comment", "T-003", "Nobody asked")
+    calc("task", "drop", "T-003")
+    calc("lock", "docs", by="codex")
+    calc("unlock", "docs", by="codex")
+    calc("route", "Review the parser")
+    calc("agent", "set", "--status", "reading", by="gemini")
+
+
+def talk(calc):
+    calc("send", "codex", "The schema is final", "--task", "T-001", by="claude")
+    calc("ask", "codex", "Is CRLF covered?", "--payload", '{"rows": 3}', by="claude")
+    calc("inbox", by="codex")
+    calc("reply", "M-002", "It is", by="codex")
+    calc("message", "show", "M-002")
+    calc("discover", "Spreadsheets add a BOM", by="codex")
+    calc("publish", "build.finished", '{"ok": true}')
+    calc("send", "gemini", "The key is not-a-real-key")
+    calc("redact", "--text", "not-a-real-key")
+
+
+def knowledge(calc):
+    calc("decide", "Use semicolons", "--why", "Habit", "--file", "parse.rs")
+    calc("decide", "Use commas", "--why", "The standard", "--supersedes", "D-001")
+    calc("remember", "rule", "Test with a BOM")
+    calc("remember", "skill", "Read the standard first")
+    calc("promote", "K-001")
+    calc("memory", "retire", "K-002")
+    calc("checkout", "--summary", "Parser done", "--next", "Docs", "--to", "gemini", by="claude")
+    calc("search", "parser")
+    calc("digest")
+    calc("export")
+
+
+def by_hand(calc):
+    calc.edit("STATE.md", lambda board: board.replace("## Queue\n", "## Queue\n- [ ] Write docs\n"))
+    calc.edit("STATE.md", lambda board: board + "\n## Notes\n\nThe demo is on Friday.\n")
+    calc.edit("LOG.md", lambda log: log + "\n## Stand-up\n\nAll is well.\n")
+    calc("task", "block", "T-004", "Waits for the demo")
+    (calc.folder.parent / "TODO.md").write_text("## Queue\n\n- [ ] Write the notes @local\n")
+    calc("import", "../TODO.md")
+
+
+def orchestrate(calc):
+    calc("trust", "--yes")
+    calc("orchestrate", "--dry-run")
+    calc("orchestrate", "--once")
+    calc("review", "approve", "T-005")
+    calc("stop")
+
+
+def restore(calc):
+    calc("checkout", "--summary", "Before the accident")
+    shutil.rmtree(calc.folder / ".git/calc/lifeline")
+    shutil.rmtree(calc.store)
+    calc("init")
+    calc("doctor")
+
+
+def sync(calc):
+    calc("task", "add", "Release it")
+    calc("sync")
+    git(calc.folder.parent, "clone", "-q", "remote.git", "laptop")
+    laptop = Clone(calc.folder.parent / "laptop", calc.told)
+    laptop("init")
+    for clone, agent in ((laptop, "gemini"), (calc, "codex")):
+        clone("task", "next", by=agent)
+        clone("task", "add", f"An idea from {agent}", by=agent)
+        clone("objective", f"Ship what {agent} wrote")
+        clone("sync")
+    calc("dismiss", calc("status")["concerns"][0]["id"])
