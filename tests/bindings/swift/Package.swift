@@ -9,6 +9,7 @@ let package = Package(
     dependencies: [.package(path: "../../../calc-ffi")],
     targets: [
         .executableTarget(name: "driver", dependencies: [calc]),
+        .executableTarget(name: "manual", dependencies: [calc]),
         .testTarget(name: "CalcTests", dependencies: [calc]),
     ]
 )
