@@ -160,7 +160,7 @@ pub fn swap_in(staged: tempfile::NamedTempFile, path: &Path) -> io::Result<()> {
     if is_swapped { Ok(()) } else { Ok(staged.persist(path).map(drop)?) }
 }
 
-/// Removes the files of [`scratch_beside`] that dead writers left in a folder.
+/// Removes the unfinished files that dead writers left in a folder.
 pub fn remove_scratch(folder: &Path) -> Result<()> {
     let is_scratch = |name: &str| name.starts_with(SCRATCH.0) && name.ends_with(SCRATCH.1);
     let files = super::own::check_folder(folder).and_then(|()| folder.read_dir());
