@@ -128,6 +128,7 @@ fn nothing_is_spent_on_a_command_that_is_unapproved_or_missing() {
     bare.ok(&["init"]);
     bare.add("One");
     assert_has(&bare.fails(&["orchestrate"], 4, "nothing_available"), "needs a commit");
+    assert_has(&bare.run(&["orchestrate"]).stderr, "hint: Make the project's first commit");
 }
 
 #[test]

@@ -42,6 +42,7 @@ pub(super) struct Crew {
     pub launches: BTreeMap<String, Launch>,
     /// Why the others cannot be started.
     pub warnings: Vec<String>,
+    pub lacks_commit: bool,
     pub settings: OrchestratorConfig,
 }
 
@@ -58,7 +59,7 @@ impl Crew {
         if project.git_folder().is_none() || !has_commit() {
             crew.warnings
                 .push("agents are started in git worktrees, so the project needs a commit".into());
-            return Ok(crew);
+            return Ok(Self { lacks_commit: true, ..crew });
         }
         for (name, agent) in config.agents() {
             match launch(project, name, &agent.command) {

@@ -110,7 +110,12 @@ impl Orchestrator {
         let has_nobody = shift.crew.launches.is_empty() && shift.panes()?.is_empty();
         if has_nobody && !options.watch && !self.store.run(SurveyWork::new())?.work.is_empty() {
             let message = format!("there is no agent to give work to: {}", warnings.join(" "));
-            let hint = "Install an agent CLI, or give an agent a `command` in agents.yaml and run `calc trust`.";
+            let hint = match shift.crew.lacks_commit {
+                true => "Make the project's first commit, and try again.",
+                false => {
+                    "Install an agent CLI, or give an agent a `command` in agents.yaml and run `calc trust`."
+                }
+            };
             return Err(Error::new(ErrorCode::NothingAvailable, message, hint));
         }
         warnings.iter().for_each(|warning| (self.progress)(warning));
