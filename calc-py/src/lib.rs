@@ -6,6 +6,8 @@ use calc_runtime::embed;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 
+mod records;
+
 pyo3::create_exception!(_native, Failure, PyException, "An error, as JSON.");
 
 type Conversion = dyn FnOnce(Python<'_>) -> PyResult<Bound<'_, PyAny>> + Send;
@@ -15,7 +17,9 @@ struct Pending(Box<Conversion>);
 
 impl embed::Encoded for Pending {
     fn encode(output: impl serde::Serialize + Send + 'static) -> serde_json::Result<Self> {
-        Ok(Self(Box::new(move |py| Ok(pythonize::pythonize(py, &output)?))))
+        Ok(Self(Box::new(move |py| {
+            Ok(pythonize::pythonize_custom::<records::Records, _>(py, &output)?)
+        })))
     }
 }
 
