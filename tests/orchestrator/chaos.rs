@@ -18,7 +18,7 @@ if (( RANDOM % 12 == 0 )); then sleep 60; fi
 maybe_die
 case $CALC_TASK in
   *-R*) calc review approve "$CALC_TASK" ;;
-  *) for needed in $(grep -o 'needs:T-[0-9]*' <<< "$prompt" | head -2 | cut -d: -f2); do
+  *) for needed in $(grep -o "$CALC_TASK-needs:T-[0-9]*" <<< "$prompt" | head -2 | cut -d: -f2); do
        grep -q whole "$needed.txt" || echo "$CALC_TASK lacks $needed" >> "$HOME/faults"
      done
      echo half > "$CALC_TASK.txt"; sleep 0.1; maybe_die
@@ -41,7 +41,9 @@ fn fifty_dependent_tasks_finish_on_four_workers_while_everything_is_killed_at_ra
         let mut add = ["task", "add", "Part"].map(str::to_owned).to_vec();
         if number > 5 {
             let after = [number - 5, 1 + below(number - 5)].map(|id| format!("T-{id:03}"));
-            add.push(format!("--body=needs:{} needs:{}", after[0], after[1]));
+            // A prompt's digest may quote other tasks, so each need says whose it is.
+            let needs = after.each_ref().map(|id| format!("T-{number:03}-needs:{id}"));
+            add.push(format!("--body={}", needs.join(" ")));
             add.extend(after.map(|id| format!("--after={id}")));
         }
         project.ok(&add.iter().map(String::as_str).collect::<Vec<_>>());
