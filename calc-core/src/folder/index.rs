@@ -136,9 +136,11 @@ impl SqliteIndex {
     }
 
     fn open_shared(&mut self) -> rusqlite::Result<()> {
+        if self.is_scratch {
+            return Ok(());
+        }
         let id = FileId::of(&self.path).filter(|_| self.rejected.is_none() || self.is_usable());
         match (&self.open, id) {
-            _ if self.is_scratch => {}
             (Some((_, Role::Aside { .. })), _) => {}
             (_, None) => self.open = None,
             _ if !self.is_own() => self.open = None,

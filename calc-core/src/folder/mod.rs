@@ -241,7 +241,7 @@ impl Home for Folder {
             }
         };
         // Without some of these a store only goes slowly, and nothing else would say why.
-        let folders = ["archive", "cache", LOCAL, "set-aside"].map(|name| self.path.join(name));
+        let folders = ["archive", CACHE, LOCAL, "set-aside"].map(|name| self.path.join(name));
         let links =
             folders.iter().filter_map(|folder| own::check_folder(folder).at("use", folder).err());
         let links = links.map(|error| Check::failed("files", error.in_full()));
