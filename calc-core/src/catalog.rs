@@ -166,7 +166,7 @@ impl Store {
         let input = if input.is_null() { serde_json::json!({}) } else { input };
         let operation = serde_json::from_value::<O>(input).map_err(|cause| {
             let message = format!("{}: {}", O::NAME, text::one_line(&cause.to_string(), 400));
-            Error::invalid(message, "Check the names and types of the arguments.")
+            Error::invalid(message, "Check the names and types of the arguments.").caused_by(cause)
         })?;
         Ok(journal::to_value(&self.run(operation)?))
     }

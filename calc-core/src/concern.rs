@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::ids::Uid;
 use crate::rule::{Change, Named};
 use crate::state::{Listings, Record, sortable};
+use crate::topics::Topic;
 use crate::{Result, Timestamp};
 
 pub(crate) const OPEN: &str = "concerns";
@@ -94,14 +95,14 @@ impl Change<'_> {
             at: self.now,
             dismissed: false,
         };
-        self.save("concern.raised", &concern).map(|()| concern)
+        self.save(Topic::CONCERN_RAISED, &concern).map(|()| concern)
     }
 }
 
 impl DismissConcern {
     pub(crate) fn apply(&self, change: &mut Change) -> Result<Concern> {
         let concern = ConcernRecord { dismissed: true, ..change.find(&self.id)? };
-        change.save("concern.dismissed", &concern)?;
+        change.save(Topic::CONCERN_DISMISSED, &concern)?;
         Ok(concern.view())
     }
 }

@@ -6,6 +6,7 @@ use crate::ids::Uid;
 use crate::rule::ties::{Tied, tied_to};
 use crate::rule::{Change, Named, Reader, row_limit};
 use crate::state::{Listings, Record, sortable};
+use crate::topics::Topic;
 use crate::{Error, ErrorCode, Result, Timestamp, text};
 
 pub(crate) const ALL: &str = "decisions";
@@ -177,10 +178,10 @@ impl Decide {
             at: change.now,
             typed,
         };
-        change.save("decision.made", &decision)?;
+        change.save(Topic::DECISION_MADE, &decision)?;
         if let Some(old) = old {
             let superseded_by = Some(decision.uid.clone());
-            change.save("decision.superseded", &DecisionRecord { superseded_by, ..old })?;
+            change.save(Topic::DECISION_SUPERSEDED, &DecisionRecord { superseded_by, ..old })?;
         }
         Ok(decision)
     }

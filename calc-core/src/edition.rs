@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::journal::StoredEvent;
 use crate::state::{Listings, Record};
+use crate::topics::Topic;
 
 /// It has no fields: its revision changes with each transaction that announces it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -20,7 +21,7 @@ impl Record for Edition {
 }
 
 impl Edition {
-    pub fn announcement(topic: &str) -> StoredEvent {
+    pub fn announcement(topic: Topic) -> StoredEvent {
         crate::rule::event_about(topic, &Self {})
     }
 }

@@ -1,5 +1,7 @@
 //! The one error type: a code to branch on, the cause, and the next step.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 /// The result of anything in this crate.
@@ -102,8 +104,7 @@ impl ErrorCode {
 }
 
 /// A refusal or a failure.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-#[error("{message}")]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Error {
     /// What to branch on.
@@ -112,6 +113,36 @@ pub struct Error {
     pub message: String,
     /// The next step.
     pub hint: String,
+    #[serde(skip)]
+    source: Source,
+}
+
+/// The lower-level error behind an [`Error`]. It is left out of comparisons and of JSON.
+#[derive(Debug, Clone, Default)]
+struct Source(Option<Arc<dyn std::error::Error + Send + Sync>>);
+
+impl PartialEq for Source {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Source {}
+
+// It is only ever read, so a panic cannot leave it half changed.
+impl std::panic::UnwindSafe for Source {}
+impl std::panic::RefUnwindSafe for Source {}
+
+impl std::fmt::Display for Error {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.source.0.as_deref().map(|source| source as _)
+    }
 }
 
 /// Something else stands where the store keeps a file or folder of its own.
@@ -122,7 +153,18 @@ pub(crate) struct NotPlain(pub std::path::PathBuf);
 impl Error {
     /// Makes an error. Backends and workspaces outside this crate use it too.
     pub fn new(code: ErrorCode, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { code, message: message.into(), hint: hint.into() }
+        Self { code, message: message.into(), hint: hint.into(), source: Source(None) }
+    }
+
+    /// Keeps the error that led to this one, for [`source`](std::error::Error::source).
+    #[must_use]
+    pub fn caused_by(self, cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self { source: Source(Some(cause.into().into())), ..self }
+    }
+
+    /// The same error with another next step.
+    pub(crate) fn with_hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: hint.into(), ..self }
     }
 
     /// An argument is wrong.
@@ -147,7 +189,12 @@ impl Error {
             _ => (ErrorCode::System, "Check the path, then run `calc doctor`."),
         };
         let message = format!("could not {action} {}: {cause}", path.display());
-        Self::new(code, message, hint)
+        // `io::Error` cannot be cloned.
+        let copy = match cause.raw_os_error() {
+            Some(number) => std::io::Error::from_raw_os_error(number),
+            None => std::io::Error::new(cause.kind(), cause.to_string()),
+        };
+        Self::new(code, message, hint).caused_by(copy)
     }
 
     /// The class of the error.
@@ -160,10 +207,11 @@ impl Error {
         Self::new(ErrorCode::Damaged, message, hint)
     }
 
-    pub(crate) fn index(cause: impl std::fmt::Display) -> Self {
+    pub(crate) fn index(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        let cause = cause.into();
         let message = format!("the index cannot be used: {cause}");
         let hint = "Run `calc doctor --fix`, or delete the store's cache folder.";
-        Self::new(ErrorCode::IndexUnusable, message, hint)
+        Self::new(ErrorCode::IndexUnusable, message, hint).caused_by(cause)
     }
 
     pub(crate) fn newer(what: impl std::fmt::Display) -> Self {

@@ -8,6 +8,7 @@ use crate::review::finding::FindingRecord;
 use crate::rule::{Change, Named, Reader, row_limit};
 use crate::state::{Listings, Record, State, sortable};
 use crate::task::record::TaskRecord;
+use crate::topics::Topic;
 use crate::{FileEvidence, Finding, Result, Timestamp};
 
 /// Every entry that has entered the log.
@@ -289,7 +290,7 @@ impl Change<'_> {
         if !is_held {
             entry.number = self.next_number::<HandoffRecord>()?;
         }
-        self.save(if is_held { "log.held" } else { "log.added" }, &entry)?;
+        self.save(if is_held { Topic::LOG_HELD } else { Topic::LOG_ADDED }, &entry)?;
         Ok(entry)
     }
 

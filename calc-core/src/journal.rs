@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use crate::actor::Identity;
 use crate::backend::{Backend, Entry, Position};
 use crate::ids::Uid;
+use crate::topics::Topic;
 use crate::{Error, Result, Timestamp};
 
 /// The version of the stored format that this crate reads and writes.
@@ -48,7 +49,7 @@ pub(crate) struct Retry {
 /// One change to one record, or an announcement that changes none.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct StoredEvent {
-    pub topic: String,
+    pub topic: Topic,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub kind: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -137,7 +138,7 @@ impl Entry {
 }
 
 fn unreadable(cause: serde_json::Error) -> Error {
-    Error::damaged(format!("a transaction cannot be read: {cause}"))
+    Error::damaged(format!("a transaction cannot be read: {cause}")).caused_by(cause)
 }
 
 /// Gives `visit` every entry, with the position after it. Returns the head.

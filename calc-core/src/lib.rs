@@ -66,6 +66,7 @@ mod store;
 mod sync;
 mod task;
 mod text;
+mod topics;
 mod transfer;
 mod upkeep;
 mod workspace;
@@ -147,6 +148,7 @@ pub mod internal {
     pub use crate::folder::{check_format, init::template_of, own, set_aside_as};
     pub use crate::instructions::{FileUpdate, plan as plan_instructions};
     pub use crate::redact::{Redaction, Removal};
+    pub use crate::store::Committed;
     pub use crate::sync::Merged;
     pub use crate::text::{counted, decode, one_line, printable, quote, quoted, too_large};
 }

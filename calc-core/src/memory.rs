@@ -7,6 +7,7 @@ use crate::markdown::escape;
 use crate::rule::ties::{Tied, tied_to};
 use crate::rule::{Change, Named, Reader, row_limit};
 use crate::state::{Listings, Record, sortable};
+use crate::topics::Topic;
 use crate::{Error, ErrorCode, Result, Timestamp, instructions, text};
 
 const EVER: &str = "memories";
@@ -189,7 +190,7 @@ impl Remember {
             at: change.now,
             ..MemoryRecord::default()
         };
-        change.save("memory.added", &memory)?;
+        change.save(Topic::MEMORY_ADDED, &memory)?;
         Ok(memory.view())
     }
 }
@@ -199,7 +200,7 @@ impl RetireMemory {
         let memory = change.find::<MemoryRecord>(&self.id)?;
         let was_promoted = memory.promoted;
         let memory = MemoryRecord { retired: true, promoted: false, ..memory };
-        change.save("memory.retired", &memory)?;
+        change.save(Topic::MEMORY_RETIRED, &memory)?;
         if was_promoted {
             publish_rules(change)?;
         }
@@ -219,7 +220,7 @@ impl PromoteMemory {
             let hint = "Word it as a rule with `calc remember rule TEXT`, and promote that.";
             return Err(Error::new(ErrorCode::WrongState, message, hint));
         }
-        change.save("memory.promoted", &memory)?;
+        change.save(Topic::MEMORY_PROMOTED, &memory)?;
         publish_rules(change)?;
         Ok(memory.view())
     }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::rule::{Change, Reader};
 use crate::state::{Listings, Record, State};
+use crate::topics::Topic;
 use crate::{Result, Timestamp, text};
 
 output! {
@@ -66,7 +67,7 @@ impl SetObjective {
             by: Some(change.actor.handle.clone()),
             at: Some(change.now),
         };
-        change.save("objective.set", &objective)?;
+        change.save(Topic::OBJECTIVE_SET, &objective)?;
         Ok(objective.view())
     }
 }

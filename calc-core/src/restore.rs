@@ -12,6 +12,7 @@ use crate::message::record::MessageRecord;
 use crate::rule::Change;
 use crate::state::{Listings, Record, State};
 use crate::task::record::TaskRecord;
+use crate::topics::Topic;
 
 /// How far ids jump when it is not known how many were given out. They land on a round number.
 const GAP: u64 = 1000;
@@ -56,7 +57,7 @@ pub(crate) fn after_restore(change: &mut Change, may_have_lost: bool) -> Result<
         let highest = change.last_number(kind)?.max(floor(change, kind)?);
         floors.insert(kind.to_owned(), (highest + GAP).next_multiple_of(GAP));
     }
-    change.save("store.restored", &IdFloor { floors })
+    change.save(Topic::STORE_RESTORED, &IdFloor { floors })
 }
 
 /// A task that the journal changes but never adds lost its first transaction to damage.
@@ -66,7 +67,7 @@ fn name_orphans(change: &mut Change) -> Result<()> {
         if task.title.is_empty() {
             task.title = "(its title was in a damaged line of the journal)".to_owned();
         }
-        change.save_task("task.updated", &mut task)?;
+        change.save_task(Topic::TASK_UPDATED, &mut task)?;
     }
     Ok(())
 }

@@ -6,6 +6,7 @@ use crate::actor::{HUMAN, Identity, checked_name};
 use crate::rule::{Change, Named, Reader};
 use crate::state::{Listings, Record};
 use crate::task::record::{TaskRecord, owned_by};
+use crate::topics::Topic;
 use crate::{Actor, Error, ErrorCode, Result, TaskStatus, Timestamp, text};
 
 output! {
@@ -227,7 +228,7 @@ impl Change<'_> {
 
     pub fn set_unavailable(&mut self, agent: &str, until: Option<Timestamp>) -> Result<()> {
         let seat = Seat { unavailable_until: until, ..self.seat_of(&Identity::named(agent))? };
-        self.save("agent.status", &seat)
+        self.save(Topic::AGENT_STATUS, &seat)
     }
 }
 
@@ -249,7 +250,7 @@ impl SetAgentStatus {
         let mut seat = change.seat_of(&who)?;
         if let Some(status) = &self.status {
             seat.status = text::optional(Some(&text::one_line(status, 200)));
-            change.save("agent.status", &seat)?;
+            change.save(Topic::AGENT_STATUS, &seat)?;
         }
         seat.view(change)
     }

@@ -6,6 +6,7 @@ use crate::lease::LeaseRecord;
 use crate::rule::{Change, Named};
 use crate::session::Seat;
 use crate::task::record::{TaskRecord, owned_by};
+use crate::topics::Topic;
 use crate::{Decide, LogEntry, Result, TaskStatus, text};
 
 /// The `CHARTER.md` that a new store starts with.
@@ -97,8 +98,8 @@ impl CheckIn {
         let has_charter = self.charter || !seat.briefed;
         seat.briefed = true;
         seat.worktree = change.worktree()?;
-        change.save("agent.status", &seat)?;
-        change.announce("agent.checkin", &seat)?;
+        change.save(Topic::AGENT_STATUS, &seat)?;
+        change.announce(Topic::AGENT_CHECKIN, &seat)?;
 
         let budget = digest::budget(change, self.budget)?;
         let charter = text::printable(if has_charter { charter.trim() } else { "" });
@@ -125,11 +126,15 @@ fn carry_on_from(change: &mut Change, earlier: &str) -> Result<()> {
     change.actor.handle = seat.handle;
     for lease in change.all::<LeaseRecord>()? {
         if is_earlier(&lease.holder.agent, &lease.holder.session, change) {
-            change.save("lock.renewed", &LeaseRecord { holder: change.actor.clone(), ..lease })?;
+            change.save(
+                Topic::LOCK_RENEWED,
+                &LeaseRecord { holder: change.actor.clone(), ..lease },
+            )?;
         }
     }
     for task in change.list::<TaskRecord>(&owned_by(&change.actor.handle)).all()? {
-        change.save("task.updated", &TaskRecord { owner: Some(change.actor.clone()), ..task })?;
+        change
+            .save(Topic::TASK_UPDATED, &TaskRecord { owner: Some(change.actor.clone()), ..task })?;
     }
     Ok(())
 }
@@ -140,7 +145,7 @@ fn leave(change: &mut Change) -> Result<SessionEnd> {
     let actor = change.actor.clone();
     let seat = change.get::<Seat>(&actor.handle)?.filter(|seat| seat.session == actor.session);
     if let Some(seat) = seat.clone() {
-        change.save("agent.status", &Seat { checked_in: false, status: None, ..seat })?;
+        change.save(Topic::AGENT_STATUS, &Seat { checked_in: false, status: None, ..seat })?;
     }
     let is_own = |lease: &LeaseRecord| match (&lease.holder.session, &actor.session) {
         (Some(holder), Some(own)) => holder == own,
@@ -180,7 +185,7 @@ impl CheckOut {
             let ids = in_review.map(Named::id).collect::<Vec<_>>().join(", ");
             change.warn(format!("this enters the log at the first finding or verdict on {ids}"));
         }
-        change.announce("agent.checkout", &change.seat_of(&change.actor)?)?;
+        change.announce(Topic::AGENT_CHECKOUT, &change.seat_of(&change.actor)?)?;
         Ok(Handoff {
             released: leave(change)?.released,
             question: self.decisions.is_empty().then(|| DECISION_QUESTION.to_owned()),

@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::ids::Uid;
 use crate::rule::Change;
-use crate::rule::marker::INTERNAL_TOPIC;
 use crate::state::{Listings, Record, sortable};
 use crate::task::record::owned_by;
+use crate::topics::Topic;
 use crate::{Result, Span};
 
 /// A caller that only reads adds to the journal at most this often.
@@ -51,7 +51,7 @@ impl Change<'_> {
         }
         let number = self.next_number::<Notice>()?;
         let notice = Notice { uid: self.new_uid::<Notice>(), number, to: handle.to_owned(), text };
-        self.save(INTERNAL_TOPIC, &notice)
+        self.save(Topic::INTERNAL, &notice)
     }
 
     /// Runs before the operation, which may depend on it.
@@ -62,7 +62,7 @@ impl Change<'_> {
             self.list::<Notice>(&notices_for(&self.actor.handle)).first(NOTICES_AT_ONCE)?
         {
             self.warn(&notice.text);
-            self.remove(INTERNAL_TOPIC, &notice)?;
+            self.remove(Topic::INTERNAL, &notice)?;
         }
         Ok(())
     }
@@ -73,7 +73,7 @@ impl Change<'_> {
             return Ok(());
         }
         if self.actor.session.is_some() && !self.events.is_empty() {
-            self.save("agent.status", &self.take_seat()?)?;
+            self.save(Topic::AGENT_STATUS, &self.take_seat()?)?;
         }
         self.renew_own_leases()
     }
@@ -87,7 +87,7 @@ impl Change<'_> {
         let is_overdue =
             self.seen(&seat.handle)?.is_none_or(|seen| self.now.distance(seen.at) > HEARTBEAT);
         if is_awaited && is_overdue {
-            self.announce("agent.heartbeat", &seat)?;
+            self.announce(Topic::AGENT_HEARTBEAT, &seat)?;
         }
         self.note_write()
     }

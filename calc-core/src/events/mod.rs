@@ -8,6 +8,7 @@ use crate::ids::Uid;
 use crate::rule::Change;
 use crate::state::{Listings, Record, sortable};
 use crate::store::check_depth;
+use crate::topics::Topic;
 use crate::{Error, Result, Span, Timestamp};
 
 mod payload;
@@ -145,8 +146,7 @@ pub fn matches_topic(patterns: &[String], topic: &str) -> bool {
         let consume = |text, piece| Some(str::split_once(text, piece)?.1);
         inner.and_then(|inner| middle.split('*').try_fold(inner, consume)).is_some()
     };
-    topic != crate::rule::marker::INTERNAL_TOPIC
-        && (patterns.is_empty() || patterns.iter().any(matches))
+    topic != Topic::INTERNAL.as_str() && (patterns.is_empty() || patterns.iter().any(matches))
 }
 
 /// The id of a transaction's event, counted from 0.
@@ -199,7 +199,7 @@ impl Publish {
             source,
             fields: self.fields.clone(),
         };
-        change.save(topic, &published)?;
+        change.save(Topic::published(topic), &published)?;
         key.map(|key| change.mark(&key, &id)).transpose()?;
         Ok(Publication { id, topic: published.topic })
     }

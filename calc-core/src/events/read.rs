@@ -141,7 +141,7 @@ impl ListEvents {
                 let is_in_time = self.since.is_none_or(|since| time >= since)
                     && self.until.is_none_or(|until| time <= until);
                 for (index, stored) in events.into_iter().enumerate().skip(behind) {
-                    if !is_in_time || !matches_topic(&self.topics, &stored.topic) {
+                    if !is_in_time || !matches_topic(&self.topics, stored.topic.as_str()) {
                         continue;
                     }
                     let cursor = match index + 1 {
@@ -150,7 +150,7 @@ impl ListEvents {
                         }
                         _ => Cursor::at(end.clone()),
                     };
-                    let (topic, source) = (stored.topic.clone(), actor.handle.clone());
+                    let (topic, source) = (stored.topic.to_string(), actor.handle.clone());
                     let event = Event {
                         id: event_id(&id, index),
                         cursor: cursor.to_string(),

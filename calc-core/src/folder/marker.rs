@@ -59,7 +59,8 @@ impl Marker {
                 hint,
             )
         };
-        let marker: Self = serde_json::from_str(&text).map_err(|cause| unreadable(&cause))?;
+        let marker: Self =
+            serde_json::from_str(&text).map_err(|cause| unreadable(&cause).caused_by(cause))?;
         // The id becomes the name of a file and of a channel.
         let is_sound =
             |id: &String| !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_alphanumeric());

@@ -64,7 +64,7 @@ pub(super) fn no_url() -> Error {
 /// For a program that did not say where to look, and which no variable would help.
 pub(super) fn no_url_given() -> Error {
     let hint = "Open it with `StoreBuilder::database_url`, or with `calc_runtime::store_builder`.";
-    Error { hint: hint.to_owned(), ..no_url() }
+    no_url().with_hint(hint)
 }
 
 impl Marker {
@@ -349,10 +349,8 @@ impl Backend for Replica {
                 if error.code == ErrorCode::Unreachable {
                     *source = self.give_up(error.clone());
                 }
-                return Err(Error {
-                    hint: format!("Nothing was changed. {}", error.hint),
-                    ..error
-                });
+                let hint = format!("Nothing was changed. {}", error.hint);
+                return Err(error.with_hint(hint));
             }
         }
         self.is_due.store(false, Ordering::Relaxed);

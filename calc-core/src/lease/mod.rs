@@ -7,6 +7,7 @@ use crate::ids::Uid;
 use crate::rule::{Change, Reader};
 use crate::state::{Listings, Record};
 use crate::task::record::TaskRecord;
+use crate::topics::Topic;
 use crate::{Result, Span, Timestamp};
 
 pub(crate) mod operations;
@@ -101,7 +102,7 @@ impl Change<'_> {
     }
 
     /// Ends a lease against its holder's will. `how` completes "your lock on PATH …".
-    fn revoke(&mut self, topic: &str, lease: &LeaseRecord, how: &str) -> Result<()> {
+    fn revoke(&mut self, topic: Topic, lease: &LeaseRecord, how: &str) -> Result<()> {
         self.remove(topic, lease)?;
         let notice =
             format!("your lock on {} {how}; lock it again before you edit", lease.scope.path);
@@ -120,7 +121,7 @@ impl Change<'_> {
             leases.into_iter().partition(|lease| lease.is_live(self.now));
         for lease in expired {
             self.revoke(
-                "lock.expired",
+                Topic::LOCK_EXPIRED,
                 &lease,
                 &format!("expired at {}", lease.expires_at.to_minute()),
             )?;
@@ -136,7 +137,7 @@ impl Change<'_> {
         }
         let lease = LeaseRecord { expires_at, ..lease.clone() };
         self.keep_if_refused = true;
-        self.save("lock.renewed", &lease).map(|()| lease)
+        self.save(Topic::LOCK_RENEWED, &lease).map(|()| lease)
     }
 
     pub fn expire_own_leases(&mut self) -> Result<()> {
@@ -145,9 +146,9 @@ impl Change<'_> {
 
     pub fn void_leases(&mut self, why: &str) -> Result<()> {
         let leases = self.all::<LeaseRecord>()?;
-        leases
-            .iter()
-            .try_for_each(|lease| self.revoke("lock.broken", lease, &format!("ended when {why}")))
+        leases.iter().try_for_each(|lease| {
+            self.revoke(Topic::LOCK_BROKEN, lease, &format!("ended when {why}"))
+        })
     }
 
     pub fn renew_own_leases(&mut self) -> Result<()> {
@@ -156,7 +157,7 @@ impl Change<'_> {
             // A renewal that gains little is not worth a line in the journal.
             let worthwhile = lease.ttl.divided_by(if lease.automatic { 3 } else { 10 });
             if lease.is_live(self.now) && expires_at.since(lease.expires_at) >= worthwhile {
-                self.save("lock.renewed", &LeaseRecord { expires_at, ..lease })?;
+                self.save(Topic::LOCK_RENEWED, &LeaseRecord { expires_at, ..lease })?;
             }
         }
         Ok(())
@@ -169,7 +170,7 @@ impl Change<'_> {
     ) -> Result<Vec<String>> {
         let mut released = Vec::new();
         for lease in self.all::<LeaseRecord>()?.into_iter().filter(is_meant) {
-            self.remove("lock.released", &lease)?;
+            self.remove(Topic::LOCK_RELEASED, &lease)?;
             released.push(lease.scope.path);
         }
         Ok(released)
@@ -192,7 +193,7 @@ impl Change<'_> {
         });
         for lease in staying {
             self.revoke(
-                "lock.broken",
+                Topic::LOCK_BROKEN,
                 &lease,
                 &format!("overlapped one that passed to {}", to.handle),
             )?;
@@ -200,7 +201,7 @@ impl Change<'_> {
         for lease in passing {
             let (holder, expires_at) = (to.clone(), self.now.plus(lease.ttl));
             let task = Some(task.uid.clone());
-            self.save("lock.passed", &LeaseRecord { holder, expires_at, task, ..lease })?;
+            self.save(Topic::LOCK_PASSED, &LeaseRecord { holder, expires_at, task, ..lease })?;
         }
         Ok(())
     }

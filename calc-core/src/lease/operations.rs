@@ -4,6 +4,7 @@ use super::overlap::Scope;
 use super::{Lease, LeaseRecord};
 use crate::rule::{Change, Reader, row_limit};
 use crate::task::record::{TaskRecord, owned_by};
+use crate::topics::Topic;
 use crate::{Error, ErrorCode, Result, Span, TaskStatus, text};
 
 const MAX_PATHS: usize = 1000;
@@ -148,7 +149,10 @@ impl Lock {
                     worktree: worktree.clone(),
                 },
             };
-            change.save(if held.is_some() { "lock.renewed" } else { "lock.taken" }, &lease)?;
+            change.save(
+                if held.is_some() { Topic::LOCK_RENEWED } else { Topic::LOCK_TAKEN },
+                &lease,
+            )?;
             locks.push(lease.view(change)?);
         }
         Ok(LockList { locks, omitted: 0 })
@@ -207,9 +211,9 @@ impl Unlock {
         for lease in live.iter().filter(|lease| ending.iter().any(|ending| ending.uid == lease.uid))
         {
             match is_own(lease) {
-                true => change.remove("lock.released", lease)?,
+                true => change.remove(Topic::LOCK_RELEASED, lease)?,
                 false => change.revoke(
-                    "lock.broken",
+                    Topic::LOCK_BROKEN,
                     lease,
                     &format!("was broken by {}", actor.handle),
                 )?,

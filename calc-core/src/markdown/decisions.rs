@@ -5,6 +5,7 @@ use super::ledger::{Block, Ledger};
 use super::list_item;
 use crate::decision::{self, DecisionRecord};
 use crate::rule::{Change, Named, Reader};
+use crate::topics::Topic;
 use crate::{Decide, Result, ids, text};
 
 /// A typed decision, and the markdown that follows its title.
@@ -86,6 +87,6 @@ impl Ledger for DecisionRecord {
         let (decide, typed) = read(block);
         let (title, why) =
             (text::required("decision", &decide.title)?, decide.why.trim().to_owned());
-        change.save("decision.amended", &Self { title, why, typed: Some(typed), ..self })
+        change.save(Topic::DECISION_AMENDED, &Self { title, why, typed: Some(typed), ..self })
     }
 }

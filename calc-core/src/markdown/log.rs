@@ -5,6 +5,7 @@ use super::ledger::{Block, Ledger};
 use crate::handoff::{self, HandoffRecord};
 use crate::rule::{Change, Reader};
 use crate::task::evidence::short;
+use crate::topics::Topic;
 use crate::{LogEntry, LogKind, Result, text};
 
 /// A longer text is cut in the file; `calc log` has all of it.
@@ -84,6 +85,6 @@ impl Ledger for HandoffRecord {
     fn amend(self, change: &mut Change, block: &Block) -> Result<()> {
         let summary =
             if self.kind == LogKind::Note { summary_of(block) } else { unescape(block.split().1) };
-        change.save("log.amended", &Self { summary, typed: Some(block.0.clone()), ..self })
+        change.save(Topic::LOG_AMENDED, &Self { summary, typed: Some(block.0.clone()), ..self })
     }
 }

@@ -8,6 +8,7 @@ use super::stamp::mark;
 use crate::Result;
 use crate::rule::Change;
 use crate::state::{Listings, Record, State};
+use crate::topics::Topic;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -56,5 +57,5 @@ pub(super) fn take_in(
         // Changed on both sides, or of unknown origin: keep the lines of both.
         notes.markdown = BoardNotes::with_lines_of_both(&notes.markdown, typed);
     }
-    change.save("board.notes", &notes)
+    change.save(Topic::BOARD_NOTES, &notes)
 }

@@ -7,6 +7,7 @@ use crate::actor::HUMAN;
 use crate::rule::{Change, Named};
 use crate::task::DEFAULT_PRIORITY;
 use crate::task::record::TaskRecord;
+use crate::topics::Topic;
 use crate::{
     BlockTask, CommentOnTask, DropTask, EditTask, Error, ErrorCode, EscalateTask, FinishTask,
     HandOverTask, ReleaseTask, ReopenTask, Result, text,
@@ -83,7 +84,7 @@ impl TypedTask {
             None => {
                 let mut task = change.new_task(self.title.clone())?;
                 complete(&mut task);
-                change.save_task("task.added", &mut task)?;
+                change.save_task(Topic::TASK_ADDED, &mut task)?;
                 change.mark(key, &task.uid)?;
                 task.uid
             }

@@ -3,6 +3,7 @@
 use super::record::{MESSAGES, MessageRecord, inbox_of, owed_by, thread_of};
 use super::{Message, MessageList};
 use crate::rule::{Change, Reader, row_limit};
+use crate::topics::Topic;
 use crate::{Result, Span};
 
 input! {
@@ -118,13 +119,13 @@ impl MarkDelivered {
             let mut message = change.find::<MessageRecord>(id)?;
             if message.is_pending_for(&change.actor) {
                 message.mark_delivered(&change.actor);
-                change.save("message.delivered", &message)?;
+                change.save(Topic::MESSAGE_DELIVERED, &message)?;
                 marked.push(message);
             }
         }
         for request in change.list::<MessageRecord>(&owed_by(&change.actor.agent)).first(50)? {
             if request.is_expired(change.now) {
-                change.save("message.expired", &MessageRecord { expired: true, ..request })?;
+                change.save(Topic::MESSAGE_EXPIRED, &MessageRecord { expired: true, ..request })?;
             }
         }
         list_of(change, marked, 0)

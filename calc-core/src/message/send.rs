@@ -4,6 +4,7 @@ use super::record::MessageRecord;
 use super::{EVERYONE, Message, MessageKind, Outcome};
 use crate::rule::{Change, Named, Reader};
 use crate::task::record::TaskRecord;
+use crate::topics::Topic;
 use crate::{Error, ErrorCode, Result, Span, text};
 
 input! {
@@ -132,10 +133,10 @@ impl Change<'_> {
             message.reply_to = Some(prompt.uid);
         }
         let topic = match message.kind {
-            MessageKind::Message => "message.sent",
-            MessageKind::Request => "message.request",
-            MessageKind::Reply => "message.reply",
-            MessageKind::Discovery => "calc.discovery",
+            MessageKind::Message => Topic::MESSAGE_SENT,
+            MessageKind::Request => Topic::MESSAGE_REQUEST,
+            MessageKind::Reply => Topic::MESSAGE_REPLY,
+            MessageKind::Discovery => Topic::DISCOVERY,
         };
         self.save(topic, &message)?;
         message.view(self)
@@ -203,8 +204,11 @@ impl Reply {
             original.answer.get_or_insert_with(|| reply.uid.clone());
         }
         let reply = change.post(reply, Some(&self.id))?;
-        let topic =
-            if original.answer.is_some() { "message.answered" } else { "message.delivered" };
+        let topic = if original.answer.is_some() {
+            Topic::MESSAGE_ANSWERED
+        } else {
+            Topic::MESSAGE_DELIVERED
+        };
         change.save(topic, &original)?;
         Ok(reply)
     }

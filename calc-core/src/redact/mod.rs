@@ -13,12 +13,12 @@ use crate::ids::Uid;
 use crate::journal::{StoredEvent, Transaction, each_entry};
 use crate::memory::MemoryRecord;
 use crate::message::record::MessageRecord;
-use crate::rule::marker::INTERNAL_TOPIC;
 use crate::rule::{Named, Reader};
 use crate::state::Record;
 use crate::store::desk::Desk;
 use crate::sync::former_id;
 use crate::task::record::TaskRecord;
+use crate::topics::Topic;
 use crate::{Error, Result, Store, prose, text};
 
 pub(crate) mod scrub;
@@ -142,8 +142,8 @@ impl Store {
 
 /// The transaction that says that a redaction was made, and by whom.
 fn account(reader: &Reader, reach: &Reach) -> Entry {
-    let told = StoredEvent { topic: "store.redacted".to_owned(), ..StoredEvent::default() };
-    let events = vec![told, Edition::announcement(INTERNAL_TOPIC)];
+    let told = StoredEvent { topic: Topic::STORE_REDACTED, ..StoredEvent::default() };
+    let events = vec![told, Edition::announcement(Topic::INTERNAL)];
     let input = match reach {
         Reach::About(records) => json!({ "record": records[0] }),
         Reach::Everywhere => Value::Null,

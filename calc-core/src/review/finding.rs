@@ -6,6 +6,7 @@ use crate::ids::Uid;
 use crate::rule::{Change, Reader};
 use crate::state::{Listings, Record, sortable};
 use crate::task::record::TaskRecord;
+use crate::topics::Topic;
 use crate::{Result, Timestamp, text};
 
 choice! {
@@ -130,7 +131,7 @@ impl AddFinding {
             by: change.actor.handle.clone(),
             at: change.now,
         };
-        change.save("review.finding", &finding)?;
+        change.save(Topic::REVIEW_FINDING, &finding)?;
         finding.view(change)
     }
 }

@@ -13,6 +13,7 @@ use crate::rule::{Change, Named, Reader};
 use crate::task::edit::{assignee, tag_from};
 use crate::task::evidence::short;
 use crate::task::record::TaskRecord;
+use crate::topics::Topic;
 use crate::workspace::Repository;
 use crate::{AddTask, Error, ErrorCode, Result, Task, text};
 
@@ -128,12 +129,12 @@ impl SubmitTask {
             created.push(paired);
         }
         for paired in &mut created {
-            change.save_task("review.requested", paired)?;
+            change.save_task(Topic::REVIEW_REQUESTED, paired)?;
         }
         task.base = pinned.base;
         text::add_new(&mut task.touched, pinned.changed);
         task.set_status(Review, None);
-        change.save_task("task.submitted", &mut task)?;
+        change.save_task(Topic::TASK_SUBMITTED, &mut task)?;
 
         let summary = text::optional(self.summary.as_deref()).unwrap_or_default();
         let about: Vec<&TaskRecord> = std::iter::once(&task).chain(&created).collect();

@@ -6,6 +6,7 @@ use crate::TaskStatus::{Doing, Done, Dropped, Review};
 use crate::handoff::LogKind;
 use crate::rule::{Change, Named};
 use crate::task::record::TaskRecord;
+use crate::topics::Topic;
 use crate::{Error, ErrorCode, Evidence, Result, Severity, Task, text};
 
 input! {
@@ -53,7 +54,7 @@ impl Change<'_> {
         if !pair.opened {
             pair.opened = true;
             review.pair = Some(pair.clone());
-            self.save_task("review.opened", &mut review)?;
+            self.save_task(Topic::REVIEW_OPENED, &mut review)?;
             self.release_held_entries(&pair.of)?;
         }
         Ok((review, pair))
@@ -95,7 +96,7 @@ impl Change<'_> {
         }
         task.set_status(Doing, None);
         task.offered = true;
-        self.save_task("task.returned", &mut task)
+        self.save_task(Topic::TASK_RETURNED, &mut task)
     }
 
     fn finish_if_approved(&mut self, mut task: TaskRecord, pair: &Pair) -> Result<()> {
@@ -136,10 +137,13 @@ fn conclude(
     review.evidence = Some(evidence_of(&pair));
     review.set_status(Done, None);
     change.close(&mut review)?;
-    change.announce(&format!("review.{verdict}"), &review)?;
+    let (topic, kind) = match verdict {
+        Verdict::Approved => (Topic::REVIEW_APPROVED, LogKind::Approval),
+        Verdict::Rejected => (Topic::REVIEW_REJECTED, LogKind::Rejection),
+    };
+    change.announce(topic, &review)?;
 
     let task = change.load::<TaskRecord>(&pair.of)?;
-    let kind = if verdict == Verdict::Approved { LogKind::Approval } else { LogKind::Rejection };
     let mut entry =
         change.new_entry(kind, &[&task, &review], text::optional(summary).unwrap_or_default());
     entry.commit = pair.head.clone();

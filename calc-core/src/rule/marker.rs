@@ -5,9 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Change, Reader};
 use crate::Result;
 use crate::state::{Listings, Record};
-
-/// The topic of bookkeeping, which those who follow events are not shown.
-pub(crate) const INTERNAL_TOPIC: &str = "calc.internal";
+use crate::topics::Topic;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -38,7 +36,7 @@ impl Reader<'_> {
 impl Change<'_> {
     pub fn mark(&mut self, content: &[&str], value: impl Into<String>) -> Result<()> {
         let (uid, value) = (crate::text::content_key(content), value.into());
-        self.save(INTERNAL_TOPIC, &Marker { uid, value })
+        self.save(Topic::INTERNAL, &Marker { uid, value })
     }
 
     /// Whether this content is new. From now on it is not.

@@ -12,6 +12,7 @@ use crate::config::{Config, LoadedConfig};
 use crate::ids::{self, Uid};
 use crate::journal::{Facts, StoredEvent, to_fields, to_value};
 use crate::state::{Record, State};
+use crate::topics::Topic;
 use crate::workspace::Workspace;
 use crate::{Error, ErrorCode, Result, Timestamp};
 
@@ -193,17 +194,17 @@ impl<'a> Change<'a> {
     }
 
     /// Stores a new or changed record as an event that holds the fields that differ, if any do.
-    pub fn save<R: Record>(&mut self, topic: &str, record: &R) -> Result<()> {
+    pub fn save<R: Record>(&mut self, topic: Topic, record: &R) -> Result<()> {
         let event = self.difference(topic, record)?;
         if event.set.is_empty() && !event.new { Ok(()) } else { self.emit(event) }
     }
 
     /// Like `save`, but it is an event even if nothing differs.
-    pub fn announce<R: Record>(&mut self, topic: &str, record: &R) -> Result<()> {
+    pub fn announce<R: Record>(&mut self, topic: Topic, record: &R) -> Result<()> {
         self.emit(self.difference(topic, record)?)
     }
 
-    pub fn difference<R: Record>(&self, topic: &str, record: &R) -> Result<StoredEvent> {
+    pub fn difference<R: Record>(&self, topic: Topic, record: &R) -> Result<StoredEvent> {
         let stored = self.get::<R>(record.uid())?;
         let new = stored.is_none();
         let set = changed_fields(&stored.unwrap_or_default(), record);
@@ -211,7 +212,7 @@ impl<'a> Change<'a> {
     }
 
     /// The event carries the record's last fields, for those who follow events.
-    pub fn remove<R: Record>(&mut self, topic: &str, record: &R) -> Result<()> {
+    pub fn remove<R: Record>(&mut self, topic: Topic, record: &R) -> Result<()> {
         let set = changed_fields(&R::default(), record);
         self.emit(StoredEvent { set, remove: true, ..event_about(topic, record) })
     }
@@ -267,9 +268,9 @@ pub(crate) struct Savepoint {
     warnings: usize,
 }
 
-pub(crate) fn event_about<R: Record>(topic: &str, record: &R) -> StoredEvent {
+pub(crate) fn event_about<R: Record>(topic: Topic, record: &R) -> StoredEvent {
     StoredEvent {
-        topic: topic.to_owned(),
+        topic,
         kind: R::KIND.to_owned(),
         uid: record.uid().to_owned(),
         ..StoredEvent::default()

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 use crate::actor::Identity;
 use crate::handoff::LogKind;
 use crate::ids::Uid;
-use crate::rule::marker::INTERNAL_TOPIC;
 use crate::rule::{Change, Named, Reader, row_limit};
 use crate::state::{Listings, Record, sortable};
 use crate::task::record::TaskRecord;
+use crate::topics::Topic;
 use crate::{EndSession, Error, ErrorCode, NoteKind, Result, TaskStatus, Timestamp, text};
 
 pub(crate) mod settings;
@@ -275,13 +275,13 @@ impl Change<'_> {
             return Ok(());
         }
         let tally = Tally { uid: task.uid.clone(), rounds_seen: task.round, ..Tally::default() };
-        self.save(INTERNAL_TOPIC, &tally)
+        self.save(Topic::INTERNAL, &tally)
     }
 
     fn spend(&mut self, spend: impl FnOnce(&mut RunBudget)) -> Result<RunBudget> {
         let mut budget = BudgetRecord { spent: self.run_budget()? };
         spend(&mut budget.spent);
-        self.save(INTERNAL_TOPIC, &budget)?;
+        self.save(Topic::INTERNAL, &budget)?;
         Ok(budget.spent)
     }
 }
@@ -327,7 +327,7 @@ impl StartRun {
             started_at: change.now,
             ..RunRecord::default()
         };
-        change.save("run.started", &run)?;
+        change.save(Topic::RUN_STARTED, &run)?;
         change.spend(|budget| budget.runs += 1)?;
         run.view(change)
     }
@@ -343,7 +343,7 @@ impl EndRun {
         (run.outcome, run.ended_at) = (Some(self.outcome), Some(change.now));
         (run.detail, run.tokens) =
             (text::optional(self.detail.as_deref()), self.tokens.unwrap_or(0));
-        change.save("run.ended", &run)?;
+        change.save(Topic::RUN_ENDED, &run)?;
         change.spend(|budget| budget.tokens = budget.tokens.saturating_add(run.tokens))?;
         self.count(change, &run)?;
         if self.unavailable_until.is_some() {
@@ -369,7 +369,7 @@ impl EndRun {
                 (tally.failed_at, tally.failure) = (run.ended_at, run.detail.clone());
             }
         }
-        change.save(INTERNAL_TOPIC, &tally)
+        change.save(Topic::INTERNAL, &tally)
     }
 
     fn put_back(&self, change: &mut Change, run: &RunRecord) -> Result<()> {
@@ -391,7 +391,7 @@ impl EndRun {
             task.assignee = None;
         }
         task.set_status(TaskStatus::Todo, None);
-        change.save_task("task.released", &mut task)
+        change.save_task(Topic::TASK_RELEASED, &mut task)
     }
 }
 

@@ -112,8 +112,8 @@ impl State<'_> {
         if !for_each_record!(dispatch) {
             self.set_value(META, "unsupported", &event.topic);
         }
-        let count: u64 = self.value(TOPICS, &event.topic)?.unwrap_or(0);
-        self.set_value(TOPICS, &event.topic, &(count + 1));
+        let count: u64 = self.value(TOPICS, event.topic.as_str())?.unwrap_or(0);
+        self.set_value(TOPICS, event.topic.as_str(), &(count + 1));
         Ok(())
     }
 

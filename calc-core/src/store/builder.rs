@@ -119,6 +119,7 @@ impl StoreBuilder {
             key: None,
             interrupt: None,
             watcher: None,
+            observer: None,
             warnings: Arc::default(),
         }
     }

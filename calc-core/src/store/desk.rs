@@ -16,6 +16,7 @@ use crate::config::LoadedConfig;
 use crate::journal::{FORMAT_VERSION, Facts, Retry, Transaction, to_value};
 use crate::rule::{Change, Reader};
 use crate::state::State;
+use crate::state::table::Changes;
 use crate::{Actor, Error, ErrorCode, Result, ids, text};
 
 /// How long a write keeps trying while other writers get in first.
@@ -102,6 +103,15 @@ impl<'a> Desk<'a> {
         })
     }
 
+    /// False if another writer got in first.
+    fn commit(&mut self, transaction: &Transaction, changes: Changes) -> Result<bool> {
+        let is_committed = self.engine.commit(transaction, changes)?;
+        if is_committed {
+            self.store.report_commit(transaction);
+        }
+        Ok(is_committed)
+    }
+
     /// Commits what `rule` does, running it again whenever another writer gets in first.
     pub fn write<T: Serialize + DeserializeOwned>(
         &mut self,
@@ -129,9 +139,9 @@ impl<'a> Desk<'a> {
                 let pending = is_kept.then(|| seal(change, request, outcome.as_ref().ok()));
                 Ok((outcome, warnings, pending))
             })?;
-            if pending.map_or(Ok(true), |(transaction, changes)| {
-                self.engine.commit(&transaction, changes)
-            })? {
+            if pending
+                .map_or(Ok(true), |(transaction, changes)| self.commit(&transaction, changes))?
+            {
                 self.store.warn(warnings);
                 return outcome;
             }
@@ -160,6 +170,7 @@ fn earlier_output<T: DeserializeOwned>(state: &State, request: &Request) -> Resu
         let message =
             format!("the request was applied, but another version wrote its result ({cause})");
         Error::new(ErrorCode::Refused, message, "Do not repeat it; read its effect instead.")
+            .caused_by(cause)
     })
 }
 
@@ -167,7 +178,7 @@ fn seal(
     change: Change,
     request: &Request,
     output: Option<&impl Serialize>,
-) -> (Transaction, crate::state::table::Changes) {
+) -> (Transaction, Changes) {
     let Change { reader, id, events, .. } = change;
     let retry = request.key.zip(output).map(|(key, output)| Retry {
         key: key.to_owned(),

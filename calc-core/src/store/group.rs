@@ -27,6 +27,7 @@ impl Store {
                 let (publications, transactions, changes) =
                     desk.draft(&self.actor, |change| draft(change, events))?;
                 if transactions.is_empty() || desk.engine.commit_all(&transactions, changes)? {
+                    transactions.iter().for_each(|transaction| self.report_commit(transaction));
                     return Ok(publications);
                 }
             }

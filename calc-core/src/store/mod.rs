@@ -5,8 +5,10 @@ use std::sync::{Arc, Mutex};
 use serde_json::Value;
 
 use crate::backend::{Backend, MemoryBackend, locked};
-use crate::journal::{Facts, to_value};
+use crate::events::PublishedRecord;
+use crate::journal::{Facts, Transaction, to_value};
 use crate::rule::{Change, Reader};
+use crate::state::Record;
 use crate::sync::former_id;
 use crate::workspace::Workspace;
 use crate::{Actor, Config, ErrorCode, Operation, Result, Timestamp, text};
@@ -28,6 +30,7 @@ use home::with_value;
 const MAX_WARNINGS: usize = 200;
 
 type Watcher = Arc<dyn Fn(&str, u64, u64) + Send + Sync>;
+type Observer = Arc<dyn Fn(&Committed) + Send + Sync>;
 type Clock = Box<dyn Fn() -> Timestamp + Send + Sync>;
 
 struct Shared {
@@ -47,7 +50,17 @@ pub struct Store {
     key: Option<String>,
     interrupt: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
     watcher: Option<Watcher>,
+    observer: Option<Observer>,
     warnings: Arc<Mutex<Vec<String>>>,
+}
+
+/// A transaction that has become durable.
+#[derive(Debug)]
+pub struct Committed<'a> {
+    /// The name of its operation.
+    pub op: &'a str,
+    /// Whether its events may have given an idle agent mail to read or a task to take.
+    pub may_wake: bool,
 }
 
 impl std::fmt::Debug for Store {
@@ -95,6 +108,23 @@ impl Store {
     #[must_use]
     pub fn watched(&self, report: impl Fn(&str, u64, u64) + Send + Sync + 'static) -> Self {
         Self { watcher: Some(Arc::new(report)), ..self.clone() }
+    }
+
+    /// A handle that calls `observer` after each of its transactions, hand edits included. The
+    /// store's locks are still held then, so it must not use the store.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn on_commit(&self, observer: impl Fn(&Committed) + Send + Sync + 'static) -> Self {
+        Self { observer: Some(Arc::new(observer)), ..self.clone() }
+    }
+
+    fn report_commit(&self, transaction: &Transaction) {
+        let Some(observer) = &self.observer else { return };
+        // A publisher may choose any topic.
+        let mut changes =
+            transaction.events.iter().filter(|event| event.kind != PublishedRecord::KIND);
+        let may_wake = changes.any(|event| event.topic.may_wake());
+        observer(&Committed { op: &transaction.op, may_wake });
     }
 
     /// Who this handle acts as.

@@ -2,9 +2,10 @@
 
 use super::desk::{Desk, Request};
 use super::home::with_value;
-use super::{Output, Store};
+use super::{Committed, Output, Store};
 use crate::backend::Backend;
 use crate::rule::Change;
+use crate::topics::Topic;
 use crate::{Error, ErrorCode, Result};
 
 /// Tries with the lock held, which only another machine's writer can spoil.
@@ -19,6 +20,12 @@ impl Store {
     #[doc(hidden)]
     pub fn while_locked(&self, mut work: impl FnMut() -> Result<()>) -> Result<()> {
         self.shared.home.exclusively(&mut work)
+    }
+
+    /// Tells the observer that transactions of another clone have come in.
+    pub(crate) fn report_sync(&self, op: &str) {
+        let committed = Committed { op, may_wake: Topic::STORE_SYNCED.may_wake() };
+        self.observer.iter().for_each(|observer| observer(&committed));
     }
 
     /// Runs a rule that is none of the catalogue's operations.

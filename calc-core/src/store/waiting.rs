@@ -102,6 +102,18 @@ impl Store {
         })
     }
 
+    /// Runs `work` while no other session of the caller's agent is being handed its mail.
+    #[doc(hidden)]
+    pub fn while_delivering<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let agent =
+            super::Desk::new(self).read(&self.actor, |reader| Ok(reader.actor.agent.clone()))?;
+        let mut work = Some(work);
+        with_value(
+            |work| self.shared.home.delivering(&agent, work),
+            || work.take().expect("the work runs once")(),
+        )
+    }
+
     /// Follows events from where `from` starts, without end. With no `after` or `since`, that is now.
     pub fn subscribe(&self, from: ListEvents) -> Result<Subscription> {
         let mut query = from;

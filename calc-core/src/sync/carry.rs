@@ -18,6 +18,7 @@ use crate::state::Record;
 use crate::state::fold::KINDS;
 use crate::task::note::NoteRecord;
 use crate::task::record::TaskRecord;
+use crate::topics::Topic;
 use crate::{Error, LogKind, NoteKind, Result, TaskStatus};
 
 /// The fields in which one side's change must not silently replace the other's.
@@ -158,7 +159,7 @@ fn add(change: &mut Change, mut event: StoredEvent) -> Result<()> {
         }
     }
     // An import adds a task before those that it waits on.
-    for field in TASK_LISTS.into_iter().filter(|_| event.topic != "task.imported") {
+    for field in TASK_LISTS.into_iter().filter(|_| event.topic != Topic::TASK_IMPORTED) {
         if let Some(Value::Array(tasks)) = event.set.get_mut(field) {
             for task in std::mem::take(tasks) {
                 tasks.extend(exists(change, &task)?.then_some(task));
@@ -169,8 +170,8 @@ fn add(change: &mut Change, mut event: StoredEvent) -> Result<()> {
         let entry = HandoffRecord::deserialize(&event.set).map_err(Error::index)?;
         let is_held = change.is_held_back(&entry)?;
         event.set.insert("number".to_owned(), if is_held { 0 } else { entry.number.max(1) }.into());
-        if event.topic == "log.held" && !is_held {
-            event.topic = "log.added".to_owned();
+        if event.topic == Topic::LOG_HELD && !is_held {
+            event.topic = Topic::LOG_ADDED;
         }
     }
     apply(change, event)
@@ -211,7 +212,7 @@ pub(super) fn salvage(change: &mut Change, event: &StoredEvent, was_refused: boo
         // Neither may tell whoever comes next that something happened which did not.
         NoteRecord::KIND => {
             event.set.insert("kind".to_owned(), NoteKind::Comment.as_str().into());
-            event.topic = "task.comment".to_owned();
+            event.topic = Topic::TASK_COMMENT;
         }
         HandoffRecord::KIND => {
             let mut entry = HandoffRecord::deserialize(&event.set).map_err(Error::index)?;
@@ -236,7 +237,8 @@ pub(super) fn settle_dependencies(change: &mut Change) -> Result<()> {
     for uid in touched.map(|event| event.uid.clone()).collect::<BTreeSet<_>>() {
         let mut task = change.load::<TaskRecord>(&uid)?;
         task.waiting = !task.open_dependencies(change)?.is_empty();
-        change.save(if task.is_ready() { "task.ready" } else { "task.waiting" }, &task)?;
+        change
+            .save(if task.is_ready() { Topic::TASK_READY } else { Topic::TASK_WAITING }, &task)?;
         change.update_dependents(&uid)?;
     }
     Ok(())

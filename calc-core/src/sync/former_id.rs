@@ -9,10 +9,10 @@ use crate::handoff::HandoffRecord;
 use crate::ids::{self, Uid};
 use crate::memory::MemoryRecord;
 use crate::message::record::MessageRecord;
-use crate::rule::marker::INTERNAL_TOPIC;
 use crate::rule::{Change, Named, Reader};
 use crate::state::{Listings, Record, State};
 use crate::task::record::TaskRecord;
+use crate::topics::Topic;
 use crate::{Error, ErrorCode, MarkDelivered, Operation, Result, Span, StartRun, Timestamp, text};
 
 /// Before an id, says that the caller knows who has it now.
@@ -175,5 +175,5 @@ fn make_aware(change: &mut Change, id: &str) -> Result<()> {
     if !former.is_held_by(change)? {
         former.unaware.retain(|known| !is_same_mind(known, &change.actor));
     }
-    change.save(INTERNAL_TOPIC, &former)
+    change.save(Topic::INTERNAL, &former)
 }

@@ -12,13 +12,13 @@ use crate::edition::Edition;
 use crate::ids::Uid;
 use crate::journal::{StoredEvent, Transaction};
 use crate::lease::LeaseRecord;
-use crate::rule::marker::INTERNAL_TOPIC;
 use crate::rule::{Change, Reader};
 use crate::run::{BudgetRecord, RunRecord, Tally};
 use crate::session::Seat;
 use crate::state::fold::Seen;
 use crate::state::{Listings, Record, State};
 use crate::task::record::TaskRecord;
+use crate::topics::Topic;
 use crate::upkeep::Notice;
 use crate::{Error, Result, Timestamp};
 
@@ -91,7 +91,7 @@ impl Here {
                     serde_json::from_str(&row?.1).map_err(Error::index)?;
                 let uid = set.remove("uid").and_then(|uid| uid.as_str().map(str::to_owned));
                 let (topic, kind, uid) =
-                    (INTERNAL_TOPIC.to_owned(), kind.to_owned(), uid.unwrap_or_default());
+                    (Topic::INTERNAL, kind.to_owned(), uid.unwrap_or_default());
                 records.push(StoredEvent {
                     topic,
                     kind,
@@ -134,10 +134,10 @@ impl Here {
         }
         for TaskRecord { uid, owner, .. } in held_tasks(change).collect::<Result<Vec<_>>>()? {
             if let Some(owner) = owner.filter(|owner| self.claims.get(&uid) != Some(owner)) {
-                change.save(INTERNAL_TOPIC, &RemoteClaim { uid, owner })?;
+                change.save(Topic::INTERNAL, &RemoteClaim { uid, owner })?;
             }
         }
-        change.emit(Edition::announcement("store.synced"))
+        change.emit(Edition::announcement(Topic::STORE_SYNCED))
     }
 
     /// Stand-ins for the heartbeats that were left out, so that nobody here seems to fall silent.

@@ -215,6 +215,9 @@ impl Store {
             let is_done = whole.map_or(Ok(true), |whole| ours.overwrite(self.backend(), &whole))?;
             Ok(is_done.then_some((shared, merged)))
         })?;
+        if merged.received > 0 {
+            self.report_sync(local::OP);
+        }
         theirs.overwrite(other, &shared)?;
         self.query(|_| Ok(()))?;
         Ok(merged)

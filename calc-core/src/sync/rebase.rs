@@ -15,16 +15,17 @@ use crate::backend::{Entry, Position};
 use crate::config::LoadedConfig;
 use crate::ids::Uid;
 use crate::journal::{StoredEvent, Transaction};
-use crate::rule::marker::INTERNAL_TOPIC;
 use crate::rule::{Change, Reader};
 use crate::state::table::{Changes, Empty, Layer};
 use crate::state::{Record, State};
 use crate::task::record::TaskRecord;
+use crate::topics::Topic;
 use crate::workspace::Detached;
 use crate::{CheckIn, Concern, Error, Import, Operation, Result, prose, text};
 
 /// What CALC does unasked. It is worked out again when it is next due, so losing it is no loss.
-const UNASKED: [&str; 4] = ["task.stale", "task.resumed", "task.ready", "task.waiting"];
+const UNASKED: [Topic; 4] =
+    [Topic::TASK_STALE, Topic::TASK_RESUMED, Topic::TASK_READY, Topic::TASK_WAITING];
 /// A notice names at most this many moves.
 const MOVES_IN_A_NOTICE: usize = 10;
 
@@ -210,7 +211,7 @@ impl<'a> Rebase<'a> {
                 continue;
             }
             let Some(reason) = carry::carry(change, event, &self.moved)? else { continue };
-            if !UNASKED.contains(&event.topic.as_str()) && original.op != CheckIn::NAME {
+            if !UNASKED.contains(&event.topic) && original.op != CheckIn::NAME {
                 let text = describe(change, original, Some(event), event.set.clone().into())?;
                 overtaken.push(Overtaken { text, reason });
                 disputed.push(event.uid.clone());
@@ -272,7 +273,7 @@ impl<'a> Rebase<'a> {
         let signs = self.draft(&mut transaction, |change, _| {
             self.here.restore(change)?;
             for former in &self.former_ids {
-                change.save(INTERNAL_TOPIC, former)?;
+                change.save(Topic::INTERNAL, former)?;
                 let title = change.get::<TaskRecord>(&former.record)?.map(|task| task.title);
                 let (from, to) = (former.uid.clone(), self.moves[&former.uid].clone());
                 merged.renumbered.push(Renumbered { from, to, title });
@@ -317,7 +318,7 @@ fn name_former_ids(change: &mut Change, original: &Transaction) -> Result<()> {
             && crate::rule::Named::id(&task) != old
         {
             text::add_new(&mut task.aliases, [old]);
-            change.save("task.renumbered", &task)?;
+            change.save(Topic::TASK_RENUMBERED, &task)?;
         }
     }
     Ok(())
@@ -331,7 +332,7 @@ fn describe(
     mut asked: Value,
 ) -> Result<String> {
     let what = match about.filter(|_| replay::rule_of(original).is_none()) {
-        Some(event) => event.topic.replace('.', " "),
+        Some(event) => event.topic.as_str().replace('.', " "),
         None => original.op.replace('_', " "),
     };
     let id =

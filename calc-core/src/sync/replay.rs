@@ -8,6 +8,7 @@ use super::former_id::prefix_of;
 use crate::journal::{Transaction, to_value};
 use crate::rule::{Change, Named};
 use crate::task::record::TaskRecord;
+use crate::topics::Topic;
 use crate::*;
 
 type Rule = Box<dyn FnOnce(&mut Change) -> Result<Value>>;
@@ -56,7 +57,7 @@ pub(super) fn objection(
             return Ok(Some("it is about a review that was overtaken by another clone".to_owned()));
         }
     }
-    for event in transaction.events.iter().filter(|event| event.topic != "task.resumed") {
+    for event in transaction.events.iter().filter(|event| event.topic != Topic::TASK_RESUMED) {
         let Some(now) = change.fields_of(&event.kind, &event.uid)? else { continue };
         if transaction.op == EditTask::NAME
             && let Some(field) =

@@ -8,6 +8,7 @@ use crate::handoff::LogKind;
 use crate::ids::Uid;
 use crate::routing::{self, Work};
 use crate::rule::{Change, Named, Reader};
+use crate::topics::Topic;
 use crate::{Error, ErrorCode, Result, Task, text};
 
 /// How far down the queue `next` looks for work that routing prefers for the caller.
@@ -73,7 +74,7 @@ impl Change<'_> {
         let is_new_owner = !task.is_owned_by(&owner);
         let by = owner.handle.clone();
         self.give(task, owner)?;
-        self.save_task("task.claimed", task)?;
+        self.save_task(Topic::TASK_CLAIMED, task)?;
         if is_new_owner && task.pair.is_none() {
             let mut entry = self.new_entry(LogKind::Claim, &[task], String::new());
             entry.by = by;
@@ -214,6 +215,6 @@ impl ReleaseTask {
             task.assignee.take_if(|assignee| owner.answers_to(assignee));
         }
         task.set_status(TaskStatus::Todo, None);
-        change.finish_task("task.released", task)
+        change.finish_task(Topic::TASK_RELEASED, task)
     }
 }

@@ -7,6 +7,7 @@ use super::{DEFAULT_PRIORITY, LOWEST_PRIORITY, TaskStatus};
 use crate::ids::Uid;
 use crate::routing::{self, Work};
 use crate::rule::{Change, Named, Reader};
+use crate::topics::Topic;
 use crate::{Error, ErrorCode, Result, Task, text};
 
 /// As an assignee, asks routing to choose.
@@ -181,7 +182,7 @@ impl AddTask {
         if let Some(to) = &self.to {
             task.assignee = assignee(change, &task, to)?;
         }
-        change.save_task("task.added", &mut task)?;
+        change.save_task(Topic::TASK_ADDED, &mut task)?;
         Ok(task)
     }
 }
@@ -211,7 +212,7 @@ impl EditTask {
         if let Some(to) = &self.to {
             reassign(change, &mut task, to)?;
         }
-        change.finish_task("task.updated", task)
+        change.finish_task(Topic::TASK_UPDATED, task)
     }
 }
 

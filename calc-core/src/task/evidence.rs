@@ -4,6 +4,7 @@ use super::TaskStatus::{Blocked, Doing, Done, NeedsHuman, Review, Todo};
 use super::record::TaskRecord;
 use crate::handoff::LogKind;
 use crate::rule::{Change, Named, Reader};
+use crate::topics::Topic;
 use crate::workspace::PathKind;
 use crate::{Error, ErrorCode, Result, Task, Timestamp, Verdict, text};
 
@@ -229,7 +230,7 @@ impl VerifyTask {
         evidence.verified = has_any && evidence.problems.is_empty();
         evidence.checked_at = Some(change.now);
         task.evidence = Some(evidence);
-        change.finish_task("task.verified", task)
+        change.finish_task(Topic::TASK_VERIFIED, task)
     }
 }
 

@@ -4,6 +4,7 @@ use super::TaskStatus::{self, Blocked, Doing, Done, Dropped, NeedsHuman, Review,
 use super::note::NoteKind;
 use super::record::{TaskRecord, lists_of, owned_by};
 use crate::rule::{Change, Named};
+use crate::topics::Topic;
 use crate::{Error, ErrorCode, Result, Task, text};
 
 input! {
@@ -65,10 +66,13 @@ input! {
 fn set_aside(change: &mut Change, id: &str, status: TaskStatus, reason: &str) -> Result<Task> {
     let reason = text::required("reason", reason)?;
     let mut task = change.find::<TaskRecord>(id)?;
-    let action = if status == Blocked { "blocked" } else { "escalated" };
+    let (action, topic) = match status {
+        Blocked => ("blocked", Topic::TASK_BLOCKED),
+        _ => ("escalated", Topic::TASK_ESCALATED),
+    };
     change.check_report(&task, &[Todo, Doing, Blocked, NeedsHuman], action, Some(&reason))?;
     task.set_status(status, Some(reason));
-    change.finish_task(&format!("task.{action}"), task)
+    change.finish_task(topic, task)
 }
 
 impl BlockTask {
@@ -108,7 +112,7 @@ impl AnswerTask {
                 format!("{actor} answered {id}: see `calc task show {id}`"),
             )?;
         }
-        change.finish_task("task.answered", task)
+        change.finish_task(Topic::TASK_ANSWERED, task)
     }
 }
 
@@ -133,7 +137,7 @@ impl ReopenTask {
         }
         task.evidence = None;
         task.set_status(if task.owner.is_some() { Doing } else { Todo }, None);
-        change.finish_task("task.reopened", task)
+        change.finish_task(Topic::TASK_REOPENED, task)
     }
 }
 
@@ -153,7 +157,7 @@ impl Change<'_> {
     /// Saves a task that has just become done or dropped, and ends what hung on it.
     pub fn close(&mut self, task: &mut TaskRecord) -> Result<()> {
         let (id, status) = (task.id(), task.status);
-        self.save_task(if status == Done { "task.done" } else { "task.dropped" }, task)?;
+        self.save_task(if status == Done { Topic::TASK_DONE } else { Topic::TASK_DROPPED }, task)?;
         self.drop_open_stages(task, &format!("{id} is {status}"))?;
         self.release_task_leases(task)?;
         match &task.owner {
@@ -186,7 +190,7 @@ impl Change<'_> {
                     Some(format!("no sign of {} since {since}", owner.handle)),
                 );
                 task.stale = true;
-                self.save_task("task.stale", &mut task)?;
+                self.save_task(Topic::TASK_STALE, &mut task)?;
             }
         }
         Ok(())
@@ -198,7 +202,7 @@ impl Change<'_> {
             if task.stale {
                 task.set_status(Doing, None);
                 task.offered = true;
-                self.save_task("task.resumed", &mut task)?;
+                self.save_task(Topic::TASK_RESUMED, &mut task)?;
             }
         }
         Ok(())

@@ -6,6 +6,7 @@ use super::record::TaskRecord;
 use crate::handoff::LogKind;
 use crate::routing::{self, Work};
 use crate::rule::{Change, Named};
+use crate::topics::Topic;
 use crate::{Error, Result, Task, Timestamp, text};
 
 input! {
@@ -67,7 +68,7 @@ impl HandOverTask {
         if task.status != Todo {
             change.give(&mut task, to)?;
         }
-        change.save_task("task.handed_over", &mut task)?;
+        change.save_task(Topic::TASK_HANDED_OVER, &mut task)?;
         change.enter(entry)?;
         change.notify(&name, format!("{id} was handed over to you: see `calc task show {id}`"))?;
         task.view(change)

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::TaskStatus;
 use super::record::TaskRecord;
 use crate::ids::Uid;
-use crate::rule::marker::INTERNAL_TOPIC;
 use crate::rule::{Change, Named, Reader};
 use crate::state::{Listings, Record, State, sortable};
+use crate::topics::Topic;
 use crate::{Result, Task, Timestamp, text};
 
 choice! {
@@ -144,7 +144,12 @@ pub(crate) fn latest_checkpoints(state: &State, task: &str) -> Result<Vec<NoteRe
 impl Change<'_> {
     pub fn add_note(&mut self, task: &str, kind: NoteKind, text: String) -> Result<()> {
         let note = self.new_note(task, kind, text)?;
-        self.save(&format!("task.{kind}"), &note)
+        let topic = match kind {
+            NoteKind::Checkpoint => Topic::TASK_CHECKPOINT,
+            NoteKind::Comment => Topic::TASK_COMMENT,
+            NoteKind::Answer => Topic::TASK_ANSWER,
+        };
+        self.save(topic, &note)
     }
 
     pub fn new_note(&mut self, task: &str, kind: NoteKind, text: String) -> Result<NoteRecord> {
@@ -198,12 +203,12 @@ impl Checkpoint {
             let notes = change.newest::<NoteRecord>(&notes_on(&task.uid));
             let earlier =
                 notes.first_where(1, |earlier| Ok(earlier.automatic && earlier.by == note.by))?;
-            earlier.iter().try_for_each(|earlier| change.remove(INTERNAL_TOPIC, earlier))?;
+            earlier.iter().try_for_each(|earlier| change.remove(Topic::INTERNAL, earlier))?;
         }
-        change.save("task.checkpoint", &note)?;
+        change.save(Topic::TASK_CHECKPOINT, &note)?;
         text::add_new(&mut task.touched, note.files);
         task.offered = false;
-        change.finish_task("task.updated", task)
+        change.finish_task(Topic::TASK_UPDATED, task)
     }
 }
 

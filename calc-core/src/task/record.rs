@@ -8,6 +8,7 @@ use crate::ids::{self, Uid};
 use crate::review::Pair;
 use crate::rule::{Change, Named};
 use crate::state::{Listings, Record, State, sortable, sortable_time};
+use crate::topics::Topic;
 use crate::{Error, ErrorCode, Evidence, Result, Task, Timestamp};
 
 /// Queued tasks that wait on nothing, best first.
@@ -212,7 +213,7 @@ impl TaskRecord {
 
 impl Change<'_> {
     /// Saves a task and brings everything that depends on it into line.
-    pub fn save_task(&mut self, topic: &str, task: &mut TaskRecord) -> Result<()> {
+    pub fn save_task(&mut self, topic: Topic, task: &mut TaskRecord) -> Result<()> {
         let before = self.get::<TaskRecord>(&task.uid)?.unwrap_or_default();
         let is_closed = task.status.is_closed();
         task.updated_at = self.now;
@@ -230,7 +231,7 @@ impl Change<'_> {
         self.save(topic, task)?;
         if task.assignee.is_some() && task.assignee != before.assignee {
             // It repeats the assignee, so that a late reader sees this one and not a later one.
-            let mut assigned = self.difference("task.assigned", task)?;
+            let mut assigned = self.difference(Topic::TASK_ASSIGNED, task)?;
             assigned.set.insert("assignee".to_owned(), task.assignee.clone().into());
             self.emit(assigned)?;
         }
@@ -248,7 +249,7 @@ impl Change<'_> {
     }
 
     /// Like `save_task`, as the last step of an operation that returns the task.
-    pub fn finish_task(&mut self, topic: &str, mut task: TaskRecord) -> Result<Task> {
+    pub fn finish_task(&mut self, topic: Topic, mut task: TaskRecord) -> Result<Task> {
         self.save_task(topic, &mut task)?;
         task.view(self)
     }
@@ -256,7 +257,7 @@ impl Change<'_> {
     pub fn update_dependents(&mut self, uid: &str) -> Result<()> {
         for mut dependent in self.list::<TaskRecord>(&dependents_of(uid)).all()? {
             dependent.waiting = !dependent.open_dependencies(self)?.is_empty();
-            let topic = if dependent.is_ready() { "task.ready" } else { "task.waiting" };
+            let topic = if dependent.is_ready() { Topic::TASK_READY } else { Topic::TASK_WAITING };
             self.save(topic, &dependent)?;
         }
         Ok(())

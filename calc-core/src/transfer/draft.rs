@@ -14,6 +14,7 @@ use crate::rule::{Change, Named};
 use crate::task::note::{NoteKind, NoteRecord};
 use crate::task::record::{TaskRecord, known_as};
 use crate::task::{DEFAULT_PRIORITY, edit};
+use crate::topics::Topic;
 use crate::{Error, Evidence, Result, TaskStatus, Timestamp, ids, text};
 
 /// What a source holds. Uids come from its content, so importing it again finds them taken.
@@ -156,7 +157,7 @@ impl Draft {
             {
                 tally.warn(&draft.origin, format!("{old} is now {}", task.id()));
             }
-            change.save("task.imported", &task)?;
+            change.save(Topic::TASK_IMPORTED, &task)?;
             tally.add();
         }
         self.tasks.iter().try_for_each(|draft| draft.add_comments(change, &mut tally.report))
@@ -178,7 +179,7 @@ impl Draft {
                 at: change.now,
                 ..MemoryRecord::default()
             };
-            change.save("memory.added", &memory)?;
+            change.save(Topic::MEMORY_ADDED, &memory)?;
             report.imported += 1;
         }
         Ok(())
@@ -330,7 +331,7 @@ impl DraftTask {
                     change.new_note(&self.uid, NoteKind::Comment, comment.text.clone())?;
                 note.by = comment.by.as_ref().map_or(note.by, |name| text::one_line(name, 128));
                 change.save(
-                    "task.comment",
+                    Topic::TASK_COMMENT,
                     &NoteRecord { uid, at: comment.at.unwrap_or(note.at), ..note },
                 )?;
                 report.comments += 1;

@@ -6,13 +6,14 @@ use serde_json::{Map, Value};
 use super::tally::Progress;
 use super::{ImportReport, bad_line, json_lines};
 use crate::journal::{FORMAT_VERSION, StoredEvent};
-use crate::rule::marker::{INTERNAL_TOPIC, Marker};
+use crate::rule::marker::Marker;
 use crate::rule::{Change, Named, Reader};
 use crate::state::Record;
 use crate::state::fold::KINDS;
 use crate::sync::local;
 use crate::task::note::NoteRecord;
 use crate::task::record::TaskRecord;
+use crate::topics::Topic;
 use crate::{Error, ErrorCode, Result};
 
 input! {
@@ -123,7 +124,7 @@ impl Records {
             let mut task =
                 change.load::<TaskRecord>(line.record["uid"].as_str().unwrap_or_default())?;
             task.waiting = !task.open_dependencies(change)?.is_empty();
-            change.save("task.updated", &task)?;
+            change.save(Topic::TASK_UPDATED, &task)?;
         }
         Ok(report)
     }
@@ -175,8 +176,7 @@ impl Records {
             NoteRecord::KIND => report.comments += 1,
             _ => report.imported += u64::from(is_counted),
         }
-        let topic =
-            if is_counted { format!("{}.imported", R::KIND) } else { INTERNAL_TOPIC.to_owned() };
+        let topic = if is_counted { Topic::imported(R::KIND) } else { Topic::INTERNAL };
         change.emit(StoredEvent {
             topic,
             kind: R::KIND.to_owned(),

@@ -9,6 +9,7 @@ use crate::handoff::HandoffRecord;
 use crate::ids::Uid;
 use crate::objective::ObjectiveRecord;
 use crate::rule::Change;
+use crate::topics::Topic;
 use crate::{LogKind, Result, SetObjective, Timestamp, text};
 
 /// Decisions with these statuses were never in force, or no longer are.
@@ -93,7 +94,8 @@ impl Draft {
             if !tally.is_new::<DecisionRecord>(change, &draft.uid, &draft.origin)? {
                 let old = change.load::<DecisionRecord>(&draft.uid)?;
                 let superseded_by = old.superseded_by.clone().or(superseded_by);
-                change.save("decision.superseded", &DecisionRecord { superseded_by, ..old })?;
+                change
+                    .save(Topic::DECISION_SUPERSEDED, &DecisionRecord { superseded_by, ..old })?;
                 continue;
             }
             draft.check_size()?;
@@ -121,7 +123,7 @@ impl Draft {
                 at: draft.time(&mut latest, change, tally),
                 ..DecisionRecord::default()
             };
-            change.save("decision.made", &decision)?;
+            change.save(Topic::DECISION_MADE, &decision)?;
             tally.add();
         }
         Ok(())

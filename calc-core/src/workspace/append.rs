@@ -16,7 +16,7 @@ fn outside_store(error: Error) -> Error {
         ErrorCode::System => "Check the path and the free disk space, then try again.",
         _ => return error,
     };
-    Error { hint: hint.to_owned(), ..error }
+    error.with_hint(hint)
 }
 
 pub(super) fn create(path: &Path, bytes: &[u8]) -> Result<bool> {

@@ -60,10 +60,10 @@ impl Fault {
 
     pub fn explain(self, address: &Address) -> Error {
         let (is_loss, state) = (self.is_loss(), self.state().cloned());
-        let cause = match self {
-            Self::Settings(error) => return error,
-            Self::Driver(error) => describe(&error),
-            Self::Silence(limit) => format!("no answer within {}", crate::Span::from(limit)),
+        let cause = match &self {
+            Self::Settings(error) => return error.clone(),
+            Self::Driver(error) => describe(error),
+            Self::Silence(limit) => format!("no answer within {}", crate::Span::from(*limit)),
             Self::System(cause) => format!("no thread could be started for it: {cause}"),
         };
         let (code, verb, hint) = match state.as_ref().map(SqlState::code) {
@@ -95,7 +95,8 @@ impl Fault {
             ),
             Some(_) => (ErrorCode::System, "failed", "Look in the server's log."),
         };
-        Error::new(code, format!("PostgreSQL at {address} {verb}: {cause}"), hint)
+        let error = Error::new(code, format!("PostgreSQL at {address} {verb}: {cause}"), hint);
+        if let Self::Driver(driver) = self { error.caused_by(driver) } else { error }
     }
 }
 
