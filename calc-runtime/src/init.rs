@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use calc_core::{Actor, Project, Result, ShowObjective, Timestamp};
 use serde::Serialize;
 
-use crate::{History, Synced, sync};
+use crate::git::sync;
+use crate::{History, Synced};
 
 /// What [`init`] did, or in a dry run would do.
 #[derive(Debug, Clone, Serialize)]

@@ -87,7 +87,7 @@ pub(super) async fn get(
     let mut changes = hub.changes();
     loop {
         let next = query.clone();
-        let page = hub.with_feed(move |feed| feed.trail.read(next)).await?;
+        let page = hub.with_feed(move |feed| feed.cursor_map.read(next)).await?;
         let is_done = !page.events.is_empty() || page.more || Instant::now() >= deadline;
         if is_done || timeout_at(deadline, changes.changed()).await.is_err() {
             let events: Vec<Value> = page.events.iter().map(envelope::of).collect();

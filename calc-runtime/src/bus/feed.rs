@@ -11,8 +11,8 @@ use axum::extract::ws::Utf8Bytes;
 use calc_core::{ErrorCode, Event, EventPage, ListEvents, Result, Span};
 use tokio::sync::watch;
 
+use super::cursor_map::CursorMap;
 use super::envelope;
-use super::trail::Trail;
 
 const EVENTS_AT_ONCE: u32 = 256;
 const KEPT_EVENTS: usize = 4096;
@@ -63,7 +63,7 @@ impl Latest {
 
 #[derive(Debug)]
 pub(super) struct Feed {
-    pub trail: Arc<Trail>,
+    pub cursor_map: Arc<CursorMap>,
     latest: Mutex<Latest>,
     /// Rises whenever the journal changes.
     pub changes: watch::Sender<u64>,
@@ -72,10 +72,10 @@ pub(super) struct Feed {
 }
 
 impl Feed {
-    pub fn start(trail: Arc<Trail>) -> Result<Arc<Self>> {
-        let head = trail.read(ListEvents::new().limit(0))?.cursor;
+    pub fn start(cursor_map: Arc<CursorMap>) -> Result<Arc<Self>> {
+        let head = cursor_map.read(ListEvents::new().limit(0))?.cursor;
         let (changes, mail) = Default::default();
-        let feed = Arc::new(Self { trail, latest: Mutex::default(), changes, mail });
+        let feed = Arc::new(Self { cursor_map, latest: Mutex::default(), changes, mail });
         feed.latest().add(head.clone(), None);
         let weak = Arc::downgrade(&feed);
         std::thread::spawn(move || Self::follow(&weak, head));
@@ -90,12 +90,13 @@ impl Feed {
         while let Some(feed) = feed.upgrade() {
             let next = ListEvents::new().after(&cursor).limit(EVENTS_AT_ONCE).wait(LOOK_EVERY);
             // What is kept may hold a text that has been redacted since.
-            let page = match feed.trail.read_noting(next, || *feed.latest() = Latest::default()) {
-                Err(error) if error.code == ErrorCode::HistoryChanged => {
-                    feed.trail.read(ListEvents::new().limit(0))
-                }
-                page => page,
-            };
+            let page =
+                match feed.cursor_map.read_noting(next, || *feed.latest() = Latest::default()) {
+                    Err(error) if error.code == ErrorCode::HistoryChanged => {
+                        feed.cursor_map.read(ListEvents::new().limit(0))
+                    }
+                    page => page,
+                };
             match page {
                 Ok(page) if page.cursor == cursor => {}
                 Ok(page) => {
@@ -138,7 +139,7 @@ impl Feed {
 
     /// What follows `cursor` in the journal. It blocks.
     pub fn fetch(&self, cursor: &str) -> Result<Stretch> {
-        let page = self.trail.read(ListEvents::new().after(cursor).limit(EVENTS_AT_ONCE))?;
+        let page = self.cursor_map.read(ListEvents::new().after(cursor).limit(EVENTS_AT_ONCE))?;
         Ok(Stretch { frames: page.events.iter().map(Frame::of).collect(), cursor: page.cursor })
     }
 }

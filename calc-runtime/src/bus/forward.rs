@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 use calc_core::{Error, ErrorCode, Result, Span, Store};
 
 use super::BUS;
+use super::cursor_map::CursorMap;
 use super::local::Local;
-use super::sink::{Courier, FORWARD, Sink, Turn};
-use super::trail::Trail;
+use super::sink::{DeliveryWorker, FORWARD, Sink, Turn};
 
 /// Held by the forwarder. That it exists tells a hook, without a store, that forwarding is on.
 const LOCK: &str = "forward.lock";
@@ -44,8 +44,8 @@ pub fn forward_in_background(calc: &Path, folder: &Path, store: Option<&Store>) 
     let Ok(local) = Local::find(folder) else { return };
     let is_on = match store.zip(sink.flatten()) {
         Some((store, sink)) => {
-            let trail = Trail::new(store.acting_as(BUS), local.clone());
-            sink.require_approval(&local).and_then(|()| sink.begin(&trail)).is_ok()
+            let cursor_map = CursorMap::new(store.acting_as(BUS), local.clone());
+            sink.require_approval(&local).and_then(|()| sink.begin(&cursor_map)).is_ok()
         }
         None => local.path(LOCK).exists(),
     };
@@ -63,8 +63,8 @@ pub fn forward_in_background(calc: &Path, folder: &Path, store: Option<&Store>) 
 
 /// Sends the events that the bus under `bus.forward` has not had.
 pub fn forward(store: &Store, folder: &Path, how: Forwarding) -> Result<()> {
-    let trail = Arc::new(Trail::new(store.acting_as(BUS), Local::find(folder)?));
-    let (local, mut courier) = (&trail.local, Courier::new(&trail, FORWARD));
+    let cursor_map = Arc::new(CursorMap::new(store.acting_as(BUS), Local::find(folder)?));
+    let (local, mut worker) = (&cursor_map.local, DeliveryWorker::new(&cursor_map, FORWARD));
     let Some(sink) = Sink::named(&store.config(), FORWARD) else {
         let _ = std::fs::remove_file(local.path(LOCK));
         let hint = "Give it the other machine's `url`, as docs/bus.md shows.";
@@ -74,26 +74,26 @@ pub fn forward(store: &Store, folder: &Path, how: Forwarding) -> Result<()> {
     // The bus keeps an event once, so a second forwarder wastes work but does no harm.
     let lock = local.try_lock(LOCK)?;
     match how {
-        Forwarding::Following => courier.keep_on(|| false),
-        Forwarding::Once => drain(&mut courier, Span::default(), Duration::ZERO)?,
+        Forwarding::Following => worker.keep_on(|| false),
+        Forwarding::Once => drain(&mut worker, Span::default(), Duration::ZERO)?,
         Forwarding::Lingering if lock.is_none() => {}
         Forwarding::Lingering => {
             // One that lacks its variables must make way at once for one that has them.
-            drain(&mut courier, Span::default(), PATIENCE)?;
-            drain(&mut courier, LINGER, PATIENCE)?;
+            drain(&mut worker, Span::default(), PATIENCE)?;
+            drain(&mut worker, LINGER, PATIENCE)?;
             // A command may have seen the lock just now, and left its events to this process.
             drop(lock);
-            drain(&mut courier, Span::default(), PATIENCE)?;
+            drain(&mut worker, Span::default(), PATIENCE)?;
         }
     }
     Ok(())
 }
 
 /// Sends events until none has come for `wait`, or the bus has failed for `patience`.
-fn drain(courier: &mut Courier, wait: Span, patience: Duration) -> Result<()> {
+fn drain(worker: &mut DeliveryWorker, wait: Span, patience: Duration) -> Result<()> {
     let mut succeeded = Instant::now();
     loop {
-        match courier.turn(wait) {
+        match worker.turn(wait) {
             Turn::Idle => return Ok(()),
             Turn::Busy => succeeded = Instant::now(),
             Turn::Failed(_) if succeeded.elapsed() < patience => {}

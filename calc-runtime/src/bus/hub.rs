@@ -6,9 +6,9 @@ use std::sync::atomic::AtomicU64;
 use calc_core::{Error, ErrorCode, Result, Store};
 use tokio::sync::watch;
 
+use super::cursor_map::CursorMap;
 use super::feed::{Feed, Stretch};
 use super::local::Local;
-use super::trail::Trail;
 use super::writer::Writer;
 use crate::Panes;
 
@@ -33,7 +33,7 @@ impl Hub {
         Ok(Self {
             store_id: local.store_id().into(),
             writer: Writer::start(store.clone()),
-            feed: Feed::start(Arc::new(Trail::new(store, local)))?,
+            feed: Feed::start(Arc::new(CursorMap::new(store, local)))?,
             clients: Arc::default(),
         })
     }
@@ -43,10 +43,10 @@ impl Hub {
         &self,
         work: impl FnOnce(&Store) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.with_feed(|feed| work(&feed.trail.store)).await
+        self.with_feed(|feed| work(&feed.cursor_map.store)).await
     }
 
-    /// Like `call`, for work that needs the trail or the local files.
+    /// Like `call`, for work that needs the cursor map or the local files.
     pub async fn with_feed<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Feed) -> Result<T> + Send + 'static,
@@ -81,11 +81,11 @@ impl Hub {
 
     /// Wakes any idle agent that a write has given mail or a task, without waiting for that.
     pub fn wake_agents(&self) {
-        let trail = Arc::clone(&self.feed.trail);
+        let cursor_map = Arc::clone(&self.feed.cursor_map);
         tokio::task::spawn_blocking(move || {
-            if trail.store.config().panes().wake {
+            if cursor_map.store.config().panes().wake {
                 // The mail is stored either way.
-                let _ = Panes::new(&trail.store, trail.local.project.root())
+                let _ = Panes::new(&cursor_map.store, cursor_map.local.project.root())
                     .and_then(|panes| panes.wake());
             }
         });

@@ -9,10 +9,10 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use calc_core::{Agent, ListLocks, Result, ShowStatus, TaskStatus};
 
+use super::cursor_map::CursorMap;
 use super::failure::Reply;
 use super::hub::Hub;
 use super::status::{BusStatus, SinkStatus};
-use super::trail::Trail;
 
 /// Anybody may invent a topic, and each costs Prometheus a series. The rarest share one.
 const MAX_TOPICS: usize = 200;
@@ -50,8 +50,8 @@ fn state_of(agent: &Agent) -> &'static str {
     }
 }
 
-fn of_store(trail: &Trail) -> Result<Exposition> {
-    let (store, mut text) = (&trail.store, Exposition::default());
+fn of_store(cursor_map: &CursorMap) -> Result<Exposition> {
+    let (store, mut text) = (&cursor_map.store, Exposition::default());
     let mut topics = store.events_by_topic()?;
     topics.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
     let rest: u64 = topics.drain(topics.len().min(MAX_TOPICS)..).map(|(_, count)| count).sum();
@@ -72,7 +72,7 @@ fn of_store(trail: &Trail) -> Result<Exposition> {
     let locks = store.run(ListLocks::new())?.locks.len();
     text.add("calc_locks", "File locks that are held.", "", [("", locks)]);
 
-    let (sinks, now) = (BusStatus::read(store, &trail.local)?.sinks, store.now()?);
+    let (sinks, now) = (BusStatus::read(store, &cursor_map.local)?.sinks, store.now()?);
     let mut each_sink = |name, help, value: &dyn Fn(&SinkStatus) -> u64| {
         text.add(name, help, "sink", sinks.iter().map(|sink| (&sink.name, value(sink))));
     };
@@ -87,7 +87,7 @@ fn of_store(trail: &Trail) -> Result<Exposition> {
 }
 
 pub(super) async fn get(State(hub): State<Hub>) -> Reply<impl IntoResponse> {
-    let mut text = hub.with_feed(|feed| of_store(&feed.trail)).await?;
+    let mut text = hub.with_feed(|feed| of_store(&feed.cursor_map)).await?;
     let [connected, dropped] = [&hub.clients.connected, &hub.clients.dropped]
         .map(|count| [("", count.load(Ordering::Relaxed))]);
     text.add("calc_bus_clients", "WebSocket clients that are connected.", "", connected);

@@ -6,14 +6,15 @@ use std::time::{Duration, Instant};
 
 mod board;
 mod client;
+mod cursor_map;
 mod envelope;
 mod events;
 mod failure;
 mod feed;
 mod forward;
 mod guard;
+mod housekeeping;
 mod hub;
-mod keeper;
 mod local;
 mod metrics;
 mod server;
@@ -21,7 +22,6 @@ pub(crate) mod sink;
 mod socket;
 mod status;
 mod token;
-mod trail;
 mod writer;
 
 pub use client::Connection;

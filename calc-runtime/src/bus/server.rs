@@ -17,8 +17,8 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::failure::Failure;
 use super::guard::{self, Guard};
+use super::housekeeping::{self, HousekeepingGuard};
 use super::hub::Hub;
-use super::keeper::{self, Keeping};
 use super::local::Local;
 use super::token::{bus_token, url_encoded};
 use super::{BUS, MAX_MESSAGE_BYTES, board, events, metrics, socket};
@@ -60,7 +60,7 @@ pub struct Server {
     http: TcpListener,
     ws: Option<TcpListener>,
     addresses: Addresses,
-    _keeping: Keeping,
+    _housekeeping: HousekeepingGuard,
 }
 
 fn resolve(typed: &str) -> Result<SocketAddr> {
@@ -136,7 +136,7 @@ impl Server {
         };
         let hub = Hub::start(store.acting_as(BUS), local)?;
         Ok(Self {
-            _keeping: keeper::start(hub.clone(), addresses.clone())?,
+            _housekeeping: housekeeping::start(hub.clone(), addresses.clone())?,
             hub,
             guard: Arc::new(Guard { token, hosts: options.allowed_hosts.clone() }),
             http: listener,
@@ -182,7 +182,7 @@ impl Server {
             let http = (
                 &self.http,
                 self.router(
-                    api.merge(board::routes(&self.hub.feed.trail.local.project)),
+                    api.merge(board::routes(&self.hub.feed.cursor_map.local.project)),
                     board::pages(),
                 ),
             );

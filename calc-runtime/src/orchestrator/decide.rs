@@ -18,7 +18,7 @@ pub(super) struct Situation<'a> {
     pub survey: &'a Survey,
     pub panes: &'a [Pane],
     /// The agents that can be started headless.
-    pub crew: &'a [String],
+    pub headless: &'a [String],
     /// The open runs that this orchestrator is watching.
     pub own: &'a [String],
     /// The open runs whose orchestrator is gone.
@@ -94,7 +94,7 @@ impl Situation<'_> {
     }
 
     fn can_start(&self, agent: &String) -> bool {
-        self.crew.contains(agent) && self.limited_until(agent).is_none()
+        self.headless.contains(agent) && self.limited_until(agent).is_none()
     }
 
     /// What must end before the task starts, so that it builds on settled work.
@@ -129,7 +129,7 @@ impl<'a> Planner<'a> {
     fn relieve(&mut self, pane: &Pane) {
         let (Some(task), Some(notice)) = (&pane.task, &pane.limit) else { return };
         let is_other = |agent: &String| *agent != pane.agent && self.sensed.can_start(agent);
-        let has_relief = self.sensed.crew.iter().any(is_other)
+        let has_relief = self.sensed.headless.iter().any(is_other)
             || self.free_panes.iter().any(|other| other.agent != pane.agent);
         if has_relief && pane.state != PaneState::Done {
             let (task, from, notice) = (task.clone(), pane.handle.clone(), notice.clone());
@@ -170,8 +170,9 @@ impl<'a> Planner<'a> {
             return Err(("its agent's pane may still take it".to_owned(), Some(until)));
         }
         let Some((agent, pane)) = self.choose(work) else {
-            let crew = sensed.eligible(work).filter(|(agent, _)| sensed.crew.contains(agent));
-            let Some(reset) = crew.filter_map(|(agent, _)| sensed.limited_until(agent)).min()
+            let headless =
+                sensed.eligible(work).filter(|(agent, _)| sensed.headless.contains(agent));
+            let Some(reset) = headless.filter_map(|(agent, _)| sensed.limited_until(agent)).min()
             else {
                 return Err(("no agent that may take it can be started".to_owned(), None));
             };
@@ -224,7 +225,7 @@ impl<'a> Planner<'a> {
             // A pane's checkout lacks the work in worktrees, be it this task's or its dependencies'.
             let suits_a_pane = work.runs == 0
                 && work.meant_for.is_none()
-                && (work.task.after.is_empty() || sensed.crew.is_empty());
+                && (work.task.after.is_empty() || sensed.headless.is_empty());
             let pane = self.free_panes.iter().position(|pane| suits_a_pane && pane.agent == *agent);
             let failures = work.failed.iter().filter(|failed| *failed == agent).count();
             let load = self.busy.iter().filter(|busy| *busy == agent).count();

@@ -11,12 +11,12 @@ use calc_core::{
     OpenRun, OpenWork, Result, RunOutcome, ShowTask, Span, StartRun, Survey, SurveyWork, Timestamp,
 };
 
-use super::crew::Crew;
 use super::decide::{Situation, decide};
+use super::headless_agents::HeadlessAgents;
 use super::job::{Job, insist, withdraw};
 use super::supervise::RunFolder;
-use super::worktree::{Worktree, finished_work};
-use super::{Action, Ending, Orchestrate, Orchestrator, Plan, post};
+use super::{Action, Ending, Orchestrate, Orchestrator, Plan, instance_lock};
+use crate::git::worktree::{Worktree, finished_work};
 use crate::pane::limit::resets_at;
 use crate::{Pane, PaneState, Panes, ScreenRules};
 
@@ -34,7 +34,7 @@ struct Worker {
 pub(super) struct Shift<'a> {
     owner: &'a Orchestrator,
     options: &'a Orchestrate,
-    pub crew: Crew,
+    pub headless: HeadlessAgents,
     panes: Panes,
     rules: ScreenRules,
     started_at: Timestamp,
@@ -52,7 +52,11 @@ impl Drop for Shift<'_> {
 }
 
 impl<'a> Shift<'a> {
-    pub fn new(owner: &'a Orchestrator, options: &'a Orchestrate, crew: Crew) -> Result<Self> {
+    pub fn new(
+        owner: &'a Orchestrator,
+        options: &'a Orchestrate,
+        headless: HeadlessAgents,
+    ) -> Result<Self> {
         Ok(Self {
             panes: Panes::new(&owner.store, owner.project.root())?,
             rules: ScreenRules::of(owner.project.root())?,
@@ -62,7 +66,7 @@ impl<'a> Shift<'a> {
             refused: Vec::new(),
             owner,
             options,
-            crew,
+            headless,
         })
     }
 
@@ -72,7 +76,7 @@ impl<'a> Shift<'a> {
 
     fn stop_signal(&self) -> impl Fn() -> bool + Send + Sync + use<> {
         let (should_stop, request) =
-            (self.owner.should_stop.clone(), post::stop_request(&self.owner.store_folder));
+            (self.owner.should_stop.clone(), instance_lock::stop_request(&self.owner.store_folder));
         move || should_stop() || request.exists()
     }
 
@@ -86,7 +90,7 @@ impl<'a> Shift<'a> {
 
     /// Whether nobody watches the run. One from another machine is given all the time it could need.
     fn is_orphan(&self, open: &OpenRun, now: Timestamp) -> bool {
-        let longest = Duration::from(self.crew.settings.timeout).saturating_mul(4);
+        let longest = Duration::from(self.headless.settings.timeout).saturating_mul(4);
         self.workers.iter().all(|worker| worker.run != open.run.id)
             && (self.folder_of(open).0.is_dir() || now.since(open.run.started_at) > longest.into())
     }
@@ -101,10 +105,10 @@ impl<'a> Shift<'a> {
         decide(&Situation {
             survey,
             panes,
-            crew: &self.crew.launches.keys().cloned().collect::<Vec<_>>(),
+            headless: &self.headless.launches.keys().cloned().collect::<Vec<_>>(),
             own: &own,
             orphans: &orphans,
-            settings: &self.crew.settings,
+            settings: &self.headless.settings,
             waits_for_limits: self.options.wait_for_limits,
             pane_patience: self.owner.store.config().panes().stuck_after,
             started_at: self.started_at,
@@ -281,7 +285,7 @@ impl<'a> Shift<'a> {
             }
             Action::Assign { task, handle } => store.run(EditTask::new(task).to(handle)).map(drop),
             Action::HandOver { task, notice, .. } => {
-                let until = resets_at(notice, survey.now, self.crew.settings.limit_lasts);
+                let until = resets_at(notice, survey.now, self.headless.settings.limit_lasts);
                 store.run(HandOverTask::new(task).reason(notice).unavailable_until(until)).map(drop)
             }
             Action::Escalate { task, reason } => {
@@ -342,8 +346,8 @@ impl<'a> Shift<'a> {
         let job = Job {
             store: store.clone(),
             task: work.task.clone(),
-            launch: self.crew.launches[agent].clone(),
-            settings: self.crew.settings.clone(),
+            launch: self.headless.launches[agent].clone(),
+            settings: self.headless.settings.clone(),
             rules: self.rules.clone(),
             waits_for_limits: self.options.wait_for_limits,
             cancelled: cancelled.clone(),
@@ -397,7 +401,8 @@ impl<'a> Shift<'a> {
                     .and_then(|()| worktree.commit(&task.title).map(drop)),
             };
         }
-        if !self.crew.settings.check.is_empty() && !folder.0.join(super::job::CHECK_PASSED).exists()
+        if !self.headless.settings.check.is_empty()
+            && !folder.0.join(super::job::CHECK_PASSED).exists()
         {
             withdraw(store, run, "the orchestrator died before the check")?;
         }

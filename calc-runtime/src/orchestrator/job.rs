@@ -10,11 +10,11 @@ use calc_core::{
     RunOutcome, ShowTask, Store, SubmitTask, Task, TaskStatus,
 };
 
-use super::crew::Launch;
+use super::headless_agents::Launch;
 use super::supervise::{Exit, RunFolder};
 use super::transcript::{Transcript, last_lines};
-use super::worktree::Worktree;
 use crate::ScreenRules;
+use crate::git::worktree::Worktree;
 use crate::pane::limit::resets_at;
 
 /// What else would make an agent, or its `calc`, take itself for whoever started the orchestrator.

@@ -9,22 +9,19 @@ use calc_core::{
     SurveyWork, TaskStatus, Timestamp,
 };
 
-mod crew;
 mod decide;
+mod headless_agents;
 mod heartbeat;
+mod instance_lock;
 mod job;
-mod land;
-mod post;
 mod prompt;
 mod report;
 mod supervise;
 mod transcript;
-mod worktree;
 
-use crew::Crew;
+use headless_agents::HeadlessAgents;
 use heartbeat::Shift;
-pub use land::{Landing, land, unlanded};
-use post::Post;
+use instance_lock::InstanceLock;
 pub use report::{Action, Ending, Hold, Orchestrate, Plan, Report};
 
 /// The name that it acts under.
@@ -86,9 +83,9 @@ impl Orchestrator {
 
     /// What the next heartbeat would do. Nothing is changed.
     pub fn plan(&self, options: &Orchestrate) -> Result<Plan> {
-        let crew = self.muster(options)?;
-        let warnings = crew.warnings.clone();
-        let shift = Shift::new(self, options, crew)?;
+        let headless = self.headless_agents(options)?;
+        let warnings = headless.warnings.clone();
+        let shift = Shift::new(self, options, headless)?;
         let mut survey = self.store.run(SurveyWork::new())?;
         if options.reset {
             survey.budget = RunBudget::default();
@@ -96,21 +93,21 @@ impl Orchestrator {
         survey.budget.until = options.until.or(survey.budget.until);
         Ok(Plan {
             warnings,
-            ..shift.decide(&survey, &shift.panes()?, Post::is_held(&self.store_folder))
+            ..shift.decide(&survey, &shift.panes()?, InstanceLock::is_held(&self.store_folder))
         })
     }
 
     /// Works until nothing is left that it can do, a cap is reached, or it is told to stop.
     pub fn run(&self, options: &Orchestrate) -> Result<Report> {
         let started = self.store.now()?;
-        let _post = Post::take(&self.store_folder, started)?;
-        let crew = self.muster(options)?;
-        let mut warnings = crew.warnings.clone();
-        let mut shift = Shift::new(self, options, crew)?;
-        let has_nobody = shift.crew.launches.is_empty() && shift.panes()?.is_empty();
+        let _lock = InstanceLock::take(&self.store_folder, started)?;
+        let headless = self.headless_agents(options)?;
+        let mut warnings = headless.warnings.clone();
+        let mut shift = Shift::new(self, options, headless)?;
+        let has_nobody = shift.headless.launches.is_empty() && shift.panes()?.is_empty();
         if has_nobody && !options.watch && !self.store.run(SurveyWork::new())?.work.is_empty() {
             let message = format!("there is no agent to give work to: {}", warnings.join(" "));
-            let hint = match shift.crew.lacks_commit {
+            let hint = match shift.headless.lacks_commit {
                 true => "Make the project's first commit, and try again.",
                 false => {
                     "Install an agent CLI, or give an agent a `command` in agents.yaml and run `calc trust`."
@@ -137,10 +134,13 @@ impl Orchestrator {
     /// Stops this machine's orchestrator, and ends any runs that a dead one left behind.
     pub fn stop(&self) -> Result<Report> {
         let started = self.store.now()?;
-        let (_post, was_running) = Post::take_over(&self.store_folder, started)?;
-        let crew = Crew { settings: self.store.config().orchestrator().clone(), ..Crew::default() };
+        let (_lock, was_running) = InstanceLock::take_over(&self.store_folder, started)?;
+        let headless = HeadlessAgents {
+            settings: self.store.config().orchestrator().clone(),
+            ..HeadlessAgents::default()
+        };
         let options = Orchestrate::default();
-        let recovered = Shift::new(self, &options, crew)?.recover_all()?;
+        let recovered = Shift::new(self, &options, headless)?.recover_all()?;
         self.report(
             if was_running || recovered > 0 { Ending::Stopped } else { Ending::Finished },
             started,
@@ -153,12 +153,12 @@ impl Orchestrator {
             .filter(|folder| folder.is_dir())
     }
 
-    fn muster(&self, options: &Orchestrate) -> Result<Crew> {
+    fn headless_agents(&self, options: &Orchestrate) -> Result<HeadlessAgents> {
         // Under a mistake in agents.yaml the settings are the defaults, which must not be run.
         self.store.run(SurveyWork::new())?;
-        let mut crew = Crew::muster(&self.store.config(), &self.project)?;
-        crew.settings.parallel = options.parallel.unwrap_or(crew.settings.parallel);
-        Ok(crew)
+        let mut headless = HeadlessAgents::check(&self.store.config(), &self.project)?;
+        headless.settings.parallel = options.parallel.unwrap_or(headless.settings.parallel);
+        Ok(headless)
     }
 
     fn report(&self, ending: Ending, started: Timestamp) -> Result<Report> {

@@ -6,18 +6,18 @@ use calc_core::internal::own::replace_durably;
 use calc_core::{Config, Error, ErrorCode, ListEvents, Result, SinkConfig, Store, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use super::cursor_map::CursorMap;
 use super::local::Local;
 use super::status::SinkStatus;
-use super::trail::Trail;
 use crate::presence::{load, make_folder_for};
 use crate::{Guarded, Trust};
 
-mod courier;
+mod delivery_worker;
 mod discord;
 mod supabase;
 mod target;
 
-pub(super) use courier::{Courier, Turn};
+pub(super) use delivery_worker::{DeliveryWorker, Turn};
 pub use supabase::SUPABASE_SQL;
 
 /// The name of the sink that `bus.forward` describes.
@@ -106,23 +106,23 @@ impl Sink {
         ListEvents::new().topics(&self.config.topics).limit(0)
     }
 
-    fn progress(&self, trail: &Trail) -> Result<Progress> {
-        if let Some(progress) = load(&self.file(&trail.local)) {
+    fn progress(&self, cursor_map: &CursorMap) -> Result<Progress> {
+        if let Some(progress) = load(&self.file(&cursor_map.local)) {
             return Ok(progress);
         }
         let (cursor, passed, reached) = if self.config.history {
             ("start".to_owned(), 0, Timestamp::default())
         } else {
-            let head = trail.read(self.census())?;
-            (head.cursor, head.omitted, trail.store.now()?)
+            let head = cursor_map.read(self.census())?;
+            (head.cursor, head.omitted, cursor_map.store.now()?)
         };
         let progress = Progress { cursor, passed, reached, oldest: None, error: None };
-        self.save(&trail.local, &progress).map(|()| progress)
+        self.save(&cursor_map.local, &progress).map(|()| progress)
     }
 
     /// Gives a new sink its cursor. From here on it misses nothing.
-    pub(super) fn begin(&self, trail: &Trail) -> Result<()> {
-        self.progress(trail).map(drop)
+    pub(super) fn begin(&self, cursor_map: &CursorMap) -> Result<()> {
+        self.progress(cursor_map).map(drop)
     }
 
     pub(super) fn status(self, store: &Store, local: &Local) -> Result<SinkStatus> {

@@ -111,7 +111,7 @@ impl Client {
             let mut start = ListEvents::new().limit(0);
             start.after.clone_from(&wanted.after);
             // With a cursor, this only checks it.
-            let head = self.hub.with_feed(move |feed| feed.trail.read(start)).await?.cursor;
+            let head = self.hub.with_feed(move |feed| feed.cursor_map.read(start)).await?.cursor;
             let cursor = wanted.after.unwrap_or(head);
             answer["cursor"] = json!(cursor);
             self.follow(cursor);

@@ -6,7 +6,7 @@ use calc_core::internal::{Redaction, own, read_bytes, remove_folder, remove_scra
 use calc_core::{MAX_IMPORT_BYTES, Project, Result, ShowObjective, Store};
 use serde::{Deserialize, Serialize};
 
-use crate::{History, blobs, sync};
+use super::{History, blobs, sync};
 
 /// What in the store is not drawn from the journal, and may hold a copy.
 const OTHER_FILES: [&str; 6] =

@@ -14,7 +14,7 @@ const STOPPING: Duration = Duration::from_secs(60);
 
 /// Held for as long as this is the orchestrator. The system frees it if the process dies.
 #[derive(Debug)]
-pub(super) struct Post {
+pub(super) struct InstanceLock {
     _lock: File,
 }
 
@@ -26,9 +26,9 @@ pub(super) fn stop_request(store: &Path) -> PathBuf {
     store.join("local/orchestrator.stop")
 }
 
-impl Post {
+impl InstanceLock {
     pub fn take(store: &Path, now: Timestamp) -> Result<Self> {
-        Self::await_turn(store, now, SETTLING, || Ok(()))?.ok_or_else(|| {
+        Self::acquire(store, now, SETTLING, || Ok(()))?.ok_or_else(|| {
             let message = format!("an orchestrator is already running: {}", holder(store));
             Error::new(
                 ErrorCode::Taken,
@@ -38,14 +38,14 @@ impl Post {
         })
     }
 
-    /// Asks whoever has the post to leave, and says whether anybody had.
+    /// Asks whoever has the lock to leave, and says whether anybody had.
     pub fn take_over(store: &Path, now: Timestamp) -> Result<(Self, bool)> {
         let (request, mut was_held) = (stop_request(store), false);
-        let post = Self::await_turn(store, now, STOPPING, || {
+        let lock = Self::acquire(store, now, STOPPING, || {
             was_held = true;
             own::write(&request, b"").map_err(|cause| Error::io("write", &request, &cause))
         })?;
-        post.map(|post| (post, was_held)).ok_or_else(|| {
+        lock.map(|lock| (lock, was_held)).ok_or_else(|| {
             let message = format!("the orchestrator has not stopped: {}", holder(store));
             Error::new(
                 ErrorCode::TimedOut,
@@ -59,7 +59,7 @@ impl Post {
         own::open_to_read(&lock_path(store)).is_ok_and(|file| file.try_lock_shared().is_err())
     }
 
-    fn await_turn(
+    fn acquire(
         store: &Path,
         now: Timestamp,
         patience: Duration,

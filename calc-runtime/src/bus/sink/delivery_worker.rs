@@ -8,12 +8,12 @@ use serde_json::json;
 
 use super::target::{Kind, Receipt, Target};
 use super::{Progress, Sink, in_full};
-use crate::bus::trail::Trail;
+use crate::bus::cursor_map::CursorMap;
 
 const EVENTS_AT_ONCE: u32 = 256;
 const FIRST_BACKOFF: Duration = Duration::from_millis(250);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
-/// How often a courier with nothing to do reads its settings again.
+/// How often a worker with nothing to do reads its settings again.
 const LOOK_EVERY: Span = Span::seconds(1);
 
 /// What came of one turn.
@@ -29,8 +29,8 @@ pub(in crate::bus) enum Turn {
     Blocked(Error),
 }
 
-pub(in crate::bus) struct Courier {
-    trail: Arc<Trail>,
+pub(in crate::bus) struct DeliveryWorker {
+    cursor_map: Arc<CursorMap>,
     name: String,
     connection: Option<Arc<(Target, ureq::Agent)>>,
     /// Discord says never to use a webhook again once it is unknown or its token is wrong.
@@ -39,11 +39,11 @@ pub(in crate::bus) struct Courier {
     not_before: Instant,
 }
 
-impl Courier {
-    pub fn new(trail: &Arc<Trail>, name: &str) -> Self {
-        let (trail, name) = (Arc::clone(trail), name.to_owned());
+impl DeliveryWorker {
+    pub fn new(cursor_map: &Arc<CursorMap>, name: &str) -> Self {
+        let (cursor_map, name) = (Arc::clone(cursor_map), name.to_owned());
         Self {
-            trail,
+            cursor_map,
             name,
             connection: None,
             verdict: None,
@@ -83,11 +83,11 @@ impl Courier {
     }
 
     fn try_turn(&mut self, wait: Span) -> Result<Turn> {
-        let sink = Sink::named(&self.trail.store.config(), &self.name).ok_or_else(|| {
+        let sink = Sink::named(&self.cursor_map.store.config(), &self.name).ok_or_else(|| {
             let hint = "Its cursor is kept, should it come back.";
             Error::new(ErrorCode::InvalidConfig, "agents.yaml does not describe it", hint)
         })?;
-        let before = sink.progress(&self.trail)?;
+        let before = sink.progress(&self.cursor_map)?;
         let mut progress = before.clone();
         let turn = self.carry(&sink, &mut progress, wait).unwrap_or_else(Turn::Blocked);
         progress.error = match &turn {
@@ -95,19 +95,19 @@ impl Courier {
             Turn::Idle | Turn::Busy => None,
         };
         if progress != before {
-            sink.save(&self.trail.local, &progress)?;
+            sink.save(&self.cursor_map.local, &progress)?;
         }
         Ok(turn)
     }
 
     fn read(&self, sink: &Sink, progress: &Progress, wait: Span) -> Result<EventPage> {
         let query = ListEvents::new().topics(&sink.config.topics).limit(EVENTS_AT_ONCE);
-        match self.trail.read(query.clone().after(&progress.cursor).wait(wait)) {
-            // Even the trail does not know the cursor, so the time is the best that is left.
+        match self.cursor_map.read(query.clone().after(&progress.cursor).wait(wait)) {
+            // Even the cursor map does not know the cursor, so the time is the best that is left.
             Err(error)
                 if matches!(error.code, ErrorCode::HistoryChanged | ErrorCode::InvalidInput) =>
             {
-                self.trail.read(query.since(progress.reached))
+                self.cursor_map.read(query.since(progress.reached))
             }
             page => page,
         }
@@ -115,12 +115,12 @@ impl Courier {
 
     fn carry(&mut self, sink: &Sink, progress: &mut Progress, wait: Span) -> Result<Turn> {
         let EventPage { mut events, cursor, more, .. } = self.read(sink, progress, wait)?;
-        if Sink::named(&self.trail.store.config(), &self.name).as_ref() != Some(sink) {
+        if Sink::named(&self.cursor_map.store.config(), &self.name).as_ref() != Some(sink) {
             // It was changed or removed during the wait.
             return Ok(Turn::Busy);
         }
         progress.oldest = events.first().map(|event| event.time);
-        let target = Target::of(sink, &self.trail.local)?;
+        let target = Target::of(sink, &self.cursor_map.local)?;
         let connection =
             self.connection.take().filter(|known| known.0 == target).unwrap_or_else(|| {
                 let agent = target.agent();
@@ -143,14 +143,14 @@ impl Courier {
             (progress.passed, progress.error) = (progress.passed + count as u64, None);
             (progress.oldest, waiting, self.failures) =
                 (rest.first().map(|next| next.time), rest, 0);
-            sink.save(&self.trail.local, progress)?;
+            sink.save(&self.cursor_map.local, progress)?;
         }
         (progress.cursor, progress.passed, progress.oldest) = (cursor, passed + found, None);
         if found > 0 || more {
             return Ok(Turn::Busy);
         }
         // The count drifts when the topics change, or when the journal is restored.
-        let census = self.trail.store.run(sink.census())?;
+        let census = self.cursor_map.store.run(sink.census())?;
         if census.cursor == progress.cursor {
             progress.passed = census.omitted;
         }

@@ -10,12 +10,12 @@ use calc_core::Result;
 
 use super::hub::Hub;
 use super::server::Addresses;
-use super::sink::{Courier, FORWARD, Sink};
+use super::sink::{DeliveryWorker, FORWARD, Sink};
 use super::status::{NOTICE, Notice, SERVER_LOCK};
 
 const ROUND: Duration = Duration::from_millis(500);
 
-struct Keeper {
+struct Housekeeping {
     hub: Hub,
     addresses: Addresses,
     /// Of two servers on one store, the second takes over when the first ends.
@@ -27,36 +27,36 @@ struct Keeper {
 
 /// Ends the housekeeping, and the sinks' threads, when it is dropped.
 #[derive(Debug)]
-pub(super) struct Keeping(Arc<AtomicBool>);
+pub(super) struct HousekeepingGuard(Arc<AtomicBool>);
 
-impl Drop for Keeping {
+impl Drop for HousekeepingGuard {
     fn drop(&mut self) {
         self.0.store(true, Ordering::Relaxed);
     }
 }
 
 /// The first round is done on return, so a new sink misses nothing that is posted afterwards.
-pub(super) fn start(hub: Hub, addresses: Addresses) -> Result<Keeping> {
+pub(super) fn start(hub: Hub, addresses: Addresses) -> Result<HousekeepingGuard> {
     let (turn, notice, sinks, is_over) = Default::default();
-    let mut keeper = Keeper { hub, addresses, turn, notice, sinks, is_over };
-    let keeping = Keeping(Arc::clone(&keeper.is_over));
-    keeper.round()?;
+    let mut housekeeping = Housekeeping { hub, addresses, turn, notice, sinks, is_over };
+    let guard = HousekeepingGuard(Arc::clone(&housekeeping.is_over));
+    housekeeping.round()?;
     std::thread::spawn(move || {
-        while !keeper.is_over.load(Ordering::Relaxed) {
+        while !housekeeping.is_over.load(Ordering::Relaxed) {
             std::thread::sleep(ROUND);
-            keeper.round().unwrap_or_else(|error| super::report(&error.message));
+            housekeeping.round().unwrap_or_else(|error| super::report(&error.message));
         }
     });
-    Ok(keeping)
+    Ok(guard)
 }
 
-impl Keeper {
+impl Housekeeping {
     fn round(&mut self) -> Result<()> {
-        let trail = &self.hub.feed.trail;
-        trail.store.take_warnings().iter().for_each(|warning| super::report(warning));
+        let cursor_map = &self.hub.feed.cursor_map;
+        cursor_map.store.take_warnings().iter().for_each(|warning| super::report(warning));
         // The file is gone if the store was deleted and restored.
-        if self.turn.is_none() || !trail.local.path(SERVER_LOCK).exists() {
-            (self.turn, self.notice) = (trail.local.try_lock(SERVER_LOCK)?, None);
+        if self.turn.is_none() || !cursor_map.local.path(SERVER_LOCK).exists() {
+            (self.turn, self.notice) = (cursor_map.local.try_lock(SERVER_LOCK)?, None);
         }
         if self.turn.is_none() {
             return Ok(());
@@ -64,16 +64,16 @@ impl Keeper {
         let clients = self.hub.clients.connected.load(Ordering::Relaxed);
         let notice = Notice { addresses: self.addresses.clone(), clients };
         if self.notice.as_ref() != Some(&notice) {
-            crate::presence::save(&trail.local.path(NOTICE), &notice)?;
+            crate::presence::save(&cursor_map.local.path(NOTICE), &notice)?;
             self.notice = Some(notice);
         }
-        for sink in Sink::all_in(&trail.store.config()) {
+        for sink in Sink::all_in(&cursor_map.store.config()) {
             if sink.name != FORWARD && !self.sinks.contains(&sink.name) {
-                sink.begin(trail)?;
+                sink.begin(cursor_map)?;
                 self.sinks.insert(sink.name.clone());
-                let (mut courier, is_over) =
-                    (Courier::new(trail, &sink.name), self.is_over.clone());
-                std::thread::spawn(move || courier.keep_on(|| is_over.load(Ordering::Relaxed)));
+                let (mut worker, is_over) =
+                    (DeliveryWorker::new(cursor_map, &sink.name), self.is_over.clone());
+                std::thread::spawn(move || worker.keep_on(|| is_over.load(Ordering::Relaxed)));
             }
         }
         Ok(())

@@ -38,7 +38,7 @@ pub(super) struct Launch {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Crew {
+pub(super) struct HeadlessAgents {
     pub launches: BTreeMap<String, Launch>,
     /// Why the others cannot be started.
     pub warnings: Vec<String>,
@@ -46,30 +46,33 @@ pub(super) struct Crew {
     pub settings: OrchestratorConfig,
 }
 
-impl Crew {
+impl HeadlessAgents {
     /// The commands are read once, so that what runs is the very value that was approved.
-    pub fn muster(config: &Config, project: &Project) -> Result<Self> {
-        let mut crew = Self { settings: config.orchestrator().clone(), ..Self::default() };
-        for (name, command) in [("setup", &crew.settings.setup), ("check", &crew.settings.check)] {
+    pub fn check(config: &Config, project: &Project) -> Result<Self> {
+        let mut headless = Self { settings: config.orchestrator().clone(), ..Self::default() };
+        for (name, command) in
+            [("setup", &headless.settings.setup), ("check", &headless.settings.check)]
+        {
             if !command.is_empty() {
                 approved(project, &format!("orchestrator.{name}"), command)?;
             }
         }
         let has_commit = || calc_core::Repository::head(project).is_ok_and(|head| head.is_some());
         if project.git_folder().is_none() || !has_commit() {
-            crew.warnings
+            headless
+                .warnings
                 .push("agents are started in git worktrees, so the project needs a commit".into());
-            return Ok(Self { lacks_commit: true, ..crew });
+            return Ok(Self { lacks_commit: true, ..headless });
         }
         for (name, agent) in config.agents() {
             match launch(project, name, &agent.command) {
-                Ok(launch) => drop(crew.launches.insert(name.to_owned(), launch)),
+                Ok(launch) => drop(headless.launches.insert(name.to_owned(), launch)),
                 Err(why) => {
-                    crew.warnings.push(format!("{name} cannot be started: {why}. {}", why.hint))
+                    headless.warnings.push(format!("{name} cannot be started: {why}. {}", why.hint))
                 }
             }
         }
-        Ok(crew)
+        Ok(headless)
     }
 }
 

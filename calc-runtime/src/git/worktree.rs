@@ -35,7 +35,7 @@ fn branch_of(task: &str) -> String {
 }
 
 /// The commit that holds a finished task's work.
-pub(super) fn finished_work(project: &Project, task: &Task) -> Result<Option<String>> {
+pub(crate) fn finished_work(project: &Project, task: &Task) -> Result<Option<String>> {
     match task.evidence.as_ref().map(|evidence| &evidence.commit) {
         Some(Some(commit)) => Ok(Some(commit.clone())),
         Some(None) => project.resolve(&format!("refs/heads/{}", branch_of(&task.id))),
@@ -61,7 +61,7 @@ fn homes(project: &Project) -> Result<[PathBuf; 2]> {
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Worktree {
+pub(crate) struct Worktree {
     pub path: PathBuf,
     /// Named in every command, since an agent can rewrite the checkout's `.git`.
     git_folder: PathBuf,

@@ -1,6 +1,6 @@
 //! Reading on from a cursor after a sync, a redaction or a restore has rewritten the journal.
 //!
-//! A rewrite voids cursors but keeps each transaction's id. So the trail, a local file, lists every
+//! A rewrite voids cursors but keeps each transaction's id. So the cursor map, a local file, lists every
 //! transaction as it was seen here, with the cursor after it. What a reader has had is the list up
 //! to its cursor. It goes on from the first transaction that it has not had, with a cursor of the
 //! form `new~old`, under which whatever came before `old` is left out.
@@ -38,7 +38,7 @@ struct Detour {
 }
 
 #[derive(Debug)]
-pub(super) struct Trail {
+pub(super) struct CursorMap {
     pub store: Store,
     pub local: Local,
     /// Many readers hold the same cursor, and each reads many pages.
@@ -46,9 +46,9 @@ pub(super) struct Trail {
 }
 
 /// The transactions before `cursor`, or with `None` all those of the latest history.
-fn history<'a>(trail: &'a str, cursor: Option<&str>) -> Option<Vec<Step<'a>>> {
+fn history<'a>(cursor_map: &'a str, cursor: Option<&str>) -> Option<Vec<Step<'a>>> {
     let mut steps: Vec<Step> = Vec::new();
-    for (id, after) in trail.lines().filter_map(|line| line.split_once(' ')) {
+    for (id, after) in cursor_map.lines().filter_map(|line| line.split_once(' ')) {
         if id == REWIND {
             steps.truncate(steps.iter().rposition(|step| step.1 == after).map_or(0, |at| at + 1));
         } else {
@@ -90,7 +90,7 @@ fn is_void(error: &Error) -> bool {
     matches!(error.code, ErrorCode::HistoryChanged | ErrorCode::InvalidInput)
 }
 
-impl Trail {
+impl CursorMap {
     pub fn new(store: Store, local: Local) -> Self {
         Self { store, local, last_detour: Mutex::default() }
     }
@@ -116,7 +116,7 @@ impl Trail {
             page => page,
         }?;
         if page.cursor != cursor {
-            // Without the trail, only a rewrite is a problem, and that is reported when it comes.
+            // Without the cursor map, only a rewrite is a problem, and that is reported when it comes.
             let _ = self.record();
         }
         Ok(page)
@@ -143,17 +143,18 @@ impl Trail {
         if let Some(detour) = last.as_ref().filter(|detour| detour.stale == stale) {
             return Ok(Arc::clone(detour));
         }
-        let trail = read_whole(&self.record()?).map_err(|cause| self.failed(&cause))?;
+        let cursor_map = read_whole(&self.record()?).map_err(|cause| self.failed(&cause))?;
         let (mut transactions, mut had) = (HashSet::new(), HashSet::new());
         for cursor in stale.split(JOIN) {
             let (whole, events) = split_cursor(cursor)?;
             had.extend(events);
             if whole != split_cursor(START)?.0 {
-                let steps = history(&trail, Some(&whole)).ok_or_else(Error::history_changed)?;
+                let steps =
+                    history(&cursor_map, Some(&whole)).ok_or_else(Error::history_changed)?;
                 transactions.extend(steps.into_iter().map(|step| step.0));
             }
         }
-        let latest = history(&trail, None).unwrap_or_default();
+        let latest = history(&cursor_map, None).unwrap_or_default();
         let known = latest.iter().take_while(|step| transactions.contains(step.0)).count();
         let (before, after) = latest.split_at(known);
         had.extend(
@@ -163,7 +164,7 @@ impl Trail {
         Ok(Arc::clone(last.insert(Arc::new(detour))))
     }
 
-    /// Brings the trail up to the journal's head, and returns its file, locked.
+    /// Brings the cursor map up to the journal's head, and returns its file, locked.
     fn record(&self) -> Result<File> {
         let failed = |cause| self.failed(&cause);
         let mut file = self.local.open(FILE).map_err(failed)?;
@@ -171,8 +172,8 @@ impl Trail {
         loop {
             let steps = match self.store.transactions_after(&cursor, TRANSACTIONS_AT_ONCE) {
                 Err(error) if is_void(&error) && cursor != START => {
-                    let trail = read_whole(&file).map_err(failed)?;
-                    let steps = history(&trail, None).unwrap_or_default();
+                    let cursor_map = read_whole(&file).map_err(failed)?;
+                    let steps = history(&cursor_map, None).unwrap_or_default();
                     let stands = |step: &Step| {
                         !self
                             .store

@@ -11,7 +11,7 @@ use calc_core::{Concern, Error, ErrorCode, Project, Renumbered, Result, ShowObje
 use serde::{Deserialize, Serialize};
 
 use crate::History;
-use crate::history::BRANCH;
+use crate::git::history::BRANCH;
 
 mod branch;
 mod settings;

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use calc_core::internal::{create_folder, one_line};
 use calc_core::{Error, ErrorCode, Project, Result};
 
-use crate::history::BRANCH;
+use crate::git::history::BRANCH;
 
 /// For each remote, the commit whose settings this clone has taken in.
 const SYNCED: &str = "refs/calc/synced";

@@ -5,7 +5,7 @@ use std::fs;
 use calc_core::Result;
 
 use super::{BRANCH, History};
-use crate::blobs;
+use crate::git::blobs;
 
 impl History {
     /// Puts one new snapshot in the place of the first that holds a secret and all those after it.
