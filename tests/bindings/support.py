@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from generate import files, model
+from generator import files, model
 
 ROOT, BUILT = files.ROOT, files.BUILT
 HERE = Path(__file__).parent

@@ -5,14 +5,14 @@ import json
 import pytest
 
 import calc
-from generate import files, model
+from generator import files, model
 from support import ROOT, catalog, run
 
 
 @pytest.mark.parametrize("path", files.GENERATORS)
 def test_generated_file_is_current(path):
     is_current = (ROOT / path).read_text(encoding="utf-8") == files.generate(catalog())[path]
-    assert is_current, f"{path} is stale: run tests/bindings/regenerate"
+    assert is_current, f"{path} is stale: run calc-ffi/regenerate"
 
 
 def test_every_operation_is_a_method():

@@ -7,7 +7,7 @@ import subprocess
 from functools import cache
 
 import story
-from generate import files
+from generator import files
 from support import BUILT, OUTER_ENVIRONMENT, ROOT, run
 
 # Their keys are the user's own.

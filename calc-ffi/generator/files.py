@@ -7,7 +7,7 @@ from pathlib import Path
 
 from . import model, python, swift, typescript
 
-ROOT = Path(__file__).resolve().parents[3]
+ROOT = Path(__file__).resolve().parents[2]
 BUILT = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "debug"
 DRIVER = BUILT / "examples/bindings-driver"
 
