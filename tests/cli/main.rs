@@ -4,7 +4,6 @@
 mod common;
 
 mod bad_input;
-mod beads;
 mod board_edits;
 mod bridge;
 mod demo;
@@ -18,6 +17,7 @@ mod locks;
 mod memory;
 mod messages;
 mod races;
+mod resave;
 mod review;
 mod routing;
 mod sessions;

@@ -5,6 +5,7 @@
 pub mod agents;
 mod mock_model;
 pub mod postgres;
+pub mod samples;
 pub mod served;
 
 use std::fs;

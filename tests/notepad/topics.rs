@@ -1,7 +1,7 @@
 use serde_json::json;
 
+use crate::common::samples::sample;
 use crate::common::{Run, Sandbox, assert_has, assert_lacks, column};
-use crate::sample;
 
 pub const TOPIC: &str = "doc/collab/sessions/2026-04-02-retry-policy.md";
 

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
+use crate::common::samples::{sample, tasks};
 use crate::common::{Sandbox, assert_has, assert_lacks};
-use crate::{sample, tasks};
 
 #[test]
 fn the_sample_has_three_tasks_a_dependency_and_a_repeated_id() {

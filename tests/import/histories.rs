@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
+use crate::common::samples::tasks;
 use crate::common::{Sandbox, assert_has, column};
-use crate::{imported, tasks};
+use crate::imported;
 
 pub const LOG: &str = "# Log\n\n## [2026-07-25-190410] Fourth\n\nText\n\n### Details\n\n```\n## 2026-01-01 An example\n```\n\n\
     ## [2026-07-24-080000] Third\n\n## [2031-01-01-000000] codex: second, misdated\n\n## [2026-07-22-080000] First\n";

@@ -1,7 +1,10 @@
+//! Importing Beads issues.
+
 use serde_json::json;
 
-use crate::JOURNAL;
 use crate::common::{Sandbox, assert_has, column};
+
+const JOURNAL: &str = ".context/journal/000001.jsonl";
 
 fn issues() -> String {
     let link = |kind: &str, target: &str| json!({"depends_on_id": target, "type": kind});

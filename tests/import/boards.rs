@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
+use crate::common::samples::{sample_text, tasks};
 use crate::common::{Sandbox, assert_has, column};
-use crate::{imported, sample_text, tasks};
+use crate::imported;
 
 #[test]
 fn the_sample_has_seven_tasks_and_comes_in_once() {
