@@ -1,5 +1,9 @@
 //! Agents and the orchestrator are killed at random, and the board must still come out right.
+//!
+//! A failure prints its seed, and `CALC_CHAOS_SEED` replays it: the same dependencies, the same
+//! choices in each task's nth run, and the same delays before each kill. Scheduling still varies.
 
+use std::hash::{BuildHasher, RandomState};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
@@ -13,6 +17,8 @@ const TASKS: u64 = 50;
 const AGENT: &str = r#"
 exec 9> "$HOME/$CALC_TASK.lock"
 flock -n 9 || echo "$CALC_TASK twice at once" >> "$HOME/faults"
+echo >> "$HOME/$CALC_TASK.runs"
+RANDOM=$(echo "$SEED $CALC_TASK $(wc -l < "$HOME/$CALC_TASK.runs")" | cksum | cut -d' ' -f1)
 maybe_die() { if (( RANDOM % 16 == 0 )); then echo >> "$HOME/deaths"; kill -9 $$; fi; }
 if (( RANDOM % 12 == 0 )); then sleep 60; fi
 maybe_die
@@ -28,11 +34,20 @@ esac
 maybe_die
 "#;
 
+fn seed() -> u64 {
+    match std::env::var("CALC_CHAOS_SEED") {
+        Ok(seed) => seed.parse().expect("CALC_CHAOS_SEED must be a whole number"),
+        Err(_) => RandomState::new().hash_one(0),
+    }
+}
+
 #[test]
 fn fifty_dependent_tasks_finish_on_four_workers_while_everything_is_killed_at_random() {
     let settings = "parallel: 4, max_attempts: 50, max_runs: 5000, backoff: 0s";
-    let project = team(&[("ann", AGENT), ("bob", AGENT), ("cat", AGENT)], settings);
-    let mut seed = 0x9e37_79b9_7f4a_7c15_u64;
+    let mut seed = seed();
+    println!("Replay with CALC_CHAOS_SEED={seed}");
+    let agent = format!("SEED={seed}{AGENT}");
+    let project = team(&[("ann", &agent), ("bob", &agent), ("cat", &agent)], settings);
     let mut below = |bound: u64| {
         seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         (seed >> 33) % bound
