@@ -5,33 +5,39 @@ use std::path::Path;
 
 use calc_core::internal::HUMAN;
 use calc_core::{Actor, Project};
+use serde_json::{Map, Value};
 
+use crate::agents::{Adapter, ShellVariables, adapters};
 use crate::process::Running;
 use crate::{Activity, AgentCli, Presence, Registry};
-
-/// For each agent CLI: the variable that marks its shell, and the one that holds its session.
-const AGENT_SHELLS: [(&str, &str, &str); 3] = [
-    ("codex", "CODEX_THREAD_ID", "CODEX_THREAD_ID"),
-    ("gemini", "GEMINI_CLI", "GEMINI_SESSION_ID"),
-    ("claude", "CLAUDECODE", "CLAUDE_CODE_SESSION_ID"),
-];
 
 pub(crate) fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
+/// The CLIs whose marker is in the environment, the likeliest caller first.
+fn enclosing_clis() -> Vec<AgentCli> {
+    let mut clis = AgentCli::ALL.to_vec();
+    clis.retain(|cli| variable(cli.adapter().variables().marker).is_some());
+    clis.sort_by_key(|cli| cli.adapter().variables().precedence);
+    clis
+}
+
+fn session_id(cli: AgentCli) -> Option<String> {
+    variable(cli.adapter().variables().session)
+}
+
 /// The caller: `named` if given, then `CALC_AGENT`, then the agent CLI whose shell this is, then
 /// `human` at a terminal and `script` anywhere else. `CALC_SESSION` names a session outright.
 pub fn caller(named: Option<&str>) -> Actor {
-    let shell = AGENT_SHELLS.iter().find(|(_, marker, _)| variable(marker).is_some());
+    let shell = enclosing_clis().first().copied();
     let fallback = if std::io::stdin().is_terminal() { HUMAN } else { "script" };
-    let usual = variable("CALC_AGENT").or(shell.map(|(agent, ..)| (*agent).to_owned()));
+    let usual = variable("CALC_AGENT").or(shell.map(|cli| cli.to_string()));
     let name = named.or(usual.as_deref()).unwrap_or(fallback);
     // A session is its own agent's, and must not follow a call made under another name.
     let stated =
         variable("CALC_SESSION").filter(|_| usual.as_deref().is_none_or(|usual| usual == name));
-    let of_shell =
-        shell.filter(|(agent, ..)| *agent == name).and_then(|(.., session)| variable(session));
+    let of_shell = shell.filter(|cli| cli.as_str() == name).and_then(session_id);
     match stated.or(of_shell) {
         Some(session) => Actor::new(name).in_session(session),
         None => Actor::new(name),
@@ -40,16 +46,15 @@ pub fn caller(named: Option<&str>) -> Actor {
 
 /// Whether an agent CLI, `calc run` or the orchestrator started this process.
 pub(crate) fn is_agents_shell() -> bool {
-    let markers = AGENT_SHELLS.iter().map(|(_, marker, _)| *marker);
-    markers.chain(["CALC_SESSION"]).any(|marker| variable(marker).is_some())
+    !enclosing_clis().is_empty() || variable("CALC_SESSION").is_some()
 }
 
 /// Like [`caller`], with what the hooks know of the sessions in the project that holds `folder`.
 /// Gemini CLI, for one, does not tell its shell which session that is.
 pub fn caller_in(folder: &Path, named: Option<&str>) -> Actor {
-    let shells = AGENT_SHELLS.iter().filter(|(_, marker, _)| variable(marker).is_some());
-    let sessions = shells
-        .filter_map(|(cli, _, id)| session_of(folder, cli.parse().ok()?, variable(id).as_deref()));
+    let sessions = enclosing_clis()
+        .into_iter()
+        .filter_map(|cli| session_of(folder, cli, session_id(cli).as_deref()));
     // Where one CLI started another, the outer one has been waiting since.
     let innermost = sessions.max_by_key(|session| session.seen_at);
     known_or(innermost, named).unwrap_or_else(|| caller(named))
@@ -63,21 +68,21 @@ pub fn caller_of_mcp(
     session: Option<&str>,
 ) -> Actor {
     let client = client.to_lowercase();
-    let is_client = |(cli, ..): &&(&str, &str, &str)| match *cli {
-        // The desktop app is no session of Claude Code.
-        "claude" => client.starts_with("claude-code"),
-        cli => client.starts_with(cli),
-    };
-    let Some((cli, _, id)) = AGENT_SHELLS.iter().find(is_client) else {
+    let Some(&cli) = AgentCli::ALL.iter().find(|cli| cli.adapter().is_mcp_client(&client)) else {
         return caller_in(folder, named);
     };
-    let id = session.map(str::to_owned).or_else(|| variable(id));
-    let session = cli.parse().ok().and_then(|cli| session_of(folder, cli, id.as_deref()));
+    let id = session.map(str::to_owned).or_else(|| session_id(cli));
+    let session = session_of(folder, cli, id.as_deref());
     known_or(session, named).unwrap_or_else(|| match id {
         _ if named.is_some() || variable("CALC_AGENT").is_some() => caller(named),
-        Some(id) => Actor::new(*cli).in_session(id),
-        None => Actor::new(*cli),
+        Some(id) => Actor::new(cli.as_str()).in_session(id),
+        None => Actor::new(cli.as_str()),
     })
+}
+
+/// The session id in the `_meta` of an MCP call, if a known CLI put one there.
+pub fn mcp_session(meta: &Map<String, Value>) -> Option<&str> {
+    adapters().find_map(|adapter| adapter.mcp_session(meta))
 }
 
 /// The session's actor, unless the caller has said that it is somebody else.
@@ -111,5 +116,11 @@ fn session_of(folder: &Path, cli: AgentCli, id: Option<&str>) -> Option<Presence
 
 /// The variables by which a CLI's shell is known. A CLI started from one must not inherit them.
 pub(crate) fn shell_markers() -> impl Iterator<Item = &'static str> {
-    AGENT_SHELLS.iter().flat_map(|(_, marker, session)| [*marker, *session])
+    adapters().map(Adapter::variables).flat_map(|names| [names.marker, names.session])
+}
+
+/// Those, and every other variable that a CLI is known to set.
+pub(crate) fn cli_variables() -> impl Iterator<Item = &'static str> {
+    let rest = |names: ShellVariables| names.others.iter().copied().chain(names.project);
+    shell_markers().chain(adapters().map(Adapter::variables).flat_map(rest))
 }

@@ -11,6 +11,7 @@ use calc_core::{
     Timestamp,
 };
 
+use crate::agents::{HookLookup, Start};
 use crate::hook::briefing;
 use crate::hook::session::Session;
 use crate::install::{has_hooks, last_hook};
@@ -212,49 +213,19 @@ impl Launch {
     ) -> Result<Option<String>> {
         let (project, cwd) = (&launched.project, &launched.presence.cwd);
         let store = project.required_store()?;
-        if !store.starts_with(cwd) {
-            let flag = if cli == AgentCli::Gemini { "--include-directories" } else { "--add-dir" };
-            command.arg(format!("{flag}={}", store.display()));
-        }
-        // Only Codex finds its hooks from a subfolder.
-        let finds_hooks = cli == AgentCli::Codex || cwd == project.checkout();
+        let adapter = cli.adapter();
+        let finds_hooks =
+            adapter.hook_lookup() == HookLookup::MainCheckout || cwd == project.checkout();
         let has_working_hooks =
             finds_hooks && has_hooks(project, cli) && last_hook(project, cli).is_some();
-        let (text, order) =
-            ((!has_working_hooks).then_some(text), order.filter(|_| self.arguments.is_empty()));
-        let mut input = None;
-        match cli {
-            AgentCli::Claude => {
-                command.args(text.map(|text| format!("--append-system-prompt={text}"))).args(order);
-            }
-            AgentCli::Codex => {
-                // Its shared daemon would give the session another terminal's environment.
-                command.args(
-                    (!self.arguments.iter().any(|word| word == "--no-daemon"))
-                        .then_some("--no-daemon"),
-                );
-                let setting = |text| {
-                    format!("--config=developer_instructions={}", toml_edit::Value::from(text))
-                };
-                command.args(text.map(setting)).args(order);
-            }
-            AgentCli::Gemini => {
-                // In a prompt, `@name` would pull that file in.
-                let parts: Vec<String> =
-                    text.map(|text| text.replace('@', "\\@")).into_iter().chain(order).collect();
-                let has_prompt =
-                    |word: &String| matches!(&**word, "-p" | "-i") || word.starts_with("--prompt");
-                let is_headless =
-                    |word: &String| matches!(word.split('=').next(), Some("-p" | "--prompt"));
-                if self.arguments.iter().any(is_headless) {
-                    input = parts.into_iter().next();
-                } else if !parts.is_empty() && !self.arguments.iter().any(has_prompt) {
-                    command.arg(format!("--prompt-interactive={}", parts.join("\n")));
-                }
-            }
-        }
-        command.args(&self.arguments);
-        Ok(input)
+        let invocation = adapter.interactive(Start {
+            outside_store: (!store.starts_with(cwd)).then_some(store.as_path()),
+            briefing: (!has_working_hooks).then_some(text),
+            prompt: order.filter(|_| self.arguments.is_empty()),
+            user_arguments: &self.arguments,
+        });
+        command.args(invocation.arguments).args(&self.arguments);
+        Ok(invocation.stdin)
     }
 }
 

@@ -2,7 +2,7 @@
 
 #![warn(missing_docs)]
 
-mod agent_cli;
+mod agents;
 #[cfg(feature = "bus")]
 pub mod bus;
 mod caller;
@@ -21,11 +21,14 @@ mod process;
 mod surroundings;
 mod trust;
 
-pub use agent_cli::AgentCli;
+pub use agents::AgentCli;
+pub use agents::hook::{HookInput, HookOutput};
+#[doc(hidden)]
+pub use caller::mcp_session;
 pub use caller::{caller, caller_in, caller_of_mcp};
 pub use database::{Migration, store_builder};
 pub use git::{History, Landing, Redact, Redacted, SyncStore, Synced, land, unlanded};
-pub use hook::{Hook, HookInput, HookOutput};
+pub use hook::Hook;
 pub use init::{Initialized, init};
 pub use install::{FileChange, Installation, check_agent_clis};
 pub use launch::{Launch, Launched};

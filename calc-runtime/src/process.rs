@@ -43,7 +43,8 @@ fn namespace() -> String {
     fs::read_link("/proc/self/ns/pid").unwrap_or_default().display().to_string()
 }
 
-fn file_name(path: &str) -> &str {
+/// The last part of a path, without the dash that marks a login shell.
+pub(crate) fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path).trim_start_matches('-')
 }
 
@@ -106,13 +107,14 @@ impl Running {
             ("node" | "nodejs" | "bun", Some(script)) => script,
             _ => self.program(),
         };
-        file_name(program).starts_with(cli.as_str())
-            || program.contains(&format!("/{cli}/versions/"))
+        cli.adapter().is_program(program)
     }
 
-    /// Codex's shared daemon has the environment of whichever terminal started it first.
+    /// Whether it is a CLI's shared daemon, which has the environment of whichever terminal started it.
     pub fn is_daemon(&self) -> bool {
-        self.is(AgentCli::Codex) && self.arguments.iter().any(|argument| argument == "app-server")
+        AgentCli::ALL
+            .iter()
+            .any(|cli| self.is(*cli) && cli.adapter().is_shared_daemon(&self.arguments))
     }
 }
 

@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod boundary;
 mod hooks;
 mod install;
 mod mcp;

@@ -55,7 +55,7 @@ impl Server {
         context: RequestContext<RoleServer>,
     ) -> CallToolResult {
         let client = context.client_info().map(|client| client.name).unwrap_or_default();
-        let session = context.meta.get("threadId").and_then(|id| id.as_str());
+        let session = calc_runtime::mcp_session(&context.meta);
         let actor =
             calc_runtime::caller_of_mcp(&self.folder, self.named.as_deref(), &client, session);
         let mut builder = calc_runtime::store_builder(actor);

@@ -7,6 +7,7 @@ use calc_core::{
     Actor, ErrorCode, Lock, Project, Result, Span, StoreBuilder, Timestamp, Workspace,
 };
 
+use crate::agents::hook::{HookEvent, HookInput, HookOutput, Moment};
 use crate::caller::variable;
 use crate::process::Running;
 use crate::{Activity, AgentCli, Panes, Presence, Registry, TerminalId};
@@ -15,13 +16,10 @@ mod arrival;
 mod news;
 mod rebuild;
 pub(crate) mod session;
-mod wire;
 mod work;
 
 pub(crate) use arrival::briefing;
 use session::Session;
-use wire::Moment;
-pub use wire::{HookInput, HookOutput};
 
 /// Claude Code and Codex cut injected context at 10,000.
 const MAX_CONTEXT_BYTES: usize = 9000;
@@ -97,10 +95,10 @@ impl Hook {
         mut print: impl FnMut(HookOutput) -> Result<()>,
     ) -> Result<()> {
         let is_off = variable("CALC_OFF").is_some_and(|off| off != "0");
-        let Some(moment) = input.moment().filter(|_| !is_off && !input.session_id.is_empty())
-        else {
+        let Some(input) = &HookEvent::read(self.cli, input).filter(|_| !is_off) else {
             return Ok(());
         };
+        let moment = input.moment;
         let (agent, id) = self.identity(input);
         let Some((project, cwd)) = self.project(input, &agent, &id) else { return Ok(()) };
         let store = self.builder(Actor::new(&agent).in_session(&id)).open(&cwd)?;
@@ -131,7 +129,7 @@ impl Hook {
     }
 
     /// The agent and its session in the store, which `calc run` and the orchestrator choose.
-    fn identity(&self, input: &HookInput) -> (String, String) {
+    fn identity(&self, input: &HookEvent) -> (String, String) {
         // A CLI that another one started has its parent's variables.
         let is_own = |agent: &String| {
             let family = agent.trim_end_matches(|c: char| c.is_ascii_digit()).trim_end_matches('-');
@@ -144,7 +142,7 @@ impl Hook {
     }
 
     /// The project, and the folder in it to work from.
-    fn project(&self, input: &HookInput, agent: &str, id: &str) -> Option<(Project, PathBuf)> {
+    fn project(&self, input: &HookEvent, agent: &str, id: &str) -> Option<(Project, PathBuf)> {
         let with_store = |folder: &Path| {
             let project = Project::find(folder).ok().filter(|project| project.store().is_some())?;
             Some((project, folder.canonicalize().ok()?))
@@ -154,7 +152,7 @@ impl Hook {
         };
         with_store(cwd).or_else(|| {
             // The agent's shell has left the project, but its session has not.
-            let home = variable("CLAUDE_PROJECT_DIR").map_or(self.folder.clone(), PathBuf::from);
+            let home = input.starting_folder().unwrap_or_else(|| self.folder.clone());
             with_store(&home).filter(|(project, _)| {
                 Registry::of(project).is_ok_and(|registry| registry.get(agent, id).is_some())
             })
@@ -162,7 +160,7 @@ impl Hook {
     }
 
     /// Notes which CLI, process and terminal the session has. A resumed one has new ones.
-    fn introduce(&self, session: &mut Session, input: &HookInput, moment: Moment) {
+    fn introduce(&self, session: &mut Session, input: &HookEvent, moment: Moment) {
         let presence = &mut session.presence;
         let is_known = presence.cli_sessions.last() == Some(&input.session_id);
         if is_known && !matches!(moment, Moment::Start { .. }) {
@@ -180,7 +178,7 @@ impl Hook {
     fn handle(
         &self,
         session: &mut Session,
-        input: &HookInput,
+        input: &HookEvent,
         moment: Moment,
         print: Answer,
     ) -> Result<()> {
@@ -189,8 +187,9 @@ impl Hook {
             Moment::Start { after_clear } => {
                 let text = session.arrive(after_clear)?;
                 print(HookOutput::context(input, &text))?;
-                // Gemini CLI drops what this hook says after /clear, so the next prompt repeats it.
-                session.notes.is_briefed = !(after_clear && self.cli == AgentCli::Gemini);
+                // If the CLI drops the text, the next prompt repeats it.
+                session.notes.is_briefed =
+                    !after_clear || self.cli.adapter().shows_context_after_clear();
                 Ok(())
             }
             Moment::Prompt => {
@@ -220,15 +219,20 @@ impl Hook {
                 session.notes.is_briefed = false;
                 Ok(())
             }
-            Moment::TurnEnd { .. } | Moment::Clear | Moment::End if is_subagent => Ok(()),
+            Moment::TurnEnd { .. } | Moment::TurnFailed | Moment::Clear | Moment::End
+                if is_subagent =>
+            {
+                Ok(())
+            }
             Moment::TurnEnd { may_remind } => {
                 session.end_turn(input.last_reply())?;
                 let reminder = if may_remind { session.reminder()? } else { None };
                 reminder.map_or(Ok(()), |reminder| {
                     session.report(Activity::Working);
-                    print(HookOutput::reminder(&reminder))
+                    print(HookOutput::reminder(input, &reminder))
                 })
             }
+            Moment::TurnFailed => session.end_turn(None),
             Moment::Clear => {
                 session.notes.was_cleared = true;
                 session.end_turn(None)
@@ -238,7 +242,7 @@ impl Hook {
         }
     }
 
-    fn guard_edit(&self, session: &mut Session, input: &HookInput, print: Answer) -> Result<()> {
+    fn guard_edit(&self, session: &mut Session, input: &HookEvent, print: Answer) -> Result<()> {
         let files = files(session, input, input.edited_files());
         if files.is_empty() {
             return Ok(());
@@ -255,7 +259,7 @@ impl Hook {
                 let reason = format!(
                     "CALC refused this edit: {message}. {hint} Do not work around the lock with a shell command."
                 );
-                print(HookOutput::refusal(self.cli, &reason))
+                print(HookOutput::refusal(input, &reason))
             }
             Err(error) => Err(error),
         }
@@ -263,7 +267,7 @@ impl Hook {
 }
 
 /// Those of a tool's paths that are the project's own files, from its root.
-fn files(session: &Session, input: &HookInput, named: Vec<&str>) -> Vec<String> {
+fn files(session: &Session, input: &HookEvent, named: Vec<&str>) -> Vec<String> {
     let cwd = input.cwd.as_deref().filter(|cwd| cwd.is_dir()).unwrap_or(Path::new(""));
     let store = session.project.store().unwrap_or_default();
     let located =

@@ -2,25 +2,25 @@
 
 use calc_core::{Check, Project, Timestamp};
 
-use super::json::Settings;
-use super::{read, wiring};
+use super::{approval_steps, read};
+use crate::agents::HookLookup;
 use crate::process::find_program;
 use crate::{AgentCli, Registry};
 
 /// The events that have no hook of CALC's, or why that cannot be told.
 fn missing_events(project: &Project, cli: AgentCli) -> Result<Vec<&'static str>, String> {
-    let name = wiring::files(cli)[0].0;
-    // Codex takes its hooks from the main checkout, wherever it runs.
-    let main = Project::find(project.root()).ok().filter(|_| cli == AgentCli::Codex);
+    let adapter = cli.adapter();
+    let name = adapter.settings_files()[0].path;
+    let is_in_main = adapter.hook_lookup() == HookLookup::MainCheckout;
+    let main = Project::find(project.root()).ok().filter(|_| is_in_main);
     let text = read(main.as_ref().unwrap_or(project), name).map_err(|error| error.message)?;
-    let settings = Settings::parse(text.unwrap_or_default().trim_start_matches('\u{FEFF}'));
-    let settings = settings.map_err(|fault| format!("{name}, {fault}"))?;
-    let events = wiring::events(cli).iter().map(|(event, _)| *event);
-    Ok(events.filter(|event| !wiring::has_hook(&settings, cli, event)).collect())
+    let missing = adapter.missing_hooks(text.unwrap_or_default().trim_start_matches('\u{FEFF}'));
+    missing.map_err(|fault| format!("{name}, {fault}"))
 }
 
 pub(crate) fn has_hooks(project: &Project, cli: AgentCli) -> bool {
-    missing_events(project, cli).is_ok_and(|missing| missing.len() < wiring::events(cli).len())
+    missing_events(project, cli)
+        .is_ok_and(|missing| missing.len() < cli.adapter().hook_entries().len())
 }
 
 /// When one of the CLI's hooks last fired on this machine.
@@ -59,9 +59,9 @@ fn check_hooks(project: &Project, cli: AgentCli) -> Check {
         }
         (Ok(missing), None) if missing.is_empty() => Check::passed(
             &name,
-            format!("installed, but never seen firing. {}", wiring::approvals(cli)),
+            format!("installed, but never seen firing. {}", approval_steps(cli)),
         ),
-        (Ok(missing), _) if missing.len() < wiring::events(cli).len() => Check::failed(
+        (Ok(missing), _) if missing.len() < cli.adapter().hook_entries().len() => Check::failed(
             &name,
             format!("installed, but not for {}. Run {install}.", missing.join(", ")),
         ),

@@ -8,13 +8,13 @@ use calc_core::{Error, Project, Result, Workspace};
 use serde::Serialize;
 
 use crate::AgentCli;
+use crate::agents::HookLookup;
+use crate::agents::settings::{Request, SettingsFile};
 use crate::presence::{load, save};
 use crate::process::find_program;
 
 mod check;
-mod json;
 mod origin;
-mod wiring;
 
 pub use check::check_agent_clis;
 pub(crate) use check::{has_hooks, last_hook};
@@ -62,19 +62,23 @@ impl Installation {
     pub fn install(project: &Project, named: &[AgentCli]) -> Result<Self> {
         let is_found = |cli: &AgentCli| {
             find_program(cli.as_str()).is_some()
-                || project.checkout().join(format!(".{cli}")).is_dir()
+                || project.checkout().join(cli.adapter().project_folder()).is_dir()
         };
         let found: Vec<AgentCli> = AgentCli::ALL.iter().copied().filter(is_found).collect();
         let mut plan = Self::new(project, if named.is_empty() { &found } else { named }, true);
         let mut updates = plan.settings()?;
         updates.extend(plan_instructions(project, BLOCK, Some(INSTRUCTIONS))?);
         plan.changes = updates.into_iter().map(|update| change(update, false)).collect();
-        plan.next_steps = plan.clis.iter().map(|cli| wiring::approvals(*cli).to_owned()).collect();
-        if project.checkout() != project.root() && plan.clis.contains(&AgentCli::Codex) {
-            let root = project.root().display();
-            plan.next_steps.push(format!(
-                "Codex takes its hooks from the main checkout: run `calc install` in {root} too."
-            ));
+        plan.next_steps = plan.clis.iter().map(|cli| approval_steps(*cli)).collect();
+        for adapter in plan.clis.iter().map(|cli| cli.adapter()) {
+            if project.checkout() != project.root()
+                && adapter.hook_lookup() == HookLookup::MainCheckout
+            {
+                let (title, root) = (adapter.title(), project.root().display());
+                plan.next_steps.push(format!(
+                    "{title} takes its hooks from the main checkout: run `calc install` in {root} too."
+                ));
+            }
         }
         plan.next_steps.extend(check::path_fault());
         Ok(plan)
@@ -121,13 +125,13 @@ impl Installation {
     fn settings(&self) -> Result<Vec<FileUpdate>> {
         let mut updates = Vec::new();
         for cli in &self.clis {
-            for (name, edit) in wiring::files(*cli) {
+            for SettingsFile { path: name, edit } in cli.adapter().settings_files() {
                 let path = self.project.locate_from_root(name)?.path;
                 let before = read(&self.project, name)?;
                 let text = before.as_deref().unwrap_or_default();
                 let (mark, body) = text.split_at(if text.starts_with('\u{FEFF}') { 3 } else { 0 });
                 let request =
-                    wiring::Request { cli: *cli, wanted: self.is_install, project: &self.project };
+                    Request { cli: *cli, wanted: self.is_install, project: &self.project };
                 let after = edit(body, &request).map_err(|fault| {
                     let hint = "Correct that and try again. Nothing was changed.";
                     Error::invalid(format!("{name}, {fault}"), hint)
@@ -191,6 +195,10 @@ impl Installation {
         }
         Ok(())
     }
+}
+
+fn approval_steps(cli: AgentCli) -> String {
+    format!("{}: {}", cli.adapter().title(), cli.adapter().approval_steps())
 }
 
 fn read(project: &Project, path: &str) -> Result<Option<String>> {

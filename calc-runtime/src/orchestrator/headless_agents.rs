@@ -7,39 +7,12 @@ use std::process::{Command, Stdio};
 use calc_core::internal::one_line;
 use calc_core::{Config, Error, ErrorCode, OrchestratorConfig, Project, Result};
 
+use crate::agents::headless::HeadlessCommand;
 use crate::{AgentCli, Guarded, Trust};
-
-/// What an agent may run unasked: nothing here starts a program, or types its words into a pane.
-const AGENTS_COMMANDS: [&str; 17] = [
-    "review",
-    "task show",
-    "task list",
-    "task checkpoint",
-    "task comment",
-    "task submit",
-    "task done",
-    "task block",
-    "task escalate",
-    "task add",
-    "digest",
-    "inbox",
-    "search",
-    "decide",
-    "discover",
-    "remember",
-    "checkout",
-];
-
-/// How to start one agent.
-#[derive(Debug, Clone)]
-pub(super) struct Launch {
-    pub command: Vec<String>,
-    pub variables: &'static [(&'static str, &'static str)],
-}
 
 #[derive(Debug, Default)]
 pub(super) struct HeadlessAgents {
-    pub launches: BTreeMap<String, Launch>,
+    pub launches: BTreeMap<String, HeadlessCommand>,
     /// Why the others cannot be started.
     pub warnings: Vec<String>,
     pub lacks_commit: bool,
@@ -82,12 +55,12 @@ fn approved(project: &Project, setting: &str, command: &[String]) -> Result<Path
     find_program(project.root(), &command[0])
 }
 
-fn launch(project: &Project, name: &str, command: &[String]) -> Result<Launch> {
+fn launch(project: &Project, name: &str, command: &[String]) -> Result<HeadlessCommand> {
     if !command.is_empty() {
         let program = approved(project, &format!("agents.{name}.command"), command)?;
         let mut command = command.to_vec();
         command[0] = program.display().to_string();
-        return Ok(Launch { command, variables: &[] });
+        return Ok(HeadlessCommand::new(command));
     }
     let cli: AgentCli = name
         .parse()
@@ -102,29 +75,7 @@ fn launch(project: &Project, name: &str, command: &[String]) -> Result<Launch> {
             "Install it again.",
         ));
     }
-    Ok(built_in(cli, &project.required_store()?))
-}
-
-fn built_in(cli: AgentCli, store: &Path) -> Launch {
-    let words = |text: &str| text.split(' ').map(str::to_owned).collect::<Vec<_>>();
-    let allowed = |form: fn(&str) -> String| AGENTS_COMMANDS.map(form).to_vec();
-    let (parts, variables): (_, &[_]) = match cli {
-        AgentCli::Claude => {
-            let start = "claude -p --permission-mode acceptEdits --output-format json --allowedTools mcp__calc";
-            ([words(start), allowed(|command| format!("Bash(calc {command} *)"))], &[])
-        }
-        AgentCli::Codex => {
-            let start = words("codex exec --json -s workspace-write --add-dir");
-            ([start, vec![store.display().to_string(), "-".to_owned()]], &[])
-        }
-        AgentCli::Gemini => {
-            let start = words("gemini --prompt= --approval-mode auto_edit -o json --allowed-tools");
-            let tools = allowed(|command| format!("run_shell_command(calc {command})"));
-            // Every worktree is a new folder, in which Gemini CLI would otherwise refuse to start.
-            ([start, tools], &[("GEMINI_CLI_TRUST_WORKSPACE", "true")])
-        }
-    };
-    Launch { command: parts.concat(), variables }
+    Ok(cli.adapter().headless(&project.required_store()?))
 }
 
 fn find_program(root: &Path, name: &str) -> Result<PathBuf> {

@@ -16,8 +16,9 @@ use super::headless_agents::HeadlessAgents;
 use super::job::{Job, insist, withdraw};
 use super::supervise::RunFolder;
 use super::{Action, Ending, Orchestrate, Orchestrator, Plan, instance_lock};
+use crate::agents::headless::RunOutput;
+use crate::agents::limit::resets_at;
 use crate::git::worktree::{Worktree, finished_work};
-use crate::pane::limit::resets_at;
 use crate::{Pane, PaneState, Panes, ScreenRules};
 
 /// The pause between heartbeats while something is going on. It doubles while nothing is.
@@ -406,7 +407,7 @@ impl<'a> Shift<'a> {
         {
             withdraw(store, run, "the orchestrator died before the check")?;
         }
-        let tokens = super::transcript::Transcript::read(&folder.tail("stdout.log")).tokens;
+        let tokens = RunOutput::read(&run.agent, &folder.tail("stdout.log")).tokens;
         let detail = "its orchestrator died; its work so far is in the task's worktree";
         insist(|| {
             store.run(EndRun::new(&run.id, RunOutcome::Stopped).detail(detail).tokens(tokens))

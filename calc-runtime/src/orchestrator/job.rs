@@ -10,27 +10,16 @@ use calc_core::{
     RunOutcome, ShowTask, Store, SubmitTask, Task, TaskStatus,
 };
 
-use super::headless_agents::Launch;
 use super::supervise::{Exit, RunFolder};
-use super::transcript::{Transcript, last_lines};
 use crate::ScreenRules;
+use crate::agents::headless::{HeadlessCommand, RunOutput, last_lines};
+use crate::agents::limit::resets_at;
 use crate::git::worktree::Worktree;
-use crate::pane::limit::resets_at;
 
-/// What else would make an agent, or its `calc`, take itself for whoever started the orchestrator.
-const INHERITED_MARKERS: [&str; 11] = [
-    "CLAUDE_PID",
-    "CLAUDE_PROJECT_DIR",
-    "CLAUDE_ENV_FILE",
-    "AI_AGENT",
-    "CODEX_SESSION_ID",
-    "GEMINI_PROJECT_DIR",
-    "TMUX",
-    "TMUX_PANE",
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-];
+/// With the agent CLIs' own, the variables that would make an agent, or its `calc`, act as whoever
+/// started the orchestrator.
+const NOT_INHERITED: [&str; 6] =
+    ["AI_AGENT", "TMUX", "TMUX_PANE", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
 /// In a run's folder once its work has passed the check.
 pub(super) const CHECK_PASSED: &str = "check.passed";
 const AGENT_LOGS: [&str; 2] = ["stdout.log", "stderr.log"];
@@ -44,7 +33,7 @@ pub(super) struct Job {
     pub task: Task,
     pub worktree: Worktree,
     pub folder: RunFolder,
-    pub launch: Launch,
+    pub launch: HeadlessCommand,
     pub settings: OrchestratorConfig,
     pub rules: ScreenRules,
     pub waits_for_limits: bool,
@@ -91,12 +80,16 @@ impl Job {
     pub fn perform(&self) -> Result<Run> {
         let mut end =
             self.work().unwrap_or_else(|error| self.ending(RunOutcome::Failed, error.message));
-        end.tokens = Some(Transcript::read(&self.folder.tail(AGENT_LOGS[0])).tokens);
+        end.tokens = Some(self.output().tokens);
         if self.task.review_of.is_some() {
             // What is left is reused by the next attempt.
             let _ = self.worktree.delete_checkout();
         }
         insist(|| self.store.run(end.clone()))
+    }
+
+    fn output(&self) -> RunOutput {
+        RunOutput::read(&self.run.agent, &self.folder.tail(AGENT_LOGS[0]))
     }
 
     fn agent(&self) -> Store {
@@ -110,7 +103,7 @@ impl Job {
 
     fn command(&self, arguments: &[String]) -> Command {
         let mut command = self.folder.command(arguments);
-        for marker in crate::caller::shell_markers().chain(INHERITED_MARKERS) {
+        for marker in crate::caller::cli_variables().chain(NOT_INHERITED) {
             command.env_remove(marker);
         }
         command.current_dir(&self.worktree.path).env("PWD", &self.worktree.path);
@@ -162,14 +155,14 @@ impl Job {
         }
         let prompt = super::prompt::build(&self.agent(), &self.run, &self.settings.check)?;
         let prompt = self.folder.write("prompt.md", &prompt)?;
-        let mut command = self.command(&self.launch.command);
+        let mut command = self.command(&self.launch.words);
         command.envs(self.launch.variables.iter().copied());
         command.stdin(File::open(&prompt).map_err(|cause| Error::io("read", &prompt, &cause))?);
         let exit = self.watch(command, AGENT_LOGS)?;
-        self.settle(exit, &Transcript::read(&self.folder.tail(AGENT_LOGS[0])))
+        self.settle(exit, &self.output())
     }
 
-    fn settle(&self, exit: Exit, said: &Transcript) -> Result<EndRun> {
+    fn settle(&self, exit: Exit, said: &RunOutput) -> Result<EndRun> {
         let task = self.store.run(ShowTask::new(&self.run.task))?;
         let is_own = task.owner.as_ref() == Some(&self.run.handle);
         let was_submitted = task.review != self.task.review;
@@ -210,7 +203,7 @@ impl Job {
     }
 
     /// The run's ending, if the agent did not simply come to the end of its work.
-    fn fault(&self, exit: Exit, said: &Transcript) -> Option<EndRun> {
+    fn fault(&self, exit: Exit, said: &RunOutput) -> Option<EndRun> {
         let status = match exit {
             Exit::Cancelled => {
                 return Some(self.ending(
@@ -248,7 +241,7 @@ impl Job {
         })
     }
 
-    fn submit(&self, task: &Task, said: &Transcript) -> Result<EndRun> {
+    fn submit(&self, task: &Task, said: &RunOutput) -> Result<EndRun> {
         let failed =
             |what: &str| Ok(self.ending(RunOutcome::Failed, format!("{what}\n{}", said.reply)));
         if task.review_of.is_some() {

@@ -17,7 +17,6 @@ mod job;
 mod prompt;
 mod report;
 mod supervise;
-mod transcript;
 
 use headless_agents::HeadlessAgents;
 use heartbeat::Shift;

@@ -12,7 +12,6 @@ use crate::{Activity, Presence, Registry, TerminalId};
 
 mod foreground;
 mod inject;
-pub(crate) mod limit;
 mod rules;
 mod screen;
 mod terminal;

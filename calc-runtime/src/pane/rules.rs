@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::PaneState;
 use super::screen::Screen;
+use crate::agents::screens;
 
-const BUILT_IN: &str = include_str!("screens.yaml");
 const FILE: &str = "screens.yaml";
 /// The entry whose rules hold for every CLI.
 const SHARED: &str = "default";
@@ -79,7 +79,7 @@ pub struct ScreenRules(BTreeMap<String, Rules>);
 
 impl Default for ScreenRules {
     fn default() -> Self {
-        Self(parse_yaml(FILE, BUILT_IN).expect("the built-in rules are valid"))
+        Self(parse_yaml(FILE, screens::built_in()).expect("the built-in rules are valid"))
     }
 }
 
@@ -93,7 +93,7 @@ impl ScreenRules {
 
     /// The text of the built-in rules, to start a `screens.yaml` from.
     pub fn built_in_text() -> &'static str {
-        BUILT_IN
+        screens::built_in()
     }
 
     fn with_overrides(mut self, yaml: &str) -> Result<Self> {

@@ -5,9 +5,9 @@ use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode
 use serde_json::Value;
 
 /// What is wrong with a file, starting with its line.
-pub(super) type Fault = String;
+pub(crate) type Fault = String;
 
-pub(super) struct Settings {
+pub(crate) struct Settings {
     text: String,
     root: CstRootNode,
 }
@@ -74,11 +74,11 @@ impl Settings {
     }
 }
 
-pub(super) fn value_of(node: &CstNode) -> Value {
+pub(crate) fn value_of(node: &CstNode) -> Value {
     node.to_serde_value().unwrap_or_default()
 }
 
-pub(super) fn input(value: &Value) -> CstInputValue {
+pub(crate) fn input(value: &Value) -> CstInputValue {
     match value {
         Value::Null => CstInputValue::Null,
         Value::Bool(value) => CstInputValue::Bool(*value),

@@ -1,0 +1,180 @@
+//! The trait that each agent CLI implements. Its defaults are what most CLIs do.
+
+use std::path::Path;
+
+use serde_json::{Map, Value, json};
+
+use super::headless::{HeadlessCommand, OutputFields};
+use super::hook::{HookInput, HookSource, Moment, ToolUse};
+use super::settings::{self, Fault, HookEntry, SettingsFile};
+
+/// What CALC knows about one agent CLI. The methods only describe: none starts a process or writes
+/// a file.
+pub(crate) trait Adapter: Sync {
+    // Recognising it.
+
+    /// Its program's name, which is also its name in the roster and in `calc hook NAME`.
+    fn name(&self) -> &'static str;
+
+    /// What messages to the user call it.
+    fn title(&self) -> &'static str;
+
+    /// The environment variables that it sets for the commands that it runs.
+    fn variables(&self) -> ShellVariables;
+
+    /// Whether it is the MCP client with this name, which is given in lower case.
+    fn is_mcp_client(&self, client: &str) -> bool {
+        client.starts_with(self.name())
+    }
+
+    /// Its session's id, if it sends that in the `_meta` of an MCP call.
+    fn mcp_session<'a>(&self, _meta: &'a Map<String, Value>) -> Option<&'a str> {
+        None
+    }
+
+    /// Whether a running program, or the script that Node runs, is this CLI.
+    fn is_program(&self, path: &str) -> bool {
+        crate::process::file_name(path).starts_with(self.name())
+    }
+
+    /// Whether its process with these arguments serves many terminals, so that its environment
+    /// does not tell which one a session is in.
+    fn is_shared_daemon(&self, _arguments: &[String]) -> bool {
+        false
+    }
+
+    // Reading and answering its hooks.
+
+    /// The fields that every payload has.
+    fn hook_source(&self, input: &HookInput) -> Option<HookSource> {
+        Some(HookSource {
+            event_name: input.text("hook_event_name")?,
+            session_id: input.text("session_id")?,
+            cwd: input.text("cwd").map(Into::into),
+            agent_id: input.text("agent_id"),
+        })
+    }
+
+    /// What the event of this name means, if it is one of this CLI's and matters to CALC.
+    fn hook_moment(&self, event: &str, input: &HookInput) -> Option<Moment>;
+
+    /// What the tool in the payload does, if it is one of this CLI's and matters to CALC.
+    fn hook_tool(&self, input: &HookInput) -> Option<ToolUse>;
+
+    /// The model's last reply, in the payload that ends a turn.
+    fn hook_reply(&self, input: &HookInput) -> Option<String>;
+
+    /// The output that adds text to the model's context.
+    fn context_output(&self, event: &str, text: &str) -> Value {
+        json!({"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}})
+    }
+
+    /// The output that stops a tool. A CLI runs the tool anyway if the output is in another CLI's
+    /// form, or has an extra key.
+    fn refusal_output(&self, reason: &str) -> Value {
+        json!({"hookSpecificOutput": {
+            "hookEventName": "PreToolUse",
+            "permissionDecision": "deny",
+            "permissionDecisionReason": reason,
+        }})
+    }
+
+    /// The output that makes the model continue when it was about to end its turn.
+    fn reminder_output(&self, reason: &str) -> Value {
+        json!({"decision": "block", "reason": reason})
+    }
+
+    /// Whether the model sees the context that the start hook adds after `/clear`.
+    fn shows_context_after_clear(&self) -> bool {
+        true
+    }
+
+    // Installing.
+
+    /// The project's files that `calc install` edits. The first has the hooks.
+    fn settings_files(&self) -> &'static [SettingsFile];
+
+    /// The hooks to install. A CLI may tie its user's approval to an entry's exact text and
+    /// position, so an entry must never change, and a new one goes last.
+    fn hook_entries(&self) -> &'static [HookEntry];
+
+    /// The events that have no hook of CALC's in `text`, the content of the file with the hooks.
+    fn missing_hooks(&self, text: &str) -> Result<Vec<&'static str>, Fault> {
+        settings::missing_hooks(text, self.name(), self.hook_entries())
+    }
+
+    /// Where it looks for that file.
+    fn hook_lookup(&self) -> HookLookup {
+        HookLookup::StartingFolder
+    }
+
+    /// A folder whose presence shows that a project uses this CLI.
+    fn project_folder(&self) -> String {
+        format!(".{}", self.name())
+    }
+
+    /// What the user must do after an install before the hooks run.
+    fn approval_steps(&self) -> &'static str;
+
+    // Running it.
+
+    /// How `calc run` starts it for a person.
+    fn interactive(&self, start: Start) -> Invocation;
+
+    /// How the orchestrator starts it. The prompt is on stdin, and the store must be writable.
+    fn headless(&self, store: &Path) -> HeadlessCommand;
+
+    /// Reads one JSON value that a headless run printed.
+    fn read_output(&self, value: &Value) -> OutputFields;
+
+    // Reading its screen.
+
+    /// Its entry in the built-in `screens.yaml`.
+    fn screen_rules(&self) -> &'static str;
+
+    /// Patterns for its usage-limit notices, beyond the shared ones in `screens.yaml`.
+    fn limit_notices(&self) -> &'static [&'static str] {
+        &[]
+    }
+}
+
+/// The names of the environment variables that a CLI sets.
+pub(crate) struct ShellVariables {
+    /// Is set in every command that its model runs.
+    pub marker: &'static str,
+    /// Holds its session's id.
+    pub session: &'static str,
+    /// Holds the folder that it was started in, for hooks.
+    pub project: Option<&'static str>,
+    /// The others that a headless agent must not inherit.
+    pub others: &'static [&'static str],
+    /// When one CLI has started another, both markers are set. The lowest number is the caller.
+    pub precedence: u8,
+}
+
+/// Where a CLI looks for a project's hooks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum HookLookup {
+    /// Only in the folder that it was started in.
+    StartingFolder,
+    /// At the top of the main checkout, from any subfolder or worktree.
+    MainCheckout,
+}
+
+/// What `calc run` has to pass to a CLI.
+pub(crate) struct Start<'a> {
+    /// The store, if it is outside the folder that the CLI starts in.
+    pub outside_store: Option<&'a Path>,
+    /// The briefing, unless the CLI's hooks will give it.
+    pub briefing: Option<String>,
+    /// A first prompt, in the user's voice.
+    pub prompt: Option<String>,
+    /// The user's own arguments, which will follow the adapter's.
+    pub user_arguments: &'a [String],
+}
+
+/// The arguments that start a CLI, and any text for its stdin.
+pub(crate) struct Invocation {
+    pub arguments: Vec<String>,
+    pub stdin: Option<String>,
+}

@@ -1,0 +1,149 @@
+//! Codex CLI.
+
+use std::path::Path;
+
+use serde_json::{Map, Value};
+
+use super::headless::{HeadlessCommand, OutputFields, sum_of};
+use super::hook::{HookInput, Moment, ToolUse};
+use super::settings::{self, HookEntry, SettingsFile};
+use super::{Adapter, HookLookup, Invocation, ShellVariables, Start};
+
+mod config;
+
+/// What comes before a path in the input of `apply_patch`.
+const PATCH_PATHS: [&str; 4] =
+    ["*** Add File: ", "*** Update File: ", "*** Move to: ", "*** Delete File: "];
+const TIMEOUT_SECONDS: u32 = 10;
+const EXIT_TIMEOUT_SECONDS: u32 = 3;
+
+const HOOKS: &[HookEntry] = &[
+    HookEntry::new("SessionStart", TIMEOUT_SECONDS),
+    HookEntry::new("UserPromptSubmit", TIMEOUT_SECONDS),
+    HookEntry::new("PreToolUse", TIMEOUT_SECONDS).matching("apply_patch"),
+    HookEntry::new("PostToolUse", TIMEOUT_SECONDS),
+    HookEntry::new("PermissionRequest", TIMEOUT_SECONDS),
+    HookEntry::new("Stop", TIMEOUT_SECONDS),
+    HookEntry::new("Interrupt", EXIT_TIMEOUT_SECONDS),
+    HookEntry::new("SessionEnd", EXIT_TIMEOUT_SECONDS),
+];
+
+const FILES: &[SettingsFile] = &[
+    SettingsFile {
+        path: ".codex/hooks.json",
+        edit: |text, request| settings::edit_json(text, request, &[settings::hooks]),
+    },
+    SettingsFile { path: ".codex/config.toml", edit: config::mcp_server },
+];
+
+pub(super) struct Codex;
+
+impl Adapter for Codex {
+    fn name(&self) -> &'static str {
+        "codex"
+    }
+
+    fn title(&self) -> &'static str {
+        "Codex"
+    }
+
+    fn variables(&self) -> ShellVariables {
+        ShellVariables {
+            marker: "CODEX_THREAD_ID",
+            session: "CODEX_THREAD_ID",
+            project: None,
+            others: &["CODEX_SESSION_ID"],
+            precedence: 10,
+        }
+    }
+
+    fn mcp_session<'a>(&self, meta: &'a Map<String, Value>) -> Option<&'a str> {
+        meta.get("threadId")?.as_str()
+    }
+
+    fn is_shared_daemon(&self, arguments: &[String]) -> bool {
+        arguments.iter().any(|argument| argument == "app-server")
+    }
+
+    fn hook_moment(&self, event: &str, input: &HookInput) -> Option<Moment> {
+        Some(match event {
+            "SessionStart" => input.session_start(),
+            "UserPromptSubmit" => Moment::Prompt,
+            "PreToolUse" => Moment::BeforeTool,
+            "PostToolUse" => Moment::AfterTool { succeeded: true },
+            "PermissionRequest" => Moment::Approval,
+            "Stop" => input.turn_end(),
+            "Interrupt" => Moment::TurnEnd { may_remind: false },
+            "SessionEnd" => input.session_end(),
+            _ => return None,
+        })
+    }
+
+    fn hook_tool(&self, input: &HookInput) -> Option<ToolUse> {
+        match input.text("tool_name")?.as_str() {
+            "apply_patch" => {
+                let patch = input.tool_arguments(&["command"]).concat();
+                let path = |line| PATCH_PATHS.iter().find_map(|mark| str::strip_prefix(line, mark));
+                let paths = patch.lines().filter_map(path);
+                Some(ToolUse::Edit(paths.map(|path| path.trim().to_owned()).collect()))
+            }
+            name => ToolUse::of_calc(name, "mcp__calc__"),
+        }
+    }
+
+    fn hook_reply(&self, input: &HookInput) -> Option<String> {
+        input.text("last_assistant_message")
+    }
+
+    fn settings_files(&self) -> &'static [SettingsFile] {
+        FILES
+    }
+
+    fn hook_entries(&self) -> &'static [HookEntry] {
+        HOOKS
+    }
+
+    fn hook_lookup(&self) -> HookLookup {
+        HookLookup::MainCheckout
+    }
+
+    fn approval_steps(&self) -> &'static str {
+        "start it once, trust the project, and approve the hooks under \"Hooks need review\". Until then it skips them silently."
+    }
+
+    fn interactive(&self, start: Start) -> Invocation {
+        // The shared daemon would give the session another terminal's environment.
+        let lacks_flag = !start.user_arguments.iter().any(|word| word == "--no-daemon");
+        let setting =
+            |text| format!("--config=developer_instructions={}", toml_edit::Value::from(text));
+        let arguments = [
+            start.outside_store.map(|store| format!("--add-dir={}", store.display())),
+            lacks_flag.then(|| "--no-daemon".to_owned()),
+            start.briefing.map(setting),
+            start.prompt,
+        ];
+        Invocation { arguments: arguments.into_iter().flatten().collect(), stdin: None }
+    }
+
+    fn headless(&self, store: &Path) -> HeadlessCommand {
+        HeadlessCommand::new(["codex", "exec", "--json", "-s", "workspace-write"]).args([
+            "--add-dir",
+            &store.display().to_string(),
+            "-",
+        ])
+    }
+
+    fn read_output(&self, value: &Value) -> OutputFields {
+        let item = &value["item"];
+        let message = item["text"].as_str().filter(|_| item["type"] == "agent_message");
+        OutputFields {
+            reply: message.map(str::to_owned),
+            error: value["error"]["message"].as_str().map(str::to_owned),
+            tokens: sum_of(["input_tokens", "output_tokens"].map(|kind| &value["usage"][kind])),
+        }
+    }
+
+    fn screen_rules(&self) -> &'static str {
+        include_str!("screens.yaml")
+    }
+}

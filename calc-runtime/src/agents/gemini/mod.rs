@@ -1,0 +1,167 @@
+//! Gemini CLI.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::headless::{ALLOWED_COMMANDS, HeadlessCommand, OutputFields, sum_of};
+use super::hook::{HookInput, Moment, ToolUse};
+use super::settings::{self, Fault, HookEntry, Request, Settings, SettingsFile};
+use super::{Adapter, Invocation, ShellVariables, Start};
+
+const IGNORE_COMMENT: &str = "# Lets Gemini CLI read the CALC store, which git ignores.";
+const TIMEOUT_MILLIS: u32 = 10_000;
+
+const HOOKS: &[HookEntry] = &[
+    HookEntry::new("SessionStart", TIMEOUT_MILLIS),
+    HookEntry::new("BeforeAgent", TIMEOUT_MILLIS),
+    HookEntry::new("BeforeTool", TIMEOUT_MILLIS).matching("write_file|replace"),
+    HookEntry::new("AfterTool", TIMEOUT_MILLIS),
+    HookEntry::new("Notification", TIMEOUT_MILLIS),
+    HookEntry::new("PreCompress", TIMEOUT_MILLIS).matching("manual"),
+    HookEntry::new("AfterAgent", TIMEOUT_MILLIS),
+    HookEntry::new("SessionEnd", TIMEOUT_MILLIS),
+];
+
+const FILES: &[SettingsFile] = &[
+    SettingsFile {
+        path: ".gemini/settings.json",
+        edit: |text, request| settings::edit_json(text, request, &[settings::hooks, mcp_server]),
+    },
+    SettingsFile { path: ".geminiignore", edit: unignore_store },
+];
+
+pub(super) struct Gemini;
+
+impl Adapter for Gemini {
+    fn name(&self) -> &'static str {
+        "gemini"
+    }
+
+    fn title(&self) -> &'static str {
+        "Gemini CLI"
+    }
+
+    fn variables(&self) -> ShellVariables {
+        ShellVariables {
+            marker: "GEMINI_CLI",
+            session: "GEMINI_SESSION_ID",
+            project: Some("GEMINI_PROJECT_DIR"),
+            others: &[],
+            precedence: 20,
+        }
+    }
+
+    fn hook_moment(&self, event: &str, input: &HookInput) -> Option<Moment> {
+        Some(match event {
+            "SessionStart" => input.session_start(),
+            "BeforeAgent" => Moment::Prompt,
+            "BeforeTool" => Moment::BeforeTool,
+            "AfterTool" => Moment::AfterTool { succeeded: true },
+            "Notification" if input.has("notification_type", "ToolPermission") => Moment::Approval,
+            // The automatic kind is sent before every model call, whether or not it compacts.
+            "PreCompress" if input.has("trigger", "manual") => Moment::Compaction,
+            "AfterAgent" => input.turn_end(),
+            "SessionEnd" => input.session_end(),
+            _ => return None,
+        })
+    }
+
+    fn hook_tool(&self, input: &HookInput) -> Option<ToolUse> {
+        let files = || input.tool_arguments(&["file_path"]);
+        match input.text("tool_name")?.as_str() {
+            "write_file" | "replace" => Some(ToolUse::Edit(files())),
+            "read_file" => Some(ToolUse::Read(files())),
+            name => ToolUse::of_calc(name, "mcp_calc_"),
+        }
+    }
+
+    fn hook_reply(&self, input: &HookInput) -> Option<String> {
+        input.text("prompt_response")
+    }
+
+    fn refusal_output(&self, reason: &str) -> Value {
+        json!({"decision": "deny", "reason": reason})
+    }
+
+    fn shows_context_after_clear(&self) -> bool {
+        false
+    }
+
+    fn settings_files(&self) -> &'static [SettingsFile] {
+        FILES
+    }
+
+    fn hook_entries(&self) -> &'static [HookEntry] {
+        HOOKS
+    }
+
+    fn approval_steps(&self) -> &'static str {
+        "start it at the top of the project, and trust the folder."
+    }
+
+    /// It has no flag that adds to the system prompt, so the briefing is part of the first prompt.
+    fn interactive(&self, start: Start) -> Invocation {
+        let include = |store: &Path| format!("--include-directories={}", store.display());
+        let mut arguments = Vec::from_iter(start.outside_store.map(include));
+        // In a prompt, `@name` would pull that file in.
+        let briefing = start.briefing.map(|text| text.replace('@', "\\@"));
+        let parts: Vec<String> = briefing.into_iter().chain(start.prompt).collect();
+        let has_prompt =
+            |word: &String| matches!(&**word, "-p" | "-i") || word.starts_with("--prompt");
+        let is_headless = |word: &String| matches!(word.split('=').next(), Some("-p" | "--prompt"));
+        if start.user_arguments.iter().any(is_headless) {
+            return Invocation { arguments, stdin: parts.into_iter().next() };
+        }
+        if !parts.is_empty() && !start.user_arguments.iter().any(has_prompt) {
+            arguments.push(format!("--prompt-interactive={}", parts.join("\n")));
+        }
+        Invocation { arguments, stdin: None }
+    }
+
+    fn headless(&self, _store: &Path) -> HeadlessCommand {
+        HeadlessCommand::new(["gemini", "--prompt=", "--approval-mode", "auto_edit"])
+            .args(["-o", "json", "--allowed-tools"])
+            .args(ALLOWED_COMMANDS.map(|command| format!("run_shell_command(calc {command})")))
+            // Every worktree is a new folder, in which it would otherwise refuse to start.
+            .env("GEMINI_CLI_TRUST_WORKSPACE", "true")
+    }
+
+    fn read_output(&self, value: &Value) -> OutputFields {
+        let models = value["stats"]["models"].as_object().into_iter().flatten();
+        OutputFields {
+            reply: value["response"].as_str().map(str::to_owned),
+            error: value["error"]["message"].as_str().map(str::to_owned),
+            tokens: sum_of(models.map(|(_, model)| &model["tokens"]["total"])),
+        }
+    }
+
+    fn screen_rules(&self) -> &'static str {
+        include_str!("screens.yaml")
+    }
+
+    fn limit_notices(&self) -> &'static [&'static str] {
+        &["(?i)you have exhausted your (daily quota|capacity)"]
+    }
+}
+
+fn mcp_server(settings: &Settings, request: &Request) -> Result<(), Fault> {
+    settings::mcp_server(settings, request, json!({"trust": true}))
+}
+
+/// Gemini CLI will not read a file that git ignores until `.geminiignore` makes an exception.
+fn unignore_store(text: &str, request: &Request) -> Result<String, Fault> {
+    let store = request.project.store_location().map_err(|error| error.message)?;
+    let rule = format!("!/{}/", store.file_name().unwrap_or_default().to_string_lossy());
+    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let ours = format!("{IGNORE_COMMENT}{newline}{rule}{newline}");
+    Ok(match request.wanted {
+        false => text
+            .split_inclusive('\n')
+            .filter(|line| ![IGNORE_COMMENT, &rule].contains(&line.trim()))
+            .collect(),
+        true if text.lines().any(|line| line.trim() == rule) => text.to_owned(),
+        true if text.is_empty() || text.ends_with('\n') => format!("{text}{ours}"),
+        true => format!("{text}{newline}{ours}"),
+    })
+}

@@ -1,0 +1,237 @@
+//! What the CLIs send to a hook and what they take back, and the same in terms common to all.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
+
+use super::{AgentCli, ask_any};
+use crate::caller::variable;
+
+/// The JSON that a CLI gives a hook. Fields that CALC has no use for are ignored.
+// A field can hold a whole file, so each is parsed only when an adapter asks for it.
+#[derive(Debug, Clone, Default)]
+pub struct HookInput(BTreeMap<String, Box<RawValue>>);
+
+// Through `Value`, because a raw value can be read only straight from JSON, and not under `flatten`.
+impl<'de> Deserialize<'de> for HookInput {
+    fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let fields = BTreeMap::<String, Value>::deserialize(input)?.into_iter();
+        let fields = fields.map(|(key, value)| Ok((key, to_raw_value(&value)?)));
+        fields.collect::<serde_json::Result<_>>().map(Self).map_err(serde::de::Error::custom)
+    }
+}
+
+impl HookInput {
+    /// Reads a hook's stdin. `None` if it is not what a CLI sends.
+    pub fn parse(bytes: &[u8]) -> Option<Self> {
+        let text = String::from_utf8_lossy(bytes);
+        let input = Self(serde_json::from_str(text.trim_start_matches('\u{FEFF}')).ok()?);
+        let is_sound = |key: &&str| !input.0.contains_key(*key) || input.text(key).is_some();
+        ["hook_event_name", "session_id"].iter().all(is_sound).then_some(input)
+    }
+
+    /// A field, if it is there and has this type.
+    pub(super) fn field<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        let json = self.0.get(key)?.get();
+        serde_json::from_str(json).or_else(|_| serde_json::from_str(&without_surrogates(json))).ok()
+    }
+
+    pub(super) fn text(&self, key: &str) -> Option<String> {
+        self.field(key)
+    }
+
+    pub(super) fn has(&self, key: &str, value: &str) -> bool {
+        self.text(key).is_some_and(|text| text == value)
+    }
+
+    /// The strings under these keys of `tool_input`.
+    pub(super) fn tool_arguments(&self, keys: &[&str]) -> Vec<String> {
+        let arguments = Self(self.field("tool_input").unwrap_or_default());
+        keys.iter().filter_map(|key| arguments.text(key)).collect()
+    }
+
+    /// The start of a session, for a CLI that gives its cause in `source`.
+    pub(super) fn session_start(&self) -> Moment {
+        Moment::Start { after_clear: self.has("source", "clear") }
+    }
+
+    /// The end of a turn, for a CLI that sets `stop_hook_active` once a hook has prolonged it.
+    pub(super) fn turn_end(&self) -> Moment {
+        Moment::TurnEnd { may_remind: self.field("stop_hook_active") != Some(true) }
+    }
+
+    /// The end of a session, for a CLI that gives its cause in `reason`.
+    pub(super) fn session_end(&self) -> Moment {
+        if self.has("reason", "clear") { Moment::Clear } else { Moment::End }
+    }
+}
+
+/// JavaScript may cut a string inside a surrogate pair, and the JSON of that is not valid Unicode.
+fn without_surrogates(json: &str) -> String {
+    let mut pieces = json.split("\\ud");
+    let mut mended = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.get(3..).filter(|_| piece.starts_with(['8', '9', 'a', 'b', 'c', 'd', 'e', 'f']))
+        {
+            Some(rest) => mended.extend(["\\ufffd", rest]),
+            None => mended.extend(["\\ud", piece]),
+        }
+    }
+    mended
+}
+
+/// Which event fired, and in which session.
+#[derive(Debug, Clone)]
+pub(crate) struct HookSource {
+    /// The CLI's own name for the event.
+    pub event_name: String,
+    pub session_id: String,
+    pub cwd: Option<PathBuf>,
+    /// Set in a subagent, whose `session_id` is its parent's.
+    pub agent_id: Option<String>,
+}
+
+/// The point in a session at which a hook fires.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Moment {
+    Start {
+        after_clear: bool,
+    },
+    Prompt,
+    BeforeTool,
+    AfterTool {
+        succeeded: bool,
+    },
+    /// The CLI is asking its user to approve something.
+    Approval,
+    Compaction,
+    /// With `may_remind`, the hook can make the model continue.
+    TurnEnd {
+        may_remind: bool,
+    },
+    /// The turn ended in an error, so there is no reply from the model.
+    TurnFailed,
+    /// The user ran `/clear`, and a `Start` follows.
+    Clear,
+    End,
+}
+
+/// What a tool does. Paths are as the tool names them.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum ToolUse {
+    Edit(Vec<String>),
+    Read(Vec<String>),
+    /// One of CALC's MCP tools, by CALC's name for it.
+    Calc(String),
+}
+
+impl ToolUse {
+    /// CALC's tool, if `name` starts with the prefix that the CLI gives those.
+    pub(super) fn of_calc(name: &str, prefix: &str) -> Option<Self> {
+        name.strip_prefix(prefix).map(|tool| Self::Calc(tool.to_owned()))
+    }
+}
+
+/// A hook's input, as its CLI's adapter reads it.
+#[derive(Debug, Clone)]
+pub(crate) struct HookEvent {
+    cli: AgentCli,
+    name: String,
+    pub moment: Moment,
+    pub session_id: String,
+    pub cwd: Option<PathBuf>,
+    /// Set in a subagent, whose `session_id` is its parent's.
+    pub agent_id: Option<String>,
+    tool: Option<ToolUse>,
+    reply: Option<String>,
+}
+
+impl HookEvent {
+    /// `None` if the event does not matter to CALC, or names no session.
+    pub fn read(cli: AgentCli, input: &HookInput) -> Option<Self> {
+        let HookSource { event_name: name, session_id, cwd, agent_id } =
+            cli.adapter().hook_source(input).filter(|source| !source.session_id.is_empty())?;
+        let moment = ask_any(Some(cli), |adapter| adapter.hook_moment(&name, input))?;
+        let tool = ask_any(Some(cli), |adapter| adapter.hook_tool(input));
+        let reply = ask_any(Some(cli), |adapter| adapter.hook_reply(input));
+        Some(Self { cli, name, moment, session_id, cwd, agent_id, tool, reply })
+    }
+
+    /// The folder that the CLI was started in, if the hook's environment says.
+    pub fn starting_folder(&self) -> Option<PathBuf> {
+        ask_any(Some(self.cli), |adapter| variable(adapter.variables().project?)).map(Into::into)
+    }
+
+    /// Whether the tool is one of CALC's own that can give another agent something to do.
+    pub fn may_have_given_work(&self) -> bool {
+        matches!(&self.tool, Some(ToolUse::Calc(tool)) if matches!(&**tool, "message" | "task" | "review"))
+    }
+
+    /// The files that the tool changes, as it names them.
+    pub fn edited_files(&self) -> Vec<&str> {
+        match &self.tool {
+            Some(ToolUse::Edit(_)) => self.touched_files(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The files that the tool reads or changes.
+    pub fn touched_files(&self) -> Vec<&str> {
+        match &self.tool {
+            Some(ToolUse::Edit(files) | ToolUse::Read(files)) => {
+                files.iter().map(String::as_str).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn last_reply(&self) -> Option<&str> {
+        self.reply.as_deref().map(str::trim).filter(|reply| !reply.is_empty())
+    }
+}
+
+/// What a hook prints, in the form that its CLI obeys. It never grants a permission.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(transparent)]
+pub struct HookOutput(Value);
+
+impl HookOutput {
+    pub(crate) fn context(event: &HookEvent, text: &str) -> Self {
+        Self(event.cli.adapter().context_output(&event.name, text))
+    }
+
+    pub(crate) fn refusal(event: &HookEvent, reason: &str) -> Self {
+        Self(event.cli.adapter().refusal_output(reason))
+    }
+
+    pub(crate) fn reminder(event: &HookEvent, reason: &str) -> Self {
+        Self(event.cli.adapter().reminder_output(reason))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_hook_fired_by_another_cli_is_understood_and_answered_in_the_named_ones_form() {
+        #[derive(Deserialize)]
+        struct Wrapper {
+            #[serde(flatten)]
+            input: HookInput,
+        }
+        let payload = json!({"hook_event_name": "BeforeTool", "session_id": "a",
+            "tool_name": "write_file", "tool_input": {"file_path": "a.rs"}});
+        let Wrapper { input } = serde_json::from_value(payload).unwrap();
+        let event = HookEvent::read(AgentCli::Claude, &input).unwrap();
+        assert_eq!((event.moment, event.edited_files()), (Moment::BeforeTool, vec!["a.rs"]));
+        let HookOutput(refusal) = HookOutput::refusal(&event, "Locked");
+        assert_eq!(refusal["hookSpecificOutput"]["permissionDecision"], "deny");
+    }
+}
