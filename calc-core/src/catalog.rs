@@ -1,28 +1,5 @@
 //! Every operation, declared once. The CLI's JSON, servers and bindings all go by this list.
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use serde_json::Value;
-
-use crate::store::Call;
-use crate::*;
-
-/// Something that a [`Store`] can run. Each is a struct of this crate with a `new`.
-pub trait Operation: Serialize + DeserializeOwned + sealed::Sealed {
-    /// Its name in the journal, in [`Store::call`] and in the bindings.
-    const NAME: &'static str;
-
-    /// What it returns.
-    type Output: Serialize + DeserializeOwned;
-
-    #[doc(hidden)]
-    fn perform(self, call: Call<'_>) -> Result<Self::Output>;
-}
-
-mod sealed {
-    pub trait Sealed {}
-}
-
 /// Calls a macro with every operation, each as `name(Input) -> Output, mode;`.
 ///
 /// The mode is `read`, `write`, `rehearse` (a write that consults git or files first), `wait`
@@ -112,75 +89,4 @@ macro_rules! for_each_operation {
             doctor(Doctor) -> Health, custom;
         }
     };
-}
-
-macro_rules! perform {
-    (read, $input:ident, $call:ident) => {
-        $call.read(|reader| $input.answer(reader))
-    };
-    (write, $input:ident, $call:ident) => {
-        $call.write(|change| $input.apply(change))
-    };
-    (rehearse, $input:ident, $call:ident) => {
-        $call.rehearse(|change| $input.apply(change))
-    };
-    ($own:ident, $input:ident, $call:ident) => {
-        $input.perform(&$call)
-    };
-}
-
-macro_rules! implement {
-    ($($name:ident($input:ident) -> $output:ident, $mode:ident;)+) => {
-        $(
-            impl sealed::Sealed for $input {}
-
-            impl Operation for $input {
-                const NAME: &'static str = stringify!($name);
-                type Output = $output;
-
-                fn perform(self, call: Call<'_>) -> Result<$output> {
-                    perform!($mode, self, call)
-                }
-            }
-        )+
-
-        /// The name of every operation.
-        pub const OPERATIONS: &[&str] = &[$(stringify!($name)),+];
-
-        impl Store {
-            /// Runs an operation by its name, with its input and output as JSON.
-            pub fn call(&self, name: &str, input: Value) -> Result<Value> {
-                match name {
-                    $(stringify!($name) => self.call_as::<$input>(input),)+
-                    _ => Err(unknown_operation(name)),
-                }
-            }
-        }
-    };
-}
-
-for_each_operation!(implement);
-
-impl Store {
-    fn call_as<O: Operation>(&self, input: Value) -> Result<Value> {
-        let input = if input.is_null() { serde_json::json!({}) } else { input };
-        let operation = serde_json::from_value::<O>(input).map_err(|cause| {
-            let message = format!("{}: {}", O::NAME, text::one_line(&cause.to_string(), 400));
-            Error::invalid(message, "Check the names and types of the arguments.").caused_by(cause)
-        })?;
-        Ok(journal::to_value(&self.run(operation)?))
-    }
-}
-
-fn unknown_operation(name: &str) -> Error {
-    let meant = text::nearest(name, OPERATIONS.iter().copied()).unwrap_or(OPERATIONS[0]);
-    let message = format!("there is no operation {:?}", text::clip(name, 80));
-    Error::invalid(message, format!("Did you mean {meant}?"))
-}
-
-impl CheckIn {
-    fn perform(self, call: &Call) -> Result<Briefing> {
-        let charter = call.charter();
-        call.write(|change| self.apply(change, &charter))
-    }
 }

@@ -23,132 +23,108 @@
 #![cfg_attr(not(feature = "files"), allow(dead_code, unused_imports))]
 
 #[macro_use]
-mod declare;
+mod base;
 #[macro_use]
-mod state;
+mod kernel;
 
-mod actor;
 pub mod backend;
-mod bridge;
 mod catalog;
-mod clock;
-mod concern;
-mod config;
-mod decision;
-mod digest;
-mod edition;
-mod error;
-mod events;
 #[cfg(feature = "files")]
-mod folder;
-mod handoff;
-mod ids;
-mod instructions;
-mod journal;
-mod lease;
-mod markdown;
-mod memory;
-mod message;
-mod notepad;
-mod objective;
-mod prose;
-mod redact;
-mod restore;
-mod review;
-mod routing;
-mod rule;
-mod run;
-mod search;
-mod session;
-mod shift;
-mod status;
+mod disk;
+mod domain;
+mod formats;
+#[cfg(feature = "files")]
+mod fs;
+mod query;
+mod rewrite;
 mod store;
-mod sync;
-mod task;
-mod text;
-mod topics;
-mod transfer;
-mod upkeep;
-mod workspace;
 
-pub use actor::Actor;
-pub use catalog::{OPERATIONS, Operation};
-pub use clock::{Span, Timestamp};
-pub use concern::{Concern, DismissConcern};
-pub use config::{AgentConfig, Config};
-pub use decision::{Decide, Decision, DecisionList, ListDecisions};
-pub use digest::{BuildDigest, Digest};
-pub use error::{Error, ErrorCode, ErrorKind, Result};
-pub use events::settings::{BusConfig, SinkConfig};
-pub use events::{Event, EventPage, ListEvents, Publication, Publish};
-pub use handoff::{Log, LogEntry, LogKind, ShowLog};
-pub use lease::Lease;
-pub use lease::operations::{ListLocks, Lock, LockList, Unlock};
-pub use memory::{
+pub use base::actor::Actor;
+pub use base::error::{Error, ErrorCode, ErrorKind, Result};
+pub use base::text::MAX_TEXT_BYTES;
+pub use base::time::{Span, Timestamp};
+#[cfg(feature = "files")]
+pub use disk::project::Project;
+pub use domain::concern::{Concern, DismissConcern};
+pub use domain::decision::{Decide, Decision, DecisionList, ListDecisions};
+pub use domain::events::{Event, EventPage, ListEvents, Publication, Publish};
+pub use domain::lock::Lease;
+pub use domain::lock::operations::{ListLocks, Lock, LockList, Unlock};
+pub use domain::log::{Log, LogEntry, LogKind, ShowLog};
+pub use domain::memory::{
     ListMemories, Memory, MemoryKind, MemoryList, PromoteMemory, Remember, RetireMemory,
 };
-pub use message::inbox::{Inbox, ListMessages, MarkDelivered, ShowMessage, ShowThread};
-pub use message::send::{Ask, Discover, Reply, SendMessage};
-pub use message::{Message, MessageKind, MessageList, MessageState, Outcome};
-pub use notepad::{
+pub use domain::message::inbox::{Inbox, ListMessages, MarkDelivered, ShowMessage, ShowThread};
+pub use domain::message::send::{Ask, Discover, Reply, SendMessage};
+pub use domain::message::{Message, MessageKind, MessageList, MessageState, Outcome};
+pub use domain::objective::{Objective, SetObjective, ShowObjective};
+pub use domain::review::finding::{AddFinding, Finding, Severity};
+pub use domain::review::submit::{RequestReview, SubmitTask};
+pub use domain::review::verdict::{ApproveReview, RejectReview};
+pub use domain::review::{Review, ShowReview, Verdict};
+pub use domain::routing::{Route, Routing};
+pub use domain::run::survey::{Candidate, OpenRun, OpenWork, Survey, SurveyWork};
+pub use domain::run::{
+    EndRun, ListRuns, Run, RunBudget, RunList, RunOutcome, SetRunBudget, StartRun,
+};
+pub use domain::session::checkin::{Briefing, CheckIn, CheckOut, EndSession, Handoff, SessionEnd};
+pub use domain::session::{Agent, AgentList, ListAgents, SetAgentStatus};
+pub use domain::task::claim::{ClaimTask, NextTask, ReleaseTask};
+pub use domain::task::edit::{AddTask, EditTask};
+pub use domain::task::evidence::{Evidence, FinishTask, VerifyTask};
+pub use domain::task::flow::{AnswerTask, BlockTask, DropTask, EscalateTask, ReopenTask};
+pub use domain::task::handover::HandOverTask;
+pub use domain::task::note::{Checkpoint, CommentOnTask, Note, NoteKind};
+pub use domain::task::query::{ListTasks, ShowTask, TaskList};
+pub use domain::task::{Task, TaskStatus};
+pub use formats::export::{Export, Exported};
+pub use formats::import::{Import, ImportFormat, ImportReport, MAX_IMPORT_BYTES};
+pub use formats::notepad::{
     AppendToNotepad, CheckNotepad, CloseNotepad, ListNotepads, NewNotepad, Notepad, NotepadEntry,
     NotepadList, NotepadReceipt, NotepadStart, NotepadTopic, PasteIntoNotepad,
 };
-pub use objective::{Objective, SetObjective, ShowObjective};
-pub use review::finding::{AddFinding, Finding, Severity};
-pub use review::submit::{RequestReview, SubmitTask};
-pub use review::verdict::{ApproveReview, RejectReview};
-pub use review::{Review, ShowReview, Verdict};
-pub use routing::{Route, Routing};
-pub use run::settings::{OrchestratorConfig, PaneConfig};
-pub use run::survey::{Candidate, OpenRun, OpenWork, Survey, SurveyWork};
-pub use run::{EndRun, ListRuns, Run, RunBudget, RunList, RunOutcome, SetRunBudget, StartRun};
-pub use search::{Search, SearchHit, SearchResults};
-pub use session::{Agent, AgentList, ListAgents, SetAgentStatus};
-pub use shift::{Briefing, CheckIn, CheckOut, EndSession, Handoff, SessionEnd};
-pub use status::{ShowStatus, Status, TaskCounts};
-pub use store::doctor::{Check, Doctor, Health};
+pub use kernel::config::bus::{BusConfig, SinkConfig};
+pub use kernel::config::orchestrator::{OrchestratorConfig, PaneConfig};
+pub use kernel::config::{AgentConfig, Config};
+pub use kernel::workspace::FileEvidence;
+pub use kernel::workspace::{Addition, PathKind, Place, Repository, Workspace};
+pub use query::digest::{BuildDigest, Digest};
+pub use query::health::{Check, Doctor, Health};
+pub use query::search::{Search, SearchHit, SearchResults};
+pub use query::status::{ShowStatus, Status, TaskCounts};
+pub use rewrite::sync::Renumbered;
+pub use store::operation::OPERATIONS;
+pub use store::operation::Operation;
 pub use store::waiting::Subscription;
 pub use store::{Store, StoreBuilder};
-pub use sync::Renumbered;
-pub use task::claim::{ClaimTask, NextTask, ReleaseTask};
-pub use task::edit::{AddTask, EditTask};
-pub use task::evidence::{Evidence, FileEvidence, FinishTask, VerifyTask};
-pub use task::flow::{AnswerTask, BlockTask, DropTask, EscalateTask, ReopenTask};
-pub use task::handover::HandOverTask;
-pub use task::note::{Checkpoint, CommentOnTask, Note, NoteKind};
-pub use task::query::{ListTasks, ShowTask, TaskList};
-pub use task::{Task, TaskStatus};
-pub use text::MAX_TEXT_BYTES;
-pub use transfer::export::{Export, Exported};
-pub use transfer::{Import, ImportFormat, ImportReport, MAX_IMPORT_BYTES};
-#[cfg(feature = "files")]
-pub use workspace::project::Project;
-pub use workspace::{Addition, PathKind, Place, Repository, Workspace};
 
 /// Helpers that the other crates of this workspace share. They may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::actor::HUMAN;
-    #[cfg(feature = "files")]
-    pub use crate::backend::files::lock::{FileLock, HeldLock};
     #[cfg(feature = "postgres")]
     pub use crate::backend::postgres::address::shown_address;
-    pub use crate::config::parse_yaml;
-    pub use crate::events::matches_topic;
-    pub use crate::events::read::split_cursor;
+    pub use crate::base::actor::HUMAN;
+    pub use crate::base::text::{counted, decode, one_line, printable, quote, quoted, too_large};
     #[cfg(feature = "files")]
-    pub use crate::folder::disk::{
+    pub use crate::disk::init::template_of;
+    #[cfg(feature = "postgres")]
+    pub use crate::disk::migrate::{Moved, Mover};
+    #[cfg(feature = "files")]
+    pub use crate::disk::{check_format, set_aside_as};
+    pub use crate::domain::events::matches_topic;
+    pub use crate::domain::memory::instructions::{FileUpdate, plan as plan_instructions};
+    #[cfg(feature = "files")]
+    pub use crate::fs::file::{
         create_folder, read_bytes, read_text, remove_folder, remove_scratch, replace_durably,
         swap_in,
     };
-    #[cfg(feature = "postgres")]
-    pub use crate::folder::migrate::{Moved, Mover};
     #[cfg(feature = "files")]
-    pub use crate::folder::{check_format, init::template_of, own, set_aside_as};
-    pub use crate::instructions::{FileUpdate, plan as plan_instructions};
-    pub use crate::redact::{Redaction, Removal};
+    pub use crate::fs::lock::{FileLock, HeldLock};
+    #[cfg(feature = "files")]
+    pub use crate::fs::nofollow as own;
+    pub use crate::kernel::config::parse_yaml;
+    pub use crate::query::events::split_cursor;
+    pub use crate::rewrite::redact::{Redaction, Removal};
+    pub use crate::rewrite::sync::Merged;
     pub use crate::store::Committed;
-    pub use crate::sync::Merged;
-    pub use crate::text::{counted, decode, one_line, printable, quote, quoted, too_large};
 }

@@ -13,7 +13,7 @@ use std::sync::Barrier;
 use std::thread;
 use std::time::Duration;
 
-use super::{Backend, Entry, Position};
+use crate::kernel::backend::{Backend, Entry, Position};
 use crate::{AddTask, ClaimTask, ErrorCode, ListTasks, Store};
 
 const RACERS: usize = 8;

@@ -3,8 +3,9 @@
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
-use super::{Backend, Entry, Position, locked};
-use crate::{Error, Result, Timestamp};
+use crate::base::locked;
+use crate::kernel::backend::{Backend, Entry, Position};
+use crate::{Actor, Error, Result, Store, Timestamp};
 
 /// A journal in memory. Clones share it.
 #[derive(Debug, Clone, Default)]
@@ -89,5 +90,12 @@ impl Backend for MemoryBackend {
 
     fn now(&self) -> Result<Timestamp> {
         Ok(std::time::SystemTime::now().into())
+    }
+}
+
+impl Store {
+    /// An empty store that lasts as long as its handles.
+    pub fn in_memory(actor: impl Into<Actor>) -> Self {
+        Self::with_backend(MemoryBackend::new(), actor)
     }
 }

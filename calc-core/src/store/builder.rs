@@ -4,11 +4,11 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::engine::{Backlog, Engine, Index, NoIndex, Progress};
-use super::home::{Home, Nowhere};
+use super::environment::{Home, Nowhere};
 use super::{Clock, Shared, Store};
-use crate::backend::Backend;
-use crate::config::LoadedConfig;
-use crate::workspace::{Detached, Workspace};
+use crate::kernel::backend::Backend;
+use crate::kernel::config::LoadedConfig;
+use crate::kernel::workspace::{Detached, Workspace};
 use crate::{Actor, Result, Timestamp};
 
 type FindUrl = Box<dyn Fn(&str) -> Result<Option<String>> + Send + Sync>;

@@ -5,10 +5,10 @@
 
 use std::sync::{Arc, Weak};
 
-use crate::backend::{Backend, Entry, Position};
-use crate::journal::Transaction;
-use crate::state::State;
-use crate::state::table::{Changes, Empty, Layer, Page, Range, Table};
+use crate::kernel::backend::{Backend, Entry, Position};
+use crate::kernel::journal::Transaction;
+use crate::kernel::state::State;
+use crate::kernel::state::table::{Changes, Empty, Layer, Page, Range, Table};
 use crate::{Error, ErrorCode, Result};
 
 const TRANSACTIONS_AT_ONCE: usize = 256;
@@ -305,7 +305,8 @@ impl Engine {
 
 #[cfg(test)]
 mod tests {
-    use crate::backend::{MemoryBackend, locked};
+    use crate::backend::MemoryBackend;
+    use crate::base::locked;
     use crate::{AddTask, DropTask, Store};
 
     #[test]

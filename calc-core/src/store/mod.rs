@@ -4,27 +4,35 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 
-use crate::backend::{Backend, MemoryBackend, locked};
-use crate::events::PublishedRecord;
-use crate::journal::{Facts, Transaction, to_value};
-use crate::rule::{Change, Reader};
-use crate::state::Record;
-use crate::sync::former_id;
-use crate::workspace::Workspace;
-use crate::{Actor, Config, ErrorCode, Operation, Result, Timestamp, text};
+use crate::base::json::{check_depth, to_value};
+use crate::base::{locked, text};
+use crate::domain::events::PublishedRecord;
+use crate::kernel::backend::Backend;
+use crate::kernel::change::Change;
+use crate::kernel::journal::Transaction;
+use crate::kernel::reader::Reader;
+use crate::kernel::state::Record;
+use crate::kernel::workspace::Workspace;
+use crate::{Actor, Config, ErrorCode, Operation, Result, Timestamp};
 
+mod batch;
 mod builder;
-pub(crate) mod desk;
+mod call;
+mod custom;
 pub(crate) mod doctor;
 pub(crate) mod engine;
-mod group;
-pub(crate) mod home;
+pub(crate) mod environment;
+pub(crate) mod guard;
+pub(crate) mod operation;
+mod redact;
 mod rewriting;
+mod sync;
 pub(crate) mod waiting;
 
 pub use builder::StoreBuilder;
-use desk::{Desk, Request};
-use home::with_value;
+use call::{Call, Output};
+use environment::with_value;
+use guard::{Desk, Request};
 
 /// A handle that nobody asks keeps only this many warnings.
 const MAX_WARNINGS: usize = 200;
@@ -36,7 +44,7 @@ type Clock = Box<dyn Fn() -> Timestamp + Send + Sync>;
 struct Shared {
     backend: Arc<dyn Backend>,
     engine: Mutex<engine::Engine>,
-    home: Box<dyn home::Home>,
+    home: Box<dyn environment::Home>,
     workspace: Box<dyn Workspace>,
     clock: Option<Clock>,
 }
@@ -73,11 +81,6 @@ impl Store {
     /// Starts from the default options.
     pub fn builder(actor: impl Into<Actor>) -> StoreBuilder {
         StoreBuilder::new(actor.into())
-    }
-
-    /// An empty store that lasts as long as its handles.
-    pub fn in_memory(actor: impl Into<Actor>) -> Self {
-        Self::with_backend(MemoryBackend::new(), actor)
     }
 
     /// A store on any backend, with the default settings and no project.
@@ -247,7 +250,7 @@ impl Store {
     /// survey, it reads no other ready task.
     #[doc(hidden)]
     pub fn work_meant_for(&self, handle: &str, agent: &str) -> Result<Vec<crate::Task>> {
-        self.query(|reader| crate::run::survey::meant_for(reader, handle, agent))
+        self.query(|reader| crate::domain::run::survey::meant_for(reader, handle, agent))
     }
 
     /// Whether a call failed because this store was opened not to rebuild its index.
@@ -267,26 +270,9 @@ impl Store {
     pub fn settle_after_restore(&self, may_have_lost: bool) -> Result<()> {
         let request = Request::new(&self.actor, "restore");
         self.commit(&mut Desk::new(self), &request, |change| {
-            crate::restore::after_restore(change, may_have_lost)
+            crate::rewrite::restore::after_restore(change, may_have_lost)
         })
     }
-}
-
-/// The journal nests a value further, and must stay within what a JSON parser reads.
-pub(crate) fn check_depth(value: &Value) -> Result<()> {
-    const MAX_DEPTH: usize = 64;
-    fn fits(value: &Value, room: usize) -> bool {
-        match value {
-            Value::Array(items) => room > 0 && items.iter().all(|item| fits(item, room - 1)),
-            Value::Object(fields) => room > 0 && fields.values().all(|field| fits(field, room - 1)),
-            _ => true,
-        }
-    }
-    if fits(value, MAX_DEPTH) {
-        return Ok(());
-    }
-    let message = format!("the JSON is nested more than {MAX_DEPTH} levels deep");
-    Err(crate::Error::invalid(message, "Flatten it, or pass it as a string."))
 }
 
 fn check_sizes(name: &str, input: &Value) -> Result<()> {
@@ -301,91 +287,3 @@ fn check_sizes(name: &str, input: &Value) -> Result<()> {
     };
     if size > text::MAX_TEXT_BYTES { Err(text::too_large(&format!("`{name}`"))) } else { Ok(()) }
 }
-
-/// One operation on its way through a store.
-#[derive(Debug)]
-pub struct Call<'a> {
-    pub(crate) store: &'a Store,
-    op: &'static str,
-    input: Value,
-}
-
-impl Call<'_> {
-    pub(crate) fn read<T>(&self, mut query: impl FnMut(&Reader) -> Result<T>) -> Result<T> {
-        self.store.query(|reader| {
-            let answer = query(reader);
-            former_id::warn(reader).and(answer)
-        })
-    }
-
-    pub(crate) fn write<T: Output>(&self, rule: impl FnMut(&mut Change) -> Result<T>) -> Result<T> {
-        self.write_knowing(Facts::new(), rule)
-    }
-
-    /// Like `write`, for a rule that runs git or hashes files. A trial run does that first, so
-    /// that the lock is not held for it.
-    pub(crate) fn rehearse<T: Output>(
-        &self,
-        mut rule: impl FnMut(&mut Change) -> Result<T>,
-    ) -> Result<T> {
-        let facts = self.trial(|change| {
-            // The real run reports any refusal, since edits or other writers may come first.
-            let _ = rule(change);
-            Ok(change.facts.take())
-        })?;
-        self.write_knowing(facts, rule)
-    }
-
-    /// Runs a rule and keeps none of its changes.
-    pub(crate) fn trial<T>(&self, mut rule: impl FnMut(&mut Change) -> Result<T>) -> Result<T> {
-        Desk::new(self.store).draft(&self.store.actor, |mut change| {
-            change.welcome_actor()?;
-            rule(&mut change)
-        })
-    }
-
-    pub(crate) fn workspace(&self) -> &dyn Workspace {
-        &*self.store.shared.workspace
-    }
-
-    pub(crate) fn progress(&self, step: &str, done: u64, total: u64) {
-        if let Some(report) = &self.store.watcher {
-            report(step, done, total);
-        }
-    }
-
-    pub(crate) fn idempotency_key(&self) -> Option<&str> {
-        self.store.key.as_deref()
-    }
-
-    pub(crate) fn charter(&self) -> String {
-        self.store.shared.home.charter()
-    }
-
-    fn write_knowing<T: Output>(
-        &self,
-        facts: Facts,
-        mut rule: impl FnMut(&mut Change) -> Result<T>,
-    ) -> Result<T> {
-        let Self { store, op, input } = self;
-        let mut desk = Desk::new(store);
-        // Any long catching up is done before the lock is taken.
-        desk.engine.look(|_, _| Ok(()))?;
-        let request = Request {
-            input: input.clone(),
-            key: store.key.as_deref(),
-            facts,
-            ..Request::new(&store.actor, op)
-        };
-        store.commit(&mut desk, &request, |change| {
-            change.welcome_actor()?;
-            let output = former_id::guard(change, op, &mut rule)?;
-            change.note_write()?;
-            Ok(output)
-        })
-    }
-}
-
-pub(crate) trait Output: serde::Serialize + serde::de::DeserializeOwned {}
-
-impl<T: serde::Serialize + serde::de::DeserializeOwned> Output for T {}

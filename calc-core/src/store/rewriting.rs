@@ -1,11 +1,11 @@
 //! What a sync and a redaction need of a store: a turn at the whole journal.
 
-use super::desk::{Desk, Request};
-use super::home::with_value;
+use super::environment::with_value;
+use super::guard::{Desk, Request};
 use super::{Committed, Output, Store};
-use crate::backend::Backend;
-use crate::rule::Change;
-use crate::topics::Topic;
+use crate::kernel::backend::Backend;
+use crate::kernel::change::Change;
+use crate::kernel::topics::Topic;
 use crate::{Error, ErrorCode, Result};
 
 /// Tries with the lock held, which only another machine's writer can spoil.

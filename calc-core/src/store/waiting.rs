@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use super::home::with_value;
+use super::environment::with_value;
 use super::{Call, Store};
-use crate::backend::Position;
+use crate::kernel::backend::Position;
 use crate::{
     Ask, Error, ErrorCode, Event, EventPage, Inbox, ListEvents, Lock, LockList, MarkDelivered,
     Message, MessageList, MessageState, Result, ShowMessage, Span,

@@ -6,9 +6,9 @@ use std::os::unix::fs::FileExt;
 
 use super::FilesBackend;
 use super::segment::{self, CLOSING_BYTES, Mark};
-use crate::backend::{Entry, Position};
-use crate::folder::disk::{self, Context};
-use crate::folder::own;
+use crate::fs::file::{self, Context};
+use crate::fs::nofollow;
+use crate::kernel::backend::{Entry, Position};
 use crate::{Result, Timestamp};
 
 impl Mark {
@@ -21,7 +21,7 @@ impl Mark {
 impl FilesBackend {
     fn last_segment(&self) -> Option<(u32, File)> {
         let number = *segment::numbers(&self.journal).ok()?.last()?;
-        Some((number, own::open_to_read(&segment::path(&self.journal, number)).ok()?))
+        Some((number, nofollow::open_to_read(&segment::path(&self.journal, number)).ok()?))
     }
 
     /// The head, judged by the last bytes alone. `None` if they are not the end of a line.
@@ -60,7 +60,7 @@ impl FilesBackend {
         }
         for (number, bytes) in segments {
             let path = segment::path(&self.journal, number);
-            let file = own::open_to_append(&path);
+            let file = nofollow::open_to_append(&path);
             file.and_then(|mut file| file.write_all(&bytes)).at("write", &path)?;
         }
         Ok(at)
@@ -75,7 +75,7 @@ impl FilesBackend {
 
     /// Puts `entries` after `keep`, whatever state the rest is in.
     pub(crate) fn replace_after(&self, keep: Mark, entries: &[Entry]) -> Result<()> {
-        own::create_folder(&self.journal)?;
+        nofollow::create_folder(&self.journal)?;
         self.rewrite(keep, entries).map(drop)
     }
 
@@ -83,8 +83,8 @@ impl FilesBackend {
     pub(crate) fn flush(&self) -> Result<()> {
         for number in segment::numbers(&self.journal).at("read", &self.journal)? {
             let path = segment::path(&self.journal, number);
-            own::open_to_read(&path).and_then(|file| file.sync_all()).at("flush", &path)?;
+            nofollow::open_to_read(&path).and_then(|file| file.sync_all()).at("flush", &path)?;
         }
-        disk::sync_folder(&self.journal).at("flush", &self.journal)
+        file::sync_folder(&self.journal).at("flush", &self.journal)
     }
 }

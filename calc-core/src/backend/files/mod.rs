@@ -6,20 +6,20 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use super::{Backend, Entry, Position, locked};
-use crate::folder::disk::{self, Context};
-use crate::folder::own;
+use crate::base::locked;
+use crate::fs::file::{self, Context};
+use crate::fs::lock::{self, FileLock};
+use crate::fs::nofollow;
+use crate::kernel::backend::{Backend, Entry, Position};
 use crate::{Error, ErrorCode, Result, Timestamp};
 
 #[cfg(feature = "postgres")]
 mod copy;
-pub(crate) mod lock;
 mod repair;
 mod rewrite;
 pub(crate) mod segment;
 mod watch;
 
-use lock::FileLock;
 use segment::{Mark, Stop};
 
 /// A journal in the `journal/` of a folder, shared between processes through its `lock` file.
@@ -46,10 +46,10 @@ impl FilesBackend {
         let lock = FileLock::new(folder.join("lock"), lock::DEFAULT_PATIENCE);
         let backend = Self::with_lock(folder, lock);
         if !backend.journal.is_dir() {
-            disk::create_folder(folder)?;
+            file::create_folder(folder)?;
             backend.lock.hold(|| {
                 backend.finish_rewrite()?;
-                disk::create_folder(&backend.journal)
+                file::create_folder(&backend.journal)
             })?;
         }
         Ok(backend)
@@ -79,7 +79,7 @@ impl FilesBackend {
         let (mut at, mut entries) = (from, Vec::new());
         loop {
             let path = segment::path(&self.journal, at.segment);
-            let stop = match own::open_to_read(&path) {
+            let stop = match nofollow::open_to_read(&path) {
                 Ok(file) => segment::read(file, &mut at, limit, &mut entries).at("read", &path)?,
                 Err(cause) if cause.kind() != ErrorKind::NotFound => {
                     return Err(Error::io("read", &path, &cause));
@@ -143,12 +143,12 @@ impl FilesBackend {
     fn write_batch(&self, at: Mark, entries: &[Entry]) -> Result<Mark> {
         let path = segment::path(&self.journal, at.segment);
         let (bytes, end) = segment::encode(at, entries);
-        let file = own::open(&path, File::options().append(true).create(at.offset == 0));
+        let file = nofollow::open(&path, File::options().append(true).create(at.offset == 0));
         let mut file = file.at("open", &path)?;
         let mut write = || -> io::Result<()> {
             // First, since whoever finds a line in a segment takes it that the segment's name is safe.
             if at.offset == 0 {
-                disk::sync_folder(&self.journal)?;
+                file::sync_folder(&self.journal)?;
             }
             file.write_all(&bytes)?;
             file.sync_data()

@@ -6,15 +6,15 @@ use std::path::{Path, PathBuf};
 
 use super::FilesBackend;
 use super::segment::{self, Mark};
-use crate::backend::locked;
-use crate::folder::disk::Context;
-use crate::folder::own;
+use crate::base::locked;
+use crate::fs::file::Context;
+use crate::fs::nofollow;
 use crate::{Error, Result};
 
 /// A segment has no limit of its own: one import can be larger than any other file.
 fn read_whole(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    own::open_to_read(path)?.read_to_end(&mut bytes).map(|_| bytes)
+    nofollow::open_to_read(path)?.read_to_end(&mut bytes).map(|_| bytes)
 }
 
 pub(super) fn damage_at(path: &Path, offset: u64) -> Error {
@@ -30,7 +30,7 @@ impl FilesBackend {
         let path = segment::path(&self.journal, torn.segment);
         let bytes = read_whole(&path).at("read", &path)?;
         let tail = bytes.get(torn.offset as usize..).unwrap_or_default();
-        let mut file = own::open(&path, File::options().append(true)).at("open", &path)?;
+        let mut file = nofollow::open(&path, File::options().append(true)).at("open", &path)?;
         let completed = segment::decode(torn.sum, &[tail, b"\n"].concat());
         if completed.is_some_and(|line| !line.more) {
             file.write_all(b"\n").at("write", &path)?;
@@ -82,16 +82,16 @@ impl FilesBackend {
             }
             let kept = self.set_aside("damaged", &damaged)?;
             self.rewrite(Mark::START, &entries)?;
-            let lines = crate::text::counted(count, "damaged line");
+            let lines = crate::base::text::counted(count, "damaged line");
             Ok(format!("{lines} moved to {}; the rest of the journal is kept", kept.display()))
         })
     }
 
     pub(crate) fn set_aside(&self, label: &str, bytes: &[u8]) -> Result<PathBuf> {
         let folder = self.folder.join("set-aside");
-        own::create_folder(&folder)?;
+        nofollow::create_folder(&folder)?;
         let path = folder.join(format!("{label}-{:08x}.txt", crc32fast::hash(bytes)));
-        own::replace_durably(&path, bytes)?;
+        nofollow::replace_durably(&path, bytes)?;
         Ok(path)
     }
 }

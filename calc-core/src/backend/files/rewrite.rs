@@ -9,9 +9,9 @@ use rustix::fs::{CWD, RenameFlags, renameat_with};
 use super::FilesBackend;
 use super::segment::{self, Mark};
 use crate::Result;
-use crate::backend::Entry;
-use crate::folder::disk::{self, Context};
-use crate::folder::own;
+use crate::fs::file::{self, Context};
+use crate::fs::nofollow;
+use crate::kernel::backend::Entry;
 
 const STAGED: &str = "journal.new";
 const RETIRED: &str = "journal.old";
@@ -21,16 +21,16 @@ impl FilesBackend {
     pub(super) fn rewrite(&self, keep: Mark, entries: &[Entry]) -> Result<Mark> {
         let (staged, retired) = (self.folder.join(STAGED), self.folder.join(RETIRED));
         for leftover in [&staged, &retired] {
-            disk::remove_folder(leftover)?;
+            file::remove_folder(leftover)?;
         }
-        disk::create_folder(&staged)?;
+        file::create_folder(&staged)?;
         let end = self.stage(&staged, keep, entries).at("write", &staged).inspect_err(|_| {
             // On a full disk, half a copy would keep everybody else from writing.
-            let _ = disk::remove_folder(&staged);
+            let _ = file::remove_folder(&staged);
         })?;
         if renameat_with(CWD, &staged, CWD, &self.journal, RenameFlags::EXCHANGE).is_ok() {
-            disk::sync_folder(&self.folder).at("flush", &self.folder)?;
-            disk::remove_folder(&staged)?;
+            file::sync_folder(&self.folder).at("flush", &self.folder)?;
+            file::remove_folder(&staged)?;
         } else {
             // Not every filesystem can exchange. Whoever comes after a death here finishes the swap.
             fs::rename(&self.journal, &retired).at("move", &self.journal)?;
@@ -46,8 +46,8 @@ impl FilesBackend {
             return Ok(false);
         }
         fs::rename(&staged, &self.journal).at("move", &staged)?;
-        disk::sync_folder(&self.folder).at("flush", &self.folder)?;
-        disk::remove_folder(&retired)?;
+        file::sync_folder(&self.folder).at("flush", &self.folder)?;
+        file::remove_folder(&retired)?;
         Ok(true)
     }
 
@@ -57,13 +57,16 @@ impl FilesBackend {
         for number in 1..keep.segment {
             if fs::hard_link(old(number), new(number)).is_err() {
                 let mut copy = File::create_new(new(number))?;
-                io::copy(&mut own::open_to_read(&old(number))?, &mut copy)?;
+                io::copy(&mut nofollow::open_to_read(&old(number))?, &mut copy)?;
                 copy.sync_all()?;
             }
         }
         let mut file = File::create_new(new(keep.segment))?;
         if keep.offset > 0 {
-            io::copy(&mut own::open_to_read(&old(keep.segment))?.take(keep.offset), &mut file)?;
+            io::copy(
+                &mut nofollow::open_to_read(&old(keep.segment))?.take(keep.offset),
+                &mut file,
+            )?;
         }
         let mut end = keep;
         for entry in entries {
@@ -77,7 +80,7 @@ impl FilesBackend {
             end = after;
         }
         file.sync_all()?;
-        disk::sync_folder(staged)?;
+        file::sync_folder(staged)?;
         Ok(end)
     }
 }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use crate::backend::{Entry, Position};
+use crate::kernel::backend::{Entry, Position};
 use crate::{Error, Result};
 
 /// A segment that has reached this size takes no further batch.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 
-use crate::backend::locked;
+use crate::base::locked;
 
 /// Network and container mounts may send no notification, so a waiter also looks now and then.
 const LONGEST_UNCHECKED: Duration = Duration::from_secs(2);

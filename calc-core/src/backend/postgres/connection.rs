@@ -15,7 +15,7 @@ use tokio_postgres::{AsyncMessage, Client};
 
 use super::address::Address;
 use super::link::Fault;
-use crate::backend::locked;
+use crate::base::locked;
 
 /// How long closing waits to say goodbye, without which the server logs a complaint.
 const FAREWELL: Duration = Duration::from_millis(50);

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use super::connection::{Connection, wait_for};
 use super::{PostgresBackend, sql};
 use crate::Result;
-use crate::backend::{Position, locked};
+use crate::base::locked;
+use crate::kernel::backend::Position;
 
 const POLL: Duration = Duration::from_millis(250);
 /// A connection can die without a word, so even a listener looks now and then.

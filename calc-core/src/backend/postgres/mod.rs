@@ -10,9 +10,10 @@ use std::time::{Duration, Instant};
 use futures_util::future::{OptionFuture, join, join4};
 use tokio_postgres::Row;
 
-use super::files::lock::DEFAULT_PATIENCE;
 use super::files::segment::Mark;
-use super::{Backend, Entry, Position, locked};
+use crate::base::locked;
+use crate::fs::lock::DEFAULT_PATIENCE;
+use crate::kernel::backend::{Backend, Entry, Position};
 use crate::{Error, ErrorCode, Result, Timestamp};
 
 pub(crate) mod address;

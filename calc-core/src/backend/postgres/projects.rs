@@ -10,9 +10,10 @@ use tokio_postgres::types::Type;
 use super::address::Address;
 use super::link::{Answer, Link};
 use super::sql::{self, Rows};
-use crate::backend::Entry;
 use crate::backend::files::segment::Mark;
-use crate::{Error, Result, ids};
+use crate::base::ids;
+use crate::kernel::backend::Entry;
+use crate::{Error, Result};
 
 /// How long a step of a move may take, and how long the mover may stall between two.
 const STEP_TIME: Duration = Duration::from_secs(120);

@@ -9,7 +9,7 @@ use tokio_postgres::{Client, Row};
 
 use super::link::Answer;
 use crate::backend::files::segment::Mark;
-use crate::backend::{Entry, Position};
+use crate::kernel::backend::{Entry, Position};
 
 /// The first half of every advisory lock's key: `calc` in ASCII.
 const LOCKS: i32 = 0x6361_6c63;

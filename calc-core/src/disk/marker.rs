@@ -1,0 +1,189 @@
+//! `store.json`, which says where the journal is kept, and holding a handle to what it said.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use crate::backend::FilesBackend;
+use crate::base::json::to_json;
+use crate::base::{locked, text};
+use crate::disk::LOCAL;
+use crate::disk::project::STORE_MARKER;
+use crate::fs::lock::FileLock;
+use crate::fs::{file, nofollow};
+use crate::kernel::backend::{Backend, Entry, Position};
+use crate::kernel::journal::FORMAT_VERSION;
+use crate::{Error, ErrorCode, Result, Timestamp};
+
+pub(crate) const FILES: &str = "files";
+pub(crate) const POSTGRES: &str = "postgres";
+
+/// How long a handle may go on reading a store that has moved. It never writes to one.
+const RECHECK: Duration = Duration::from_secs(1);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Marker {
+    pub format: u32,
+    pub backend: String,
+    /// The project's name in a database.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
+    /// Its id there, while the store is there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// The move to the database has its last step to go.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub moving: bool,
+}
+
+/// A second marker, without which a local copy that lost the first would pass for the journal.
+fn spare(store: &Path) -> PathBuf {
+    store.join(LOCAL).join(STORE_MARKER)
+}
+
+impl Marker {
+    pub fn of_files(project: Option<String>) -> Self {
+        Self { format: FORMAT_VERSION, backend: FILES.to_owned(), project, id: None, moving: false }
+    }
+
+    /// Refuses a store of another format or backend, rather than treating it as one of files.
+    pub fn read(store: &Path) -> Result<Self> {
+        let path = store.join(STORE_MARKER);
+        let text = file::read_text(&path, text::MAX_TEXT_BYTES)?;
+        let Some(text) = text.or_else(|| Self::spare_text(store)) else {
+            return Ok(Self::of_files(None));
+        };
+        let unreadable = |cause: &dyn std::fmt::Display| {
+            let hint = "Put it back with `git checkout store.json` in that folder, or delete it and run `calc init`.";
+            Error::new(
+                ErrorCode::Damaged,
+                format!("{} cannot be read: {cause}", path.display()),
+                hint,
+            )
+        };
+        let marker: Self =
+            serde_json::from_str(&text).map_err(|cause| unreadable(&cause).caused_by(cause))?;
+        // The id becomes the name of a file and of a channel.
+        let is_sound =
+            |id: &String| !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        match marker.backend.as_str() {
+            _ if marker.format > FORMAT_VERSION => {
+                Err(Error::newer(format!("this store, in format {}", marker.format)))
+            }
+            FILES => Ok(Self { id: None, ..marker }),
+            POSTGRES if marker.project.is_some() && marker.id.as_ref().is_some_and(is_sound) => {
+                Ok(marker)
+            }
+            POSTGRES => Err(unreadable(&"it lacks the project's name or id")),
+            other => Err(Error::newer(format!("this store, on the backend `{other}`"))),
+        }
+    }
+
+    pub fn spare_text(store: &Path) -> Option<String> {
+        String::from_utf8(nofollow::read(&spare(store)).ok()?).ok()
+    }
+
+    #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
+    pub fn write(&self, store: &Path) -> Result<()> {
+        let text = to_json(self) + "\n";
+        nofollow::replace_durably(&store.join(STORE_MARKER), text.as_bytes())?;
+        nofollow::create_folder(&store.join(LOCAL))?;
+        nofollow::replace_durably(&spare(store), text.as_bytes())
+    }
+}
+
+/// Ties a handle to where the journal was when it was opened. This is what seals the files that a
+/// store has moved away from.
+#[derive(Debug)]
+pub(super) struct Mooring {
+    store: PathBuf,
+    id: Option<String>,
+    pub lock: FileLock,
+    checked_at: Mutex<Instant>,
+}
+
+impl Mooring {
+    pub fn new(store: &Path, marker: &Marker, lock: FileLock) -> Self {
+        let checked_at = Mutex::new(Instant::now());
+        Self { store: store.to_owned(), id: marker.id.clone(), lock, checked_at }
+    }
+
+    /// Certain only under the lock, which a move holds.
+    pub fn check(&self) -> Result<()> {
+        let marker = Marker::read(&self.store)?;
+        if marker.id != self.id {
+            let message = format!("the store was moved to {} after it was opened", marker.backend);
+            let hint = "Open it again: restart this command or program. Nothing was changed.";
+            return Err(Error::new(ErrorCode::Sealed, message, hint));
+        }
+        *locked(&self.checked_at) = Instant::now();
+        Ok(())
+    }
+
+    pub fn check_now_and_then(&self) -> Result<()> {
+        let is_due = locked(&self.checked_at).elapsed() > RECHECK;
+        if is_due { self.check() } else { Ok(()) }
+    }
+
+    /// Waits in slices, since a move changes no journal.
+    pub fn wait(
+        &self,
+        timeout: Duration,
+        mut wait: impl FnMut(Duration) -> Result<bool>,
+    ) -> Result<bool> {
+        let started = Instant::now();
+        loop {
+            self.check_now_and_then()?;
+            let has_changed = wait(timeout.saturating_sub(started.elapsed()).min(RECHECK * 2))?;
+            if has_changed || started.elapsed() >= timeout {
+                return Ok(has_changed);
+            }
+        }
+    }
+}
+
+/// The journal in the store's folder, for as long as it is the store's journal.
+#[derive(Debug)]
+pub(super) struct OwnJournal {
+    pub files: Arc<FilesBackend>,
+    pub mooring: Mooring,
+}
+
+impl Backend for OwnJournal {
+    fn read(&self, from: &Position, limit: usize) -> Result<Vec<(Entry, Position)>> {
+        self.mooring.check_now_and_then()?;
+        self.files.read(from, limit)
+    }
+
+    fn append(&self, head: &Position, entries: &[Entry]) -> Result<Option<Position>> {
+        self.mooring
+            .lock
+            .hold(|| self.mooring.check().and_then(|()| self.files.append(head, entries)))
+    }
+
+    fn replace_tail(
+        &self,
+        keep: &Position,
+        head: &Position,
+        entries: &[Entry],
+    ) -> Result<Option<Position>> {
+        self.mooring.lock.hold(|| {
+            self.mooring.check()?;
+            self.files.replace_tail(keep, head, entries)
+        })
+    }
+
+    fn wait(&self, head: &Position, timeout: Duration) -> Result<bool> {
+        self.mooring.wait(timeout, |slice| self.files.wait(head, slice))
+    }
+
+    fn now(&self) -> Result<Timestamp> {
+        self.files.now()
+    }
+
+    fn take_warnings(&self) -> Vec<String> {
+        self.files.take_warnings()
+    }
+}

@@ -1,0 +1,65 @@
+//! Files that several writers share: creating one once, and adding to it in turn.
+
+use std::fs::OpenOptions;
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+
+use crate::fs::file::{self, Context};
+use crate::fs::lock::{DEFAULT_PATIENCE, FileLock};
+use crate::kernel::workspace::Addition;
+use crate::{Error, ErrorCode, MAX_IMPORT_BYTES, Result};
+
+/// The usual hint speaks of the store, which these files are no part of.
+fn outside_store(error: Error) -> Error {
+    let hint = match error.code {
+        ErrorCode::ReadOnly => "Nothing was written. Make it writable, or ask a person to relay.",
+        ErrorCode::System => "Check the path and the free disk space, then try again.",
+        _ => return error,
+    };
+    error.with_hint(hint)
+}
+
+pub(super) fn create(path: &Path, bytes: &[u8]) -> Result<bool> {
+    let create = || {
+        std::fs::create_dir_all(path.with_file_name(""))?;
+        let mut staged = file::scratch_beside(path)?;
+        staged.write_all(bytes)?;
+        staged.as_file().sync_all()?;
+        match staged.persist_noclobber(path) {
+            Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => Ok(false),
+            persisted => Ok(persisted.map(|_| true)?),
+        }
+    };
+    if path.exists() { Ok(false) } else { create().at("create", path).map_err(outside_store) }
+}
+
+/// The file is its own lock, so that nothing else is left in a folder that is committed.
+pub(super) fn append(path: &Path, addition: Addition) -> Result<Vec<u8>> {
+    let read = || file::read_bytes(path, MAX_IMPORT_BYTES).map(Option::unwrap_or_default);
+    let work = || {
+        let before = read()?;
+        let added = addition(&before)?;
+        if before.len() + added.len() > MAX_IMPORT_BYTES {
+            let message = format!("{} is full", path.display());
+            return Err(Error::new(ErrorCode::TooLarge, message, "Go on in a new file."));
+        }
+        let mut file = OpenOptions::new().append(true).open(path).at("open", path)?;
+        let length = file.metadata().at("read", path)?.len();
+        if let Err(cause) = file.write_all(&added).and_then(|()| file.sync_data()) {
+            // Half an entry is worse than none. If this fails too, the first cause is the news.
+            let _ = file.set_len(length);
+            return Err(Error::io("write", path, &cause));
+        }
+        let mut saved = read()?;
+        if !saved.strip_prefix(&before[..]).is_some_and(|rest| rest.starts_with(&added)) {
+            return Err(Error::new(
+                ErrorCode::Busy,
+                format!("another program changed {} during the write", path.display()),
+                "Look at the end of the file, and write again if your text is not there.",
+            ));
+        }
+        saved.truncate(before.len() + added.len());
+        Ok(saved)
+    };
+    FileLock::new(path.to_owned(), DEFAULT_PATIENCE).hold(work).map_err(outside_store)
+}

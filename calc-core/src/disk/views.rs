@@ -1,0 +1,323 @@
+//! Keeping the markdown files and the journal in step.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::actor::HAND_EDIT;
+use crate::base::json::to_json;
+use crate::base::text;
+use crate::disk::{Folder, LOCAL};
+use crate::domain::decision::DecisionRecord;
+use crate::domain::log::HandoffRecord;
+use crate::domain::rewrite_marker::Edition;
+use crate::formats::views::board::{self, Drawing};
+use crate::formats::views::ledger::{self, Ledger};
+use crate::formats::views::take_in_board;
+use crate::fs::file::{self, Context, Stat};
+use crate::fs::nofollow;
+use crate::kernel::change::Change;
+use crate::kernel::reader::Reader;
+use crate::kernel::state::{Record, sortable};
+use crate::store::guard::{Desk, Request};
+use crate::{Actor, ErrorKind, Result};
+
+const RECORD_FILE: &str = "views.json";
+const MAX_BOARD_BYTES: usize = 4 << 20;
+/// How often a view is read again when somebody saves it just as it is being replaced.
+const ATTEMPTS: usize = 3;
+
+/// What was last drawn here. Losing it costs one careful reading of each view.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Drawn {
+    edition: u32,
+    board: Option<DrawnWhole>,
+    log: Option<DrawnLedger>,
+    decisions: Option<DrawnLedger>,
+    bridge: Option<DrawnWhole>,
+}
+
+impl Drawn {
+    /// After the journal was rewritten, no part of a view can be kept, but an edit is still known.
+    fn outdated_by(mut self, edition: u32) -> Self {
+        for whole in [&mut self.board, &mut self.bridge].into_iter().flatten() {
+            whole.revision.clear();
+        }
+        for ledger in [&mut self.log, &mut self.decisions].into_iter().flatten() {
+            (ledger.revision, ledger.archived) = (None, 0);
+        }
+        Self { edition, ..self }
+    }
+}
+
+/// A file that is redrawn whole. It is small, so its content is compared, which no clock can fool.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct DrawnWhole {
+    pub content: u32,
+    pub revision: Vec<u32>,
+}
+
+impl DrawnWhole {
+    pub fn new(content: &[u8], revision: Vec<u32>) -> Self {
+        Self { content: crc32fast::hash(content), revision }
+    }
+
+    pub fn is_unedited(&self, path: &Path) -> bool {
+        let bytes = file::read_at_once(path, MAX_BOARD_BYTES).ok().flatten();
+        bytes.is_some_and(|bytes| crc32fast::hash(&bytes) == self.content)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct DrawnLedger {
+    stat: Option<Stat>,
+    /// `None` if it has to be drawn anew, not added to.
+    revision: Option<u32>,
+    archived: u64,
+    /// The number and uid of its last entry.
+    last: (u64, Option<String>),
+}
+
+fn uid_at<L: Ledger>(reader: &Reader, number: u64) -> Result<Option<String>> {
+    Ok(reader.lookup::<L>(L::LIST, &sortable(number))?.map(|entry| entry.uid().to_owned()))
+}
+
+impl DrawnLedger {
+    fn new<L: Ledger>(reader: &Reader, stat: Option<Stat>) -> Result<Self> {
+        let number = reader.last_number(L::KIND)?;
+        let (revision, archived) =
+            (Some(reader.revision(L::KIND)?), ledger::archived::<L>(reader)?);
+        Ok(Self { stat, revision, archived, last: (number, uid_at::<L>(reader, number)?) })
+    }
+}
+
+pub(super) fn by_hand(
+    desk: &mut Desk,
+    file: &str,
+    edit: impl FnMut(&mut Change) -> Result<()>,
+) -> Result<()> {
+    let actor = Actor::new(HAND_EDIT);
+    let request =
+        Request { input: serde_json::json!({ "file": file }), ..Request::new(&actor, "hand_edit") };
+    desk.write(&request, edit)
+}
+
+/// Reads the state as nobody in particular, which is how the views show it.
+pub(super) fn look<T>(desk: &mut Desk, query: impl FnMut(&Reader) -> Result<T>) -> Result<T> {
+    desk.read(&Actor::new(HAND_EDIT), query)
+}
+
+impl Folder {
+    fn drawn(&self, reader: &Reader) -> Result<Drawn> {
+        let record = nofollow::read(&self.path.join(LOCAL).join(RECORD_FILE)).unwrap_or_default();
+        let drawn: Drawn = serde_json::from_slice(&record).unwrap_or_default();
+        let edition = reader.revision(Edition::KIND)?;
+        Ok(if drawn.edition == edition { drawn } else { drawn.outdated_by(edition) })
+    }
+
+    pub(super) fn views_are_current(&self, reader: &Reader) -> Result<bool> {
+        let drawn = self.drawn(reader)?;
+        Ok(self.board_is_current(reader, &drawn.board)?
+            && self.ledger_is_current::<HandoffRecord>(reader, &drawn.log)?
+            && self.ledger_is_current::<DecisionRecord>(reader, &drawn.decisions)?
+            && self.bridge_is_current(reader, &drawn.bridge)?)
+    }
+
+    fn board_is_current(&self, reader: &Reader, drawn: &Option<DrawnWhole>) -> Result<bool> {
+        let revision = board::revision(reader)?;
+        Ok(drawn.as_ref().is_some_and(|drawn| {
+            drawn.revision == revision && drawn.is_unedited(&self.path.join(board::FILE))
+        }))
+    }
+
+    fn ledger_is_current<L: Ledger>(
+        &self,
+        reader: &Reader,
+        drawn: &Option<DrawnLedger>,
+    ) -> Result<bool> {
+        let (revision, stat) =
+            (Some(reader.revision(L::KIND)?), Stat::of(&self.path.join(L::FILE)));
+        Ok(drawn.as_ref().is_some_and(|drawn| drawn.revision == revision && drawn.stat == stat))
+    }
+
+    pub(super) fn reconcile_views(&self, desk: &mut Desk) -> Result<()> {
+        let before = look(desk, |reader| self.drawn(reader))?;
+        let mut drawn = before.clone();
+        let mut result = Ok(());
+        // An edit to one view can change another, so go round until none is behind.
+        for _ in 0..ATTEMPTS {
+            let behind = look(desk, |reader| {
+                Ok([
+                    !self.bridge_is_current(reader, &drawn.bridge)?,
+                    !self.board_is_current(reader, &drawn.board)?,
+                    !self.ledger_is_current::<DecisionRecord>(reader, &drawn.decisions)?,
+                    !self.ledger_is_current::<HandoffRecord>(reader, &drawn.log)?,
+                ])
+            })?;
+            if !behind.contains(&true) {
+                break;
+            }
+            let results = [
+                behind[0].then(|| self.reconcile_bridge(desk, &mut drawn.bridge)),
+                behind[1].then(|| self.reconcile_board(desk, &mut drawn.board)),
+                behind[2]
+                    .then(|| self.reconcile_ledger::<DecisionRecord>(desk, &mut drawn.decisions)),
+                behind[3].then(|| self.reconcile_ledger::<HandoffRecord>(desk, &mut drawn.log)),
+            ];
+            result = results.into_iter().flatten().collect();
+        }
+        if drawn != before {
+            let path = self.local(RECORD_FILE)?;
+            nofollow::write(&path, to_json(&drawn).as_bytes()).at("write", &path)?;
+        }
+        result
+    }
+
+    /// The bytes and the text of a view. One that is gone, empty or unreadable reads as empty.
+    fn read_view(
+        &self,
+        desk: &Desk,
+        file: &str,
+        limit: usize,
+        was_drawn: bool,
+    ) -> Result<(Option<Vec<u8>>, String)> {
+        let path = self.path.join(file);
+        let read =
+            file::read_opened(nofollow::open_to_read(&path), &path, limit).and_then(|bytes| {
+                let text = text::decode(bytes.as_deref().unwrap_or_default(), file)?;
+                Ok((bytes, text.replace('\0', "")))
+            });
+        match read {
+            Ok((bytes, text)) if text.trim().is_empty() && was_drawn => {
+                let fate = if bytes.is_some() { "emptied" } else { "deleted" };
+                desk.warn(format!(
+                    "{file} was {fate}; nothing is lost, and it is redrawn from the journal"
+                ));
+                Ok((bytes, String::new()))
+            }
+            Err(error) if error.kind() == ErrorKind::Invalid || nofollow::is_usurped(&path) => {
+                let kept = self.set_aside(&path)?;
+                desk.warn(format!(
+                    "{error}. Its edits were not applied: it is kept as {}, and redrawn",
+                    kept.display()
+                ));
+                Ok((None, String::new()))
+            }
+            read => read,
+        }
+    }
+
+    fn reconcile_board(&self, desk: &mut Desk, drawn: &mut Option<DrawnWhole>) -> Result<()> {
+        let (bytes, saved) = self.read_view(desk, board::FILE, MAX_BOARD_BYTES, drawn.is_some())?;
+        let content = bytes.as_deref().map(crc32fast::hash);
+        if !saved.is_empty() && content != drawn.as_ref().map(|drawn| drawn.content) {
+            by_hand(desk, board::FILE, |change| take_in_board(change, &saved))?;
+        }
+        let (text, revision) =
+            look(desk, |reader| Ok((Drawing::of(reader)?.text(), board::revision(reader)?)))?;
+        let path = self.path.join(board::FILE);
+        if file::swap_if(&path, text.as_bytes(), || is_still(&path, &bytes))? {
+            *drawn = Some(DrawnWhole::new(text.as_bytes(), revision));
+        }
+        Ok(())
+    }
+
+    fn reconcile_ledger<L: Ledger>(
+        &self,
+        desk: &mut Desk,
+        drawn: &mut Option<DrawnLedger>,
+    ) -> Result<()> {
+        let path = self.path.join(L::FILE);
+        let unedited = drawn.clone().filter(|drawn| drawn.stat == Stat::of(&path));
+        if let Some(before) = &unedited
+            && let Some(after) = look(desk, |reader| append::<L>(reader, &path, before))?
+        {
+            *drawn = Some(after);
+            return Ok(());
+        }
+        let (bytes, mut saved) =
+            self.read_view(desk, L::FILE, crate::MAX_IMPORT_BYTES, drawn.is_some())?;
+        if let Some((bytes, before)) = bytes.as_ref().zip(drawn.as_ref()) {
+            let whole = look(desk, |reader| without_torn_end::<L>(reader, bytes, before))?;
+            if whole < bytes.len() {
+                saved = text::decode(&bytes[..whole], L::FILE)?;
+            }
+        }
+        if unedited.is_none() && !saved.is_empty() {
+            let last_drawn = drawn.as_ref().map_or(0, |drawn| drawn.last.0);
+            by_hand(desk, L::FILE, |change| ledger::take_in::<L>(change, &saved, last_drawn))?;
+        }
+        look(desk, |reader| {
+            let archived = ledger::archived::<L>(reader)?;
+            self.archive::<L>(reader, drawn.as_ref().map_or(0, |drawn| drawn.archived), archived)?;
+            let text = format!("{}{}", L::HEADER, ledger::draw::<L>(reader, archived, usize::MAX)?);
+            if let Some(stat) =
+                file::replace_if(&path, text.as_bytes(), || is_still(&path, &bytes))?
+            {
+                *drawn = Some(DrawnLedger::new::<L>(reader, Some(stat))?);
+            }
+            Ok(())
+        })
+    }
+
+    fn archive<L: Ledger>(&self, reader: &Reader, from: u64, to: u64) -> Result<()> {
+        let Some(page) = L::ARCHIVE_PAGE else { return Ok(()) };
+        for after in (from..to).step_by(page as usize) {
+            let folder = self.path.join("archive");
+            nofollow::create_folder(&folder)?;
+            let (first, last) = (after + 1, after + page);
+            let text = format!(
+                "# Entries {first} to {last}\n{}",
+                ledger::draw::<L>(reader, after, page as usize)?
+            );
+            let name = L::FILE.replace(".md", &format!("-{first:06}.md"));
+            file::replace_if(&folder.join(name), text.as_bytes(), || true)?;
+        }
+        Ok(())
+    }
+}
+
+fn is_still(path: &Path, bytes: &Option<Vec<u8>>) -> bool {
+    let limit = bytes.as_ref().map_or(0, Vec::len);
+    file::read_opened(nofollow::open_to_read(path), path, limit).is_ok_and(|now| now == *bytes)
+}
+
+/// How much of a view is left without an append that a full disk or a crash cut short. Half an
+/// entry has no stamp, and would be taken for a new one.
+fn without_torn_end<L: Ledger>(
+    reader: &Reader,
+    bytes: &[u8],
+    before: &DrawnLedger,
+) -> Result<usize> {
+    let drawn = before.stat.map_or(usize::MAX, |stat| stat.len() as usize);
+    let Some(end) = bytes.get(drawn..).filter(|end| !end.is_empty()) else {
+        return Ok(bytes.len());
+    };
+    let due = ledger::draw::<L>(reader, before.last.0, usize::MAX)?;
+    Ok(if due.as_bytes().starts_with(end) { drawn } else { bytes.len() })
+}
+
+/// Adds the new entries to a file that nobody has edited, if nothing else about it has changed.
+fn append<L: Ledger>(
+    reader: &Reader,
+    path: &Path,
+    before: &DrawnLedger,
+) -> Result<Option<DrawnLedger>> {
+    let (number, uid) = &before.last;
+    if before.revision.is_none()
+        || before.archived != ledger::archived::<L>(reader)?
+        || *uid != uid_at::<L>(reader, *number)?
+    {
+        return Ok(None);
+    }
+    let text = ledger::draw::<L>(reader, *number, usize::MAX)?;
+    let mut file = nofollow::open(path, File::options().append(true)).at("open", path)?;
+    file.write_all(text.as_bytes()).at("write", path)?;
+    // If somebody else appended at the same moment, the size gives it away, and it is read again.
+    let expected = before.stat.map(|stat| stat.len() + text.len() as u64);
+    DrawnLedger::new::<L>(reader, Stat::of(path).filter(|stat| Some(stat.len()) == expected))
+        .map(Some)
+}

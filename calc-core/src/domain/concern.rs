@@ -1,0 +1,110 @@
+//! What waits under Needs Human without being a task, such as an edit that could not be applied.
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::ids::Uid;
+use crate::kernel::change::Change;
+use crate::kernel::reader::Named;
+use crate::kernel::state::{Listings, Record, sortable};
+use crate::kernel::topics::Topic;
+use crate::{Result, Timestamp};
+
+pub(crate) const OPEN: &str = "concerns";
+
+output! {
+    /// Something that was not applied, kept for a person to look at.
+    pub struct Concern {
+        /// Such as `H-001`.
+        id: String,
+        /// What was typed or attempted.
+        text: String,
+        /// Why it was not applied.
+        reason: String,
+        /// When.
+        at: Timestamp,
+        /// Whether a person has dealt with it.
+        dismissed: bool,
+    }
+}
+
+input! {
+    /// Takes a concern off Needs Human.
+    pub struct DismissConcern {
+        required {
+            /// The concern, such as `H-001`.
+            id: String,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct ConcernRecord {
+    pub uid: Uid,
+    pub number: u64,
+    pub text: String,
+    pub reason: String,
+    pub at: Timestamp,
+    pub dismissed: bool,
+}
+
+impl Record for ConcernRecord {
+    const KIND: &'static str = "concern";
+
+    fn uid(&self) -> &str {
+        &self.uid
+    }
+
+    fn number(&self) -> u64 {
+        self.number
+    }
+
+    fn list_in(&self, lists: &mut Listings) {
+        lists.add(Self::by_id(), self.id());
+        if !self.dismissed {
+            lists.add_counted(OPEN, sortable(self.number));
+        }
+    }
+}
+
+impl Named for ConcernRecord {
+    const PREFIX: char = 'H';
+    const LISTED_BY: &'static str = "calc status";
+}
+
+impl ConcernRecord {
+    pub fn view(self) -> Concern {
+        let id = self.id();
+        Concern { id, text: self.text, reason: self.reason, at: self.at, dismissed: self.dismissed }
+    }
+}
+
+impl Change<'_> {
+    /// Puts something that could not be applied under Needs Human, and tells the caller.
+    pub fn raise_concern(&mut self, text: &str, reason: &str) -> Result<()> {
+        let (id, text) =
+            (self.new_concern(text, reason)?.id(), crate::base::text::one_line(text, 120));
+        self.warn(format!("“{text}” was not applied, and is {id} under Needs Human: {reason}"));
+        Ok(())
+    }
+
+    pub fn new_concern(&mut self, text: &str, reason: &str) -> Result<ConcernRecord> {
+        let concern = ConcernRecord {
+            uid: self.new_uid::<ConcernRecord>(),
+            number: self.next_number::<ConcernRecord>()?,
+            text: text.to_owned(),
+            reason: reason.to_owned(),
+            at: self.now,
+            dismissed: false,
+        };
+        self.save(Topic::CONCERN_RAISED, &concern).map(|()| concern)
+    }
+}
+
+impl DismissConcern {
+    pub(crate) fn apply(&self, change: &mut Change) -> Result<Concern> {
+        let concern = ConcernRecord { dismissed: true, ..change.find(&self.id)? };
+        change.save(Topic::CONCERN_DISMISSED, &concern)?;
+        Ok(concern.view())
+    }
+}

@@ -1,0 +1,174 @@
+//! Ids that a sync gave to other records, and stopping those who still mean the old ones.
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::actor::Identity;
+use crate::base::ids::{self, KNOWINGLY, Uid};
+use crate::base::text;
+use crate::domain::concern::ConcernRecord;
+use crate::domain::decision::DecisionRecord;
+use crate::domain::log::HandoffRecord;
+use crate::domain::memory::MemoryRecord;
+use crate::domain::message::record::MessageRecord;
+use crate::domain::task::record::TaskRecord;
+use crate::kernel::change::Change;
+use crate::kernel::reader::{Named, Reader};
+use crate::kernel::state::{Listings, Record, State};
+use crate::kernel::topics::Topic;
+use crate::{Error, ErrorCode, MarkDelivered, Operation, Result, Span, StartRun, Timestamp};
+
+/// Nobody remembers an id for longer, unless they are still working on its task.
+pub(crate) const REMEMBERED_FOR: Span = Span::hours(7 * 24);
+/// Their callers have only just read the ids from the store.
+const UNGUARDED: [&str; 2] = [MarkDelivered::NAME, StartRun::NAME];
+
+/// Calls a macro with every kind of record whose display id a sync may change.
+macro_rules! for_each_named {
+    ($callback:ident) => {
+        $callback! { TaskRecord, DecisionRecord, MessageRecord, MemoryRecord, ConcernRecord, HandoffRecord }
+    };
+}
+
+/// The letter that the ids of a kind start with.
+pub(crate) fn prefix_of(kind: &str) -> Option<char> {
+    macro_rules! prefix {
+        ($($record:ty),+) => {
+            match kind { $(<$record>::KIND => Some(<$record>::PREFIX),)+ _ => None }
+        };
+    }
+    for_each_named!(prefix)
+}
+
+/// A record's present id, if it has one.
+pub(crate) fn id_of(state: &State, kind: &str, uid: &str) -> Result<Option<String>> {
+    macro_rules! id {
+        ($($record:ty),+) => {
+            match kind {
+                $(<$record>::KIND => {
+                    state.get::<$record>(uid)?.filter(|record| record.number() > 0).map(|record| record.id())
+                })+
+                _ => None,
+            }
+        };
+    }
+    Ok(for_each_named!(id))
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct FormerId {
+    /// The display id.
+    pub uid: String,
+    /// What had it in this clone.
+    pub kind: String,
+    pub record: Uid,
+    /// Who may have known that, and has not been stopped yet.
+    pub unaware: Vec<Identity>,
+    pub until: Timestamp,
+}
+
+impl Record for FormerId {
+    const KIND: &'static str = "former_id";
+
+    fn uid(&self) -> &str {
+        &self.uid
+    }
+
+    fn list_in(&self, _: &mut Listings) {}
+}
+
+/// A later session starts from the digest, which has the new ids.
+fn is_same_mind(one: &Identity, other: &Identity) -> bool {
+    one.handle == other.handle
+        && (one.session == other.session || one.session.is_none() || other.session.is_none())
+}
+
+impl FormerId {
+    fn is_held_by(&self, reader: &Reader) -> Result<bool> {
+        let task = reader.get::<TaskRecord>(&self.record)?.filter(|task| !task.status.is_closed());
+        Ok(task
+            .and_then(|task| task.owner)
+            .is_some_and(|owner| is_same_mind(&owner, &reader.actor)))
+    }
+
+    fn misleads(&self, reader: &Reader) -> Result<bool> {
+        let is_unaware = self.unaware.iter().any(|known| is_same_mind(known, &reader.actor));
+        Ok(is_unaware && (reader.now < self.until || self.is_held_by(reader)?))
+    }
+
+    fn present_id(&self, state: &State) -> Result<String> {
+        Ok(id_of(state, &self.kind, &self.record)?.unwrap_or_default())
+    }
+
+    fn explanation(&self, reader: &Reader) -> Result<String> {
+        let title =
+            reader.get::<TaskRecord>(&self.record)?.map(|task| text::quoted(&task.title, 80));
+        let (old, new) = (&self.uid, self.present_id(reader)?);
+        let what = title.map_or(String::new(), |title| format!(", {title},"));
+        Ok(format!("what was {old} here{what} is {new} since a sync, and {old} is another clone's"))
+    }
+}
+
+/// The first id that the caller typed, and may have meant as it was before a sync.
+fn misleading(reader: &Reader) -> Result<Option<FormerId>> {
+    let facts: Vec<String> = reader.facts.borrow().keys().cloned().collect();
+    for (kind, typed) in facts.iter().filter_map(|fact| fact.split_once(' ')) {
+        let id = prefix_of(kind).and_then(|prefix| ids::canonical(prefix, typed));
+        if let Some(former) = id.map(|id| reader.get::<FormerId>(&id)).transpose()?.flatten()
+            && former.misleads(reader)?
+        {
+            return Ok(Some(former));
+        }
+    }
+    Ok(None)
+}
+
+/// Tells the caller of a query that an id which it typed has moved.
+pub(crate) fn warn(reader: &Reader) -> Result<()> {
+    if !reader.facts.borrow().is_empty()
+        && let Some(former) = misleading(reader)?
+    {
+        reader.warn(former.explanation(reader)?);
+    }
+    Ok(())
+}
+
+/// Runs a rule, and refuses it if it was given an id that has moved. A caller is stopped once, or
+/// for as long as it holds the task that had the id.
+pub(crate) fn guard<T>(
+    change: &mut Change,
+    op: &str,
+    rule: impl FnOnce(&mut Change) -> Result<T>,
+) -> Result<T> {
+    if UNGUARDED.contains(&op) || change.revision(FormerId::KIND)? == 0 {
+        return rule(change);
+    }
+    let before = change.savepoint();
+    let outcome = rule(change);
+    let Some(former) = misleading(change)? else {
+        let taken =
+            change.facts.borrow().get("next").and_then(|uid| uid.as_str().map(str::to_owned));
+        if let Some(id) = change.id_of::<TaskRecord>(taken.as_ref())? {
+            make_aware(change, &id)?;
+        }
+        return outcome;
+    };
+    change.roll_back(before);
+    let (old, new) = (&former.uid, former.present_id(change)?);
+    let hint = match former.is_held_by(change)? {
+        true => format!("Use {new}. If you do mean the other one, write {KNOWINGLY}{old}."),
+        false => format!("Use {new}. If you do mean the other one, repeat the command."),
+    };
+    make_aware(change, old)?;
+    make_aware(change, &new)?;
+    change.keep_if_refused = true;
+    Err(Error::new(ErrorCode::Renumbered, former.explanation(change)?, hint))
+}
+
+fn make_aware(change: &mut Change, id: &str) -> Result<()> {
+    let Some(mut former) = change.get::<FormerId>(id)? else { return Ok(()) };
+    if !former.is_held_by(change)? {
+        former.unaware.retain(|known| !is_same_mind(known, &change.actor));
+    }
+    change.save(Topic::INTERNAL, &former)
+}

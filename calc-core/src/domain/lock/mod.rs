@@ -1,0 +1,211 @@
+//! File locks. Each is a lease: it ends by itself once its holder has been quiet for its TTL.
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::actor::Identity;
+use crate::base::ids::Uid;
+use crate::domain::task::record::TaskRecord;
+use crate::kernel::change::Change;
+use crate::kernel::reader::Reader;
+use crate::kernel::scope::Scope;
+use crate::kernel::state::{Listings, Record};
+use crate::kernel::topics::Topic;
+use crate::{Result, Span, Timestamp};
+
+pub(crate) mod operations;
+
+/// Clocks differ by this much without having jumped.
+const CLOCK_DRIFT: Span = Span::minutes(1);
+
+output! {
+    /// A lock on a file, a folder or a glob.
+    pub struct Lease {
+        /// From the project's root.
+        path: String,
+        /// The handle that holds it.
+        holder: String,
+        /// The task that it is for.
+        task: Option<String>,
+        /// Why it was taken.
+        reason: Option<String>,
+        /// When it ends, unless its holder does something first.
+        expires_at: Timestamp,
+        /// Whether a hook took it for an edit, unasked.
+        automatic: bool,
+        /// The linked worktree that it was taken from.
+        worktree: Option<String>,
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct LeaseRecord {
+    pub uid: Uid,
+    pub scope: Scope,
+    pub holder: Identity,
+    pub task: Option<Uid>,
+    pub reason: Option<String>,
+    pub ttl: Span,
+    pub expires_at: Timestamp,
+    pub automatic: bool,
+    pub worktree: Option<String>,
+}
+
+fn held_by(handle: &str) -> String {
+    format!("leases/{handle}")
+}
+
+impl Record for LeaseRecord {
+    const KIND: &'static str = "lease";
+
+    fn uid(&self) -> &str {
+        &self.uid
+    }
+
+    fn list_in(&self, lists: &mut Listings) {
+        lists.add(held_by(&self.holder.handle), &self.uid);
+    }
+}
+
+impl LeaseRecord {
+    pub fn is_live(&self, now: Timestamp) -> bool {
+        now < self.expires_at
+    }
+
+    pub fn view(self, reader: &Reader) -> Result<Lease> {
+        Ok(Lease {
+            task: reader.id_of::<TaskRecord>(self.task.as_ref())?,
+            path: self.scope.path,
+            holder: self.holder.handle,
+            reason: self.reason,
+            expires_at: self.expires_at,
+            automatic: self.automatic,
+            worktree: self.worktree,
+        })
+    }
+}
+
+impl Reader<'_> {
+    /// By path.
+    pub fn live_leases(&self) -> Result<Vec<Lease>> {
+        let mut leases = self.all::<LeaseRecord>()?;
+        leases.retain(|lease| lease.is_live(self.now));
+        leases.sort_by(|one, other| one.scope.path.cmp(&other.scope.path));
+        leases.into_iter().map(|lease| lease.view(self)).collect()
+    }
+}
+
+impl Change<'_> {
+    fn own_leases(&self) -> Result<Vec<LeaseRecord>> {
+        self.list(&held_by(&self.actor.handle)).all()
+    }
+
+    /// Ends a lease against its holder's will. `how` completes "your lock on PATH …".
+    fn revoke(&mut self, topic: Topic, lease: &LeaseRecord, how: &str) -> Result<()> {
+        self.remove(topic, lease)?;
+        let notice =
+            format!("your lock on {} {how}; lock it again before you edit", lease.scope.path);
+        if lease.automatic && !lease.is_live(self.now) {
+            Ok(())
+        } else if lease.holder.handle == self.actor.handle {
+            self.warn(notice);
+            Ok(())
+        } else {
+            self.notify(&lease.holder.handle, notice)
+        }
+    }
+
+    fn expire(&mut self, leases: Vec<LeaseRecord>) -> Result<Vec<LeaseRecord>> {
+        let (live, expired): (_, Vec<_>) =
+            leases.into_iter().partition(|lease| lease.is_live(self.now));
+        for lease in expired {
+            self.revoke(
+                Topic::LOCK_EXPIRED,
+                &lease,
+                &format!("expired at {}", lease.expires_at.to_minute()),
+            )?;
+        }
+        Ok(live)
+    }
+
+    /// A lease from before the clock was set back would bind until the clock had caught up.
+    fn limit_to_ttl(&mut self, lease: &LeaseRecord) -> Result<LeaseRecord> {
+        let expires_at = self.now.plus(lease.ttl);
+        if lease.expires_at.since(expires_at) <= CLOCK_DRIFT {
+            return Ok(lease.clone());
+        }
+        let lease = LeaseRecord { expires_at, ..lease.clone() };
+        self.keep_if_refused = true;
+        self.save(Topic::LOCK_RENEWED, &lease).map(|()| lease)
+    }
+
+    pub fn expire_own_leases(&mut self) -> Result<()> {
+        self.expire(self.own_leases()?).map(drop)
+    }
+
+    pub fn void_leases(&mut self, why: &str) -> Result<()> {
+        let leases = self.all::<LeaseRecord>()?;
+        leases.iter().try_for_each(|lease| {
+            self.revoke(Topic::LOCK_BROKEN, lease, &format!("ended when {why}"))
+        })
+    }
+
+    pub fn renew_own_leases(&mut self) -> Result<()> {
+        for lease in self.own_leases()? {
+            let expires_at = self.now.plus(lease.ttl);
+            // A renewal that gains little is not worth a line in the journal.
+            let worthwhile = lease.ttl.divided_by(if lease.automatic { 3 } else { 10 });
+            if lease.is_live(self.now) && expires_at.since(lease.expires_at) >= worthwhile {
+                self.save(Topic::LOCK_RENEWED, &LeaseRecord { expires_at, ..lease })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the paths of the leases that it released.
+    pub fn release_leases(
+        &mut self,
+        is_meant: impl Fn(&LeaseRecord) -> bool,
+    ) -> Result<Vec<String>> {
+        let mut released = Vec::new();
+        for lease in self.all::<LeaseRecord>()?.into_iter().filter(is_meant) {
+            self.remove(Topic::LOCK_RELEASED, &lease)?;
+            released.push(lease.scope.path);
+        }
+        Ok(released)
+    }
+
+    pub fn release_task_leases(&mut self, task: &TaskRecord) -> Result<()> {
+        self.release_leases(|lease| lease.task.as_ref() == Some(&task.uid)).map(drop)
+    }
+
+    /// Gives `to` the owner's leases for this task, and those that are for no task in particular.
+    pub fn pass_leases(&mut self, task: &TaskRecord, to: &Identity) -> Result<()> {
+        let Some(owner) = &task.owner else { return Ok(()) };
+        let held = self.list::<LeaseRecord>(&held_by(&owner.handle)).all()?;
+        let (passing, mut staying): (Vec<_>, Vec<_>) = (self.expire(held)?.into_iter())
+            .partition(|lease| lease.task.as_ref().is_none_or(|uid| *uid == task.uid));
+        // One holder's leases may overlap each other, but two holders' must not.
+        let ignore_case = self.ignores_case()?;
+        staying.retain(|kept| {
+            passing.iter().any(|lease| lease.scope.overlaps(&kept.scope, ignore_case))
+        });
+        for lease in staying {
+            self.revoke(
+                Topic::LOCK_BROKEN,
+                &lease,
+                &format!("overlapped one that passed to {}", to.handle),
+            )?;
+        }
+        for lease in passing {
+            let (holder, expires_at) = (to.clone(), self.now.plus(lease.ttl));
+            let task = Some(task.uid.clone());
+            self.save(Topic::LOCK_PASSED, &LeaseRecord { holder, expires_at, task, ..lease })?;
+        }
+        Ok(())
+    }
+
+    fn ignores_case(&self) -> Result<bool> {
+        self.observe("ignores case", || Ok(self.workspace.ignores_case()))
+    }
+}

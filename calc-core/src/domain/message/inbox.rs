@@ -1,0 +1,162 @@
+//! Reading messages, and recording that they were read.
+
+use super::record::{MESSAGES, MessageRecord, inbox_of, owed_by, thread_of};
+use super::{Message, MessageList};
+use crate::kernel::change::Change;
+use crate::kernel::reader::{Reader, row_limit};
+use crate::kernel::topics::Topic;
+use crate::{Result, Span};
+
+input! {
+    /// The caller's new messages, which are then marked as delivered.
+    pub struct Inbox {
+        options {
+            /// How long to wait if there are none.
+            wait: Span,
+            /// The most messages to return. The default is 50; the rest stay queued.
+            limit: u32,
+        }
+        flags {
+            /// Return every new message.
+            all,
+            /// Leave them queued. Follow it with `mark_delivered` once they are safely handed on.
+            peek,
+        }
+    }
+
+    /// Records that messages were shown, whole, to the caller.
+    pub struct MarkDelivered {
+        each {
+            /// The messages.
+            ids,
+        }
+    }
+
+    /// One message and its receipt. Reading it here does not mark it as delivered.
+    pub struct ShowMessage {
+        required {
+            /// The message.
+            id: String,
+        }
+    }
+
+    /// The whole thread that a message is in.
+    pub struct ShowThread {
+        required {
+            /// Any message of the thread.
+            id: String,
+        }
+    }
+
+    /// The latest messages between anyone.
+    pub struct ListMessages {
+        options {
+            /// The most rows to return. The default is 50.
+            limit: u32,
+        }
+        flags {
+            /// Only the requests to which the caller owes a reply.
+            owed,
+            /// Return every row.
+            all,
+        }
+    }
+}
+
+fn list_of(reader: &Reader, records: Vec<MessageRecord>, total: u64) -> Result<MessageList> {
+    let messages = records.into_iter().map(|message| message.view(reader));
+    let messages = messages.collect::<Result<Vec<_>>>()?;
+    Ok(MessageList { omitted: total.saturating_sub(messages.len() as u64), messages })
+}
+
+impl Reader<'_> {
+    /// The oldest wanted messages in the actor's own lists, as handle and as agent, and a count of all.
+    fn own_messages(
+        &self,
+        list: fn(&str) -> String,
+        limit: usize,
+        is_wanted: impl Fn(&MessageRecord) -> bool,
+    ) -> Result<(Vec<MessageRecord>, u64)> {
+        let mut lists = vec![list(&self.actor.handle), list(&self.actor.agent)];
+        lists.dedup();
+        let (mut messages, mut total) = (Vec::new(), 0);
+        for list in &lists {
+            total += self.count(list)?;
+            messages.extend(self.list::<MessageRecord>(list).first_where(limit, |message| {
+                let is_new =
+                    messages.iter().all(|seen: &MessageRecord| seen.number != message.number);
+                let is_wanted = is_new && is_wanted(message) && !message.is_expired(self.now);
+                total -= u64::from(!is_wanted);
+                Ok(is_wanted)
+            })?);
+        }
+        messages.sort_by_key(|message| message.number);
+        messages.truncate(limit);
+        Ok((messages, total))
+    }
+
+    pub fn unread(&self, limit: usize) -> Result<MessageList> {
+        let (unread, total) =
+            self.own_messages(inbox_of, limit, |message| message.is_pending_for(&self.actor))?;
+        list_of(self, unread, total)
+    }
+
+    pub fn owed_replies(&self, limit: usize) -> Result<MessageList> {
+        let (owed, total) = self.own_messages(owed_by, limit, |_| true)?;
+        list_of(self, owed, total)
+    }
+}
+
+impl Inbox {
+    pub(crate) fn look(&self, reader: &Reader) -> Result<MessageList> {
+        reader.unread(row_limit(self.limit, self.all))
+    }
+}
+
+impl MarkDelivered {
+    pub(crate) fn apply(&self, change: &mut Change) -> Result<MessageList> {
+        let mut marked = Vec::new();
+        for id in &self.ids {
+            let mut message = change.find::<MessageRecord>(id)?;
+            if message.is_pending_for(&change.actor) {
+                message.mark_delivered(&change.actor);
+                change.save(Topic::MESSAGE_DELIVERED, &message)?;
+                marked.push(message);
+            }
+        }
+        for request in change.list::<MessageRecord>(&owed_by(&change.actor.agent)).first(50)? {
+            if request.is_expired(change.now) {
+                change.save(Topic::MESSAGE_EXPIRED, &MessageRecord { expired: true, ..request })?;
+            }
+        }
+        list_of(change, marked, 0)
+    }
+}
+
+impl ShowMessage {
+    pub(crate) fn answer(&self, reader: &Reader) -> Result<Message> {
+        reader.find::<MessageRecord>(&self.id)?.view(reader)
+    }
+}
+
+impl ShowThread {
+    pub(crate) fn answer(&self, reader: &Reader) -> Result<MessageList> {
+        let message = reader.find::<MessageRecord>(&self.id)?;
+        let root = message.thread.unwrap_or(message.uid);
+        let mut thread = vec![reader.load(&root)?];
+        thread.extend(reader.list(&thread_of(&root)).all()?);
+        list_of(reader, thread, 0)
+    }
+}
+
+impl ListMessages {
+    pub(crate) fn answer(&self, reader: &Reader) -> Result<MessageList> {
+        let limit = row_limit(self.limit, self.all);
+        if self.owed {
+            return reader.owed_replies(limit);
+        }
+        let mut latest = reader.newest(MESSAGES).first(limit)?;
+        latest.reverse();
+        list_of(reader, latest, reader.count(MESSAGES)?)
+    }
+}

@@ -1,0 +1,143 @@
+//! Reviews: paired tasks that judge two pinned commits, blind at first.
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::actor::Identity;
+use crate::base::ids::Uid;
+use crate::domain::task::note;
+use crate::domain::task::record::TaskRecord;
+use crate::kernel::reader::{Named, Reader};
+use crate::{Error, ErrorCode, Finding, LogEntry, Note, Result, Task};
+
+mod blind;
+pub(crate) mod finding;
+pub(crate) mod submit;
+pub(crate) mod verdict;
+
+choice! {
+    /// How a review ended.
+    pub enum Verdict as "verdict" {
+        /// The work is good.
+        Approved = "approved",
+        /// The work goes back to its author.
+        Rejected = "rejected",
+    }
+}
+
+/// What makes a task the review of another.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Pair {
+    pub of: Uid,
+    pub author: Identity,
+    pub base: Option<String>,
+    /// `None` outside a git repository.
+    pub head: Option<String>,
+    /// The head is a snapshot of uncommitted work.
+    pub snapshot: bool,
+    /// Its reviewer has recorded a finding or a verdict.
+    pub opened: bool,
+    pub verdict: Option<Verdict>,
+}
+
+input! {
+    /// What a reviewer reads: the task's definition and its whole diff at the pinned commit.
+    pub struct ShowReview {
+        required {
+            /// The review, or the task under review.
+            id: String,
+        }
+    }
+}
+
+output! {
+    /// A review.
+    pub struct Review {
+        /// Its id.
+        id: String,
+        /// The task under review.
+        task: Task,
+        /// The handle that submitted it.
+        author: String,
+        /// The handle that has the review.
+        reviewer: Option<String>,
+        /// The commit that the work started from; none for a project's first work.
+        base: Option<String>,
+        /// The commit under review; none outside a git repository.
+        commit: Option<String>,
+        /// The patch from `base` to `commit`.
+        diff: String,
+        /// What this and earlier rounds found.
+        findings: Vec<Finding>,
+        /// How it ended.
+        verdict: Option<Verdict>,
+        /// Whether the author's account is being kept from the caller until a finding or verdict.
+        blind: bool,
+        /// The task's notes, the author's checkpoints among them unless `blind`.
+        notes: Vec<Note>,
+        /// The log's entries about the task, the author's summary among them unless `blind`.
+        log: Vec<LogEntry>,
+    }
+}
+
+impl Reader<'_> {
+    pub fn stages_of(&self, task: &TaskRecord) -> Result<Vec<TaskRecord>> {
+        task.stages.iter().map(|uid| self.load(uid)).collect()
+    }
+
+    /// The review that `id` names. The id of the work stands for the actor's stage of its review.
+    fn find_review(&self, id: &str) -> Result<(TaskRecord, Pair)> {
+        let mut task = self.find::<TaskRecord>(id)?;
+        let id = task.id();
+        if task.pair.is_none() {
+            let is_mine = |stage: &TaskRecord| {
+                stage.is_owned_by(&self.actor)
+                    || stage.assignee.as_ref().is_some_and(|name| self.actor.answers_to(name))
+            };
+            let rank = |stage: &TaskRecord| {
+                (stage.status.is_closed(), !is_mine(stage), stage.owner.is_some())
+            };
+            task = self.stages_of(&task)?.into_iter().min_by_key(rank).unwrap_or(task);
+        }
+        let pair = task.pair.clone().ok_or_else(|| {
+            let hint = format!("Its owner asks for one with `calc task submit {id}`.");
+            Error::new(ErrorCode::NotFound, format!("{id} has no review"), hint)
+        })?;
+        Ok((task, pair))
+    }
+}
+
+impl ShowReview {
+    pub(crate) fn answer(&self, reader: &Reader) -> Result<Review> {
+        let (review, pair) = reader.find_review(&self.id)?;
+        let task = reader.load::<TaskRecord>(&pair.of)?;
+        let diff = match (&pair.head, reader.workspace.repository()) {
+            (None, _) => String::new(),
+            (Some(head), Some(git)) if git.resolve(head)?.is_some() => {
+                git.diff(pair.base.as_deref(), head)?
+            }
+            (Some(head), _) => {
+                let message = format!("the commit under review, {head}, is not in this repository");
+                let pin = format!("refs/calc/pins/{head}");
+                let hint = format!(
+                    "In the author's clone run `git push origin {pin}`, then here `git fetch origin {pin}`."
+                );
+                return Err(Error::new(ErrorCode::NotFound, message, hint));
+            }
+        };
+        Ok(Review {
+            id: review.id(),
+            findings: finding::about(reader, &task)?,
+            blind: reader.is_blind_to(&task.uid, &pair.author.handle)?,
+            notes: note::visible(reader, &task.uid)?,
+            log: crate::domain::log::about(reader, &task.uid)?,
+            task: task.brief(reader)?,
+            author: pair.author.handle,
+            reviewer: review.owner.map(|owner| owner.handle),
+            base: pair.base,
+            commit: pair.head,
+            diff,
+            verdict: pair.verdict,
+        })
+    }
+}

@@ -1,0 +1,27 @@
+//! The mark that a rewrite leaves in the journal, by which every view knows to be drawn anew.
+
+use serde::{Deserialize, Serialize};
+
+use crate::kernel::journal::StoredEvent;
+use crate::kernel::state::{Listings, Record};
+use crate::kernel::topics::Topic;
+
+/// It has no fields: its revision changes with each transaction that announces it.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Edition {}
+
+impl Record for Edition {
+    const KIND: &'static str = "edition";
+
+    fn uid(&self) -> &str {
+        Self::KIND
+    }
+
+    fn list_in(&self, _: &mut Listings) {}
+}
+
+impl Edition {
+    pub fn announcement(topic: Topic) -> StoredEvent {
+        crate::kernel::change::event_about(topic, &Self {})
+    }
+}

@@ -1,0 +1,222 @@
+//! Taking a task, and giving it back.
+
+use super::TaskStatus;
+use super::note::{self, NoteKind};
+use super::record::{READY, TaskRecord, WAITING, owned_by, ready_for};
+use crate::base::actor::Identity;
+use crate::base::ids::Uid;
+use crate::base::text;
+use crate::domain::log::LogKind;
+use crate::domain::routing::{self, Work};
+use crate::kernel::change::Change;
+use crate::kernel::reader::{Named, Reader};
+use crate::kernel::topics::Topic;
+use crate::{Error, ErrorCode, Result, Task};
+
+/// How far down the queue `next` looks for work that routing prefers for the caller.
+const LOOK_AHEAD: usize = 25;
+
+input! {
+    /// Takes a task. Of any number of callers, exactly one gets it.
+    pub struct ClaimTask {
+        required {
+            /// The task.
+            id: String,
+        }
+        flags {
+            /// Take it although it is meant for another agent or waits on other tasks.
+            force,
+        }
+    }
+
+    /// Takes the best ready task: one meant for the caller, then by priority, routing and age.
+    pub struct NextTask {
+        lists {
+            /// Consider only tasks with all of these tags.
+            tags,
+        }
+    }
+
+    /// Puts a claimed task back in the queue, with its checkpoints.
+    pub struct ReleaseTask {
+        required {
+            /// The task.
+            id: String,
+        }
+        texts {
+            /// Where the work stands; kept as a checkpoint.
+            note,
+        }
+    }
+}
+
+impl Change<'_> {
+    /// Makes the task `owner`'s, without checks and without saving it.
+    pub fn give(&mut self, task: &mut TaskRecord, owner: Identity) -> Result<()> {
+        // Whoever resumes in mid-task answers for all of the work, so the first base stands.
+        let has_work = task.owner.is_some()
+            || task.round > 0
+            || note::latest(self, &task.uid, NoteKind::Checkpoint)?.is_some();
+        let has_base = task.base.is_some() || task.owner.is_some() || task.round > 0;
+        if task.pair.is_none() && !(has_work && has_base) {
+            task.base = self.head()?;
+        }
+        task.offered = owner != self.actor;
+        if !task.offered || task.worktree.is_none() {
+            task.worktree = self.worktree()?;
+        }
+        task.owner = Some(owner);
+        task.set_status(TaskStatus::Doing, None);
+        Ok(())
+    }
+
+    /// Claims the task for `owner`, if the rules allow it.
+    pub fn claim(&mut self, task: &mut TaskRecord, owner: Identity, force: bool) -> Result<()> {
+        check_claimable(self, task, &owner, force)?;
+        let is_new_owner = !task.is_owned_by(&owner);
+        let by = owner.handle.clone();
+        self.give(task, owner)?;
+        self.save_task(Topic::TASK_CLAIMED, task)?;
+        if is_new_owner && task.pair.is_none() {
+            let mut entry = self.new_entry(LogKind::Claim, &[task], String::new());
+            entry.by = by;
+            self.enter(entry)?;
+        }
+        Ok(())
+    }
+}
+
+impl Reader<'_> {
+    /// The commit that the caller has checked out.
+    pub fn head(&self) -> Result<Option<String>> {
+        self.observe("head", || self.workspace.repository().map_or(Ok(None), |git| git.head()))
+    }
+
+    /// Whether the task was left by an earlier session of the claimant's own agent.
+    pub fn is_left_for(&self, task: &TaskRecord, claimant: &Identity) -> Result<bool> {
+        let Some(owner) = task.owner.as_ref().filter(|owner| owner.agent == claimant.agent) else {
+            return Ok(false);
+        };
+        if owner.handle == claimant.handle {
+            return Ok(task.offered || owner.session != claimant.session);
+        }
+        Ok(task.offered || (owner.session.is_some() && !self.is_live(&owner.handle)?))
+    }
+}
+
+fn check_claimable(
+    reader: &Reader,
+    task: &TaskRecord,
+    claimant: &Identity,
+    force: bool,
+) -> Result<()> {
+    let id = task.id();
+    reader.check_not_author(task, claimant)?;
+    match (task.status, &task.owner) {
+        (TaskStatus::Blocked, _) if task.is_owned_by(claimant) => return Ok(()),
+        (TaskStatus::Doing, _) if reader.is_left_for(task, claimant)? => return Ok(()),
+        (TaskStatus::Doing, Some(owner)) => {
+            let hint = match task.is_owned_by(claimant) {
+                true => "Carry on with it. A second worker needs a name of its own: --as NAME.",
+                false => "Take another with `calc task next`.",
+            };
+            let message = format!("{id} is already taken by {}", owner.handle);
+            return Err(Error::new(ErrorCode::Taken, message, hint));
+        }
+        _ => task.check_status(&[TaskStatus::Todo], "claimed")?,
+    }
+    let hint = "Take another with `calc task next`, or insist with --force.";
+    match &task.assignee {
+        _ if force => Ok(()),
+        Some(assignee) if !claimant.answers_to(assignee) && !claimant.is_person() => {
+            Err(Error::new(ErrorCode::NotYours, format!("{id} is meant for {assignee}"), hint))
+        }
+        _ if task.waiting => {
+            let open: Vec<_> = task.open_dependencies(reader)?.iter().map(Named::id).collect();
+            let message = format!("{id} waits on {}", open.join(", "));
+            Err(Error::new(ErrorCode::WrongState, message, hint))
+        }
+        _ => Ok(()),
+    }
+}
+
+impl ClaimTask {
+    pub(crate) fn apply(&self, change: &mut Change) -> Result<Task> {
+        let mut task = change.find::<TaskRecord>(&self.id)?;
+        change.claim(&mut task, change.actor.clone(), self.force)?;
+        task.view(change)
+    }
+}
+
+impl NextTask {
+    pub(crate) fn apply(&self, change: &mut Change) -> Result<Task> {
+        let tags = super::edit::tags_from(&self.tags)?;
+        let uid: Uid = change.observe("next", || match best(change, &tags)? {
+            Some(task) => Ok(task.uid),
+            None => Err(nothing_ready(change)?),
+        })?;
+        let mut task = change.load::<TaskRecord>(&uid)?;
+        change.claim(&mut task, change.actor.clone(), false)?;
+        task.view(change)
+    }
+}
+
+fn best(reader: &Reader, tags: &[String]) -> Result<Option<TaskRecord>> {
+    let actor = &reader.actor;
+    let is_wanted = |task: &TaskRecord| tags.iter().all(|tag| task.tags.contains(tag));
+    let mut names = vec![&actor.handle, &actor.agent];
+    names.dedup();
+    let mut meant = Vec::new();
+    for name in names {
+        let owned = reader.list::<TaskRecord>(&owned_by(name));
+        meant.extend(owned.first_where(1, |task| Ok(task.offered && is_wanted(task)))?);
+        let assigned = reader.list::<TaskRecord>(&ready_for(Some(name)));
+        let is_allowed = |task: &TaskRecord| reader.check_not_author(task, actor).is_ok();
+        meant.extend(assigned.first_where(1, |task| Ok(is_wanted(task) && is_allowed(task)))?);
+    }
+    if let Some(task) = meant.into_iter().min_by_key(|task| (!task.offered, task.priority)) {
+        return Ok(Some(task));
+    }
+    let unassigned = reader.list::<TaskRecord>(&ready_for(None));
+    let can_take = |task: &TaskRecord| {
+        Ok(is_wanted(task)
+            && reader.check_not_author(task, actor).is_ok()
+            && routing::fits(reader.config(), &actor.agent, task.tokens))
+    };
+    let mut candidates = unassigned.first_where(LOOK_AHEAD, can_take)?;
+    let top_priority = candidates.first().map(|task| task.priority);
+    candidates.retain(|task| Some(task.priority) == top_priority);
+    let table = routing::Table::new(reader.config());
+    Ok(candidates.into_iter().min_by_key(|task| table.leaning(&Work::of(task), &actor.agent)))
+}
+
+fn nothing_ready(reader: &Reader) -> Result<Error> {
+    let (ready, waiting) = (reader.count(READY)?, reader.count(WAITING)?);
+    let hint = match (ready, waiting) {
+        (0, 0) => "The queue is empty. Add work with `calc task add TITLE`.".to_owned(),
+        (0, _) => format!("{waiting} in the queue wait on other tasks; see `calc task list`."),
+        _ => format!(
+            "The {ready} that are ready are meant for others, review your own work, lack the tag \
+             or are too large for you; see `calc task list --ready`."
+        ),
+    };
+    let message = format!("no task is ready for {}", reader.actor.handle);
+    Ok(Error::new(ErrorCode::NothingAvailable, message, hint))
+}
+
+impl ReleaseTask {
+    pub(crate) fn apply(&self, change: &mut Change) -> Result<Task> {
+        let mut task = change.find::<TaskRecord>(&self.id)?;
+        let allowed = [TaskStatus::Doing, TaskStatus::Blocked];
+        change.check_report(&task, &allowed, "released", self.note.as_deref())?;
+        if let Some(note) = text::optional(self.note.as_deref()) {
+            change.add_note(&task.uid, NoteKind::Checkpoint, note)?;
+        }
+        change.release_task_leases(&task)?;
+        if let Some(owner) = task.owner.take() {
+            task.assignee.take_if(|assignee| owner.answers_to(assignee));
+        }
+        task.set_status(TaskStatus::Todo, None);
+        change.finish_task(Topic::TASK_RELEASED, task)
+    }
+}

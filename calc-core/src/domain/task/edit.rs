@@ -1,0 +1,242 @@
+//! Adding tasks and changing their definition.
+
+use std::collections::{HashMap, VecDeque};
+
+use super::record::{TaskRecord, dependents_of};
+use super::{DEFAULT_PRIORITY, LOWEST_PRIORITY, TaskStatus};
+use crate::base::ids::Uid;
+use crate::base::text;
+use crate::domain::routing::{self, Work};
+use crate::kernel::change::Change;
+use crate::kernel::reader::{Named, Reader};
+use crate::kernel::topics::Topic;
+use crate::{Error, ErrorCode, Result, Task};
+
+/// As an assignee, asks routing to choose.
+const AUTO: &str = "auto";
+/// As an assignee, takes the assignment away.
+const ANYONE: &str = "anyone";
+const MAX_TAG_BYTES: usize = 64;
+
+input! {
+    /// Adds a task to the queue.
+    pub struct AddTask {
+        required {
+            /// What is to be done, in a line.
+            title: String,
+        }
+        texts {
+            /// The details.
+            body,
+            /// The agent that it is meant for, or `auto` to let routing choose.
+            to,
+        }
+        lists {
+            /// Tags, with or without `#`.
+            tags,
+            /// Tasks that must close first.
+            after,
+            /// Files that it concerns.
+            files,
+        }
+        options {
+            /// From 0, the most urgent, to 4. The default is 2.
+            priority: u8,
+            /// How many tokens doing it means reading. The default is estimated from its files.
+            tokens: u64,
+        }
+    }
+
+    /// Changes a task's definition, or reassigns it.
+    pub struct EditTask {
+        required {
+            /// The task.
+            id: String,
+        }
+        texts {
+            /// A new title.
+            title,
+            /// New details.
+            body,
+            /// A new assignee: an agent, `auto` or `anyone`. A claimed task goes back to the queue.
+            to,
+        }
+        lists {
+            /// Tags to add.
+            add_tags,
+            /// Tags to remove.
+            remove_tags,
+            /// Tasks that must close first.
+            add_after,
+            /// Tasks that it no longer waits for.
+            remove_after,
+            /// Files to add.
+            add_files,
+            /// Files to remove.
+            remove_files,
+        }
+        options {
+            /// A new priority, from 0 to 4.
+            priority: u8,
+        }
+    }
+}
+
+/// A tag in its one spelling: lower case, without `#`, with dashes for spaces.
+pub(crate) fn tag_from(typed: &str) -> Result<String> {
+    let tag = text::one_line(typed.trim().trim_start_matches('#'), usize::MAX);
+    if tag.is_empty() || tag.len() > MAX_TAG_BYTES {
+        let message = format!("{:?} cannot be a tag", text::clip(typed, 80));
+        return Err(Error::invalid(message, "Use one short word, such as review."));
+    }
+    Ok(tag.to_lowercase().replace(' ', "-"))
+}
+
+pub(crate) fn tags_from(typed: &[String]) -> Result<Vec<String>> {
+    let mut tags = Vec::new();
+    text::add_new(&mut tags, typed.iter().map(|tag| tag_from(tag)).collect::<Result<Vec<_>>>()?);
+    Ok(tags)
+}
+
+fn checked_priority(priority: u8) -> Result<u8> {
+    if priority > LOWEST_PRIORITY {
+        let message = format!("{priority} is not a priority");
+        return Err(Error::invalid(message, "Use 0, the most urgent, to 4."));
+    }
+    Ok(priority)
+}
+
+fn uids_of(reader: &Reader, ids: &[String]) -> Result<Vec<Uid>> {
+    ids.iter().map(|id| Ok(reader.find::<TaskRecord>(id)?.uid)).collect()
+}
+
+/// Who a task is meant for, given what was typed after `--to`.
+pub(crate) fn assignee(reader: &Reader, task: &TaskRecord, typed: &str) -> Result<Option<String>> {
+    let name = match typed.trim().to_lowercase().as_str() {
+        ANYONE | "" => return Ok(None),
+        AUTO => {
+            reader.observe("routed to", || Ok(routing::choose(reader, &Work::of(task))?.agent))?
+        }
+        _ => reader.recipient(typed)?,
+    };
+    reader.check_not_author(task, &reader.identity_of(&name)?)?;
+    Ok(Some(name))
+}
+
+/// Refuses if `task` waiting on `dependency` would make it wait on itself.
+pub(crate) fn check_no_cycle(reader: &Reader, task: &TaskRecord, dependency: &str) -> Result<()> {
+    // Each task that is found to wait on `task`, with the one through which it does.
+    let mut waits_on: HashMap<Uid, Option<Uid>> = HashMap::from([(task.uid.clone(), None)]);
+    let mut pending = VecDeque::from([task.uid.clone()]);
+    while let Some(uid) = pending.pop_front() {
+        if uid == dependency {
+            let chain = std::iter::successors(Some(uid), |uid| waits_on[uid].clone());
+            let chain = reader.ids_of::<TaskRecord>(&chain.collect::<Vec<_>>())?;
+            let chain = format!("{} → {}", task.id(), chain.join(" → "));
+            let message = format!("that would make a cycle: {}", text::clip(&chain, 300));
+            let hint = "Remove one of those links first: `calc task edit ID --not-after ID`.";
+            return Err(Error::new(ErrorCode::Cycle, message, hint));
+        }
+        let mut dependents = reader.list::<TaskRecord>(&dependents_of(&uid)).uids()?;
+        // A task in review waits on its review.
+        dependents.extend(reader.get::<TaskRecord>(&uid)?.and_then(|task| Some(task.pair?.of)));
+        for dependent in dependents {
+            waits_on.entry(dependent).or_insert_with_key(|dependent| {
+                pending.push_back(dependent.clone());
+                Some(uid.clone())
+            });
+        }
+    }
+    Ok(())
+}
+
+impl Change<'_> {
+    /// A task with the next number, not saved yet.
+    pub fn new_task(&mut self, title: String) -> Result<TaskRecord> {
+        let uid = self.new_uid::<TaskRecord>();
+        let planned = self.planned_numbers.get(&uid).copied();
+        Ok(TaskRecord {
+            uid,
+            number: planned.map_or_else(|| self.next_number::<TaskRecord>(), Ok)?,
+            title,
+            priority: DEFAULT_PRIORITY,
+            created_by: self.actor.handle.clone(),
+            created_at: self.now,
+            updated_at: self.now,
+            ..TaskRecord::default()
+        })
+    }
+}
+
+impl AddTask {
+    pub(crate) fn apply(&self, change: &mut Change) -> Result<Task> {
+        self.add(change)?.view(change)
+    }
+
+    pub(crate) fn add(&self, change: &mut Change) -> Result<TaskRecord> {
+        let mut task = change.new_task(text::required("title", &self.title)?)?;
+        task.body = self.body.clone().unwrap_or_default();
+        task.tags = tags_from(&self.tags)?;
+        task.priority = checked_priority(self.priority.unwrap_or(DEFAULT_PRIORITY))?;
+        text::add_new(&mut task.after, uids_of(change, &self.after)?);
+        task.files = change.paths(&self.files)?;
+        task.tokens = self.tokens.or(routing::estimate_tokens(change, &task.title, &task.files)?);
+        if let Some(to) = &self.to {
+            task.assignee = assignee(change, &task, to)?;
+        }
+        change.save_task(Topic::TASK_ADDED, &mut task)?;
+        Ok(task)
+    }
+}
+
+impl EditTask {
+    pub(crate) fn apply(&self, change: &mut Change) -> Result<Task> {
+        let mut task = change.find::<TaskRecord>(&self.id)?;
+        if *self == Self::new(&self.id) {
+            let hint = "Say what to change, such as --title, --to, --tag or --priority.";
+            return Err(Error::invalid("there is nothing to change", hint));
+        }
+        if let Some(title) = &self.title {
+            task.title = text::required("title", title)?;
+        }
+        task.body = self.body.clone().unwrap_or(task.body);
+        task.priority = checked_priority(self.priority.unwrap_or(task.priority))?;
+        let added_after = uids_of(change, &self.add_after)?;
+        for dependency in &added_after {
+            check_no_cycle(change, &task, dependency)?;
+        }
+        revise(&mut task.after, added_after, &uids_of(change, &self.remove_after)?);
+        revise(&mut task.tags, tags_from(&self.add_tags)?, &tags_from(&self.remove_tags)?);
+        revise(&mut task.files, change.paths(&self.add_files)?, &change.paths(&self.remove_files)?);
+        if !self.add_files.is_empty() || !self.remove_files.is_empty() {
+            task.tokens = routing::estimate_tokens(change, &task.title, &task.files)?;
+        }
+        if let Some(to) = &self.to {
+            reassign(change, &mut task, to)?;
+        }
+        change.finish_task(Topic::TASK_UPDATED, task)
+    }
+}
+
+fn revise(list: &mut Vec<String>, added: Vec<String>, removed: &[String]) {
+    list.retain(|item| !removed.contains(item));
+    text::add_new(list, added);
+}
+
+fn reassign(reader: &Reader, task: &mut TaskRecord, to: &str) -> Result<()> {
+    use TaskStatus::{Blocked, Doing, NeedsHuman, Todo};
+    task.check_status(&[Todo, Doing, Blocked, NeedsHuman], "reassigned")?;
+    task.assignee = assignee(reader, task, to)?;
+    let stays =
+        |owner: &crate::base::actor::Identity| task.assignee.iter().all(|to| owner.answers_to(to));
+    match task.status {
+        Doing | Blocked if task.owner.as_ref().is_none_or(stays) => return Ok(()),
+        Doing | Blocked => task.check_control(&reader.actor)?,
+        _ => {}
+    }
+    task.owner = None;
+    if task.status != Blocked {
+        task.set_status(Todo, None);
+    }
+    Ok(())
+}

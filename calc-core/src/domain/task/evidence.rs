@@ -1,0 +1,248 @@
+//! Finishing a task, which takes evidence, and checking that evidence again later.
+
+use super::TaskStatus::{Blocked, Doing, Done, NeedsHuman, Review, Todo};
+use super::record::TaskRecord;
+use crate::base::text;
+use crate::domain::log::LogKind;
+use crate::kernel::change::Change;
+use crate::kernel::reader::{Named, Reader};
+use crate::kernel::topics::Topic;
+use crate::kernel::workspace::{FileEvidence, PathKind};
+use crate::{Error, ErrorCode, Result, Task, Timestamp, Verdict};
+
+output! {
+
+    /// What backs a task being done.
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct Evidence {
+        /// Whether CALC saw a commit or a file, and it still held at the last check.
+        verified: bool,
+        /// The commit that holds the work.
+        commit: Option<String>,
+        /// Whether that commit is a snapshot of uncommitted work, which no branch holds.
+        snapshot: bool,
+        /// The files that were written.
+        files: Vec<FileEvidence>,
+        /// Who approved it.
+        approved_by: Vec<String>,
+        /// Why there is nothing to check.
+        reason: Option<String>,
+        /// What no longer held at the last check.
+        problems: Vec<String>,
+        /// When it was last checked again.
+        checked_at: Option<Timestamp>,
+    }
+}
+
+input! {
+    /// Finishes a task without a review. It needs a commit, a file, or the reason for having neither.
+    pub struct FinishTask {
+        required {
+            /// The task.
+            id: String,
+        }
+        texts {
+            /// The commit that holds the work. It must exist.
+            commit,
+            /// Why there is no commit or file to show. The board displays it.
+            no_evidence,
+            /// What was done, for the log.
+            summary,
+        }
+        lists {
+            /// Files that were written. Each must exist; its size and hash are recorded.
+            wrote,
+        }
+    }
+
+    /// Checks a done task's evidence again. What no longer holds is in `evidence.problems`.
+    pub struct VerifyTask {
+        required {
+            /// The task.
+            id: String,
+        }
+    }
+}
+
+impl Evidence {
+    /// Stands for a claim that nothing backs.
+    pub(crate) fn lacking(reason: impl Into<String>) -> Self {
+        Self { reason: Some(reason.into()), ..Self::default() }
+    }
+
+    /// The evidence in a line, as the board shows it.
+    pub fn summary(&self) -> String {
+        if !self.problems.is_empty() {
+            return format!("no longer holds: {}", self.problems.join("; "));
+        }
+        let mut parts = Vec::new();
+        if !self.approved_by.is_empty() {
+            parts.push(format!("approved by {}", self.approved_by.join(" and ")));
+        }
+        parts.extend(self.commit.iter().map(|commit| format!("commit {}", short(commit))));
+        parts.extend(self.files.iter().map(|file| format!("wrote {}", file.path)));
+        parts.extend(self.reason.iter().map(|reason| format!("unverified: {reason}")));
+        parts.join(", ")
+    }
+}
+
+/// The start of a commit's hash, as git abbreviates it.
+pub(crate) fn short(commit: &str) -> &str {
+    commit.get(..7).unwrap_or(commit)
+}
+
+impl Reader<'_> {
+    /// The full hash of a revision that somebody offers as evidence.
+    pub fn proven_commit(&self, revision: &str) -> Result<String> {
+        self.observe(format!("commit {revision}"), || {
+            let refuse = |message: String, hint| Error::new(ErrorCode::NoEvidence, message, hint);
+            let Some(repository) = self.workspace.repository() else {
+                let message = "there is no git repository here, so no commit can be checked";
+                return Err(refuse(message.into(), "Name a file with --wrote instead."));
+            };
+            repository.resolve(revision.trim())?.ok_or_else(|| {
+                let message = format!("the commit {:?} does not exist", text::clip(revision, 80));
+                refuse(message, "Commit the work first, and check the name with `git log`.")
+            })
+        })
+    }
+
+    /// The size and hash of each file that somebody claims to have written.
+    pub fn proven_files(&self, typed: &[String]) -> Result<Vec<FileEvidence>> {
+        let mut files = Vec::new();
+        for typed in typed {
+            let place = self.locate(typed)?;
+            let look = || self.workspace.fingerprint(&place.path, place.worktree.as_deref());
+            let file = self.observe(format!("file {}", place.path), look)?.ok_or_else(|| {
+                let (fault, hint) = match place.kind {
+                    PathKind::Folder => ("is a folder", "Name each file that you wrote."),
+                    _ => ("does not exist", "Write it first, or correct the path."),
+                };
+                Error::new(ErrorCode::NoEvidence, format!("{typed} {fault}"), hint)
+            })?;
+            if !files.contains(&file) {
+                files.push(file);
+            }
+        }
+        Ok(files)
+    }
+}
+
+impl FinishTask {
+    pub(crate) fn apply(&self, change: &mut Change) -> Result<Task> {
+        let mut task = change.find::<TaskRecord>(&self.id)?;
+        let id = task.id();
+        if task.pair.is_some() && !task.status.is_closed() {
+            let hint = format!("Use `calc review approve {id}` or `calc review reject {id}`.");
+            let message = format!("{id} is a review, which ends with a verdict");
+            return Err(Error::new(ErrorCode::WrongState, message, hint));
+        }
+        let allowed: &[_] = match &task.assignee {
+            _ if change.actor.is_person() => &[Todo, Doing, Blocked, NeedsHuman, Review],
+            Some(assignee) if !change.actor.answers_to(assignee) => &[Doing, Blocked],
+            _ if task.owner.is_none() && task.former_owners.contains(&change.actor.handle) => &[],
+            _ => &[Todo, Doing, Blocked],
+        };
+        let account = self.summary.as_deref().or(self.no_evidence.as_deref());
+        change.check_report(&task, allowed, "finished", account)?;
+        if !change.actor.is_person() {
+            check_not_rejected(change, &task)?;
+        }
+        let evidence = self.evidence(change, &id)?;
+        let summary = text::optional(self.summary.as_deref()).unwrap_or_default();
+        let mut entry = change.new_entry(LogKind::Done, &[&task], summary);
+        (entry.commit, entry.files) = (evidence.commit.clone(), evidence.files.clone());
+        entry.unverified = evidence.reason.clone();
+        if change.actor.agent != crate::base::actor::HAND_EDIT {
+            task.owner.get_or_insert_with(|| change.actor.clone());
+        }
+        task.worktree = match self.wrote.first() {
+            Some(file) => change.locate(file)?.worktree,
+            None => change.worktree()?,
+        };
+        task.evidence = Some(evidence);
+        task.set_status(Done, None);
+        change.close(&mut task)?;
+        change.enter(entry)?;
+        task.view(change)
+    }
+
+    fn evidence(&self, reader: &Reader, id: &str) -> Result<Evidence> {
+        let commit = self.commit.as_ref().map(|commit| reader.proven_commit(commit)).transpose()?;
+        let files = reader.proven_files(&self.wrote)?;
+        if commit.is_some() || !files.is_empty() {
+            return Ok(Evidence { verified: true, commit, files, ..Evidence::default() });
+        }
+        text::optional(self.no_evidence.as_deref()).map(Evidence::lacking).ok_or_else(|| {
+            let hint =
+                "Add --commit REV or --wrote PATH, or say why not with --no-evidence REASON.";
+            Error::new(ErrorCode::NoEvidence, format!("nothing shows that {id} is done"), hint)
+        })
+    }
+}
+
+/// A rejection is answered by another review, not by the author calling the work done.
+fn check_not_rejected(reader: &Reader, task: &TaskRecord) -> Result<()> {
+    let is_rejection = |stage: &TaskRecord| {
+        stage.pair.as_ref().is_some_and(|pair| pair.verdict == Some(Verdict::Rejected))
+    };
+    let Some(review) = reader.stages_of(task)?.into_iter().find(is_rejection) else {
+        return Ok(());
+    };
+    let id = task.id();
+    Err(Error::new(
+        ErrorCode::WrongState,
+        format!("{id} was rejected in {}", review.id()),
+        format!(
+            "Address the findings and run `calc task submit {id}`, \
+             or dispute them with `calc task escalate {id} REASON`."
+        ),
+    ))
+}
+
+impl VerifyTask {
+    pub(crate) fn apply(&self, change: &mut Change) -> Result<Task> {
+        let mut task = change.find::<TaskRecord>(&self.id)?;
+        if task.status != Done {
+            let message = format!("{} is not done, so there is nothing to verify", task.id());
+            let hint = "`calc task list --status done` shows the tasks that are.";
+            return Err(Error::new(ErrorCode::WrongState, message, hint));
+        }
+        let mut evidence = task.evidence.take().unwrap_or_default();
+        let look = || problems(change, &evidence, task.worktree.as_deref());
+        evidence.problems = change.observe("problems", look)?;
+        let has_any = evidence.commit.is_some() || !evidence.files.is_empty();
+        evidence.verified = has_any && evidence.problems.is_empty();
+        evidence.checked_at = Some(change.now);
+        task.evidence = Some(evidence);
+        change.finish_task(Topic::TASK_VERIFIED, task)
+    }
+}
+
+fn problems(reader: &Reader, evidence: &Evidence, worktree: Option<&str>) -> Result<Vec<String>> {
+    let mut problems = Vec::new();
+    if let Some(commit) = &evidence.commit {
+        let fault = match reader.workspace.repository() {
+            None => Some("cannot be checked without a git repository"),
+            Some(git) if git.resolve(commit)?.is_none() => Some("no longer exists"),
+            Some(git) if !evidence.snapshot && !git.is_reachable(commit)? => {
+                Some("is on no branch")
+            }
+            Some(_) => None,
+        };
+        problems.extend(fault.map(|fault| format!("commit {} {fault}", short(commit))));
+    }
+    for recorded in &evidence.files {
+        let (path, size) = (&recorded.path, recorded.size);
+        match reader.workspace.fingerprint(path, worktree)? {
+            None => problems.push(format!("{path} is missing")),
+            Some(found) if found != *recorded => {
+                problems
+                    .push(format!("{path} has changed ({size} bytes then, {} now)", found.size));
+            }
+            Some(_) => {}
+        }
+    }
+    Ok(problems)
+}

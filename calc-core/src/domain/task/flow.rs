@@ -1,0 +1,212 @@
+//! Setting a task aside, and bringing it back.
+
+use super::TaskStatus::{self, Blocked, Doing, Done, Dropped, NeedsHuman, Review, Todo};
+use super::note::NoteKind;
+use super::record::{TaskRecord, lists_of, owned_by};
+use crate::base::text;
+use crate::kernel::change::Change;
+use crate::kernel::reader::Named;
+use crate::kernel::topics::Topic;
+use crate::{Error, ErrorCode, Result, Task};
+
+input! {
+    /// Marks a task as held up by something that is not a task. Its owner keeps it.
+    pub struct BlockTask {
+        required {
+            /// The task.
+            id: String,
+            /// What it is waiting for.
+            reason: String,
+        }
+    }
+
+    /// Moves a task to Needs Human.
+    pub struct EscalateTask {
+        required {
+            /// The task.
+            id: String,
+            /// What a person must answer or do.
+            reason: String,
+        }
+    }
+
+    /// Answers a task in Needs Human. It returns to its owner, or to the queue if it has none.
+    pub struct AnswerTask {
+        required {
+            /// The task.
+            id: String,
+            /// The answer.
+            text: String,
+        }
+    }
+
+    /// Brings back a task that is closed, blocked or waiting for a person.
+    pub struct ReopenTask {
+        required {
+            /// The task.
+            id: String,
+        }
+        texts {
+            /// Why; kept as a comment.
+            reason,
+        }
+    }
+
+    /// Gives a task up. It stays findable, and no longer holds up others.
+    pub struct DropTask {
+        required {
+            /// The task.
+            id: String,
+        }
+        texts {
+            /// Why.
+            reason,
+        }
+    }
+}
+
+fn set_aside(change: &mut Change, id: &str, status: TaskStatus, reason: &str) -> Result<Task> {
+    let reason = text::required("reason", reason)?;
+    let mut task = change.find::<TaskRecord>(id)?;
+    let (action, topic) = match status {
+        Blocked => ("blocked", Topic::TASK_BLOCKED),
+        _ => ("escalated", Topic::TASK_ESCALATED),
+    };
+    change.check_report(&task, &[Todo, Doing, Blocked, NeedsHuman], action, Some(&reason))?;
+    task.set_status(status, Some(reason));
+    change.finish_task(topic, task)
+}
+
+impl BlockTask {
+    pub(crate) fn apply(&self, change: &mut Change) -> Result<Task> {
+        set_aside(change, &self.id, Blocked, &self.reason)
+    }
+}
+
+impl EscalateTask {
+    pub(crate) fn apply(&self, change: &mut Change) -> Result<Task> {
+        set_aside(change, &self.id, NeedsHuman, &self.reason)
+    }
+}
+
+impl AnswerTask {
+    pub(crate) fn apply(&self, change: &mut Change) -> Result<Task> {
+        let answer = text::required("answer", &self.text)?;
+        let mut task = change.find::<TaskRecord>(&self.id)?;
+        if !matches!(task.status, NeedsHuman | Blocked) {
+            let message = format!("{} is not waiting for an answer", task.id());
+            let hint = format!("Add a remark with `calc task comment {} TEXT`.", task.id());
+            return Err(Error::new(ErrorCode::WrongState, message, hint));
+        }
+        if let Some(question) = &task.reason {
+            change.add_note(&task.uid, NoteKind::Comment, format!("Asked: {question}"))?;
+        }
+        change.add_note(&task.uid, NoteKind::Answer, answer)?;
+        if task.stale {
+            task.owner = None;
+        }
+        task.set_status(if task.owner.is_some() { Doing } else { Todo }, None);
+        task.offered = true;
+        if let Some(owner) = &task.owner {
+            let (id, actor) = (task.id(), &change.actor.handle);
+            change.notify(
+                &owner.handle,
+                format!("{actor} answered {id}: see `calc task show {id}`"),
+            )?;
+        }
+        change.finish_task(Topic::TASK_ANSWERED, task)
+    }
+}
+
+impl ReopenTask {
+    pub(crate) fn apply(&self, change: &mut Change) -> Result<Task> {
+        let mut task = change.find::<TaskRecord>(&self.id)?;
+        if matches!(task.status, Todo | Doing | Review) {
+            let message = format!("{} is already open", task.id());
+            let hint = "`calc task release` puts a claimed task back in the queue.";
+            return Err(Error::new(ErrorCode::WrongState, message, hint));
+        }
+        if task.pair.is_some() && task.status.is_closed() {
+            let message = format!("{} is a finished review, which stays as it ended", task.id());
+            let hint = "Reopen the task that it reviewed, and submit that again.";
+            return Err(Error::new(ErrorCode::WrongState, message, hint));
+        }
+        if let Some(reason) = text::optional(self.reason.as_deref()) {
+            change.add_note(&task.uid, NoteKind::Comment, reason)?;
+        }
+        if task.status.is_closed() || !task.is_owned_by(&change.actor) {
+            task.owner = None;
+        }
+        task.evidence = None;
+        task.set_status(if task.owner.is_some() { Doing } else { Todo }, None);
+        change.finish_task(Topic::TASK_REOPENED, task)
+    }
+}
+
+impl DropTask {
+    pub(crate) fn apply(&self, change: &mut Change) -> Result<Task> {
+        let mut task = change.find::<TaskRecord>(&self.id)?;
+        task.check_status(&[Todo, Doing, Review, Blocked, NeedsHuman], "dropped")?;
+        task.check_control(&change.actor)?;
+        task.set_status(Dropped, text::optional(self.reason.as_deref()));
+        change.close(&mut task)?;
+        change.withdraw_if_unreviewed(&task)?;
+        task.view(change)
+    }
+}
+
+impl Change<'_> {
+    /// Saves a task that has just become done or dropped, and ends what hung on it.
+    pub fn close(&mut self, task: &mut TaskRecord) -> Result<()> {
+        let (id, status) = (task.id(), task.status);
+        self.save_task(if status == Done { Topic::TASK_DONE } else { Topic::TASK_DROPPED }, task)?;
+        self.drop_open_stages(task, &format!("{id} is {status}"))?;
+        self.release_task_leases(task)?;
+        match &task.owner {
+            Some(owner) => {
+                let notice = format!("{id} is {status}: {} closed it", self.actor.handle);
+                self.notify(&owner.handle, notice)
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Moves each task whose owner has fallen silent to Needs Human.
+    pub fn escalate_stale_tasks(&mut self) -> Result<()> {
+        let Ok(config) = self.sound_config() else { return Ok(()) };
+        let patience = self.observe("stale_after", || Ok(config.settings.stale_after))?;
+        for mut task in self.list::<TaskRecord>(lists_of(Doing)[0]).all()? {
+            let Some(owner) = task.owner.clone().filter(|owner| !owner.is_person()) else {
+                continue;
+            };
+            let seen = self.seen(&owner.handle)?.map(|seen| seen.at);
+            let nearer =
+                seen.filter(|seen| self.now.distance(*seen) < self.now.distance(task.updated_at));
+            let last_sign = nearer.unwrap_or(task.updated_at);
+            let is_silent =
+                owner.handle != self.actor.handle && self.now.distance(last_sign) >= patience;
+            if is_silent && !crate::domain::task::remote_claim::is_held_elsewhere(self, &task)? {
+                let since = last_sign.to_minute();
+                task.set_status(
+                    NeedsHuman,
+                    Some(format!("no sign of {} since {since}", owner.handle)),
+                );
+                task.stale = true;
+                self.save_task(Topic::TASK_STALE, &mut task)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// An owner who comes back before a person has acted simply carries on.
+    pub fn resume_stale_tasks(&mut self) -> Result<()> {
+        for mut task in self.list::<TaskRecord>(&owned_by(&self.actor.handle)).all()? {
+            if task.stale {
+                task.set_status(Doing, None);
+                task.offered = true;
+                self.save_task(Topic::TASK_RESUMED, &mut task)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,88 @@
+//! Passing a task on from an agent that cannot go on.
+
+use super::TaskStatus::{Blocked, Doing, NeedsHuman, Todo};
+use super::note;
+use super::record::TaskRecord;
+use crate::base::text;
+use crate::domain::log::LogKind;
+use crate::domain::routing::{self, Work};
+use crate::kernel::change::Change;
+use crate::kernel::reader::Named;
+use crate::kernel::topics::Topic;
+use crate::{Error, Result, Task, Timestamp};
+
+input! {
+    /// Passes a task, with its checkpoint and its locks, to another agent. Anyone may call it,
+    /// since an agent at its usage limit cannot.
+    pub struct HandOverTask {
+        required {
+            /// The task.
+            id: String,
+        }
+        texts {
+            /// Who takes it. The default is the next best agent by routing.
+            to,
+            /// Why, for the log.
+            reason,
+        }
+        options {
+            /// Gives the present owner no work until then.
+            unavailable_until: Timestamp,
+        }
+    }
+}
+
+impl HandOverTask {
+    pub(crate) fn apply(&self, change: &mut Change) -> Result<Task> {
+        let mut task = change.find::<TaskRecord>(&self.id)?;
+        let id = task.id();
+        let is_meant_for_somebody = task.assignee.is_some();
+        let allowed = [Doing, Blocked, NeedsHuman, Todo];
+        task.check_status(&allowed[..if is_meant_for_somebody { 4 } else { 3 }], "handed over")?;
+        let from = match (&task.owner, &task.assignee) {
+            (None, Some(assignee)) => Some(change.identity_of(assignee)?),
+            (owner, _) => owner.clone(),
+        };
+        if let (Some(from), Some(until)) = (&from, self.unavailable_until) {
+            change.set_unavailable(&from.agent, Some(until))?;
+        }
+        let name = match self.to.as_deref().filter(|to| !to.eq_ignore_ascii_case("auto")) {
+            Some(to) => change.recipient(to)?,
+            None => change.observe("routed to", || {
+                let mut work = Work::of(&task);
+                work.leaving = from.as_ref().map(|from| from.agent.as_str());
+                Ok(routing::choose(change, &work)?.agent)
+            })?,
+        };
+        let mut to = change.identity_of(&name)?;
+        if to.handle == change.actor.handle {
+            to = change.actor.clone();
+        }
+        if task.is_owned_by(&to) {
+            let hint = "Name another agent, or leave out --to to let routing choose.";
+            return Err(Error::invalid(format!("{name} already has {id}"), hint));
+        }
+        change.check_not_author(&task, &to)?;
+        change.pass_leases(&task, &to)?;
+        let mut entry = change.new_entry(LogKind::Handover, &[&task], self.account(change, &task)?);
+        entry.to = Some(name.clone());
+        task.assignee = Some(name.clone());
+        if task.status != Todo {
+            change.give(&mut task, to)?;
+        }
+        change.save_task(Topic::TASK_HANDED_OVER, &mut task)?;
+        change.enter(entry)?;
+        change.notify(&name, format!("{id} was handed over to you: see `calc task show {id}`"))?;
+        task.view(change)
+    }
+
+    fn account(&self, change: &Change, task: &TaskRecord) -> Result<String> {
+        let from = task.owner.iter().map(|owner| format!("From {}.", owner.handle));
+        let checkpoint = note::latest_checkpoints(change, &task.uid)?.into_iter().map(|note| {
+            let label = if note.automatic { "Automatic" } else { "Last" };
+            format!("{label} checkpoint: {}", text::clip(&note.text, 2000))
+        });
+        let parts = from.chain(text::optional(self.reason.as_deref())).chain(checkpoint);
+        Ok(parts.collect::<Vec<_>>().join("\n"))
+    }
+}

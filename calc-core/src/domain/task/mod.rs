@@ -1,0 +1,157 @@
+//! Tasks: the units of work on the board.
+
+use crate::kernel::reader::{Named, Reader};
+use crate::{Evidence, Finding, LogEntry, Note, Result, Timestamp, Verdict};
+
+pub(crate) mod claim;
+pub(crate) mod edit;
+pub(crate) mod evidence;
+pub(crate) mod flow;
+pub(crate) mod handover;
+pub(crate) mod note;
+pub(crate) mod query;
+pub(crate) mod record;
+pub(crate) mod remote_claim;
+
+use record::TaskRecord;
+
+/// The priority of a task that was given none. 0 is the most urgent.
+pub(crate) const DEFAULT_PRIORITY: u8 = 2;
+pub(crate) const LOWEST_PRIORITY: u8 = 4;
+
+choice! {
+    /// Where a task stands.
+    #[derive(Default)]
+    pub enum TaskStatus as "status" {
+        /// In the queue.
+        #[default]
+        Todo = "todo",
+        /// Claimed.
+        Doing = "doing",
+        /// Submitted, and waiting for its review.
+        Review = "review",
+        /// Held up by something that is not a task.
+        Blocked = "blocked",
+        /// Waiting for a person.
+        NeedsHuman = "needs_human",
+        /// Finished.
+        Done = "done",
+        /// Given up.
+        Dropped = "dropped",
+    }
+}
+
+impl TaskStatus {
+    /// Whether the task is done or dropped. Either frees the tasks that come after it.
+    pub fn is_closed(self) -> bool {
+        matches!(self, Self::Done | Self::Dropped)
+    }
+}
+
+output! {
+    /// A unit of work.
+    pub struct Task {
+        /// Such as `T-001`, or `T-001-R` for its review.
+        id: String,
+        /// What is to be done, in a line.
+        title: String,
+        /// The details; empty if there are none.
+        body: String,
+        /// Where it stands.
+        status: TaskStatus,
+        /// The handle that has it, or that finished it.
+        owner: Option<String>,
+        /// The linked worktree that it was claimed in.
+        worktree: Option<String>,
+        /// The agent that it is meant for.
+        assignee: Option<String>,
+        /// Its tags, without `#`.
+        tags: Vec<String>,
+        /// The tasks that must close before it is ready.
+        after: Vec<String>,
+        /// From 0, the most urgent, to 4.
+        priority: u8,
+        /// The files that it concerns.
+        files: Vec<String>,
+        /// Whether it is in the queue and waits on nothing.
+        ready: bool,
+        /// Why it is blocked, dropped, or waiting for a person.
+        reason: Option<String>,
+        /// The id of its latest review.
+        review: Option<String>,
+        /// The ids of its latest review and of the further stages that came with it.
+        stages: Vec<String>,
+        /// In a review or a stage: the task under review.
+        review_of: Option<String>,
+        /// In a review or a stage: how it ended.
+        verdict: Option<Verdict>,
+        /// The commit under review, or last reviewed.
+        commit: Option<String>,
+        /// What backs it being done.
+        evidence: Option<Evidence>,
+        /// The task that it is a part of. That blocks nothing.
+        parent: Option<String>,
+        /// Its ids in the boards that it was imported from. They work wherever an id does.
+        aliases: Vec<String>,
+        /// Who added it.
+        created_by: String,
+        /// When it was added.
+        created_at: Timestamp,
+        /// When it last changed.
+        updated_at: Timestamp,
+        /// Its checkpoints, comments and answers, oldest first. Empty in a list of tasks.
+        notes: Vec<Note>,
+        /// What its reviews found. Empty in a list of tasks.
+        findings: Vec<Finding>,
+        /// The log's entries about it. Empty in a list of tasks.
+        log: Vec<LogEntry>,
+    }
+}
+
+impl TaskRecord {
+    /// The task as a row of a list.
+    pub fn brief(self, reader: &Reader) -> Result<Task> {
+        let stages = self.stages.iter().map(|uid| reader.load::<Self>(uid));
+        let stages = stages.collect::<Result<Vec<_>>>()?;
+        let pinned = self.pair.as_ref().or(stages.first().and_then(|stage| stage.pair.as_ref()));
+        Ok(Task {
+            id: self.id(),
+            ready: self.is_ready(),
+            after: reader.ids_of::<Self>(&self.after)?,
+            parent: reader.id_of::<Self>(self.parent.as_ref())?,
+            review: stages.first().map(Named::id),
+            review_of: reader.id_of::<Self>(self.pair.as_ref().map(|pair| &pair.of))?,
+            verdict: self.pair.as_ref().and_then(|pair| pair.verdict),
+            commit: pinned.and_then(|pair| pair.head.clone()),
+            stages: stages.iter().map(Named::id).collect(),
+            owner: self.owner.map(|owner| owner.handle),
+            worktree: self.worktree,
+            title: self.title,
+            body: self.body,
+            status: self.status,
+            assignee: self.assignee,
+            tags: self.tags,
+            priority: self.priority,
+            files: self.files,
+            reason: self.reason,
+            evidence: self.evidence,
+            aliases: self.aliases,
+            created_by: self.created_by,
+            created_at: self.created_at,
+            updated_at: self.updated_at,
+            notes: Vec::new(),
+            findings: Vec::new(),
+            log: Vec::new(),
+        })
+    }
+
+    /// The task with all that this reader may see about it.
+    pub fn view(self, reader: &Reader) -> Result<Task> {
+        Ok(Task {
+            notes: note::visible(reader, &self.uid)?,
+            findings: crate::domain::review::finding::about(reader, &self)?,
+            log: crate::domain::log::about(reader, &self.uid)?,
+            ..self.brief(reader)?
+        })
+    }
+}

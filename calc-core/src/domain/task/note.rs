@@ -1,0 +1,224 @@
+//! What is written on a task as it goes: checkpoints, comments and a person's answers.
+
+use serde::{Deserialize, Serialize};
+
+use super::TaskStatus;
+use super::record::TaskRecord;
+use crate::base::ids::Uid;
+use crate::base::text;
+use crate::kernel::change::Change;
+use crate::kernel::reader::{Named, Reader};
+use crate::kernel::state::{Listings, Record, State, sortable};
+use crate::kernel::topics::Topic;
+use crate::{Result, Task, Timestamp};
+
+choice! {
+    /// Why a note was written.
+    #[derive(Default)]
+    pub enum NoteKind as "kind of note" {
+        /// Where the work stands, for whoever resumes it.
+        Checkpoint = "checkpoint",
+        /// A remark.
+        #[default]
+        Comment = "comment",
+        /// The answer to what the task needed a person for.
+        Answer = "answer",
+    }
+}
+
+output! {
+    /// Something written on a task.
+    pub struct Note {
+        /// The id of the task.
+        task: String,
+        /// Why it was written.
+        kind: NoteKind,
+        /// The handle that wrote it.
+        by: String,
+        /// When.
+        at: Timestamp,
+        /// What it says.
+        text: String,
+        /// The files that it names as changed.
+        files: Vec<String>,
+        /// Whether a hook wrote it, and not the agent.
+        automatic: bool,
+    }
+}
+
+input! {
+    /// Records where the work on a task stands, so that another agent could resume it.
+    pub struct Checkpoint {
+        required {
+            /// The task.
+            id: String,
+            /// What is done, what is next, and any traps.
+            text: String,
+        }
+        lists {
+            /// Files changed so far. In a shared working tree, a submit takes these.
+            files,
+        }
+        flags {
+            /// A hook writes it, unasked. It replaces the caller's last such one, and hides no other.
+            automatic,
+        }
+    }
+
+    /// Adds a remark to anybody's task.
+    pub struct CommentOnTask {
+        required {
+            /// The task.
+            id: String,
+            /// The remark.
+            text: String,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct NoteRecord {
+    pub uid: Uid,
+    pub number: u64,
+    pub task: Uid,
+    pub kind: NoteKind,
+    pub by: String,
+    pub at: Timestamp,
+    pub text: String,
+    pub files: Vec<String>,
+    pub automatic: bool,
+}
+
+fn notes_on(task: &str) -> String {
+    format!("notes/{task}")
+}
+
+impl Record for NoteRecord {
+    const KIND: &'static str = "note";
+
+    fn uid(&self) -> &str {
+        &self.uid
+    }
+
+    fn number(&self) -> u64 {
+        self.number
+    }
+
+    fn list_in(&self, lists: &mut Listings) {
+        lists.add(notes_on(&self.task), sortable(self.number));
+    }
+}
+
+impl NoteRecord {
+    /// `None` while a blind review keeps it from this reader.
+    pub fn view(self, reader: &Reader) -> Result<Option<Note>> {
+        if self.kind == NoteKind::Checkpoint && reader.is_blind_to(&self.task, &self.by)? {
+            return Ok(None);
+        }
+        let Self { kind, by, at, text, files, task, automatic, .. } = self;
+        let task = reader.id_of::<TaskRecord>(Some(&task))?.unwrap_or_default();
+        Ok(Some(Note { task, kind, by, at, text, files, automatic }))
+    }
+}
+
+/// The notes on a task that this reader may see, oldest first.
+pub(crate) fn visible(reader: &Reader, task: &str) -> Result<Vec<Note>> {
+    let notes = reader.list::<NoteRecord>(&notes_on(task));
+    notes.filter_map(|note| note.and_then(|note| note.view(reader)).transpose()).collect()
+}
+
+/// The latest note of a kind, whoever may see it.
+pub(crate) fn latest(state: &State, task: &str, kind: NoteKind) -> Result<Option<NoteRecord>> {
+    let notes = state.newest::<NoteRecord>(&notes_on(task));
+    Ok(notes.first_where(1, |note| Ok(note.kind == kind))?.pop())
+}
+
+/// The latest checkpoint that an agent wrote, then any automatic one since, whoever may see them.
+pub(crate) fn latest_checkpoints(state: &State, task: &str) -> Result<Vec<NoteRecord>> {
+    let notes = state.newest::<NoteRecord>(&notes_on(task));
+    let mut found =
+        notes.first_where(1, |note| Ok(note.kind == NoteKind::Checkpoint && !note.automatic))?;
+    found.extend(latest(state, task, NoteKind::Checkpoint)?.filter(|note| note.automatic));
+    Ok(found)
+}
+
+impl Change<'_> {
+    pub fn add_note(&mut self, task: &str, kind: NoteKind, text: String) -> Result<()> {
+        let note = self.new_note(task, kind, text)?;
+        let topic = match kind {
+            NoteKind::Checkpoint => Topic::TASK_CHECKPOINT,
+            NoteKind::Comment => Topic::TASK_COMMENT,
+            NoteKind::Answer => Topic::TASK_ANSWER,
+        };
+        self.save(topic, &note)
+    }
+
+    pub fn new_note(&mut self, task: &str, kind: NoteKind, text: String) -> Result<NoteRecord> {
+        Ok(NoteRecord {
+            uid: self.new_uid::<NoteRecord>(),
+            number: self.next_number::<NoteRecord>()?,
+            task: task.to_owned(),
+            kind,
+            by: self.actor.handle.clone(),
+            at: self.now,
+            text,
+            files: Vec::new(),
+            automatic: false,
+        })
+    }
+
+    /// Checks that the actor may report on the task. A former owner is refused like anyone
+    /// else, but what it had to say about its work is kept on the task.
+    pub fn check_report(
+        &mut self,
+        task: &TaskRecord,
+        allowed: &[TaskStatus],
+        action: &str,
+        account: Option<&str>,
+    ) -> Result<()> {
+        let was_owner = task.former_owners.contains(&self.actor.handle);
+        let checked = task.check_control(&self.actor);
+        let Err(mut refusal) = checked.and_then(|()| task.check_status(allowed, action)) else {
+            return Ok(());
+        };
+        if let Some(account) = text::optional(account).filter(|_| was_owner) {
+            self.add_note(&task.uid, NoteKind::Checkpoint, account)?;
+            self.keep_if_refused = true;
+            refusal.message += &format!("; your account is kept as a note on {}", task.id());
+        }
+        Err(refusal)
+    }
+}
+
+impl Checkpoint {
+    pub(crate) fn apply(&self, change: &mut Change) -> Result<Task> {
+        use TaskStatus::{Blocked, Doing, NeedsHuman, Review};
+        let text = text::required("checkpoint", &self.text)?;
+        let mut task = change.find::<TaskRecord>(&self.id)?;
+        let allowed = [Doing, Review, Blocked, NeedsHuman];
+        change.check_report(&task, &allowed, "given a checkpoint", Some(&text))?;
+        let mut note = change.new_note(&task.uid, NoteKind::Checkpoint, text)?;
+        note.files = change.paths(&self.files)?;
+        note.automatic = self.automatic;
+        if self.automatic {
+            let notes = change.newest::<NoteRecord>(&notes_on(&task.uid));
+            let earlier =
+                notes.first_where(1, |earlier| Ok(earlier.automatic && earlier.by == note.by))?;
+            earlier.iter().try_for_each(|earlier| change.remove(Topic::INTERNAL, earlier))?;
+        }
+        change.save(Topic::TASK_CHECKPOINT, &note)?;
+        text::add_new(&mut task.touched, note.files);
+        task.offered = false;
+        change.finish_task(Topic::TASK_UPDATED, task)
+    }
+}
+
+impl CommentOnTask {
+    pub(crate) fn apply(&self, change: &mut Change) -> Result<Task> {
+        let text = text::required("comment", &self.text)?;
+        let task = change.find::<TaskRecord>(&self.id)?;
+        change.add_note(&task.uid, NoteKind::Comment, text)?;
+        task.view(change)
+    }
+}

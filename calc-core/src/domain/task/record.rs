@@ -1,0 +1,266 @@
+//! A task as it is stored, and what follows from any change to one.
+
+use serde::{Deserialize, Serialize};
+
+use super::TaskStatus;
+use crate::base::actor::Identity;
+use crate::base::ids::{self, Uid};
+use crate::domain::review::Pair;
+use crate::kernel::change::Change;
+use crate::kernel::reader::Named;
+use crate::kernel::state::{Listings, Record, State, sortable, sortable_time};
+use crate::kernel::topics::Topic;
+use crate::{Error, ErrorCode, Evidence, Result, Task, Timestamp};
+
+/// Queued tasks that wait on nothing, best first.
+pub(crate) const READY: &str = "tasks/ready";
+/// Queued tasks that wait on another task.
+pub(crate) const WAITING: &str = "tasks/waiting";
+
+/// The lists that hold every task of a status. Closed tasks are in the order that they closed.
+pub(crate) fn lists_of(status: TaskStatus) -> &'static [&'static str] {
+    match status {
+        TaskStatus::Todo => &[READY, WAITING],
+        TaskStatus::Doing => &["tasks/doing"],
+        TaskStatus::Review => &["tasks/review"],
+        TaskStatus::Blocked => &["tasks/blocked"],
+        TaskStatus::NeedsHuman => &["tasks/needs_human"],
+        TaskStatus::Done => &["tasks/done"],
+        TaskStatus::Dropped => &["tasks/dropped"],
+    }
+}
+
+/// Ready tasks meant for `assignee`, or for anyone.
+pub(crate) fn ready_for(assignee: Option<&str>) -> String {
+    format!("ready-for/{}", assignee.unwrap_or_default())
+}
+
+/// A handle's open tasks.
+pub(crate) fn owned_by(handle: &str) -> String {
+    format!("owned/{handle}")
+}
+
+pub(crate) fn dependents_of(uid: &str) -> String {
+    format!("dependents/{uid}")
+}
+
+pub(crate) fn known_as(alias: &str) -> String {
+    format!("alias/{}", crate::base::text::one_line(alias, 200).to_lowercase())
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct TaskRecord {
+    pub uid: Uid,
+    /// A review shares the number of the task that it reviews.
+    pub number: u64,
+    /// `R`, `R2` and so on in a review; otherwise empty.
+    pub suffix: String,
+    pub title: String,
+    pub body: String,
+    pub status: TaskStatus,
+    pub priority: u8,
+    pub tags: Vec<String>,
+    pub files: Vec<String>,
+    pub after: Vec<Uid>,
+    /// Some task in `after` is still open.
+    pub waiting: bool,
+    pub parent: Option<Uid>,
+    pub aliases: Vec<String>,
+    /// An estimate of what doing it means reading.
+    pub tokens: Option<u64>,
+    pub assignee: Option<String>,
+    pub owner: Option<Identity>,
+    /// It was put into its owner's hands, and the owner has not taken it up yet.
+    pub offered: bool,
+    pub former_owners: Vec<String>,
+    pub worktree: Option<String>,
+    /// The commit that the work started from.
+    pub base: Option<String>,
+    /// Files that the work is known to have changed.
+    pub touched: Vec<String>,
+    pub reason: Option<String>,
+    /// It needs a person only because its owner fell silent.
+    pub stale: bool,
+    pub evidence: Option<Evidence>,
+    /// How often it was submitted.
+    pub round: u32,
+    /// The latest round's review, then its further stages.
+    pub stages: Vec<Uid>,
+    pub pair: Option<Pair>,
+    pub created_by: String,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+    pub closed_at: Option<Timestamp>,
+}
+
+impl Record for TaskRecord {
+    const KIND: &'static str = "task";
+
+    fn uid(&self) -> &str {
+        &self.uid
+    }
+
+    fn number(&self) -> u64 {
+        self.number
+    }
+
+    fn list_in(&self, lists: &mut Listings) {
+        let place = format!("{}{}", sortable(self.number), self.suffix);
+        let rank = match self.status.is_closed() {
+            true => format!("{}{place}", sortable_time(self.closed_at.unwrap_or_default())),
+            false => format!("{}{place}", self.priority),
+        };
+        let is_waiting = self.status == TaskStatus::Todo && self.waiting;
+        lists.add_counted(if is_waiting { WAITING } else { lists_of(self.status)[0] }, &rank);
+        lists.add(Self::by_id(), self.id());
+        if self.is_ready() {
+            lists.add_counted(ready_for(self.assignee.as_deref()), &rank);
+        }
+        if let Some(owner) = self.owner.as_ref().filter(|_| !self.status.is_closed()) {
+            lists.add_counted(owned_by(&owner.handle), &rank);
+        }
+        for dependency in &self.after {
+            lists.add(dependents_of(dependency), &place);
+        }
+        for alias in &self.aliases {
+            lists.add(known_as(alias), &place);
+        }
+    }
+}
+
+impl Named for TaskRecord {
+    const PREFIX: char = 'T';
+    const LISTED_BY: &'static str = "calc task list";
+
+    fn id(&self) -> String {
+        let id = ids::display(Self::PREFIX, self.number);
+        if self.suffix.is_empty() { id } else { format!("{id}-{}", self.suffix) }
+    }
+
+    fn by_other_name(state: &State, name: &str) -> Result<Option<Self>> {
+        state.list(&known_as(name)).next().transpose()
+    }
+}
+
+impl TaskRecord {
+    pub fn is_ready(&self) -> bool {
+        self.status == TaskStatus::Todo && !self.waiting
+    }
+
+    pub fn is_owned_by(&self, actor: &Identity) -> bool {
+        self.owner.as_ref().is_some_and(|owner| owner.handle == actor.handle)
+    }
+
+    /// The tasks in `after` that are still open.
+    pub fn open_dependencies(&self, state: &State) -> Result<Vec<Self>> {
+        let mut open = Vec::new();
+        for uid in &self.after {
+            open.extend(state.get::<Self>(uid)?.filter(|task| !task.status.is_closed()));
+        }
+        Ok(open)
+    }
+
+    /// Refuses unless the task has one of these statuses. `action` completes "cannot be …".
+    pub fn check_status(&self, allowed: &[TaskStatus], action: &str) -> Result<()> {
+        if allowed.contains(&self.status) {
+            return Ok(());
+        }
+        let id = self.id();
+        let (state, hint) = match self.status {
+            TaskStatus::Todo => {
+                ("in the queue", format!("Claim it first: `calc task claim {id}`."))
+            }
+            TaskStatus::Doing => ("in progress", format!("`calc task show {id}` says who has it.")),
+            TaskStatus::Review => {
+                ("in review", format!("Its review ends it: `calc review show {id}`."))
+            }
+            TaskStatus::Blocked => ("blocked", format!("`calc task reopen {id}` unblocks it.")),
+            TaskStatus::NeedsHuman => {
+                let hint = format!("Use `calc task answer {id} TEXT` or `calc task reopen {id}`.");
+                ("waiting for a person", hint)
+            }
+            TaskStatus::Done | TaskStatus::Dropped => {
+                (self.status.as_str(), format!("`calc task reopen {id}` brings it back."))
+            }
+        };
+        let message = format!("{id} is {state}, so it cannot be {action}");
+        Err(Error::new(ErrorCode::WrongState, message, hint))
+    }
+
+    /// Refuses unless the task is the actor's or nobody's, or the actor is a person.
+    pub fn check_control(&self, actor: &Identity) -> Result<()> {
+        match &self.owner {
+            Some(owner) if owner.handle != actor.handle && !actor.is_person() => {
+                let (id, owner) = (self.id(), &owner.handle);
+                Err(Error::new(
+                    ErrorCode::NotYours,
+                    format!("{id} belongs to {owner}, not to {}", actor.handle),
+                    format!(
+                        "Ask with `calc ask {owner} TEXT`. If {owner} has stopped, \
+                         `calc task handover {id}` passes it on."
+                    ),
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Moves it to a status, dropping what explained the old one.
+    pub fn set_status(&mut self, status: TaskStatus, reason: Option<String>) {
+        (self.status, self.reason, self.stale) = (status, reason, false);
+    }
+}
+
+impl Change<'_> {
+    /// Saves a task and brings everything that depends on it into line.
+    pub fn save_task(&mut self, topic: Topic, task: &mut TaskRecord) -> Result<()> {
+        let before = self.get::<TaskRecord>(&task.uid)?.unwrap_or_default();
+        let is_closed = task.status.is_closed();
+        task.updated_at = self.now;
+        task.closed_at = is_closed.then(|| task.closed_at.unwrap_or(self.now));
+        task.waiting = !task.open_dependencies(self)?.is_empty();
+        task.offered &= task.status == TaskStatus::Doing;
+        if let Some(owner) = before.owner.as_ref().filter(|owner| !task.is_owned_by(owner)) {
+            crate::base::text::add_new(&mut task.former_owners, [owner.handle.clone()]);
+            if !before.status.is_closed() {
+                let (id, actor) = (task.id(), &self.actor.handle);
+                let notice = format!("{id} is no longer yours: {actor} took it off you");
+                self.notify(&owner.handle, notice)?;
+            }
+        }
+        self.save(topic, task)?;
+        if task.assignee.is_some() && task.assignee != before.assignee {
+            // It repeats the assignee, so that a late reader sees this one and not a later one.
+            let mut assigned = self.difference(Topic::TASK_ASSIGNED, task)?;
+            assigned.set.insert("assignee".to_owned(), task.assignee.clone().into());
+            self.emit(assigned)?;
+        }
+        if before.status == TaskStatus::Review && task.status != TaskStatus::Review {
+            self.release_held_entries(&task.uid)?;
+        }
+        if before.status == TaskStatus::NeedsHuman && task.status != before.status && !before.stale
+        {
+            self.forgive_runs(task)?;
+        }
+        if before.status.is_closed() != is_closed {
+            self.update_dependents(&task.uid)?;
+        }
+        Ok(())
+    }
+
+    /// Like `save_task`, as the last step of an operation that returns the task.
+    pub fn finish_task(&mut self, topic: Topic, mut task: TaskRecord) -> Result<Task> {
+        self.save_task(topic, &mut task)?;
+        task.view(self)
+    }
+
+    pub fn update_dependents(&mut self, uid: &str) -> Result<()> {
+        for mut dependent in self.list::<TaskRecord>(&dependents_of(uid)).all()? {
+            dependent.waiting = !dependent.open_dependencies(self)?.is_empty();
+            let topic = if dependent.is_ready() { Topic::TASK_READY } else { Topic::TASK_WAITING };
+            self.save(topic, &dependent)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,177 @@
+//! Adding another tool's log entries, decisions and objective to a store.
+
+use std::collections::HashMap;
+
+use super::draft::{Draft, split_title};
+use super::tally::Tally;
+use crate::base::ids::Uid;
+use crate::base::text;
+use crate::domain::decision::DecisionRecord;
+use crate::domain::log::HandoffRecord;
+use crate::domain::objective::ObjectiveRecord;
+use crate::kernel::change::Change;
+use crate::kernel::topics::Topic;
+use crate::{LogKind, Result, SetObjective, Timestamp};
+
+/// Decisions with these statuses were never in force, or no longer are.
+const NOT_IN_FORCE: [&str; 5] = ["proposed", "rejected", "deprecated", "superseded", "withdrawn"];
+
+/// A log entry or a decision.
+#[derive(Default)]
+pub(crate) struct DraftEntry {
+    pub uid: Uid,
+    /// Its file and line, for warnings.
+    pub origin: String,
+    pub title: String,
+    pub body: String,
+    pub by: Option<String>,
+    pub at: Option<Timestamp>,
+    /// A decision's status, in the source's word.
+    pub standing: Option<String>,
+    /// A decision's number in the source, as are the next two.
+    pub number: Option<u32>,
+    pub supersedes: Option<u32>,
+    pub superseded_by: Option<u32>,
+}
+
+impl DraftEntry {
+    fn check_size(&self) -> Result<()> {
+        match self.title.len() + self.body.len() {
+            0..=text::MAX_TEXT_BYTES => Ok(()),
+            _ => Err(text::too_large(&format!("{}: a text", self.origin))),
+        }
+    }
+
+    /// Whom it names as its author, or the agent that its heading starts with.
+    fn author(&self, change: &Change) -> String {
+        let first = text::words(&self.title).next().unwrap_or_default();
+        let name = self.by.as_deref().or(change.config().agent_named(&first));
+        let who = name.and_then(|name| change.identity_of(&text::one_line(name, 100)).ok());
+        who.unwrap_or_else(|| change.actor.clone()).handle
+    }
+
+    /// An entry without a date is as old as the one before it.
+    fn time(
+        &self,
+        latest: &mut Option<Timestamp>,
+        change: &Change,
+        tally: &mut Tally,
+    ) -> Timestamp {
+        *latest = self.at.or(*latest);
+        let at = latest.unwrap_or(change.now);
+        if self.at.is_none() {
+            tally.warn(&self.origin, format!("it has no date, and is given {}", at.to_minute()));
+        }
+        at
+    }
+}
+
+impl Draft {
+    pub(super) fn add_log(&self, change: &mut Change, tally: &mut Tally) -> Result<()> {
+        let mut latest = None;
+        for draft in &self.log {
+            if tally.is_new::<HandoffRecord>(change, &draft.uid, &draft.origin)? {
+                draft.check_size()?;
+                let summary = format!("{}\n{}", draft.title, draft.body).trim().to_owned();
+                let (by, at) = (draft.author(change), draft.time(&mut latest, change, tally));
+                let entry = change.new_entry(LogKind::Note, &[], summary);
+                change.enter(HandoffRecord { uid: draft.uid.clone(), by, at, ..entry })?;
+                tally.add();
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn add_decisions(&self, change: &mut Change, tally: &mut Tally) -> Result<()> {
+        let successors = self.successors(tally);
+        let predecessors: HashMap<&Uid, &Uid> = self
+            .decisions
+            .iter()
+            .filter_map(|old| Some((*successors.get(&old.uid)?, &old.uid)))
+            .collect();
+        let mut latest = None;
+        for draft in &self.decisions {
+            let superseded_by = successors.get(&draft.uid).map(|uid| (*uid).clone());
+            if !tally.is_new::<DecisionRecord>(change, &draft.uid, &draft.origin)? {
+                let old = change.load::<DecisionRecord>(&draft.uid)?;
+                let superseded_by = old.superseded_by.clone().or(superseded_by);
+                change
+                    .save(Topic::DECISION_SUPERSEDED, &DecisionRecord { superseded_by, ..old })?;
+                continue;
+            }
+            draft.check_size()?;
+            let (mut title, mut why) = split_title(&draft.title, &draft.body);
+            let standing = draft.standing.as_deref().filter(|word| NOT_IN_FORCE.contains(word));
+            if let (Some(standing), None) = (standing, &superseded_by) {
+                title = format!("({standing}) {title}");
+                tally.warn(
+                    &draft.origin,
+                    format!("the decision is {standing}, as its title now says"),
+                );
+            }
+            let number = change.next_number::<DecisionRecord>()?;
+            if let Some(old) = draft.number.filter(|old| u64::from(*old) != number) {
+                why = format!("{why}\n\nWas decision {old} before the import.").trim().to_owned();
+            }
+            let decision = DecisionRecord {
+                uid: draft.uid.clone(),
+                number,
+                title,
+                why,
+                supersedes: predecessors.get(&draft.uid).map(|uid| (*uid).clone()),
+                superseded_by,
+                by: draft.author(change),
+                at: draft.time(&mut latest, change, tally),
+                ..DecisionRecord::default()
+            };
+            change.save(Topic::DECISION_MADE, &decision)?;
+            tally.add();
+        }
+        Ok(())
+    }
+
+    /// For each decision that was overturned, the later one that did it.
+    fn successors(&self, tally: &mut Tally) -> HashMap<&Uid, &Uid> {
+        let mut places = HashMap::new();
+        for (place, draft) in self.decisions.iter().enumerate() {
+            if let Some(number) = draft.number
+                && places.insert(number, place).is_some()
+            {
+                tally.warn(&draft.origin, format!("the decision number {number} repeats"));
+            }
+        }
+        let mut successors = HashMap::new();
+        for (place, draft) in self.decisions.iter().enumerate() {
+            let older = draft.supersedes.map(|old| (old, places.get(&old).copied(), Some(place)));
+            let newer =
+                draft.superseded_by.map(|new| (new, Some(place), places.get(&new).copied()));
+            for (number, old, new) in older.into_iter().chain(newer) {
+                match old.zip(new).filter(|(old, new)| old < new) {
+                    Some((old, new)) => {
+                        successors.insert(&self.decisions[old].uid, &self.decisions[new].uid);
+                    }
+                    None => tally.warn(
+                        &draft.origin,
+                        format!(
+                            "decision {number} is missing or out of order, so the link is left out"
+                        ),
+                    ),
+                }
+            }
+        }
+        successors
+    }
+
+    pub(super) fn add_objective(&self, change: &mut Change, tally: &mut Tally) -> Result<()> {
+        let Some((origin, objective)) = &self.objective else { return Ok(()) };
+        match ObjectiveRecord::current(change)?.text.as_str() {
+            _ if objective.len() > text::MAX_TEXT_BYTES => {
+                return Err(text::too_large(&format!("{origin}: the objective")));
+            }
+            "" => drop(SetObjective::new(objective).apply(change)?),
+            current if current == objective.trim() => {}
+            _ => tally.warn(origin, "the store has an objective already, so this one is left out"),
+        }
+        Ok(())
+    }
+}

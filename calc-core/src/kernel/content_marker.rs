@@ -1,0 +1,51 @@
+//! Remembers what was already taken in from outside, so that seeing it again adds nothing.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::kernel::change::Change;
+use crate::kernel::reader::Reader;
+use crate::kernel::state::{Listings, Record};
+use crate::kernel::topics::Topic;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Marker {
+    /// A hash of the content and of where it came from.
+    uid: String,
+    value: String,
+}
+
+impl Record for Marker {
+    const KIND: &'static str = "marker";
+
+    fn uid(&self) -> &str {
+        &self.uid
+    }
+
+    fn list_in(&self, _: &mut Listings) {}
+}
+
+impl Reader<'_> {
+    /// What was remembered under this content, if anything.
+    pub fn recall(&self, content: &[&str]) -> Result<Option<String>> {
+        let marker = self.get::<Marker>(&crate::base::text::content_key(content))?;
+        Ok(marker.map(|marker| marker.value))
+    }
+}
+
+impl Change<'_> {
+    pub fn mark(&mut self, content: &[&str], value: impl Into<String>) -> Result<()> {
+        let (uid, value) = (crate::base::text::content_key(content), value.into());
+        self.save(Topic::INTERNAL, &Marker { uid, value })
+    }
+
+    /// Whether this content is new. From now on it is not.
+    pub fn is_first_sight(&mut self, content: &[&str]) -> Result<bool> {
+        let is_first = self.recall(content)?.is_none();
+        if is_first {
+            self.mark(content, "")?;
+        }
+        Ok(is_first)
+    }
+}

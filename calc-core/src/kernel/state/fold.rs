@@ -1,0 +1,219 @@
+//! Folding events into state. Writing and replaying both go through here, so they cannot differ.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Listings, Order, Record, State, key, parse, record_list, sortable};
+use crate::base::actor::Identity;
+use crate::kernel::backend::Position;
+use crate::kernel::journal::{Retry, StoredEvent, Transaction};
+use crate::{Result, Timestamp};
+
+pub(super) const COUNTS: &str = "#count";
+pub(super) const NUMBERS: &str = "#number";
+const META: &str = "#meta";
+const REVISIONS: &str = "#revision";
+const RETRIES: &str = "#retry";
+const SEEN: &str = "#seen";
+const TOPICS: &str = "#topic";
+const WAYPOINTS: &str = "#waypoint";
+
+/// Transactions from one waypoint to the next.
+const WAYPOINT_SPACING: u64 = 64;
+
+/// Calls a macro with every kind of record.
+macro_rules! for_each_record {
+    ($callback:ident) => {
+        $callback! {
+            $crate::domain::objective::ObjectiveRecord,
+            $crate::domain::task::record::TaskRecord,
+            $crate::domain::task::note::NoteRecord,
+            $crate::domain::review::finding::FindingRecord,
+            $crate::domain::log::HandoffRecord,
+            $crate::domain::decision::DecisionRecord,
+            $crate::domain::concern::ConcernRecord,
+            $crate::domain::message::record::MessageRecord,
+            $crate::domain::memory::MemoryRecord,
+            $crate::domain::events::PublishedRecord,
+            $crate::domain::board_notes::BoardNotes,
+            $crate::kernel::content_marker::Marker,
+            $crate::domain::session::Seat,
+            $crate::domain::lock::LeaseRecord,
+            $crate::domain::session::liveness::Notice,
+            $crate::domain::run::RunRecord,
+            $crate::domain::run::Tally,
+            $crate::domain::run::BudgetRecord,
+            $crate::kernel::id_floor::IdFloor,
+            $crate::domain::rewrite_marker::Edition,
+            $crate::domain::former_id::FormerId,
+            $crate::domain::task::remote_claim::RemoteClaim
+        }
+    };
+}
+
+macro_rules! kinds {
+    ($($record:ty),+) => { &[$(<$record>::KIND),+] };
+}
+
+/// Every kind of record that this version knows.
+pub(crate) const KINDS: &[&str] = for_each_record!(kinds);
+
+/// The last sign of a handle.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Seen {
+    pub handle: String,
+    pub agent: String,
+    pub at: Timestamp,
+}
+
+/// A place to start reading the journal from, so that recent events are found without a scan.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Waypoint {
+    pub position: Position,
+    /// The time of the transaction just before it.
+    pub time: Timestamp,
+}
+
+impl State<'_> {
+    /// Folds in a whole transaction, which ends at `position`.
+    pub fn fold(&mut self, transaction: &Transaction, position: &Position) -> Result<()> {
+        for event in &transaction.events {
+            self.fold_event(&transaction.id, event)?;
+        }
+        self.fold_header(transaction, position)
+    }
+
+    /// Folds in all of a transaction but its events.
+    pub fn fold_header(&mut self, transaction: &Transaction, position: &Position) -> Result<()> {
+        let Identity { agent, handle, .. } = transaction.actor.clone();
+        let time = transaction.time;
+        self.set_value(SEEN, &transaction.actor.handle, &Seen { handle, agent, at: time });
+        if let Some(retry) = &transaction.retry {
+            self.set_value(RETRIES, &retry.key, retry);
+        }
+        let count = self.transaction_count()? + 1;
+        self.set_value(META, "transactions", &count);
+        if count.is_multiple_of(WAYPOINT_SPACING) {
+            let position = position.clone();
+            self.set_value(WAYPOINTS, &sortable(count), &Waypoint { position, time });
+        }
+        Ok(())
+    }
+
+    pub fn fold_event(&mut self, transaction: &str, event: &StoredEvent) -> Result<()> {
+        macro_rules! dispatch {
+            ($($record:ty),+) => {
+                match event.kind.as_str() {
+                    $(<$record>::KIND => self.fold_record::<$record>(transaction, event)?,)+
+                    _ => !event.essential,
+                }
+            };
+        }
+        if !for_each_record!(dispatch) {
+            self.set_value(META, "unsupported", &event.topic);
+        }
+        let count: u64 = self.value(TOPICS, event.topic.as_str())?.unwrap_or(0);
+        self.set_value(TOPICS, event.topic.as_str(), &(count + 1));
+        Ok(())
+    }
+
+    /// Returns false, having changed nothing, if the event holds a value that this version lacks.
+    fn fold_record<R: Record>(&mut self, transaction: &str, event: &StoredEvent) -> Result<bool> {
+        let records = record_list(R::KIND);
+        let (mut before, mut after) = (Listings::default(), Listings::default());
+        let mut stored = match self.value::<Value>(&records, &event.uid)? {
+            Some(stored) => {
+                R::deserialize(&stored).map_err(crate::Error::index)?.list_in(&mut before);
+                stored
+            }
+            None => serde_json::json!({ "uid": event.uid }),
+        };
+        if event.remove {
+            self.put(key(&records, &event.uid), None);
+        } else {
+            merge(&mut stored, event);
+            let Ok(record) = R::deserialize(&stored) else {
+                return Ok(false);
+            };
+            record.list_in(&mut after);
+            if event.set.contains_key("number") && record.number() > self.last_number(R::KIND)? {
+                self.set_value(NUMBERS, R::KIND, &record.number());
+            }
+            self.set_value(&records, &event.uid, &stored);
+        }
+        self.relist(&before, &after, None)?;
+        self.relist(&after, &before, Some(&event.uid))?;
+        let mut revision = crc32fast::Hasher::new_with_initial(self.revision(R::KIND)?);
+        revision.update(transaction.as_bytes());
+        self.set_value(REVISIONS, R::KIND, &revision.finalize());
+        Ok(true)
+    }
+
+    /// Enters `uid` in, or with `None` takes it out of, each of `listings` that `except` lacks.
+    fn relist(&mut self, listings: &Listings, except: &Listings, uid: Option<&str>) -> Result<()> {
+        for listing in listings.0.iter().filter(|listing| !except.0.contains(listing)) {
+            self.put(key(&listing.list, &listing.sort), uid.map(str::to_owned));
+            if listing.counted {
+                let step = if uid.is_some() { 1 } else { -1 };
+                let count = self.count(&listing.list)?.saturating_add_signed(step);
+                self.set_value(COUNTS, &listing.list, &count);
+            }
+        }
+        Ok(())
+    }
+
+    /// A number that changes whenever a record of the kind does.
+    pub fn revision(&self, kind: &str) -> Result<u32> {
+        Ok(self.value(REVISIONS, kind)?.unwrap_or(0))
+    }
+
+    pub fn transaction_count(&self) -> Result<u64> {
+        Ok(self.value(META, "transactions")?.unwrap_or(0))
+    }
+
+    /// The topic of an event that this version had to skip, and must not write after.
+    pub fn unsupported(&self) -> Result<Option<String>> {
+        self.value(META, "unsupported")
+    }
+
+    pub fn retry(&self, key: &str) -> Result<Option<Retry>> {
+        self.value(RETRIES, key)
+    }
+
+    pub fn seen(&self, handle: &str) -> Result<Option<Seen>> {
+        self.value(SEEN, handle)
+    }
+
+    pub fn everyone_seen(&self) -> Result<Vec<Seen>> {
+        self.rows(SEEN, Order::Ascending).map(|row| parse(&row?.1)).collect()
+    }
+
+    /// How many events have a topic that `is_wanted` accepts.
+    pub fn count_events(&self, is_wanted: impl Fn(&str) -> bool) -> Result<u64> {
+        let wanted = |(topic, count): (String, u64)| if is_wanted(&topic) { count } else { 0 };
+        self.events_by_topic().map(|row| row.map(wanted)).sum()
+    }
+
+    pub fn events_by_topic(&self) -> impl Iterator<Item = Result<(String, u64)>> {
+        self.rows(TOPICS, Order::Ascending).map(|row| {
+            let (key, count) = row?;
+            Ok((key[TOPICS.len() + 1..].to_owned(), parse(&count)?))
+        })
+    }
+
+    /// Newest first.
+    pub fn waypoints(&self) -> impl Iterator<Item = Result<Waypoint>> {
+        self.rows(WAYPOINTS, Order::Descending).map(|row| parse(&row?.1))
+    }
+}
+
+/// Merging JSON, not typed records, is what preserves the fields of newer versions.
+pub(crate) fn merge(stored: &mut Value, event: &StoredEvent) {
+    let Value::Object(fields) = stored else { return };
+    for (name, value) in &event.set {
+        match value {
+            Value::Null => fields.remove(name),
+            _ => fields.insert(name.clone(), value.clone()),
+        };
+    }
+}

@@ -1,0 +1,8 @@
+//! Answers that draw on several subjects. They read the state and change nothing.
+
+pub(crate) mod briefing;
+pub(crate) mod digest;
+pub(crate) mod events;
+pub(crate) mod health;
+pub(crate) mod search;
+pub(crate) mod status;

@@ -1,0 +1,101 @@
+//! The store at a glance.
+
+use crate::domain::concern::{self, ConcernRecord};
+use crate::domain::objective::ObjectiveRecord;
+use crate::domain::task::record::READY;
+use crate::kernel::reader::Reader;
+use crate::{Agent, Concern, Lease, Result, Task, TaskStatus};
+
+const ROWS: usize = 50;
+
+input! {
+    /// The store at a glance.
+    pub struct ShowStatus {}
+}
+
+output! {
+    /// How many tasks have each status.
+    pub struct TaskCounts {
+        /// In the queue.
+        todo: u64,
+        /// Those in the queue that wait on nothing.
+        ready: u64,
+        /// Claimed.
+        doing: u64,
+        /// Waiting for a review.
+        review: u64,
+        /// Blocked.
+        blocked: u64,
+        /// Waiting for a person.
+        needs_human: u64,
+        /// Finished.
+        done: u64,
+        /// Given up.
+        dropped: u64,
+    }
+
+    /// The store at a glance. Each list holds its first 50.
+    pub struct Status {
+        /// The caller's handle.
+        handle: String,
+        /// What the team is working towards; empty if nothing was set.
+        objective: String,
+        /// How many tasks have each status.
+        counts: TaskCounts,
+        /// The tasks that wait for a person.
+        needs_human: Vec<Task>,
+        /// What else waits for a person.
+        concerns: Vec<Concern>,
+        /// The tasks in progress.
+        doing: Vec<Task>,
+        /// The tasks in review.
+        review: Vec<Task>,
+        /// The roster, and everybody else who is active.
+        agents: Vec<Agent>,
+        /// The locks that are held.
+        locks: Vec<Lease>,
+        /// How many new messages the caller has.
+        unread: u64,
+    }
+}
+
+impl Reader<'_> {
+    pub fn task_counts(&self) -> Result<TaskCounts> {
+        Ok(TaskCounts {
+            todo: self.count_tasks(TaskStatus::Todo)?,
+            ready: self.count(READY)?,
+            doing: self.count_tasks(TaskStatus::Doing)?,
+            review: self.count_tasks(TaskStatus::Review)?,
+            blocked: self.count_tasks(TaskStatus::Blocked)?,
+            needs_human: self.count_tasks(TaskStatus::NeedsHuman)?,
+            done: self.count_tasks(TaskStatus::Done)?,
+            dropped: self.count_tasks(TaskStatus::Dropped)?,
+        })
+    }
+}
+
+impl ShowStatus {
+    pub(crate) fn answer(&self, reader: &Reader) -> Result<Status> {
+        let tasks = |status| {
+            reader.tasks(status).take(ROWS).map(|task| task?.brief(reader)).collect::<Result<_>>()
+        };
+        let unread = reader.unread(ROWS)?;
+        Ok(Status {
+            handle: reader.actor.handle.clone(),
+            objective: ObjectiveRecord::current(reader)?.text,
+            counts: reader.task_counts()?,
+            needs_human: tasks(TaskStatus::NeedsHuman)?,
+            concerns: reader
+                .list(concern::OPEN)
+                .first(ROWS)?
+                .into_iter()
+                .map(ConcernRecord::view)
+                .collect(),
+            doing: tasks(TaskStatus::Doing)?,
+            review: tasks(TaskStatus::Review)?,
+            agents: reader.agents()?,
+            locks: reader.live_leases()?.into_iter().take(ROWS).collect(),
+            unread: unread.messages.len() as u64 + unread.omitted,
+        })
+    }
+}

@@ -1,0 +1,6 @@
+//! What changes a journal other than by appending to it: sync, redaction and restore.
+
+pub(crate) mod redact;
+pub(crate) mod restore;
+pub(crate) mod sync;
+mod text_fields;

@@ -1,0 +1,201 @@
+//! Removing a pasted secret: the one rewrite of what the journal says.
+
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+
+use crate::base::ids::Uid;
+use crate::base::text;
+use crate::domain::concern::ConcernRecord;
+use crate::domain::decision::DecisionRecord;
+use crate::domain::log::HandoffRecord;
+use crate::domain::memory::MemoryRecord;
+use crate::domain::message::record::MessageRecord;
+use crate::domain::rewrite_marker::Edition;
+use crate::domain::task::record::TaskRecord;
+use crate::kernel::backend::{Backend, Entry, Position};
+use crate::kernel::journal::{StoredEvent, Transaction, each_entry};
+use crate::kernel::reader::{Named, Reader};
+use crate::kernel::state::Record;
+use crate::kernel::topics::Topic;
+use crate::rewrite::text_fields;
+use crate::{Error, Result};
+
+pub(crate) mod scrub;
+mod secret;
+
+use scrub::{Reach, Scrubber};
+use secret::{MARK, SHORTEST, Secret};
+
+/// The operation's name in the journal. Its input has the `record`, and never the secret.
+pub(crate) const OP: &str = "redact";
+
+/// What is to be removed, and how to tell where else it is kept.
+#[doc(hidden)]
+pub struct Redaction {
+    scrubber: Scrubber,
+    /// The transactions that brought in the record's texts.
+    sources: HashSet<Uid>,
+}
+
+impl std::fmt::Debug for Redaction {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Redaction").finish_non_exhaustive()
+    }
+}
+
+impl Redaction {
+    /// Whether a file, such as an old segment or view, holds any of it.
+    pub fn is_in(&self, file: &[u8]) -> bool {
+        // The ids still find a text that a redaction which was cut short has already removed here.
+        let is_source = |line: &str| {
+            !line.contains(MARK)
+                && self.sources.iter().any(|id| line.contains(&format!("\"id\":\"{id}\"")))
+        };
+        let text = String::from_utf8_lossy(file);
+        self.scrubber.text(&text).is_some()
+            || (!self.sources.is_empty() && text.lines().any(is_source))
+    }
+
+    /// The file without it, if it held any. Bytes that are not text are kept.
+    pub fn removed_from(&self, file: &[u8]) -> Option<Vec<u8>> {
+        let mut clean = Vec::new();
+        for chunk in file.utf8_chunks() {
+            let text = self.scrubber.text(chunk.valid());
+            clean.extend(text.as_deref().unwrap_or(chunk.valid()).as_bytes());
+            clean.extend(chunk.invalid());
+        }
+        (clean != file).then_some(clean)
+    }
+}
+
+/// What a redaction did to the journal.
+#[doc(hidden)]
+#[derive(Debug, Default)]
+pub struct Removal {
+    pub changed: u64,
+    /// Transactions about other records that hold the same words.
+    pub left_elsewhere: u64,
+}
+
+/// The end of a journal as a redaction leaves it.
+pub(crate) struct Rewritten {
+    /// Everything up to here stays.
+    pub keep: Position,
+    pub head: Position,
+    /// Empty if nothing had to be removed.
+    pub tail: Vec<Entry>,
+    pub removal: Removal,
+}
+
+impl Redaction {
+    /// Prepares to remove `secret` wherever it is, or else every text of `record`.
+    pub(crate) fn plan(
+        journal: &dyn Backend,
+        record: Option<Uid>,
+        secret: Option<&str>,
+    ) -> Result<Self> {
+        let redaction = match (record, secret) {
+            (_, Some(secret)) => {
+                let secret =
+                    Secret::new(secret).filter(Secret::is_distinctive).ok_or_else(|| {
+                        let message =
+                            format!("a text to redact needs at least {SHORTEST} characters");
+                        Error::invalid(message, "Give more of it, or the id of what holds it.")
+                    })?;
+                let scrubber = Scrubber::new(vec![secret], Reach::Everywhere);
+                Redaction { scrubber, sources: HashSet::new() }
+            }
+            (Some(uid), None) => texts_of(journal, uid)?,
+            (None, None) => {
+                let hint = "Name a record, such as M-004, or give the secret with --text.";
+                return Err(Error::invalid("there is nothing to redact", hint));
+            }
+        };
+        // A refusal must come before any file is changed.
+        each_entry(journal, |entry, _| redaction.scrubber.entry(&entry).map(drop))?;
+        Ok(redaction)
+    }
+
+    pub(crate) fn apply(&self, journal: &dyn Backend) -> Result<Rewritten> {
+        let scrubber = &self.scrubber;
+        let (mut keep, mut tail, mut removal) = (Position::start(), Vec::new(), Removal::default());
+        let head = each_entry(journal, |entry, end| {
+            let clean = scrubber.entry(&entry)?;
+            removal.changed += u64::from(clean.is_some());
+            let entry = clean.unwrap_or(entry);
+            if let Reach::About(_) = scrubber.reach {
+                removal.left_elsewhere += u64::from(scrubber.text(entry.json()).is_some());
+            }
+            if removal.changed == 0 {
+                keep = end
+            } else {
+                tail.push(entry)
+            }
+            Ok(())
+        })?;
+        Ok(Rewritten { keep, head, tail, removal })
+    }
+
+    /// The transaction that says that a redaction was made, and by whom.
+    pub(crate) fn account(&self, reader: &Reader) -> Entry {
+        let told = StoredEvent { topic: Topic::STORE_REDACTED, ..StoredEvent::default() };
+        let events = vec![told, Edition::announcement(Topic::INTERNAL)];
+        let input = match &self.scrubber.reach {
+            Reach::About(records) => json!({ "record": records[0] }),
+            Reach::Everywhere => Value::Null,
+        };
+        Transaction { input, ..Transaction::new(OP, reader.actor.clone(), reader.now, events) }
+            .to_entry()
+    }
+}
+
+pub(crate) fn find_any(reader: &Reader, id: &str) -> Result<Uid> {
+    fn uid<R: Named>(reader: &Reader, id: &str) -> Result<Uid> {
+        Ok(reader.find::<R>(id)?.uid().to_owned())
+    }
+    let typed = crate::base::ids::unguarded(id);
+    let prefix = typed.chars().next().map(|prefix| prefix.to_ascii_uppercase());
+    match prefix.filter(|prefix| crate::base::ids::canonical(*prefix, typed).is_some()) {
+        Some(TaskRecord::PREFIX) => uid::<TaskRecord>(reader, id),
+        Some(MessageRecord::PREFIX) => uid::<MessageRecord>(reader, id),
+        Some(DecisionRecord::PREFIX) => uid::<DecisionRecord>(reader, id),
+        Some(HandoffRecord::PREFIX) => uid::<HandoffRecord>(reader, id),
+        Some(MemoryRecord::PREFIX) => uid::<MemoryRecord>(reader, id),
+        Some(ConcernRecord::PREFIX) => uid::<ConcernRecord>(reader, id),
+        // It may be the secret itself, so it is not repeated.
+        _ => Err(Error::invalid(
+            "that is not the id of a task, message, decision, log entry, memory or concern",
+            "Write it with its letter, such as T-007 or M-004, or give the secret with --text.",
+        )),
+    }
+}
+
+/// Every text that a record ever had, with those of a task's notes and findings.
+fn texts_of(journal: &dyn Backend, uid: Uid) -> Result<Redaction> {
+    let (mut secrets, mut sources) = (Vec::new(), HashSet::new());
+    let is_own = |event: &StoredEvent| {
+        let is_about = |field| event.set.get(field).is_some_and(|task| *task == uid);
+        event.uid == uid
+            || (event.kind != MessageRecord::KIND && ["task", "review"].into_iter().any(is_about))
+    };
+    each_entry(journal, |entry, _| {
+        if !entry.json().contains(&uid) {
+            return Ok(());
+        }
+        let Transaction { id, events, .. } = Transaction::parse(&entry)?;
+        for event in events.into_iter().filter(is_own) {
+            text_fields::each_text(&mut event.set.into(), &mut |field, text| {
+                // In a record, these are references.
+                if field != "decisions" && !text.trim().is_empty() {
+                    sources.insert(id.clone());
+                    secrets.extend(
+                        Secret::new(&text::printable(text)).into_iter().chain(Secret::new(text)),
+                    );
+                }
+            });
+        }
+        Ok(())
+    })?;
+    Ok(Redaction { scrubber: Scrubber::new(secrets, Reach::About(vec![uid])), sources })
+}

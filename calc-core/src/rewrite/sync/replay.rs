@@ -1,0 +1,78 @@
+//! Running an operation again, on the facts that it saw, against a state that has moved on.
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::carry::{Moved, changed_elsewhere, moves_a_task};
+use crate::base::json::to_value;
+use crate::domain::former_id::prefix_of;
+use crate::domain::task::record::TaskRecord;
+use crate::kernel::change::Change;
+use crate::kernel::journal::Transaction;
+use crate::kernel::reader::Named;
+use crate::kernel::topics::Topic;
+use crate::*;
+
+type Rule = Box<dyn FnOnce(&mut Change) -> Result<Value>>;
+
+fn input<O: DeserializeOwned>(transaction: &Transaction) -> Option<O> {
+    O::deserialize(&transaction.input).ok()
+}
+
+/// The rule of an operation whose result depends on records that others can change. What only adds
+/// a record, came from a file, or was written by a newer version has its events carried over.
+pub(super) fn rule_of(transaction: &Transaction) -> Option<Rule> {
+    macro_rules! rules {
+        ($($operation:ident),+) => {
+            match transaction.op.as_str() {
+                _ if transaction.refused => None,
+                $($operation::NAME => {
+                    let operation: $operation = input(transaction)?;
+                    Some(Box::new(move |change| operation.apply(change).map(|done| to_value(&done))))
+                })+
+                _ => None,
+            }
+        };
+    }
+    rules! {
+        AddTask, EditTask, ClaimTask, NextTask, ReleaseTask, Checkpoint, BlockTask, EscalateTask,
+        AnswerTask, ReopenTask, DropTask, HandOverTask, FinishTask, VerifyTask, SubmitTask,
+        RequestReview, AddFinding, ApproveReview, RejectReview, Decide, Reply, MarkDelivered,
+        PromoteMemory, RetireMemory
+    }
+}
+
+/// Why the operation must not run although its rule may let it: a person overrides anyone, a later
+/// edit replaces an earlier one, and two clones can each have a `claude`.
+pub(super) fn objection(
+    change: &Change,
+    transaction: &Transaction,
+    moved: &Moved,
+) -> Result<Option<String>> {
+    for (fact, uid) in &transaction.facts {
+        let kind =
+            fact.split_once(' ').map(|(kind, _)| kind).filter(|kind| prefix_of(kind).is_some());
+        let kind = kind.or((fact == "next").then_some("task"));
+        if let (Some(kind), Some(uid)) = (kind, uid.as_str())
+            && change.fields_of(kind, uid)?.is_none()
+        {
+            return Ok(Some("it is about a review that was overtaken by another clone".to_owned()));
+        }
+    }
+    for event in transaction.events.iter().filter(|event| event.topic != Topic::TASK_RESUMED) {
+        let Some(now) = change.fields_of(&event.kind, &event.uid)? else { continue };
+        if transaction.op == EditTask::NAME
+            && let Some(field) =
+                moved.clash(event, &now, &["title", "body", "priority", "assignee"])
+        {
+            return Ok(Some(changed_elsewhere(field)));
+        }
+        if moves_a_task(event) && moved.has(event, "owner") {
+            let task = change.load::<TaskRecord>(&event.uid)?;
+            if let Some(owner) = task.owner.as_ref().filter(|_| !task.status.is_closed()) {
+                return Ok(Some(format!("{} took {} in another clone", owner.handle, task.id())));
+            }
+        }
+    }
+    Ok(None)
+}

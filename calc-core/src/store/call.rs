@@ -1,0 +1,81 @@
+//! One operation on its way through a store: as a read, a write or a trial run.
+
+use serde_json::Value;
+
+use super::Store;
+use super::guard::{Desk, Request};
+use crate::Result;
+use crate::domain::former_id;
+use crate::kernel::change::Change;
+use crate::kernel::journal::Facts;
+use crate::kernel::reader::Reader;
+
+/// One operation on its way through a store.
+#[derive(Debug)]
+pub struct Call<'a> {
+    pub(crate) store: &'a Store,
+    pub(super) op: &'static str,
+    pub(super) input: Value,
+}
+
+impl Call<'_> {
+    pub(crate) fn read<T>(&self, mut query: impl FnMut(&Reader) -> Result<T>) -> Result<T> {
+        self.store.query(|reader| {
+            let answer = query(reader);
+            former_id::warn(reader).and(answer)
+        })
+    }
+
+    pub(crate) fn write<T: Output>(&self, rule: impl FnMut(&mut Change) -> Result<T>) -> Result<T> {
+        self.write_knowing(Facts::new(), rule)
+    }
+
+    /// Like `write`, for a rule that runs git or hashes files. A trial run does that first, so
+    /// that the lock is not held for it.
+    pub(crate) fn rehearse<T: Output>(
+        &self,
+        mut rule: impl FnMut(&mut Change) -> Result<T>,
+    ) -> Result<T> {
+        let facts = self.trial(|change| {
+            // The real run reports any refusal, since edits or other writers may come first.
+            let _ = rule(change);
+            Ok(change.facts.take())
+        })?;
+        self.write_knowing(facts, rule)
+    }
+
+    /// Runs a rule and keeps none of its changes.
+    pub(crate) fn trial<T>(&self, mut rule: impl FnMut(&mut Change) -> Result<T>) -> Result<T> {
+        Desk::new(self.store).draft(&self.store.actor, |mut change| {
+            change.welcome_actor()?;
+            rule(&mut change)
+        })
+    }
+
+    fn write_knowing<T: Output>(
+        &self,
+        facts: Facts,
+        mut rule: impl FnMut(&mut Change) -> Result<T>,
+    ) -> Result<T> {
+        let Self { store, op, input } = self;
+        let mut desk = Desk::new(store);
+        // Any long catching up is done before the lock is taken.
+        desk.engine.look(|_, _| Ok(()))?;
+        let request = Request {
+            input: input.clone(),
+            key: store.key.as_deref(),
+            facts,
+            ..Request::new(&store.actor, op)
+        };
+        store.commit(&mut desk, &request, |change| {
+            change.welcome_actor()?;
+            let output = former_id::guard(change, op, &mut rule)?;
+            change.note_write()?;
+            Ok(output)
+        })
+    }
+}
+
+pub(crate) trait Output: serde::Serialize + serde::de::DeserializeOwned {}
+
+impl<T: serde::Serialize + serde::de::DeserializeOwned> Output for T {}

@@ -1,0 +1,99 @@
+//! What surrounds a journal: settings, a lock and the views. On disk, that is the store's folder.
+
+use std::sync::{Arc, Mutex};
+
+use super::engine::{Index, NoIndex};
+use super::guard::Desk;
+use crate::base::locked;
+use crate::kernel::config::LoadedConfig;
+use crate::kernel::reader::Reader;
+use crate::{Check, Result};
+
+pub(crate) type Work<'a> = &'a mut dyn FnMut() -> Result<()>;
+
+pub(crate) trait Home: Send + Sync {
+    /// The settings, and whether they differ from the last time they were asked for.
+    fn config(&self) -> (Arc<LoadedConfig>, bool);
+
+    fn charter(&self) -> String {
+        crate::domain::session::checkin::CHARTER.to_owned()
+    }
+
+    fn backend_name(&self) -> &'static str {
+        "custom"
+    }
+
+    /// From here on, reads must see all that other machines have written so far.
+    fn begin_call(&self) {}
+
+    fn is_stale(&self) -> bool {
+        false
+    }
+
+    /// Runs `work` while no other process writes here.
+    fn exclusively(&self, work: Work) -> Result<()> {
+        work()
+    }
+
+    /// Runs `work` while no other session of `agent` is being handed its mail.
+    fn delivering(&self, agent: &str, work: Work) -> Result<()>;
+
+    /// Whether the views show the state, and nobody has edited them.
+    fn is_current(&self, _: &Reader) -> Result<bool> {
+        Ok(true)
+    }
+
+    /// Takes in edits to the views, and redraws them. The caller is inside `exclusively`.
+    fn reconcile(&self, _: &mut Desk) -> Result<()> {
+        Ok(())
+    }
+
+    /// An empty index for one caller alone, which keeps a replay of the whole journal out of memory.
+    fn scratch_index(&self) -> Box<dyn Index> {
+        Box::new(NoIndex)
+    }
+
+    /// Rewrites a damaged journal without the damage, and says what was done.
+    fn salvage(&self) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    /// Checks, and with `fix` repairs, the files beside the journal.
+    fn check(&self, _fix: bool) -> Result<Vec<Check>> {
+        Ok(Vec::new())
+    }
+}
+
+/// The home of a store without a folder.
+pub(crate) struct Nowhere {
+    loaded: Arc<LoadedConfig>,
+    is_unread: Mutex<bool>,
+    delivery: Mutex<()>,
+}
+
+impl Nowhere {
+    pub fn new(loaded: LoadedConfig) -> Self {
+        Self { loaded: Arc::new(loaded), is_unread: Mutex::new(true), delivery: Mutex::new(()) }
+    }
+}
+
+impl Home for Nowhere {
+    fn config(&self) -> (Arc<LoadedConfig>, bool) {
+        (Arc::clone(&self.loaded), std::mem::take(&mut locked(&self.is_unread)))
+    }
+
+    fn delivering(&self, _: &str, work: Work) -> Result<()> {
+        let _delivery = locked(&self.delivery);
+        work()
+    }
+}
+
+/// Calls a method of [`Home`] that takes [`Work`], and passes the work's value on.
+pub(crate) fn with_value<T>(
+    around: impl FnOnce(Work) -> Result<()>,
+    mut work: impl FnMut() -> Result<T>,
+) -> Result<T> {
+    let mut value = None;
+    around(&mut || work().map(|done| value = Some(done)))?;
+    Ok(value.expect("a home runs the work or fails"))
+}

@@ -1,0 +1,203 @@
+//! One call's use of the store: running a rule against the current state, and committing it.
+
+use std::cell::RefCell;
+use std::sync::{Arc, MutexGuard};
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::Store;
+use super::engine::Engine;
+use crate::base::actor::Identity;
+use crate::base::json::to_value;
+use crate::base::{ids, locked, text};
+use crate::kernel::change::Change;
+use crate::kernel::config::LoadedConfig;
+use crate::kernel::journal::{FORMAT_VERSION, Facts, Retry, Transaction};
+use crate::kernel::reader::Reader;
+use crate::kernel::state::State;
+use crate::kernel::state::table::Changes;
+use crate::{Actor, Error, ErrorCode, Result};
+
+/// How long a write keeps trying while other writers get in first.
+const CONTENTION_PATIENCE: Duration = Duration::from_secs(10);
+
+/// What the journal records of an operation.
+pub(crate) struct Request<'a> {
+    pub actor: &'a Actor,
+    pub op: &'a str,
+    pub input: Value,
+    pub key: Option<&'a str>,
+    /// What was observed ahead of time.
+    pub facts: Facts,
+}
+
+impl<'a> Request<'a> {
+    pub fn new(actor: &'a Actor, op: &'a str) -> Self {
+        Self { actor, op, input: Value::Null, key: None, facts: Facts::new() }
+    }
+
+    fn fingerprint(&self) -> String {
+        text::content_key(&[self.actor.name(), self.op, &self.input.to_string()])
+    }
+}
+
+/// Has the handle's state to itself for as long as it lives.
+pub(crate) struct Desk<'a> {
+    store: &'a Store,
+    pub engine: MutexGuard<'a, Engine>,
+    pub loaded: Arc<LoadedConfig>,
+}
+
+impl<'a> Desk<'a> {
+    pub fn new(store: &'a Store) -> Self {
+        store.shared.home.begin_call();
+        let (loaded, is_fresh) = store.shared.home.config();
+        if is_fresh {
+            store.warn(loaded.warnings());
+        }
+        Self { store, engine: locked(&store.shared.engine), loaded }
+    }
+
+    pub fn warn(&self, warning: String) {
+        self.store.warn([warning]);
+    }
+
+    /// Gives `work` a transaction, which is thrown away unless `work` returns what is in it.
+    pub fn draft<T>(
+        &mut self,
+        actor: &Actor,
+        mut work: impl FnMut(Change) -> Result<T>,
+    ) -> Result<T> {
+        let (shared, loaded) = (&self.store.shared, &*self.loaded);
+        let result = self.engine.look(|table, position| {
+            let now =
+                shared.clock.as_ref().map_or_else(|| shared.backend.now(), |clock| Ok(clock()))?;
+            let mut reader = Reader {
+                state: State::over(table),
+                position,
+                actor: Identity::default(),
+                now,
+                workspace: &*shared.workspace,
+                loaded,
+                facts: RefCell::default(),
+                warnings: RefCell::default(),
+            };
+            reader.actor = reader.identify(actor)?;
+            work(Change::new(reader, ids::transaction_id(now)))
+        });
+        self.store.warn(shared.backend.take_warnings());
+        result
+    }
+
+    pub fn read<T>(
+        &mut self,
+        actor: &Actor,
+        mut query: impl FnMut(&Reader) -> Result<T>,
+    ) -> Result<T> {
+        let store = self.store;
+        self.draft(actor, |change| {
+            let answer = query(&change);
+            store.warn(change.warnings.take());
+            answer
+        })
+    }
+
+    /// False if another writer got in first.
+    fn commit(&mut self, transaction: &Transaction, changes: Changes) -> Result<bool> {
+        let is_committed = self.engine.commit(transaction, changes)?;
+        if is_committed {
+            self.store.report_commit(transaction);
+        }
+        Ok(is_committed)
+    }
+
+    /// Commits what `rule` does, running it again whenever another writer gets in first.
+    pub fn write<T: Serialize + DeserializeOwned>(
+        &mut self,
+        request: &Request,
+        mut rule: impl FnMut(&mut Change) -> Result<T>,
+    ) -> Result<T> {
+        let mut first_loss = None;
+        loop {
+            let _turn = self.engine.take_turn()?;
+            let (outcome, warnings, pending) = self.draft(request.actor, |mut change| {
+                if let Some(topic) = change.unsupported()? {
+                    return Err(Error::newer(format!("a `{topic}` event")));
+                }
+                if let Some(output) = earlier_output(&change, request)? {
+                    return Ok((Ok(output), Vec::new(), None));
+                }
+                change.facts.replace(request.facts.clone());
+                let outcome = match rule(&mut change) {
+                    Err(error) if error.code == ErrorCode::IndexUnusable => return Err(error),
+                    outcome => outcome,
+                };
+                let is_kept =
+                    !change.events.is_empty() && (outcome.is_ok() || change.keep_if_refused);
+                let warnings = change.warnings.take();
+                let pending = is_kept.then(|| seal(change, request, outcome.as_ref().ok()));
+                Ok((outcome, warnings, pending))
+            })?;
+            if pending
+                .map_or(Ok(true), |(transaction, changes)| self.commit(&transaction, changes))?
+            {
+                self.store.warn(warnings);
+                return outcome;
+            }
+            // Time in a queue, or spent finding out what became of a write, is not contention.
+            if first_loss.get_or_insert_with(Instant::now).elapsed() > CONTENTION_PATIENCE {
+                let message = "other writers kept getting in first";
+                return Err(Error::new(
+                    ErrorCode::Busy,
+                    message,
+                    "Nothing was changed. Try again.",
+                ));
+            }
+        }
+    }
+}
+
+fn earlier_output<T: DeserializeOwned>(state: &State, request: &Request) -> Result<Option<T>> {
+    let Some(retry) = request.key.map(|key| state.retry(key)).transpose()?.flatten() else {
+        return Ok(None);
+    };
+    if retry.request != request.fingerprint() {
+        let message = format!("the idempotency key {} was used for another request", retry.key);
+        return Err(Error::invalid(message, "Use a new key for each new request."));
+    }
+    serde_json::from_value(retry.output).map(Some).map_err(|cause| {
+        let message =
+            format!("the request was applied, but another version wrote its result ({cause})");
+        Error::new(ErrorCode::Refused, message, "Do not repeat it; read its effect instead.")
+            .caused_by(cause)
+    })
+}
+
+fn seal(
+    change: Change,
+    request: &Request,
+    output: Option<&impl Serialize>,
+) -> (Transaction, Changes) {
+    let Change { reader, id, events, .. } = change;
+    let retry = request.key.zip(output).map(|(key, output)| Retry {
+        key: key.to_owned(),
+        request: request.fingerprint(),
+        output: to_value(output),
+    });
+    let transaction = Transaction {
+        v: FORMAT_VERSION,
+        id,
+        time: reader.now,
+        actor: reader.actor,
+        op: request.op.to_owned(),
+        input: request.input.clone(),
+        facts: reader.facts.into_inner(),
+        retry,
+        refused: output.is_none(),
+        events,
+    };
+    (transaction, reader.state.into_changes())
+}
