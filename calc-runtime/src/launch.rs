@@ -15,7 +15,7 @@ use crate::agents::{HookLookup, Start};
 use crate::hook::briefing;
 use crate::hook::session::Session;
 use crate::install::{has_hooks, last_hook};
-use crate::process::{Running, find_program};
+use crate::process::Running;
 use crate::{AgentCli, Guarded, Presence, TerminalId, Trust};
 
 /// In an `interactive` command, this argument is replaced by the briefing.
@@ -76,14 +76,10 @@ impl Launch {
             Program::Known(cli) => cli.as_str(),
             Program::Interactive(words) | Program::Headless(words) => &words[0],
         };
-        let file = if name.contains('/') {
-            folder.join(name).display().to_string()
-        } else {
-            name.to_owned()
-        };
-        let file = find_program(&file).ok_or_else(|| {
+        let file = which::which_in(name, std::env::var_os("PATH"), &folder).map_err(|cause| {
             let hint = format!("Install it, or set agents.{agent}.interactive in agents.yaml.");
             Error::new(ErrorCode::NotFound, format!("there is no program called {name}"), hint)
+                .caused_by(cause)
         })?;
 
         let mut launched = Launched::open(store, &agent, &folder)?;

@@ -1,8 +1,7 @@
 //! Looking at this machine's processes: through `/proc` where there is one, and `ps` elsewhere.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -116,19 +115,6 @@ impl Running {
             .iter()
             .any(|cli| self.is(*cli) && cli.adapter().is_shared_daemon(&self.arguments))
     }
-}
-
-/// The file that running `name` would start.
-pub(crate) fn find_program(name: &str) -> Option<PathBuf> {
-    let is_program = |path: &PathBuf| {
-        path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-    };
-    if name.contains('/') {
-        return Some(PathBuf::from(name)).filter(is_program);
-    }
-    std::env::split_paths(&std::env::var_os("PATH")?)
-        .map(|folder| folder.join(name))
-        .find(is_program)
 }
 
 #[cfg(test)]

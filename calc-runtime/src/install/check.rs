@@ -4,7 +4,6 @@ use calc_core::{Check, Project, Timestamp};
 
 use super::{approval_steps, read};
 use crate::agents::HookLookup;
-use crate::process::find_program;
 use crate::{AgentCli, Registry};
 
 /// The events that have no hook of CALC's, or why that cannot be told.
@@ -36,7 +35,7 @@ pub(crate) fn last_hook(project: &Project, cli: AgentCli) -> Option<Timestamp> {
 /// Why the hooks would not run this very program.
 pub(super) fn path_fault() -> Option<String> {
     let own = std::env::current_exe().and_then(|own| own.canonicalize()).ok()?;
-    let fault = match find_program("calc") {
+    let fault = match which::which("calc").ok() {
         Some(found) if found.canonicalize().is_ok_and(|found| found == own) => return None,
         Some(found) => format!("The `calc` on PATH is {}, not this one", found.display()),
         None => "There is no `calc` on PATH".to_owned(),

@@ -11,7 +11,6 @@ use crate::AgentCli;
 use crate::agents::HookLookup;
 use crate::agents::settings::{Request, SettingsFile};
 use crate::presence::{load, save};
-use crate::process::find_program;
 
 mod check;
 mod origin;
@@ -61,7 +60,7 @@ impl Installation {
     /// Plans an install. With no CLI named, it is for those that are found, or else for all.
     pub fn install(project: &Project, named: &[AgentCli]) -> Result<Self> {
         let is_found = |cli: &AgentCli| {
-            find_program(cli.as_str()).is_some()
+            which::which(cli.as_str()).is_ok()
                 || project.checkout().join(cli.adapter().project_folder()).is_dir()
         };
         let found: Vec<AgentCli> = AgentCli::ALL.iter().copied().filter(is_found).collect();

@@ -79,9 +79,9 @@ fn launch(project: &Project, name: &str, command: &[String]) -> Result<HeadlessC
 }
 
 fn find_program(root: &Path, name: &str) -> Result<PathBuf> {
-    let path = if name.contains('/') { root.join(name) } else { name.into() };
-    crate::process::find_program(&path.to_string_lossy()).ok_or_else(|| {
+    which::which_in(name, std::env::var_os("PATH"), root).map_err(|cause| {
         let message = format!("there is no program {:?}", one_line(name, 200));
         Error::new(ErrorCode::NotFound, message, "Install it, or correct agents.yaml.")
+            .caused_by(cause)
     })
 }
