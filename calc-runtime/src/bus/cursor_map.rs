@@ -11,7 +11,7 @@ use std::io::{self, Read, Seek, Write};
 use std::os::unix::fs::FileExt;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use calc_core::internal::split_cursor;
+use calc_core::internal::{HeldLock, split_cursor};
 use calc_core::{Error, ErrorCode, EventPage, ListEvents, Result, Store};
 
 use super::local::Local;
@@ -143,7 +143,7 @@ impl CursorMap {
         if let Some(detour) = last.as_ref().filter(|detour| detour.stale == stale) {
             return Ok(Arc::clone(detour));
         }
-        let cursor_map = read_whole(&self.record()?).map_err(|cause| self.failed(&cause))?;
+        let cursor_map = read_whole(self.record()?.file()).map_err(|cause| self.failed(&cause))?;
         let (mut transactions, mut had) = (HashSet::new(), HashSet::new());
         for cursor in stale.split(JOIN) {
             let (whole, events) = split_cursor(cursor)?;
@@ -165,14 +165,15 @@ impl CursorMap {
     }
 
     /// Brings the cursor map up to the journal's head, and returns its file, locked.
-    fn record(&self) -> Result<File> {
+    fn record(&self) -> Result<HeldLock> {
         let failed = |cause| self.failed(&cause);
-        let mut file = self.local.open(FILE).map_err(failed)?;
-        let mut cursor = file.lock().and_then(|()| last_cursor(&file)).map_err(failed)?;
+        let lock = self.local.lock(FILE)?;
+        let mut file = lock.file();
+        let mut cursor = last_cursor(file).map_err(failed)?;
         loop {
             let steps = match self.store.transactions_after(&cursor, TRANSACTIONS_AT_ONCE) {
                 Err(error) if is_void(&error) && cursor != START => {
-                    let cursor_map = read_whole(&file).map_err(failed)?;
+                    let cursor_map = read_whole(file).map_err(failed)?;
                     let steps = history(&cursor_map, None).unwrap_or_default();
                     let stands = |step: &Step| {
                         !self
@@ -189,7 +190,7 @@ impl CursorMap {
             file.write_all(lines.as_bytes()).map_err(failed)?;
             match steps.into_iter().next_back() {
                 Some((_, after)) => cursor = after,
-                None => return Ok(file),
+                None => return Ok(lock),
             }
         }
     }

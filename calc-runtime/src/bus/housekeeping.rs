@@ -1,12 +1,12 @@
 //! The server's housekeeping: saying that it runs, and giving each sink a thread.
 
 use std::collections::HashSet;
-use std::fs::File;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use calc_core::Result;
+use calc_core::internal::HeldLock;
 
 use super::hub::Hub;
 use super::server::Addresses;
@@ -19,7 +19,7 @@ struct Housekeeping {
     hub: Hub,
     addresses: Addresses,
     /// Of two servers on one store, the second takes over when the first ends.
-    turn: Option<File>,
+    turn: Option<HeldLock>,
     notice: Option<Notice>,
     sinks: HashSet<String>,
     is_over: Arc<AtomicBool>,

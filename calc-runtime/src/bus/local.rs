@@ -1,12 +1,13 @@
 //! The bus's files on this machine, in the store's `local/bus/`.
 
-use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use calc_core::internal::own;
-use calc_core::{Error, Project, Result};
+use calc_core::internal::{FileLock, HeldLock, own};
+use calc_core::{Project, Result};
 
-use crate::presence::make_folder_for;
+/// Long enough for another process to add a whole large journal to the cursor map.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(120);
 
 #[derive(Debug, Clone)]
 pub(super) struct Local {
@@ -24,27 +25,20 @@ impl Local {
         self.folder.join(name)
     }
 
-    /// Opens a file to read and append to, making it if need be.
-    pub fn open(&self, name: &str) -> std::io::Result<File> {
-        let path = self.path(name);
-        make_folder_for(&path).map_err(std::io::Error::other)?;
-        own::open(&path, File::options().read(true).append(true).create(true))
+    /// Locks a file, making it if need be.
+    pub fn lock(&self, name: &str) -> Result<HeldLock> {
+        own::create_folder(&self.folder)?;
+        FileLock::new(self.path(name), LOCK_TIMEOUT).take()
     }
 
-    /// A lock that lasts as long as the file is open, or `None` while another process has it.
-    pub fn try_lock(&self, name: &str) -> Result<Option<File>> {
+    /// Like `lock`, but `None` at once while another process has it.
+    pub fn try_lock(&self, name: &str) -> Result<Option<HeldLock>> {
         own::create_folder(&self.folder)?;
-        let locked = self.open(name).and_then(|file| match file.try_lock() {
-            Ok(()) => Ok(Some(file)),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(cause)) => Err(cause),
-        });
-        locked.map_err(|cause| Error::io("lock", &self.path(name), &cause))
+        FileLock::try_take(&self.path(name))
     }
 
     pub fn is_locked(&self, name: &str) -> bool {
-        own::open_to_read(&self.path(name))
-            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        FileLock::is_held(&self.path(name))
     }
 
     /// Tells this store from every other one, its copies on other machines included.

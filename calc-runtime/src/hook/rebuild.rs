@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, SystemTime};
 
-use calc_core::internal::own;
+use calc_core::internal::{FileLock, own};
 use calc_core::{Project, Result};
 
 use crate::AgentCli;
@@ -28,8 +28,7 @@ pub(super) fn start(calc: &Path, cli: AgentCli, project: &Project) -> Option<()>
         return None;
     }
     own::create_folder(path.parent()?).ok()?;
-    let marker = own::open_to_append(&path).ok()?;
-    marker.try_lock().ok()?;
+    let marker = FileLock::try_take_for_child(&path).ok()??;
     marker.set_modified(SystemTime::now()).ok()?;
     let mut rebuild = Command::new(calc);
     rebuild.args(["hook", &cli.to_string(), "--rebuild"]).current_dir(project.root());

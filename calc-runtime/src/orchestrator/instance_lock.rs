@@ -1,11 +1,11 @@
 //! The one orchestrator of a store on this machine, and the way to tell it to stop.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use calc_core::internal::{one_line, own};
+use calc_core::internal::{FileLock, HeldLock, one_line, own};
 use calc_core::{Error, ErrorCode, Result, Timestamp};
 
 /// A process that was just killed may leave its lock with a child for a moment.
@@ -15,7 +15,7 @@ const STOPPING: Duration = Duration::from_secs(60);
 /// Held for as long as this is the orchestrator. The system frees it if the process dies.
 #[derive(Debug)]
 pub(super) struct InstanceLock {
-    _lock: File,
+    _lock: HeldLock,
 }
 
 fn lock_path(store: &Path) -> PathBuf {
@@ -56,7 +56,7 @@ impl InstanceLock {
     }
 
     pub fn is_held(store: &Path) -> bool {
-        own::open_to_read(&lock_path(store)).is_ok_and(|file| file.try_lock_shared().is_err())
+        FileLock::is_held(&lock_path(store))
     }
 
     fn acquire(
@@ -67,20 +67,18 @@ impl InstanceLock {
     ) -> Result<Option<Self>> {
         own::create_folder(&store.join("local"))?;
         let (path, started) = (lock_path(store), Instant::now());
-        let failed = |cause| Error::io("lock", &path, &cause);
-        let mut lock = own::open_to_append(&path).map_err(failed)?;
-        loop {
-            match lock.try_lock() {
-                Ok(()) => break,
-                Err(fs::TryLockError::Error(cause)) => return Err(failed(cause)),
-                Err(_) if started.elapsed() > patience => return Ok(None),
-                Err(_) => meanwhile()?,
+        let failed = |cause| Error::io("write", &path, &cause);
+        let lock = loop {
+            match FileLock::try_take(&path)? {
+                Some(lock) => break lock,
+                None if started.elapsed() > patience => return Ok(None),
+                None => meanwhile()?,
             }
             std::thread::sleep(Duration::from_millis(50));
-        }
+        };
         let _ = fs::remove_file(stop_request(store));
-        lock.set_len(0).map_err(failed)?;
-        write!(lock, "process {}, since {}", std::process::id(), now.to_minute())
+        lock.file().set_len(0).map_err(failed)?;
+        write!(lock.file(), "process {}, since {}", std::process::id(), now.to_minute())
             .map_err(failed)?;
         Ok(Some(Self { _lock: lock }))
     }

@@ -11,7 +11,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use calc_core::internal::own;
+use calc_core::internal::{FileLock, own};
 use calc_core::{Error, Result, Span};
 use rustix::process::{Pid, Signal, kill_process_group};
 
@@ -92,12 +92,9 @@ impl RunFolder {
         timeout: Span,
         is_cancelled: impl Fn() -> bool,
     ) -> Result<Exit> {
-        let log = |name: &str| {
-            let file = own::open_to_append(&self.0.join(name))?;
-            file.lock_shared().map(|()| file)
-        };
+        let log = |name: &str| FileLock::new(self.0.join(name), GRACE).share_with_children();
         let failed = |cause| Error::io("run a program for", &self.0, &cause);
-        command.stdout(log(output).map_err(failed)?).stderr(log(errors).map_err(failed)?);
+        command.stdout(log(output)?).stderr(log(errors)?);
         let (mut child, started) = (command.spawn().map_err(failed)?, Instant::now());
         drop(command);
         let exit = loop {
@@ -118,10 +115,7 @@ impl RunFolder {
 
     fn is_in_use(&self) -> bool {
         let mut files = fs::read_dir(&self.0).into_iter().flatten().flatten();
-        files.any(|file| {
-            let attempt = own::open_to_read(&file.path()).map(|file| file.try_lock());
-            matches!(attempt, Ok(Err(fs::TryLockError::WouldBlock)))
-        })
+        files.any(|file| FileLock::is_held_or_shared(&file.path()))
     }
 
     /// Ends what an earlier orchestrator started in `worktree`. Returns whether all of it is gone.
