@@ -2,7 +2,9 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 
-use crate::common::{CALC, Run, Sandbox, assert_has};
+use calc_core::{ErrorCode, Project};
+
+use crate::common::{CALC, Run, Sandbox, assert_has, skip};
 use crate::{SETTINGS, STATE};
 
 #[test]
@@ -175,4 +177,34 @@ fn outside_git_all_but_history_and_commit_checks_works() {
     claude.by("codex").ok(&["review", "approve", "1"]);
     claude.ok(&["checkout", "--summary", "Done"]);
     assert_eq!(sandbox.json(&["-C", "fresh", "task", "show", "1"])["evidence"]["verified"], false);
+}
+
+#[test]
+fn a_git_failure_that_names_permissions_is_not_taken_for_a_sandbox() {
+    let sandbox = Sandbox::new();
+    let mut git = sandbox.program("git");
+    let error = Project::run_git(git.args(["add", "permissions.ts"]), b"").unwrap_err();
+    assert_eq!(error.code, ErrorCode::System);
+    assert_has(&std::error::Error::source(&error).unwrap().to_string(), "permissions.ts");
+}
+
+#[test]
+fn a_repository_that_cannot_be_written_is_reported_as_a_sandbox() {
+    let claude = Sandbox::new().by("claude");
+    claude.add("Write it");
+    claude.ok(&["task", "next"]);
+    claude.write("new.rs", "fn main() {}\n");
+    let in_sandbox = |command: &[&str]| {
+        let script = r#"mount --bind .git .git && mount -o remount,bind,ro .git && exec "$@""#;
+        let mut unshare = claude.program("unshare");
+        unshare.args(["--map-root-user", "--mount", "sh", "-c", script, "sh"]).args(command);
+        unshare.spawn().ok().map(Run::of)
+    };
+    if in_sandbox(&["true"]).is_none_or(|run| run.status != 0) {
+        return skip("the right to mount a folder read-only");
+    }
+    let refused = in_sandbox(&[CALC, "--json", "task", "submit", "1"]).unwrap().json();
+    assert_eq!(refused["error"]["code"], "read_only");
+    assert_has(refused["error"]["hint"].as_str().unwrap(), "In a sandbox");
+    claude.ok(&["task", "submit", "1"]);
 }

@@ -232,3 +232,33 @@ fn a_store_that_is_deleted_after_a_sync_comes_back_merged() {
     meet(&first, &second);
     assert_eq!(first.all_tasks("id"), ["T-001", "T-002", "T-003"]);
 }
+
+#[test]
+fn a_remote_that_fails_is_reported_as_that_whatever_it_says() {
+    let (first, _) = pair(&[]);
+    for words in ["Permission denied (password).", "fatal: couldn't find remote ref in the mirror"]
+    {
+        first.git(&["config", "remote.origin.uploadpack", &format!("echo \"{words}\" >&2; false")]);
+        let error = first.fails(&["sync", "--no-push"], 1, "system");
+        assert_has(&error, &format!("could not fetch from origin: {words}"));
+    }
+}
+
+#[test]
+fn a_push_that_the_remote_denies_is_not_taken_for_a_sandbox() {
+    let (first, _) = pair(&[]);
+    first.add("New");
+    crate::before_each_push(&first, "echo You lack permission to push; exit 1");
+    let error = first.fails(&["sync"], 1, "system");
+    assert_has(&error, "could not push to origin");
+    assert_lacks(&error, "sandbox");
+}
+
+#[test]
+fn damage_here_is_not_blamed_on_the_remote() {
+    let (first, _) = pair(&["Shared", "Later"]);
+    first.replace(".context/journal/000001.jsonl", "Shared", "Sh4red");
+    let error = first.fails(&["sync"], 1, "damaged");
+    assert_has(&error, "calc doctor");
+    assert_lacks(&error, "origin/calc-context");
+}

@@ -26,9 +26,11 @@ pub struct Connection {
     socket: WebSocket<MaybeTlsStream<TcpStream>>,
 }
 
-fn lost(cause: impl std::fmt::Display) -> Error {
+fn lost(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Error {
+    let cause = cause.into();
     let hint = "Check that `calc serve` is running there.";
     Error::new(ErrorCode::System, format!("the bus cannot be reached: {cause}"), hint)
+        .caused_by(cause)
 }
 
 /// The error in a server's answer, if it holds one.
@@ -45,8 +47,9 @@ fn socket_url(url: &str, name: &str) -> Result<Uri> {
         _ => ("", ""),
     };
     let url = format!("{scheme}://{}/ws?as={}", rest.trim_end_matches("/ws"), url_encoded(name));
-    url.parse().map_err(|_| {
+    url.parse::<Uri>().map_err(|cause| {
         Error::invalid("that is not the URL of a bus", "Write it as http://HOST:8600.")
+            .caused_by(cause)
     })
 }
 
@@ -101,10 +104,11 @@ impl Connection {
                     _ => serde_json::from_slice(refusal.body().as_deref().unwrap_or_default())
                         .ok()
                         .and_then(|answer| error_in(&answer))
-                        .unwrap_or_else(|| lost(refusal.status())),
+                        .unwrap_or_else(|| lost(refusal.status().to_string())),
                 })
             }
-            Err(cause) => Err(lost(cause)),
+            Err(HandshakeError::Failure(cause)) => Err(lost(cause)),
+            Err(interrupted) => Err(lost(interrupted.to_string())),
         }
     }
 

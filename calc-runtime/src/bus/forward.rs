@@ -98,7 +98,8 @@ fn drain(worker: &mut DeliveryWorker, wait: Span, patience: Duration) -> Result<
             Turn::Busy => succeeded = Instant::now(),
             Turn::Failed(_) if succeeded.elapsed() < patience => {}
             Turn::Failed(error) | Turn::Blocked(error) => {
-                return Err(Error::new(error.code, format!("{FORWARD}: {error}"), error.hint));
+                return Err(Error::new(error.code, format!("{FORWARD}: {error}"), &error.hint)
+                    .caused_by(error));
             }
         }
     }

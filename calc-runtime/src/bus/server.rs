@@ -90,6 +90,7 @@ fn listen(address: SocketAddr, flag: &str) -> Result<(TcpListener, SocketAddr)> 
     bind().map_err(|cause: std::io::Error| {
         let hint = format!("Choose another address with {flag}; port 0 takes any that is free.");
         Error::new(ErrorCode::System, format!("could not listen on {address}: {cause}"), hint)
+            .caused_by(cause)
     })
 }
 
@@ -208,6 +209,7 @@ impl Server {
         };
         run().map_err(|cause: std::io::Error| {
             Error::new(ErrorCode::System, format!("could not serve: {cause}"), "Try again.")
+                .caused_by(cause)
         })
     }
 }

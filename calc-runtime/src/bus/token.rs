@@ -54,6 +54,7 @@ fn create(path: &Path) -> Result<()> {
     getrandom::fill(&mut secret).map_err(|cause| {
         let message = format!("the system gave no random numbers: {cause}");
         Error::new(ErrorCode::System, message, format!("Set {VARIABLE}."))
+            .caused_by(cause.to_string())
     })?;
     let folder = path.with_file_name("");
     create_folder(&folder)?;

@@ -52,6 +52,7 @@ pub(crate) fn first_commit_with(
     search().map_err(|cause| {
         let message = format!("could not read the history with git: {cause}");
         Error::new(ErrorCode::System, message, "Check the repository with `git fsck`.")
+            .caused_by(cause)
     })
 }
 

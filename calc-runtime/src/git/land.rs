@@ -124,11 +124,14 @@ fn merge(project: &Project, task: &Task, commit: &str) -> Result<()> {
         git(checkout, &["merge", "--abort"])?;
     }
     let (cause, hint) = match conflicts.is_empty() {
-        true => (failure.message, "Commit or stash your changes, and land it again.".to_owned()),
+        true => {
+            (failure.message.clone(), "Commit or stash your changes, and land it again.".to_owned())
+        }
         false => (
             format!("it conflicts in {}", one_line(&conflicts, 300)),
             format!("Run `git merge {commit}`, resolve it, and land it again."),
         ),
     };
-    Err(Error::new(ErrorCode::Refused, format!("{} was not landed: {cause}", task.id), hint))
+    Err(Error::new(ErrorCode::Refused, format!("{} was not landed: {cause}", task.id), hint)
+        .caused_by(failure))
 }

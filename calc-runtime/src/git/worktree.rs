@@ -212,7 +212,7 @@ impl Worktree {
             format!("the work of {source} conflicts with the rest in {}", one_line(&files, 300));
         let hint =
             format!("Run `git merge {commit}` in {}, and commit the result.", self.path.display());
-        Err(Error::new(ErrorCode::Refused, message, hint))
+        Err(Error::new(ErrorCode::Refused, message, hint).caused_by(failure))
     }
 
     /// Commits whatever has changed, and returns the head. No agent may be running here.

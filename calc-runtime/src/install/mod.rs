@@ -201,8 +201,9 @@ fn approval_steps(cli: AgentCli) -> String {
 }
 
 fn read(project: &Project, path: &str) -> Result<Option<String>> {
-    project.read(path)?.map(String::from_utf8).transpose().map_err(|_| {
+    project.read(path)?.map(String::from_utf8).transpose().map_err(|cause| {
         Error::invalid(format!("{path} is not UTF-8"), "Save it as UTF-8. Nothing was changed.")
+            .caused_by(cause.utf8_error())
     })
 }
 

@@ -89,7 +89,7 @@ fn ask(command: &mut Command, input: &str) -> Result<String> {
     run().map_err(|cause| {
         let hint =
             "An agent's sandbox hides the terminal; a person or the orchestrator can reach it.";
-        Error::new(ErrorCode::System, format!("{program} failed: {cause}"), hint)
+        Error::new(ErrorCode::System, format!("{program} failed: {cause}"), hint).caused_by(cause)
     })
 }
 

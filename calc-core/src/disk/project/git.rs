@@ -1,8 +1,8 @@
 //! Facts about commits, from the `git` program.
 
 use std::fs;
-use std::io::Write;
-use std::path::Path;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use super::Project;
@@ -23,6 +23,24 @@ const REDIRECTS: [&str; 6] = [
 /// Whatever the user's settings, a diff is plain, whole, and runs no program of theirs.
 const PLAIN_DIFF: [&str; 6] =
     ["diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--no-color", "--no-commit-id"];
+
+/// The subcommands that CALC runs which write to the repository.
+const WRITERS: [&str; 14] = [
+    "add",
+    "commit",
+    "commit-tree",
+    "fetch",
+    "gc",
+    "hash-object",
+    "init",
+    "merge",
+    "read-tree",
+    "reset",
+    "update-index",
+    "update-ref",
+    "worktree",
+    "write-tree",
+];
 
 impl Project {
     /// A `git` command that runs in `folder`, takes paths literally, runs no hook and commits as CALC.
@@ -45,14 +63,16 @@ impl Project {
     }
 
     /// Runs a [`git_command`](Self::git_command) with `input` on stdin, and returns its output.
+    ///
+    /// If git fails, the error's source is what it wrote to stderr. The code is `ReadOnly` if the
+    /// command writes to the repository and this process may not.
     pub fn run_git(git: &mut Command, input: &[u8]) -> Result<String> {
         let output = finish(git, input)?;
         if output.status.success() {
             return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
         }
         let cause = crate::base::text::one_line(&String::from_utf8_lossy(&output.stderr), 400);
-        let denials = ["Read-only file system", "ermission", "Operation not permitted"];
-        Err(if denials.iter().any(|denial| cause.contains(denial)) {
+        let error = if is_denied_writing(git) {
             Error::new(
                 ErrorCode::ReadOnly,
                 format!("git cannot write to the repository from here: {cause}"),
@@ -61,7 +81,8 @@ impl Project {
         } else {
             let hint = "Check the repository with `git status`.";
             Error::new(ErrorCode::System, format!("git failed: {cause}"), hint)
-        })
+        };
+        Err(error.caused_by(cause))
     }
 
     fn git(&self, arguments: &[&str]) -> Result<String> {
@@ -90,6 +111,30 @@ impl Project {
     }
 }
 
+/// Whether the command writes to its repository, and the system refuses a new file there.
+fn is_denied_writing(git: &Command) -> bool {
+    let (mut arguments, mut folders) = (git.get_args(), Vec::new());
+    let subcommand = loop {
+        match arguments.next().and_then(|argument| argument.to_str()) {
+            Some("--git-dir") => folders.extend(arguments.next().map(PathBuf::from)),
+            Some("-c" | "--work-tree") => drop(arguments.next()),
+            Some(option) if option.starts_with('-') => {}
+            word => break word.unwrap_or_default(),
+        }
+    };
+    if !WRITERS.contains(&subcommand) {
+        return false;
+    }
+    let project = Project::find(git.get_current_dir().unwrap_or(Path::new(".")));
+    if let Some(git) = project.ok().and_then(|project| project.git) {
+        folders.extend([git.common.join("objects"), git.common.join("refs"), git.common, git.own]);
+    }
+    // Only an attempt tells, since a sandbox does not show in a folder's mode.
+    folders.iter().filter_map(|folder| tempfile::tempfile_in(folder).err()).any(|cause| {
+        matches!(cause.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem)
+    })
+}
+
 fn finish(git: &mut Command, input: &[u8]) -> Result<Output> {
     let piped = git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let output = piped.spawn().and_then(|mut child| {
@@ -102,7 +147,7 @@ fn finish(git: &mut Command, input: &[u8]) -> Result<Output> {
     });
     output.map_err(|cause| {
         let message = format!("could not run git: {cause}");
-        Error::new(ErrorCode::System, message, "Install git and put it on PATH.")
+        Error::new(ErrorCode::System, message, "Install git and put it on PATH.").caused_by(cause)
     })
 }
 

@@ -175,6 +175,7 @@ impl Target {
         let mut response = request.send(&parcel.body).map_err(|cause| {
             let message =
                 format!("it cannot be reached: {}", self.without_secrets(&cause.to_string()));
+            // The cause is not kept as the source, since it may quote the secret URL.
             Error::new(ErrorCode::System, message, "The events are kept for it.")
         })?;
         let body = response

@@ -97,11 +97,23 @@ impl Branch {
 
     /// The remote's latest commit, or `None` if it has no such branch yet.
     pub fn fetch(&self) -> Result<Option<String>> {
-        match run(&mut self.fetch_command()) {
-            Ok(_) => Ok(self.commit_of(&self.tracking_ref())),
-            Err(error) if error.message.contains("couldn't find remote ref") => Ok(None),
-            Err(error) => Err(self.unreachable("fetch from", error)),
+        if let Err(error) = run(&mut self.fetch_command()) {
+            match self.exists() {
+                Ok(false) => return Ok(None),
+                // Another clone may have made the branch since the first attempt.
+                Ok(true) => run(&mut self.fetch_command()),
+                Err(_) => Err(error),
+            }
+            .map_err(|error| self.transfer_failed("fetch from", error))?;
         }
+        Ok(self.last_fetched())
+    }
+
+    /// Asks the remote whether it has the branch.
+    fn exists(&self) -> Result<bool> {
+        let name = format!("refs/heads/{BRANCH}");
+        let listing = run(self.git().args(["ls-remote", "--", &self.remote, &name]))?;
+        Ok(listing.lines().any(|line| line.split('\t').nth(1) == Some(&name)))
     }
 
     /// Like `fetch`, but it asks for no password, gives up soon, and falls back on the last fetch.
@@ -131,18 +143,18 @@ impl Branch {
         self.commit_of(&self.tracking_ref())
     }
 
-    fn unreachable(&self, action: &str, error: Error) -> Error {
-        if error.code == ErrorCode::ReadOnly && !error.message.contains("publickey") {
+    fn transfer_failed(&self, action: &str, error: Error) -> Error {
+        if error.code == ErrorCode::ReadOnly {
             return error;
         }
-        let (remote, cause) = (&self.remote, error.message.split_once(": ").unwrap_or_default().1);
+        let (remote, cause) = (&self.remote, std::error::Error::source(&error).unwrap_or(&error));
         Error::new(
             ErrorCode::System,
             format!("could not {action} {remote}: {cause}"),
             format!(
                 "Nothing is lost. Check your access with `git ls-remote {remote}`, then repeat `calc sync`."
             ),
-        )
+        ).caused_by(error)
     }
 
     pub fn last_synced(&self) -> Option<String> {
@@ -265,6 +277,6 @@ impl Draft<'_> {
         let mut push = self.git();
         push.args(["push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", "--", &url]);
         let pushed = run(push.arg(format!("{commit}:refs/heads/{BRANCH}")));
-        pushed.map(|_| commit).map_err(|error| self.branch.unreachable("push to", error))
+        pushed.map(|_| commit).map_err(|error| self.branch.transfer_failed("push to", error))
     }
 }

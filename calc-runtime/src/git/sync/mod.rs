@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use calc_core::backend::FilesBackend;
+use calc_core::backend::{Backend, FilesBackend, Position};
 use calc_core::internal::{
     FileLock, check_format, counted, create_folder, one_line, own, remove_folder, replace_durably,
 };
@@ -25,6 +25,7 @@ const MARKER: &str = "store.json";
 const VIEWS: [&str; 3] = ["STATE.md", "LOG.md", "DECISIONS.md"];
 /// How often a sync starts again because another clone pushed first.
 const ATTEMPTS: usize = 8;
+const ENTRIES_AT_ONCE: usize = 4096;
 const TURN_PATIENCE: Duration = Duration::from_secs(60);
 /// In the store's repository: a push was begun, and not seen to arrive or to fail.
 pub(crate) const UNCONFIRMED_PUSH: &str = "calc/unconfirmed-push";
@@ -202,10 +203,7 @@ impl<'a> Exchange<'a> {
             })?;
             self.check_remote(&shared)?;
         }
-        let merged = self
-            .store
-            .merge_with(&FilesBackend::open(&shared)?)
-            .map_err(|error| self.blame(error, &shared))?;
+        let merged = self.store.merge_with(&FilesBackend::open(&shared)?)?;
         synced.received += merged.received;
         synced.renumbered.extend(merged.renumbered);
         synced.concerns.extend(merged.concerns);
@@ -231,7 +229,7 @@ impl<'a> Exchange<'a> {
 
     fn check_remote(&self, shared: &Path) -> Result<()> {
         if shared.join(MARKER).exists() {
-            return check_format(shared).map_err(|error| self.blame(error, shared));
+            return verify(shared).map_err(|error| self.remote_damage(error, shared));
         }
         Err(Error::new(
             ErrorCode::Refused,
@@ -240,17 +238,17 @@ impl<'a> Exchange<'a> {
         ))
     }
 
-    /// Damage in the remote's journal is not for `calc doctor`.
-    fn blame(&self, error: Error, shared: &Path) -> Error {
-        let copy = shared.display().to_string();
-        if error.code != ErrorCode::Damaged || !error.message.contains(&copy) {
+    /// Points to the remote's branch in place of its scratch copy, which `calc doctor` cannot repair.
+    fn remote_damage(&self, error: Error, shared: &Path) -> Error {
+        if error.code != ErrorCode::Damaged {
             return error;
         }
         let place = format!("{}/{BRANCH}", self.branch.remote);
         let hint = format!(
             "Nothing was changed here. Find the commit with `git log -p {place}`, and revert it."
         );
-        Error::new(error.code, error.message.replace(&copy, &place), hint)
+        let message = error.message.replace(&shared.display().to_string(), &place);
+        Error::new(error.code, message, hint).caused_by(error)
     }
 
     /// Each file's name on the branch, and its path here.
@@ -281,6 +279,20 @@ impl<'a> Exchange<'a> {
     }
 }
 
+/// Reads a store's marker and journal by themselves, so that any damage is known to be theirs.
+fn verify(store: &Path) -> Result<()> {
+    check_format(store)?;
+    let (journal, mut at) = (FilesBackend::open(store)?, Position::start());
+    while let Some((_, next)) = journal.read(&at, ENTRIES_AT_ONCE)?.pop() {
+        at = next;
+    }
+    // A read sets a torn tail aside with a warning. No push has one unless it was edited.
+    journal
+        .take_warnings()
+        .pop()
+        .map_or(Ok(()), |fault| Err(Error::new(ErrorCode::Damaged, fault, "")))
+}
+
 fn is_segment(name: &str) -> bool {
     let number = name.strip_prefix("journal/").and_then(|name| name.strip_suffix(".jsonl"));
     number.is_some_and(|number| number.parse::<u32>().is_ok())
@@ -297,5 +309,5 @@ fn with_progress(error: Error, synced: &Synced) -> Error {
         synced.concerns.iter().map(|concern| format!("; {} is under Needs Human", concern.id));
     let news = one_line(&moves.chain(concerns).collect::<String>(), 1000);
     let hint = format!("{} What the remote had was taken in{news}.", error.hint);
-    Error::new(error.code, error.message, hint)
+    Error::new(error.code, &error.message, hint).caused_by(error)
 }
