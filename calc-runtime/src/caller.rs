@@ -34,7 +34,7 @@ pub fn caller(named: Option<&str>) -> Actor {
     let fallback = if std::io::stdin().is_terminal() { HUMAN } else { "script" };
     let usual = variable("CALC_AGENT").or(shell.map(|cli| cli.to_string()));
     let name = named.or(usual.as_deref()).unwrap_or(fallback);
-    // A session is its own agent's, and must not follow a call made under another name.
+    // The environment's session belongs to its agent, so ignore it if the call names another.
     let stated =
         variable("CALC_SESSION").filter(|_| usual.as_deref().is_none_or(|usual| usual == name));
     let of_shell = shell.filter(|cli| cli.as_str() == name).and_then(session_id);
@@ -55,7 +55,7 @@ pub fn caller_in(folder: &Path, named: Option<&str>) -> Actor {
     let sessions = enclosing_clis()
         .into_iter()
         .filter_map(|cli| session_of(folder, cli, session_id(cli).as_deref()));
-    // Where one CLI started another, the outer one has been waiting since.
+    // If one CLI started another, the inner one's hooks fired more recently.
     let innermost = sessions.max_by_key(|session| session.seen_at);
     known_or(innermost, named).unwrap_or_else(|| caller(named))
 }
@@ -108,7 +108,7 @@ fn session_of(folder: &Path, cli: AgentCli, id: Option<&str>) -> Option<Presence
         sessions.iter().find(|session| session.process.as_ref() == Some(&ancestor.process)).cloned()
     };
     Running::ancestors().find_map(owner).or_else(|| {
-        // A sandbox hides the ancestors. A command comes from a session that is in a turn.
+        // A sandbox hides the ancestors. Prefer a session that is in a turn, as only those run commands.
         sessions.retain(|session| session.is_live() && session.cwd.starts_with(project.checkout()));
         sessions.into_iter().min_by_key(|session| session.state == Activity::Idle)
     })

@@ -1,4 +1,4 @@
-//! Setting a project up: the store and its history, or the store back from its history.
+//! `calc init`: creates the store and its history, or restores a deleted store from that history.
 
 use std::path::{Path, PathBuf};
 

@@ -20,7 +20,7 @@ use crate::{AgentCli, Guarded, Presence, TerminalId, Trust};
 
 /// In an `interactive` command, this argument is replaced by the briefing.
 const PLACEHOLDER: &str = "{briefing}";
-const PATIENCE: Duration = Duration::from_secs(5);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// How to start an agent.
 #[derive(Debug, Clone)]
@@ -145,7 +145,7 @@ impl Launch {
                 .store
                 .run(HandOverTask::new(task).to(&handle).reason("Taken over with `calc run`."))?;
         }
-        // Only ids go into this, since it is in the user's voice.
+        // The model reads this as its user's words, so it holds ids and no text from the store.
         let order = (!tasks.is_empty()).then(|| {
             let (ids, first) = (tasks.join(", "), &tasks[0]);
             format!("Take over {ids}. Read `calc task show {first}` and the uncommitted changes here, then carry on.")
@@ -269,7 +269,7 @@ impl Launched {
     }
 
     fn session(&self) -> Result<Session> {
-        Session::open(self.project.clone(), self.store.clone(), self.presence.clone(), PATIENCE)
+        Session::open(self.project.clone(), self.store.clone(), self.presence.clone(), LOCK_TIMEOUT)
     }
 
     /// The handle that it was given.

@@ -49,7 +49,7 @@ pub struct TerminalId {
 }
 
 impl TerminalId {
-    /// That of a process which shares this one's environment.
+    /// The terminal of a process that has the same environment as this one.
     pub(crate) fn of(process: &Running) -> Self {
         if process.is_daemon() {
             return Self::default();
@@ -113,12 +113,12 @@ impl Presence {
         }
     }
 
-    /// Who it is to the store.
+    /// The actor that it uses in the store.
     pub fn actor(&self) -> Actor {
         Actor::new(&self.agent).in_session(&self.session)
     }
 
-    /// Notes a sign of life.
+    /// Records that a hook fired, and the state that it reported.
     pub fn report(&mut self, state: Activity, now: Timestamp) {
         if self.state != state {
             (self.state, self.state_since) = (state, now);
@@ -139,7 +139,7 @@ pub struct Registry {
 }
 
 impl Registry {
-    /// That of a project, which must have a store.
+    /// The registry of a project, which must have a store.
     pub fn of(project: &Project) -> Result<Self> {
         Ok(Self { local: project.required_store()?.join("local") })
     }

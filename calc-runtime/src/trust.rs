@@ -28,7 +28,7 @@ impl Guarded {
         Self { setting: setting.into(), value: value.to_vec() }
     }
 
-    /// All that `agents.yaml` holds.
+    /// Every such setting in `agents.yaml`.
     pub fn all_in(config: &Config) -> Vec<Self> {
         let mut all = Vec::new();
         for (name, agent) in config.agents() {

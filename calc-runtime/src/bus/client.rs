@@ -12,13 +12,13 @@ use tungstenite::stream::MaybeTlsStream;
 use tungstenite::{ClientRequestBuilder, HandshakeError, Message, WebSocket};
 
 use super::local::Local;
-use super::status::Notice;
+use super::status::ServerInfo;
 use super::token::{bus_token, stated_token, url_encoded};
 use crate::caller::variable;
 
-const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// The server pings twice within this time, so a longer silence is a lost connection.
-const SILENCE: Duration = Duration::from_secs(75);
+const READ_TIMEOUT: Duration = Duration::from_secs(75);
 
 /// A connection to a bus. Commands and answers are the JSON that `docs/bus.md` describes.
 #[derive(Debug)]
@@ -59,10 +59,10 @@ fn dial(url: &Uri) -> std::io::Result<TcpStream> {
     for address in
         (url.host().unwrap_or_default().trim_matches(['[', ']']), port).to_socket_addrs()?
     {
-        stream = stream.or_else(|_| TcpStream::connect_timeout(&address, CONNECT_PATIENCE));
+        stream = stream.or_else(|_| TcpStream::connect_timeout(&address, CONNECT_TIMEOUT));
     }
     let stream = stream?;
-    stream.set_nodelay(true).and_then(|()| stream.set_read_timeout(Some(SILENCE)))?;
+    stream.set_nodelay(true).and_then(|()| stream.set_read_timeout(Some(READ_TIMEOUT)))?;
     Ok(stream)
 }
 
@@ -74,7 +74,7 @@ impl Connection {
             Some(url) => (url, stated_token()?),
             None => {
                 let local = Local::find(folder)?;
-                let notice = Notice::read(&local).ok_or_else(|| {
+                let info = ServerInfo::read(&local).ok_or_else(|| {
                     let hint = "Start `calc serve`, or name another machine's bus with --url.";
                     Error::new(
                         ErrorCode::NothingAvailable,
@@ -82,7 +82,7 @@ impl Connection {
                         hint,
                     )
                 })?;
-                (notice.addresses.ws, Some(bus_token(&local.project)?))
+                (info.addresses.ws, Some(bus_token(&local.project)?))
             }
         };
         let url = socket_url(&url, name)?;

@@ -1,9 +1,9 @@
 //! Reading on from a cursor after a sync, a redaction or a restore has rewritten the journal.
 //!
-//! A rewrite voids cursors but keeps each transaction's id. So the cursor map, a local file, lists every
-//! transaction as it was seen here, with the cursor after it. What a reader has had is the list up
-//! to its cursor. It goes on from the first transaction that it has not had, with a cursor of the
-//! form `new~old`, under which whatever came before `old` is left out.
+//! A rewrite makes cursors stale but keeps each transaction's id. So the cursor map, a local file,
+//! lists every transaction as it was seen here, with the cursor after it. The list up to a reader's
+//! old cursor is what that reader has received. It continues from the first transaction that it has
+//! not received, with a cursor of the form `new~old`, which skips whatever came before `old`.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -22,15 +22,16 @@ const JOIN: char = '~';
 /// In the place of an id: the lines after this one follow from its cursor.
 const REWIND: &str = "-";
 const TRANSACTIONS_AT_ONCE: usize = 512;
-/// More than any line has.
+/// Longer than any line of the file.
 const TAIL_BYTES: u64 = 1024;
 
 /// An id, and the cursor after that transaction.
 type Step<'a> = (&'a str, &'a str);
 
+/// Where a reader with a stale cursor continues in the present journal.
 #[derive(Debug)]
-struct Detour {
-    /// The void cursors that it stands for.
+struct Translation {
+    /// The stale cursors that it stands for.
     stale: String,
     from: String,
     /// The transactions and events after `from` that the reader has had.
@@ -41,14 +42,14 @@ struct Detour {
 pub(super) struct CursorMap {
     pub store: Store,
     pub local: Local,
-    /// Many readers hold the same cursor, and each reads many pages.
-    last_detour: Mutex<Option<Arc<Detour>>>,
+    /// Cached, because many readers hold the same cursor and each reads many pages.
+    last_translation: Mutex<Option<Arc<Translation>>>,
 }
 
 /// The transactions before `cursor`, or with `None` all those of the latest history.
-fn history<'a>(cursor_map: &'a str, cursor: Option<&str>) -> Option<Vec<Step<'a>>> {
+fn history<'a>(text: &'a str, cursor: Option<&str>) -> Option<Vec<Step<'a>>> {
     let mut steps: Vec<Step> = Vec::new();
-    for (id, after) in cursor_map.lines().filter_map(|line| line.split_once(' ')) {
+    for (id, after) in text.lines().filter_map(|line| line.split_once(' ')) {
         if id == REWIND {
             steps.truncate(steps.iter().rposition(|step| step.1 == after).map_or(0, |at| at + 1));
         } else {
@@ -86,13 +87,13 @@ fn read_whole(mut file: &File) -> io::Result<String> {
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-fn is_void(error: &Error) -> bool {
+fn is_stale(error: &Error) -> bool {
     matches!(error.code, ErrorCode::HistoryChanged | ErrorCode::InvalidInput)
 }
 
 impl CursorMap {
     pub fn new(store: Store, local: Local) -> Self {
-        Self { store, local, last_detour: Mutex::default() }
+        Self { store, local, last_translation: Mutex::default() }
     }
 
     /// Like running `query`, with cursors that outlive a rewrite.
@@ -100,32 +101,32 @@ impl CursorMap {
         self.read_noting(query, || {})
     }
 
-    /// Like `read`, calling `rewritten` if the cursor was void.
+    /// Like `read`, calling `rewritten` if the cursor was stale.
     pub fn read_noting(&self, query: ListEvents, rewritten: impl FnOnce()) -> Result<EventPage> {
         let cursor = query.after.clone().unwrap_or_default();
-        let page = match self.read_along(query.clone()) {
+        let page = match self.read_translated(query.clone()) {
             Err(error) if error.code == ErrorCode::HistoryChanged => {
                 rewritten();
                 // The journal may have been rewritten again since it was worked out.
-                *self.last_detour.lock().unwrap_or_else(PoisonError::into_inner) = None;
-                let Detour { from, had, .. } = &*self.detour(&cursor)?;
+                *self.last_translation.lock().unwrap_or_else(PoisonError::into_inner) = None;
+                let Translation { from, had, .. } = &*self.translate(&cursor)?;
                 let cursor =
                     if had.is_empty() { from.clone() } else { format!("{from}{JOIN}{cursor}") };
-                self.read_along(query.after(cursor))
+                self.read_translated(query.after(cursor))
             }
             page => page,
         }?;
         if page.cursor != cursor {
-            // Without the cursor map, only a rewrite is a problem, and that is reported when it comes.
+            // The map is needed only after a rewrite, and a gap in it is reported then.
             let _ = self.record();
         }
         Ok(page)
     }
 
-    fn read_along(&self, query: ListEvents) -> Result<EventPage> {
+    fn read_translated(&self, query: ListEvents) -> Result<EventPage> {
         let cursor = query.after.clone().unwrap_or_default();
         let Some((at, stale)) = cursor.split_once(JOIN) else { return self.store.run(query) };
-        let Detour { had, .. } = &*self.detour(stale)?;
+        let Translation { had, .. } = &*self.translate(stale)?;
         let mut page = self.store.run(query.after(at))?;
         page.events.retain(|event| {
             let transaction = event.id.split('.').next().unwrap_or_default();
@@ -138,30 +139,30 @@ impl CursorMap {
         Ok(page)
     }
 
-    fn detour(&self, stale: &str) -> Result<Arc<Detour>> {
-        let mut last = self.last_detour.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(detour) = last.as_ref().filter(|detour| detour.stale == stale) {
-            return Ok(Arc::clone(detour));
+    fn translate(&self, stale: &str) -> Result<Arc<Translation>> {
+        let mut last = self.last_translation.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(translation) = last.as_ref().filter(|translation| translation.stale == stale) {
+            return Ok(Arc::clone(translation));
         }
-        let cursor_map = read_whole(self.record()?.file()).map_err(|cause| self.failed(&cause))?;
+        let text = read_whole(self.record()?.file()).map_err(|cause| self.failed(&cause))?;
         let (mut transactions, mut had) = (HashSet::new(), HashSet::new());
         for cursor in stale.split(JOIN) {
             let (whole, events) = split_cursor(cursor)?;
             had.extend(events);
             if whole != split_cursor(START)?.0 {
-                let steps =
-                    history(&cursor_map, Some(&whole)).ok_or_else(Error::history_changed)?;
+                let steps = history(&text, Some(&whole)).ok_or_else(Error::history_changed)?;
                 transactions.extend(steps.into_iter().map(|step| step.0));
             }
         }
-        let latest = history(&cursor_map, None).unwrap_or_default();
+        let latest = history(&text, None).unwrap_or_default();
         let known = latest.iter().take_while(|step| transactions.contains(step.0)).count();
         let (before, after) = latest.split_at(known);
         had.extend(
             after.iter().filter(|step| transactions.contains(step.0)).map(|step| step.0.to_owned()),
         );
-        let detour = Detour { stale: stale.to_owned(), from: cursor_after(before).to_owned(), had };
-        Ok(Arc::clone(last.insert(Arc::new(detour))))
+        let translation =
+            Translation { stale: stale.to_owned(), from: cursor_after(before).to_owned(), had };
+        Ok(Arc::clone(last.insert(Arc::new(translation))))
     }
 
     /// Brings the cursor map up to the journal's head, and returns its file, locked.
@@ -172,14 +173,14 @@ impl CursorMap {
         let mut cursor = last_cursor(file).map_err(failed)?;
         loop {
             let steps = match self.store.transactions_after(&cursor, TRANSACTIONS_AT_ONCE) {
-                Err(error) if is_void(&error) && cursor != START => {
-                    let cursor_map = read_whole(file).map_err(failed)?;
-                    let steps = history(&cursor_map, None).unwrap_or_default();
+                Err(error) if is_stale(&error) && cursor != START => {
+                    let text = read_whole(file).map_err(failed)?;
+                    let steps = history(&text, None).unwrap_or_default();
                     let stands = |step: &Step| {
                         !self
                             .store
                             .transactions_after(step.1, 1)
-                            .is_err_and(|error| is_void(&error))
+                            .is_err_and(|error| is_stale(&error))
                     };
                     let kept = cursor_after(&steps[..steps.partition_point(stands)]);
                     vec![(REWIND.to_owned(), kept.to_owned())]

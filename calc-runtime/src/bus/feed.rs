@@ -17,7 +17,7 @@ use super::envelope;
 const EVENTS_AT_ONCE: u32 = 256;
 const KEPT_EVENTS: usize = 4096;
 const KEPT_BYTES: usize = 8 << 20;
-/// Each look also takes in hand edits of the markdown files.
+/// How often the store is read while idle. Each read also applies hand edits of the markdown files.
 const LOOK_EVERY: Span = Span::seconds(1);
 
 /// An event, ready to send.
@@ -89,7 +89,7 @@ impl Feed {
     fn follow(feed: &Weak<Self>, mut cursor: String) {
         while let Some(feed) = feed.upgrade() {
             let next = ListEvents::new().after(&cursor).limit(EVENTS_AT_ONCE).wait(LOOK_EVERY);
-            // What is kept may hold a text that has been redacted since.
+            // After a rewrite the cached events are dropped, since they may hold a redacted text.
             let page =
                 match feed.cursor_map.read_noting(next, || *feed.latest() = Latest::default()) {
                     Err(error) if error.code == ErrorCode::HistoryChanged => {

@@ -11,14 +11,15 @@ use calc_core::{Error, ErrorCode, Result, Span, Store};
 use super::BUS;
 use super::cursor_map::CursorMap;
 use super::local::Local;
-use super::sink::{DeliveryWorker, FORWARD, Sink, Turn};
+use super::sink::{Delivery, DeliveryWorker, FORWARD, Sink};
 
-/// Held by the forwarder. That it exists tells a hook, without a store, that forwarding is on.
+/// Locked by the forwarder. The file's existence tells a hook that forwarding is on, without
+/// opening the store.
 const LOCK: &str = "forward.lock";
 /// How long a background forwarder waits for more events, which spares a busy agent a process each.
 const LINGER: Span = Span::seconds(5);
 /// How long it tries a bus that is down. The next command starts another.
-const PATIENCE: Duration = Duration::from_secs(120);
+const RETRY_FOR: Duration = Duration::from_secs(120);
 
 /// How long [`forward`] goes on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -56,7 +57,7 @@ pub fn forward_in_background(calc: &Path, folder: &Path, store: Option<&Store>) 
     forwarder.args(["bus", "forward", "--linger"]).current_dir(local.project.root());
     forwarder.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
     if let Ok(mut child) = forwarder.spawn() {
-        // A long-lived caller must not collect zombies.
+        // Reap the child, so that a long-lived caller is not left with zombies.
         std::thread::spawn(move || child.wait());
     }
 }
@@ -74,30 +75,31 @@ pub fn forward(store: &Store, folder: &Path, how: Forwarding) -> Result<()> {
     // The bus keeps an event once, so a second forwarder wastes work but does no harm.
     let lock = local.try_lock(LOCK)?;
     match how {
-        Forwarding::Following => worker.keep_on(|| false),
+        Forwarding::Following => worker.run_until(|| false),
         Forwarding::Once => drain(&mut worker, Span::default(), Duration::ZERO)?,
         Forwarding::Lingering if lock.is_none() => {}
         Forwarding::Lingering => {
-            // One that lacks its variables must make way at once for one that has them.
-            drain(&mut worker, Span::default(), PATIENCE)?;
-            drain(&mut worker, LINGER, PATIENCE)?;
+            // Do not wait at first: a forwarder that lacks its environment variables must fail at
+            // once, and free the lock for one that has them.
+            drain(&mut worker, Span::default(), RETRY_FOR)?;
+            drain(&mut worker, LINGER, RETRY_FOR)?;
             // A command may have seen the lock just now, and left its events to this process.
             drop(lock);
-            drain(&mut worker, Span::default(), PATIENCE)?;
+            drain(&mut worker, Span::default(), RETRY_FOR)?;
         }
     }
     Ok(())
 }
 
-/// Sends events until none has come for `wait`, or the bus has failed for `patience`.
-fn drain(worker: &mut DeliveryWorker, wait: Span, patience: Duration) -> Result<()> {
+/// Sends events until none has come for `wait`, or the bus has failed for `retry_for`.
+fn drain(worker: &mut DeliveryWorker, wait: Span, retry_for: Duration) -> Result<()> {
     let mut succeeded = Instant::now();
     loop {
-        match worker.turn(wait) {
-            Turn::Idle => return Ok(()),
-            Turn::Busy => succeeded = Instant::now(),
-            Turn::Failed(_) if succeeded.elapsed() < patience => {}
-            Turn::Failed(error) | Turn::Blocked(error) => {
+        match worker.deliver(wait) {
+            Delivery::Idle => return Ok(()),
+            Delivery::Busy => succeeded = Instant::now(),
+            Delivery::Failed(_) if succeeded.elapsed() < retry_for => {}
+            Delivery::Failed(error) | Delivery::Blocked(error) => {
                 return Err(Error::new(error.code, format!("{FORWARD}: {error}"), &error.hint)
                     .caused_by(error));
             }

@@ -15,7 +15,7 @@ use super::MAX_MESSAGE_BYTES;
 use super::failure::{Failure, Reply};
 
 /// On every response, unless its handler set the header itself.
-const PRECAUTIONS: [(HeaderName, &str); 4] = [
+const SECURITY_HEADERS: [(HeaderName, &str); 4] = [
     (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
     (header::X_FRAME_OPTIONS, "DENY"),
     (header::REFERRER_POLICY, "same-origin"),
@@ -35,7 +35,8 @@ fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
 }
 
 impl Guard {
-    /// A web page can point a name of its own at this machine, but it cannot own an address.
+    /// Guards against DNS rebinding: a web page can point its own host name at this machine, so a
+    /// name must be allowed explicitly. An IP address is safe.
     fn is_own_host(&self, host: &str) -> bool {
         let Some(authority) = host.parse::<Authority>().ok().filter(|_| !host.contains('@')) else {
             return false;
@@ -81,7 +82,7 @@ pub(super) async fn screen(
         Ok(()) => next.run(request).await,
         Err(failure) => failure.into_response(),
     };
-    for (name, value) in PRECAUTIONS {
+    for (name, value) in SECURITY_HEADERS {
         response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
     }
     response
@@ -110,7 +111,7 @@ pub(super) async fn require_token(
     request: Request,
     next: Next,
 ) -> Response {
-    // Comparing hashes takes a time that says nothing about the token.
+    // Hashes are compared, so that the timing reveals nothing about the token.
     let is_offered = |token: &String| {
         offered_token(&request)
             .is_some_and(|offered| Sha256::digest(offered) == Sha256::digest(token))

@@ -1,4 +1,4 @@
-//! The server's housekeeping: saying that it runs, and giving each sink a thread.
+//! The server's housekeeping: recording its address in `server.json`, and starting a thread for each sink.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use calc_core::internal::HeldLock;
 use super::hub::Hub;
 use super::server::Addresses;
 use super::sink::{DeliveryWorker, FORWARD, Sink};
-use super::status::{NOTICE, Notice, SERVER_LOCK};
+use super::status::{SERVER_INFO, SERVER_LOCK, ServerInfo};
 
 const ROUND: Duration = Duration::from_millis(500);
 
@@ -19,8 +19,8 @@ struct Housekeeping {
     hub: Hub,
     addresses: Addresses,
     /// Of two servers on one store, the second takes over when the first ends.
-    turn: Option<HeldLock>,
-    notice: Option<Notice>,
+    server_lock: Option<HeldLock>,
+    info: Option<ServerInfo>,
     sinks: HashSet<String>,
     is_over: Arc<AtomicBool>,
 }
@@ -37,8 +37,8 @@ impl Drop for HousekeepingGuard {
 
 /// The first round is done on return, so a new sink misses nothing that is posted afterwards.
 pub(super) fn start(hub: Hub, addresses: Addresses) -> Result<HousekeepingGuard> {
-    let (turn, notice, sinks, is_over) = Default::default();
-    let mut housekeeping = Housekeeping { hub, addresses, turn, notice, sinks, is_over };
+    let (server_lock, info, sinks, is_over) = Default::default();
+    let mut housekeeping = Housekeeping { hub, addresses, server_lock, info, sinks, is_over };
     let guard = HousekeepingGuard(Arc::clone(&housekeeping.is_over));
     housekeeping.round()?;
     std::thread::spawn(move || {
@@ -55,17 +55,17 @@ impl Housekeeping {
         let cursor_map = &self.hub.feed.cursor_map;
         cursor_map.store.take_warnings().iter().for_each(|warning| super::report(warning));
         // The file is gone if the store was deleted and restored.
-        if self.turn.is_none() || !cursor_map.local.path(SERVER_LOCK).exists() {
-            (self.turn, self.notice) = (cursor_map.local.try_lock(SERVER_LOCK)?, None);
+        if self.server_lock.is_none() || !cursor_map.local.path(SERVER_LOCK).exists() {
+            (self.server_lock, self.info) = (cursor_map.local.try_lock(SERVER_LOCK)?, None);
         }
-        if self.turn.is_none() {
+        if self.server_lock.is_none() {
             return Ok(());
         }
         let clients = self.hub.clients.connected.load(Ordering::Relaxed);
-        let notice = Notice { addresses: self.addresses.clone(), clients };
-        if self.notice.as_ref() != Some(&notice) {
-            crate::presence::save(&cursor_map.local.path(NOTICE), &notice)?;
-            self.notice = Some(notice);
+        let info = ServerInfo { addresses: self.addresses.clone(), clients };
+        if self.info.as_ref() != Some(&info) {
+            crate::presence::save(&cursor_map.local.path(SERVER_INFO), &info)?;
+            self.info = Some(info);
         }
         for sink in Sink::all_in(&cursor_map.store.config()) {
             if sink.name != FORWARD && !self.sinks.contains(&sink.name) {
@@ -73,7 +73,7 @@ impl Housekeeping {
                 self.sinks.insert(sink.name.clone());
                 let (mut worker, is_over) =
                     (DeliveryWorker::new(cursor_map, &sink.name), self.is_over.clone());
-                std::thread::spawn(move || worker.keep_on(|| is_over.load(Ordering::Relaxed)));
+                std::thread::spawn(move || worker.run_until(|| is_over.load(Ordering::Relaxed)));
             }
         }
         Ok(())

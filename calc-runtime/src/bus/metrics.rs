@@ -14,7 +14,7 @@ use super::failure::Reply;
 use super::hub::Hub;
 use super::status::{BusStatus, SinkStatus};
 
-/// Anybody may invent a topic, and each costs Prometheus a series. The rarest share one.
+/// Clients can invent topics, and each is a Prometheus series. Past this many, the rarest share one.
 const MAX_TOPICS: usize = 200;
 const AGENT_STATES: [&str; 4] = ["working", "idle", "unavailable", "offline"];
 

@@ -36,7 +36,7 @@ const MAX_MESSAGE_BYTES: usize = calc_core::MAX_TEXT_BYTES;
 /// The name under which the server reads the store, and writes what is posted to it.
 const BUS: &str = "bus";
 
-/// Tells whoever runs the server of trouble in the background: the same one once a minute at most.
+/// Prints a warning from a background thread. The same text is printed at most once a minute.
 fn report(trouble: &str) {
     static RECENT: Mutex<Vec<(String, Instant)>> = Mutex::new(Vec::new());
     let mut recent = RECENT.lock().unwrap_or_else(PoisonError::into_inner);

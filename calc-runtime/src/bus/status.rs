@@ -11,20 +11,20 @@ use super::server::Addresses;
 use super::sink::Sink;
 use crate::presence::load;
 
-/// Held by the server that writes [`NOTICE`] and feeds the sinks.
+/// Held by the server that writes [`SERVER_INFO`] and feeds the sinks.
 pub(super) const SERVER_LOCK: &str = "server.lock";
-pub(super) const NOTICE: &str = "server.json";
+pub(super) const SERVER_INFO: &str = "server.json";
 
-/// What a running server says of itself.
+/// What a running server writes to `server.json`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Notice {
+pub(super) struct ServerInfo {
     pub addresses: Addresses,
     pub clients: u64,
 }
 
-impl Notice {
+impl ServerInfo {
     pub fn read(local: &Local) -> Option<Self> {
-        local.is_locked(SERVER_LOCK).then(|| load(&local.path(NOTICE))).flatten()
+        local.is_locked(SERVER_LOCK).then(|| load(&local.path(SERVER_INFO))).flatten()
     }
 }
 
@@ -69,8 +69,8 @@ impl BusStatus {
     pub(super) fn read(store: &Store, local: &Local) -> Result<Self> {
         let sinks = Sink::all_in(&store.config()).into_iter().map(|sink| sink.status(store, local));
         let idle = Self { sinks: sinks.collect::<Result<_>>()?, ..Self::default() };
-        Ok(match Notice::read(local) {
-            Some(Notice { addresses: Addresses { http, ws }, clients }) => {
+        Ok(match ServerInfo::read(local) {
+            Some(ServerInfo { addresses: Addresses { http, ws }, clients }) => {
                 Self { running: true, http: Some(http), ws: Some(ws), clients, ..idle }
             }
             None => idle,

@@ -28,7 +28,7 @@ pub(super) fn stated_token() -> Result<Option<String>> {
     variable(VARIABLE).map(|token| checked(&token, VARIABLE)).transpose()
 }
 
-/// A token goes into headers and links as it is.
+/// Refuses a token that could not be put in a header as it is.
 fn checked(token: &str, origin: &str) -> Result<String> {
     let token = token.trim();
     if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {

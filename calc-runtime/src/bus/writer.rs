@@ -1,4 +1,4 @@
-//! One thread stores what is posted. Whatever arrives during one flush shares the next.
+//! One thread stores what is posted. Posts that arrive during one flush are written together in the next.
 
 use calc_core::{Error, ErrorCode, Publication, Publish, Result, Store};
 use tokio::sync::{mpsc, oneshot};

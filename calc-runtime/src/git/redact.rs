@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{History, blobs, sync};
 
-/// What in the store is not drawn from the journal, and may hold a copy.
+/// The store's files that are not generated from the journal, and so may hold their own copy.
 const OTHER_FILES: [&str; 6] =
     ["CHARTER.md", "agents.yaml", "screens.yaml", "set-aside", "local/runs", "local/sessions"];
-/// What a rewrite that was cut short leaves of the journal as it was.
+/// Folders that may still hold the old journal's text, as after an interrupted rewrite.
 const LEFTOVERS: [&str; 3] = ["cache", "journal.old", "journal.new"];
 
 const IN_A_DATABASE: &str = "It had reached the database. Other machines drop it at their next command, \
@@ -57,7 +57,7 @@ impl Redact {
     pub fn run(&self, store: &Store, start: &Path) -> Result<Redacted> {
         let project = Project::find(start)?;
         let folder = project.required_store()?;
-        sync::in_turn(&folder, |_| {
+        sync::with_lock(&folder, |_| {
             let redaction = store.plan_redaction(self.id.as_deref(), self.text.as_deref())?;
             let mut done = Redacted::default();
             // The journal goes last, since a repeat needs it to tell what the secret was.

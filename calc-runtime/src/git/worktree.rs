@@ -14,9 +14,9 @@ const MADE_FOR: &str = "calc-task";
 /// In a worktree's git folder: that the set-up has succeeded.
 const PREPARED: &str = "calc-prepared";
 /// In a worktree's git folder: the files that the set-up and the check made, which are not work.
-const LITTER: &str = "calc-litter";
+const EXCLUDED: &str = "calc-litter";
 
-/// Git reads every worktree's files while it adds or removes one.
+/// Held while a worktree is added or removed, because git then reads every other worktree's files.
 static WORKTREE_LIST: Mutex<()> = Mutex::new(());
 
 fn command(folder: &Path) -> Command {
@@ -53,8 +53,8 @@ fn linked(project: &Project) -> impl Iterator<Item = (PathBuf, PathBuf)> {
     })
 }
 
-/// Beside the project, where its tools do not look; or in the store, if that cannot be written.
-fn homes(project: &Project) -> Result<[PathBuf; 2]> {
+/// Where worktrees go: beside the project, where its tools do not look, or else in the store.
+fn parent_folders(project: &Project) -> Result<[PathBuf; 2]> {
     let mut beside = project.root().as_os_str().to_owned();
     beside.push(".worktrees");
     Ok([beside.into(), project.required_store()?.join("local/worktrees")])
@@ -72,7 +72,7 @@ pub(crate) struct Worktree {
 impl Worktree {
     /// The task's worktree, if it has one.
     pub fn find(project: &Project, task: &str) -> Result<Option<Self>> {
-        let places = homes(project)?.map(|home| home.join(task).canonicalize().ok());
+        let places = parent_folders(project)?.map(|home| home.join(task).canonicalize().ok());
         let is_its = |(_, checkout): &(PathBuf, PathBuf)| {
             places.iter().flatten().any(|place| place == checkout)
         };
@@ -112,7 +112,7 @@ impl Worktree {
             (half_made, _) => {
                 half_made.map(|half_made| half_made.delete_checkout()).transpose()?;
                 let worktree = Self::create(project, work)?;
-                worktree.note(MADE_FOR, &stamp)?;
+                worktree.write_marker(MADE_FOR, &stamp)?;
                 worktree
             }
         };
@@ -129,7 +129,7 @@ impl Worktree {
 
     fn create(project: &Project, work: &OpenWork) -> Result<Self> {
         let (task, root) = (&work.task, project.root());
-        let [beside, inside] = homes(project)?;
+        let [beside, inside] = parent_folders(project)?;
         let home = create_folder(&beside)
             .map(|()| beside)
             .or_else(|_| create_folder(&inside).map(|()| inside))?;
@@ -169,12 +169,12 @@ impl Worktree {
         self.git_with(arguments, "")
     }
 
-    fn note(&self, name: &str, text: &str) -> Result<()> {
+    fn write_marker(&self, name: &str, text: &str) -> Result<()> {
         let path = self.git_folder.join(name);
         fs::write(&path, text).map_err(|cause| Error::io("write", &path, &cause))
     }
 
-    /// Its name in the store.
+    /// The name by which tasks and runs refer to it.
     pub fn name(&self) -> String {
         self.git_folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
@@ -188,12 +188,15 @@ impl Worktree {
     }
 
     pub fn mark_prepared(&self) -> Result<()> {
-        self.note(PREPARED, "")
+        self.write_marker(PREPARED, "")
     }
 
     /// Keeps the files that are untracked now out of every later commit.
-    pub fn mark_litter(&self) -> Result<()> {
-        self.note(LITTER, &self.git(&["ls-files", "--others", "--exclude-standard", "-z"])?)
+    pub fn exclude_untracked(&self) -> Result<()> {
+        self.write_marker(
+            EXCLUDED,
+            &self.git(&["ls-files", "--others", "--exclude-standard", "-z"])?,
+        )
     }
 
     fn merge(&self, source: &str, commit: &str) -> Result<()> {
@@ -223,9 +226,9 @@ impl Worktree {
             let _ = fs::remove_file(self.git_folder.join(lock));
         }
         self.git(&["add", "--all"])?;
-        let litter = fs::read_to_string(self.git_folder.join(LITTER)).unwrap_or_default();
-        if !litter.is_empty() {
-            self.git_with(&["update-index", "--force-remove", "-z", "--stdin"], &litter)?;
+        let excluded = fs::read_to_string(self.git_folder.join(EXCLUDED)).unwrap_or_default();
+        if !excluded.is_empty() {
+            self.git_with(&["update-index", "--force-remove", "-z", "--stdin"], &excluded)?;
         }
         let is_merging = self.git_folder.join("MERGE_HEAD").exists();
         if is_merging
@@ -253,7 +256,7 @@ impl Worktree {
         let _alone = WORKTREE_LIST.lock().unwrap_or_else(PoisonError::into_inner);
         remove_folder(&self.path)?;
         remove_folder(&self.git_folder)?;
-        // The last one to leave takes the folder that held them.
+        // This removes the parent folder only if it is now empty.
         let _ = self.path.parent().map(fs::remove_dir);
         Ok(())
     }
@@ -265,7 +268,8 @@ impl Worktree {
     }
 }
 
-/// What was last submitted; or the work as another agent left it in its checkout; or `HEAD`.
+/// The commit that a new worktree starts from: the last one submitted, or else a snapshot of what
+/// another agent left in its checkout, or else `HEAD`.
 fn starting_point(project: &Project, work: &OpenWork) -> Result<String> {
     if let Some(commit) = &work.task.commit {
         return Ok(commit.clone());

@@ -19,7 +19,7 @@ fn marker(project: &Project) -> Result<PathBuf> {
     Ok(project.required_store()?.join("cache/rebuilding"))
 }
 
-/// Starts the program `calc` on it, unless one is at work or has just failed.
+/// Starts `calc` to rebuild the index, unless a rebuild is running or has just failed.
 pub(super) fn start(calc: &Path, cli: AgentCli, project: &Project) -> Option<()> {
     let path = marker(project).ok()?;
     let age =
@@ -35,7 +35,7 @@ pub(super) fn start(calc: &Path, cli: AgentCli, project: &Project) -> Option<()>
     // As its stdin, the lock lasts as long as the process.
     rebuild.stdin(marker).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
     let mut child = rebuild.spawn().ok()?;
-    // A long-lived caller must not collect zombies.
+    // Reap the child, so that a long-lived caller is not left with zombies.
     std::thread::spawn(move || child.wait());
     Some(())
 }
@@ -44,7 +44,7 @@ pub(super) fn run(folder: &Path) -> Result<()> {
     let catch_up = |may_rebuild| {
         crate::store_builder("script").rebuild_index(may_rebuild).open(folder)?.catch_up()
     };
-    // A save gives way to any writer, and that is no error, so see whether a hook would get through.
+    // Saving the index is silently skipped if a writer is active, so check by opening as a hook does.
     let attempt = || catch_up(true).and_then(|()| catch_up(false));
     attempt().or_else(|_| attempt())?;
     let path = marker(&Project::find(folder)?)?;

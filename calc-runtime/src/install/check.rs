@@ -1,4 +1,4 @@
-//! Telling hooks that are installed from hooks that fire.
+//! The checks of `calc doctor` for each CLI: whether its hooks are installed, and whether they fire.
 
 use calc_core::{Check, Project, Timestamp};
 

@@ -11,7 +11,7 @@ use crate::trust::fingerprint;
 pub(super) enum Origin {
     Created,
     Changed {
-        /// Each run of whitespace, after so many other characters.
+        /// Each run of whitespace, with the number of other characters before it.
         spaces: Vec<(usize, String)>,
         before: String,
         after: String,
@@ -32,7 +32,8 @@ impl Origin {
         Self::Changed { spaces, before: fingerprint(&before), after: fingerprint(&after) }
     }
 
-    /// The file as it was, if it is as the install left it. `cleaned` is it without CALC's part.
+    /// The file's original text, if nobody has edited it since the install. `cleaned` is the present
+    /// text without CALC's part.
     pub fn restore(&self, current: &str, cleaned: &str) -> Option<String> {
         let Self::Changed { spaces, before, after } = self else { return None };
         let mut others = cleaned.chars().filter(|character| !character.is_whitespace());

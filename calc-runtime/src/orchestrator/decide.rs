@@ -1,4 +1,4 @@
-//! Deciding what to do next: a pure function of what was sensed.
+//! Deciding what to do next: a pure function of the store and the panes.
 
 use std::cmp::Reverse;
 use std::time::Duration;
@@ -26,7 +26,7 @@ pub(super) struct Situation<'a> {
     pub settings: &'a OrchestratorConfig,
     pub waits_for_limits: bool,
     /// How long a pane has to take up a task, counted from `started_at` at the earliest.
-    pub pane_patience: Span,
+    pub pane_timeout: Span,
     pub started_at: Timestamp,
 }
 
@@ -34,7 +34,7 @@ pub(super) struct Situation<'a> {
 type Held = (String, Option<Timestamp>);
 
 struct Planner<'a> {
-    sensed: &'a Situation<'a>,
+    situation: &'a Situation<'a>,
     plan: Plan,
     /// The agent of each run, under way or planned.
     busy: Vec<&'a str>,
@@ -43,14 +43,14 @@ struct Planner<'a> {
     cap: Option<Ending>,
 }
 
-pub(super) fn decide(sensed: &Situation) -> Plan {
-    let survey = sensed.survey;
-    let here = survey.running.iter().filter(|open| sensed.own.contains(&open.run.id));
+pub(super) fn decide(situation: &Situation) -> Plan {
+    let survey = situation.survey;
+    let here = survey.running.iter().filter(|open| situation.own.contains(&open.run.id));
     let mut planner = Planner {
-        sensed,
+        situation,
         plan: Plan::default(),
         busy: here.map(|open| open.run.agent.as_str()).collect(),
-        free_panes: sensed.panes.iter().filter(|pane| sensed.is_free(pane)).collect(),
+        free_panes: situation.panes.iter().filter(|pane| situation.is_free(pane)).collect(),
         runs: survey.budget.runs,
         cap: None,
     };
@@ -59,16 +59,16 @@ pub(super) fn decide(sensed: &Situation) -> Plan {
         let (id, task_id) = (run.id.clone(), task.id.clone());
         let was_taken = matches!(task.status, TaskStatus::Todo | TaskStatus::Dropped)
             || task.owner.as_ref() != Some(&run.handle);
-        if sensed.orphans.contains(&id) {
+        if situation.orphans.contains(&id) {
             planner.plan.actions.push(Action::Recover { task: task_id, run: id });
-        } else if was_taken && sensed.own.contains(&id) {
+        } else if was_taken && situation.own.contains(&id) {
             planner.plan.actions.push(Action::Cancel { task: task_id, run: id });
         }
     }
     if is_late {
         return Plan { ending: Some(Ending::TimeUp), ..planner.plan };
     }
-    sensed.panes.iter().for_each(|pane| planner.relieve(pane));
+    situation.panes.iter().for_each(|pane| planner.relieve(pane));
     survey.work.iter().for_each(|work| planner.place(work));
     planner.finish()
 }
@@ -97,7 +97,7 @@ impl Situation<'_> {
         self.headless.contains(agent) && self.limited_until(agent).is_none()
     }
 
-    /// What must end before the task starts, so that it builds on settled work.
+    /// The task whose run must end before this one starts, so that the work it builds on is final.
     fn awaited<'a>(&'a self, work: &'a OpenWork) -> Option<&'a String> {
         let task = &work.task;
         let mut sources = [&task.id].into_iter().chain(&task.review_of).chain(&task.after);
@@ -128,10 +128,10 @@ impl Situation<'_> {
 impl<'a> Planner<'a> {
     fn relieve(&mut self, pane: &Pane) {
         let (Some(task), Some(notice)) = (&pane.task, &pane.limit) else { return };
-        let is_other = |agent: &String| *agent != pane.agent && self.sensed.can_start(agent);
-        let has_relief = self.sensed.headless.iter().any(is_other)
+        let is_other = |agent: &String| *agent != pane.agent && self.situation.can_start(agent);
+        let has_substitute = self.situation.headless.iter().any(is_other)
             || self.free_panes.iter().any(|other| other.agent != pane.agent);
-        if has_relief && pane.state != PaneState::Done {
+        if has_substitute && pane.state != PaneState::Done {
             let (task, from, notice) = (task.clone(), pane.handle.clone(), notice.clone());
             self.plan.actions.push(Action::HandOver { task, from, notice });
         }
@@ -147,14 +147,14 @@ impl<'a> Planner<'a> {
     }
 
     fn action_for(&mut self, work: &'a OpenWork) -> Result<Action, Held> {
-        let (sensed, task) = (self.sensed, work.task.id.clone());
-        let (settings, failures) = (sensed.settings, work.failed.len());
+        let (situation, task) = (self.situation, work.task.id.clone());
+        let (settings, failures) = (situation.settings, work.failed.len());
         let failure = one_line(work.failure.as_deref().unwrap_or_default(), 300);
         if let Some(owner) = work.task.owner.as_ref().filter(|_| work.attended) {
             return Err((format!("it is with {owner}"), self.pane_deadline(work)));
         } else if work.meant_for.as_deref() == Some(HUMAN) {
             return Err(("it is meant for a person".to_owned(), None));
-        } else if let Some(other) = sensed.awaited(work) {
+        } else if let Some(other) = situation.awaited(work) {
             return Err((format!("it waits for the run of {other}"), None));
         } else if failures >= settings.max_attempts.max(1) as usize {
             let runs = counted(failures as u64, "run");
@@ -171,8 +171,9 @@ impl<'a> Planner<'a> {
         }
         let Some((agent, pane)) = self.choose(work) else {
             let headless =
-                sensed.eligible(work).filter(|(agent, _)| sensed.headless.contains(agent));
-            let Some(reset) = headless.filter_map(|(agent, _)| sensed.limited_until(agent)).min()
+                situation.eligible(work).filter(|(agent, _)| situation.headless.contains(agent));
+            let Some(reset) =
+                headless.filter_map(|(agent, _)| situation.limited_until(agent)).min()
             else {
                 return Err(("no agent that may take it can be started".to_owned(), None));
             };
@@ -180,7 +181,7 @@ impl<'a> Planner<'a> {
                 "every agent that may take it is at a usage limit until {}",
                 reset.to_minute()
             );
-            return match sensed.waits_for_limits {
+            return match situation.waits_for_limits {
                 false if failures > 0 => Ok(Action::Escalate { task, reason }),
                 waits => Err((reason, waits.then_some(reset))),
             };
@@ -196,7 +197,7 @@ impl<'a> Planner<'a> {
             let doublings = (failures - 1).min(MAX_DOUBLINGS);
             let pause = Duration::from(settings.backoff).saturating_mul(1 << doublings);
             let until = failed_at.plus(pause.into());
-            if until > sensed.survey.now {
+            if until > situation.survey.now {
                 return Err((format!("backing off after: {failure}"), Some(until)));
             }
         }
@@ -207,42 +208,42 @@ impl<'a> Planner<'a> {
 
     /// Until when the pane of the agent that the task is meant for may take it up.
     fn pane_deadline(&self, work: &OpenWork) -> Option<Timestamp> {
-        let sensed = self.sensed;
+        let situation = self.situation;
         let is_its_pane = |pane: &Pane| {
             work.meant_for.as_ref() == Some(&pane.agent)
                 && pane.state != PaneState::Exited
                 && pane.limit.is_none()
         };
-        let until = work.task.updated_at.max(sensed.started_at).plus(sensed.pane_patience);
-        (sensed.panes.iter().any(is_its_pane) && until > sensed.survey.now).then_some(until)
+        let until = work.task.updated_at.max(situation.started_at).plus(situation.pane_timeout);
+        (situation.panes.iter().any(is_its_pane) && until > situation.survey.now).then_some(until)
     }
 
-    /// The agent that has failed it least, then its owner, then routing's choice, then an idle
-    /// pane, then the least busy.
+    /// Picks an agent for the task. It prefers, in order: the one that has failed it least, its
+    /// owner, routing's choice, an idle pane, and the least busy.
     fn choose(&self, work: &'a OpenWork) -> Option<(&'a String, Option<usize>)> {
-        let sensed = self.sensed;
+        let situation = self.situation;
         let option = |(agent, points): (&'a String, u32)| {
             // A pane's checkout lacks the work in worktrees, be it this task's or its dependencies'.
             let suits_a_pane = work.runs == 0
                 && work.meant_for.is_none()
-                && (work.task.after.is_empty() || sensed.headless.is_empty());
+                && (work.task.after.is_empty() || situation.headless.is_empty());
             let pane = self.free_panes.iter().position(|pane| suits_a_pane && pane.agent == *agent);
             let failures = work.failed.iter().filter(|failed| *failed == agent).count();
             let load = self.busy.iter().filter(|busy| *busy == agent).count();
             let is_new = work.meant_for.as_ref() != Some(agent);
-            let is_possible = sensed.can_start(agent)
-                || (pane.is_some() && sensed.limited_until(agent).is_none());
+            let is_possible = situation.can_start(agent)
+                || (pane.is_some() && situation.limited_until(agent).is_none());
             is_possible.then_some((
                 (failures, is_new, Reverse(points), pane.is_none(), load),
                 agent,
                 pane,
             ))
         };
-        sensed.eligible(work).filter_map(option).min().map(|(_, agent, pane)| (agent, pane))
+        situation.eligible(work).filter_map(option).min().map(|(_, agent, pane)| (agent, pane))
     }
 
     fn check_room(&mut self) -> Result<(), Held> {
-        let (settings, tokens) = (self.sensed.settings, self.sensed.survey.budget.tokens);
+        let (settings, tokens) = (self.situation.settings, self.situation.survey.budget.tokens);
         let reason = if self.runs >= settings.max_runs {
             self.cap = Some(Ending::RunCap);
             format!("max_runs ({}) is spent", settings.max_runs)
@@ -258,10 +259,10 @@ impl<'a> Planner<'a> {
     }
 
     fn finish(self) -> Plan {
-        let Self { mut plan, sensed, .. } = self;
+        let Self { mut plan, situation, .. } = self;
         let is_at_work = |pane: &Pane| pane.state == PaneState::Working && pane.task.is_some();
         let is_awaiting = plan.holds.iter().any(|hold| hold.until.is_some())
-            || sensed.panes.iter().any(is_at_work);
+            || situation.panes.iter().any(is_at_work);
         if plan.actions.is_empty() && self.busy.is_empty() && (self.cap.is_some() || !is_awaiting) {
             plan.ending = Some(self.cap.unwrap_or(Ending::Finished));
         }

@@ -1,4 +1,4 @@
-//! The loop: sense, decide, act, and sleep until the store changes.
+//! The orchestrator's loop: read the store and the panes, plan, act, and sleep until the store changes.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -13,7 +13,7 @@ use calc_core::{
 
 use super::decide::{Situation, decide};
 use super::headless_agents::HeadlessAgents;
-use super::job::{Job, insist, withdraw};
+use super::job::{Job, with_retries, withdraw};
 use super::supervise::RunFolder;
 use super::{Action, Ending, Orchestrate, Orchestrator, Plan, instance_lock};
 use crate::agents::headless::RunOutput;
@@ -31,8 +31,8 @@ struct Worker {
     thread: JoinHandle<()>,
 }
 
-/// One stretch of orchestrating. Dropping it ends its runs.
-pub(super) struct Shift<'a> {
+/// Runs the loop, and owns a thread for each run. Dropping it ends those runs.
+pub(super) struct Scheduler<'a> {
     owner: &'a Orchestrator,
     options: &'a Orchestrate,
     pub headless: HeadlessAgents,
@@ -42,17 +42,17 @@ pub(super) struct Shift<'a> {
     workers: Vec<Worker>,
     /// A run has ended since the last heartbeat.
     has_news: Arc<AtomicBool>,
-    /// What the store refused at the last heartbeat.
+    /// What the store refused at the last heartbeat. If the same is refused again, the loop ends.
     refused: Vec<Action>,
 }
 
-impl Drop for Shift<'_> {
+impl Drop for Scheduler<'_> {
     fn drop(&mut self) {
         self.end_runs();
     }
 }
 
-impl<'a> Shift<'a> {
+impl<'a> Scheduler<'a> {
     pub fn new(
         owner: &'a Orchestrator,
         options: &'a Orchestrate,
@@ -89,18 +89,19 @@ impl<'a> Shift<'a> {
         RunFolder::of(&self.owner.store_folder, open.run.session.as_deref().unwrap_or(&open.run.id))
     }
 
-    /// Whether nobody watches the run. One from another machine is given all the time it could need.
+    /// Whether no orchestrator is supervising the run. A run with no folder here is another machine's,
+    /// and counts only after four times the timeout.
     fn is_orphan(&self, open: &OpenRun, now: Timestamp) -> bool {
         let longest = Duration::from(self.headless.settings.timeout).saturating_mul(4);
         self.workers.iter().all(|worker| worker.run != open.run.id)
             && (self.folder_of(open).0.is_dir() || now.since(open.run.started_at) > longest.into())
     }
 
-    pub fn decide(&self, survey: &Survey, panes: &[Pane], is_onlooker: bool) -> Plan {
+    pub fn decide(&self, survey: &Survey, panes: &[Pane], another_is_running: bool) -> Plan {
         let unwatched = survey.running.iter().filter(|open| self.is_orphan(open, survey.now));
         let mut orphans: Vec<_> = unwatched.map(|open| open.run.id.clone()).collect();
         let mut own: Vec<_> = self.workers.iter().map(|worker| worker.run.clone()).collect();
-        if is_onlooker {
+        if another_is_running {
             own.append(&mut orphans);
         }
         decide(&Situation {
@@ -111,7 +112,7 @@ impl<'a> Shift<'a> {
             orphans: &orphans,
             settings: &self.headless.settings,
             waits_for_limits: self.options.wait_for_limits,
-            pane_patience: self.owner.store.config().panes().stuck_after,
+            pane_timeout: self.owner.store.config().panes().stuck_after,
             started_at: self.started_at,
         })
     }
@@ -129,16 +130,16 @@ impl<'a> Shift<'a> {
             self.workers.retain(|worker| !worker.thread.is_finished());
             let cursor = store.run(ListEvents::new().limit(0))?.cursor;
             let (survey, panes) = match self.sense() {
-                // A file that is being edited must not cost the runs that are under way.
+                // A mistake in agents.yaml, which may be mid-edit, must not end the runs under way.
                 Err(error) if error.code == ErrorCode::InvalidConfig && !is_first => {
                     self.say(format!("{error}. {}", error.hint));
                     self.sleep(cursor, ACTIVE_PAUSE)?;
                     continue;
                 }
-                sensed => sensed?,
+                situation => situation?,
             };
             let plan = match self.beat(&survey, &panes, self.options.once && !is_first) {
-                // Nor must a database that is away for a while.
+                // A short database outage must not end the runs that are under way.
                 Err(error) if error.code == ErrorCode::Unreachable && !is_first => {
                     self.say(format!("not done: {error}"));
                     self.sleep(cursor, ACTIVE_PAUSE)?;
@@ -147,7 +148,7 @@ impl<'a> Shift<'a> {
                 plan => plan?,
             };
             if plan.ending.is_some_and(|ending| ending != Ending::Finished || !self.options.watch) {
-                break Plan { warnings: panes.iter().filter_map(concern).collect(), ..plan };
+                break Plan { warnings: panes.iter().filter_map(pane_warning).collect(), ..plan };
             }
             is_first = false;
             let is_active = !self.workers.is_empty()
@@ -165,7 +166,7 @@ impl<'a> Shift<'a> {
                 continue;
             }
             if !self.sleep(cursor, nap)? && nap == pause {
-                self.tell_of_waits(&survey, &plan)?;
+                self.report_waits(&survey, &plan)?;
             }
         };
         self.end_runs();
@@ -190,12 +191,12 @@ impl<'a> Shift<'a> {
         self.owner.store.take_warnings().iter().for_each(|warning| self.say(warning));
         let is_own = |open: &OpenRun| self.workers.iter().any(|worker| worker.run == open.run.id);
         if !survey.running.iter().any(is_own) {
-            let is_in_vain =
+            let is_stalled =
                 !refused.is_empty() && refused == plan.actions && refused == self.refused;
             let ending = if is_draining {
                 Some(Ending::Once)
             } else {
-                is_in_vain.then_some(Ending::Finished)
+                is_stalled.then_some(Ending::Finished)
             };
             plan.ending = plan.ending.or(ending);
         }
@@ -232,7 +233,7 @@ impl<'a> Shift<'a> {
         }
     }
 
-    fn tell_of_waits(&self, survey: &Survey, plan: &Plan) -> Result<()> {
+    fn report_waits(&self, survey: &Survey, plan: &Plan) -> Result<()> {
         let now = self.owner.store.now()?;
         for OpenRun { run, .. } in &survey.running {
             self.say(format!(
@@ -302,7 +303,7 @@ impl<'a> Shift<'a> {
     }
 
     fn escalate(&self, work: &OpenWork, reason: &str) -> Result<()> {
-        // Only an owner or a person may set a claimed task aside, so it speaks for the owner.
+        // Only an owner or a person may set a claimed task aside, so act as the owner.
         let store = match &work.task.owner {
             Some(owner) => self.owner.store.acting_as(owner.as_str()),
             None => self.owner.store.clone(),
@@ -376,7 +377,8 @@ impl<'a> Shift<'a> {
         Ok(())
     }
 
-    /// Ends the processes first, so that the task is never in two agents' hands.
+    /// Closes a run whose orchestrator died. Its processes are ended first, so that two agents never
+    /// work on the task at once.
     fn recover(&self, open: &OpenRun) -> Result<()> {
         let Orchestrator { store, project, .. } = self.owner;
         let (OpenRun { run, task, .. }, folder) = (open, self.folder_of(open));
@@ -392,7 +394,7 @@ impl<'a> Shift<'a> {
             let _ = store.acting_as(run.handle.as_str()).run(EscalateTask::new(&task.id, reason));
         } else if let Some(worktree) = worktree {
             let task = store.run(ShowTask::new(&task.id))?;
-            // The next run's preparation reports a worktree that is past committing.
+            // The next run's preparation reports a worktree that cannot be committed.
             let _ = match task.review_of {
                 Some(_) => worktree.delete_checkout(),
                 None => task
@@ -409,15 +411,15 @@ impl<'a> Shift<'a> {
         }
         let tokens = RunOutput::read(&run.agent, &folder.tail("stdout.log")).tokens;
         let detail = "its orchestrator died; its work so far is in the task's worktree";
-        insist(|| {
+        with_retries(|| {
             store.run(EndRun::new(&run.id, RunOutcome::Stopped).detail(detail).tokens(tokens))
         })
         .map(drop)
     }
 }
 
-/// What a person should know of a pane.
-fn concern(pane: &Pane) -> Option<String> {
+/// A warning for a pane that has a task and cannot go on with it.
+fn pane_warning(pane: &Pane) -> Option<String> {
     let is_held_up =
         matches!(pane.state, PaneState::Stuck | PaneState::Waiting | PaneState::Exited);
     (pane.task.is_some() && (is_held_up || pane.limit.is_some()))

@@ -1,4 +1,4 @@
-//! The one orchestrator of a store on this machine, and the way to tell it to stop.
+//! The lock that allows one orchestrator per store on a machine, and the file that asks it to stop.
 
 use std::fs;
 use std::io::Write;
@@ -9,8 +9,8 @@ use calc_core::internal::{FileLock, HeldLock, one_line, own};
 use calc_core::{Error, ErrorCode, Result, Timestamp};
 
 /// A process that was just killed may leave its lock with a child for a moment.
-const SETTLING: Duration = Duration::from_secs(1);
-const STOPPING: Duration = Duration::from_secs(60);
+const TAKE_TIMEOUT: Duration = Duration::from_secs(1);
+const STOP_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Held for as long as this is the orchestrator. The system frees it if the process dies.
 #[derive(Debug)]
@@ -28,7 +28,7 @@ pub(super) fn stop_request(store: &Path) -> PathBuf {
 
 impl InstanceLock {
     pub fn take(store: &Path, now: Timestamp) -> Result<Self> {
-        Self::acquire(store, now, SETTLING, || Ok(()))?.ok_or_else(|| {
+        Self::acquire(store, now, TAKE_TIMEOUT, || Ok(()))?.ok_or_else(|| {
             let message = format!("an orchestrator is already running: {}", holder(store));
             Error::new(
                 ErrorCode::Taken,
@@ -38,10 +38,10 @@ impl InstanceLock {
         })
     }
 
-    /// Asks whoever has the lock to leave, and says whether anybody had.
+    /// Asks any running orchestrator to stop, and takes the lock. Also returns whether one was running.
     pub fn take_over(store: &Path, now: Timestamp) -> Result<(Self, bool)> {
         let (request, mut was_held) = (stop_request(store), false);
-        let lock = Self::acquire(store, now, STOPPING, || {
+        let lock = Self::acquire(store, now, STOP_TIMEOUT, || {
             was_held = true;
             own::write(&request, b"").map_err(|cause| Error::io("write", &request, &cause))
         })?;
@@ -62,7 +62,7 @@ impl InstanceLock {
     fn acquire(
         store: &Path,
         now: Timestamp,
-        patience: Duration,
+        timeout: Duration,
         mut meanwhile: impl FnMut() -> Result<()>,
     ) -> Result<Option<Self>> {
         own::create_folder(&store.join("local"))?;
@@ -71,7 +71,7 @@ impl InstanceLock {
         let lock = loop {
             match FileLock::try_take(&path)? {
                 Some(lock) => break lock,
-                None if started.elapsed() > patience => return Ok(None),
+                None if started.elapsed() > timeout => return Ok(None),
                 None => meanwhile()?,
             }
             std::thread::sleep(Duration::from_millis(50));

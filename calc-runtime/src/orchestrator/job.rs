@@ -1,4 +1,6 @@
-//! One run, from its set-up to its entry in the store. The store and git say how it went.
+//! One headless run: set-up, the agent, the check, and recording the outcome.
+//!
+//! The outcome is read from the store and from git, not from what the agent says.
 
 use std::fs::File;
 use std::process::Command;
@@ -40,9 +42,8 @@ pub(super) struct Job {
     pub cancelled: Arc<AtomicBool>,
 }
 
-/// A write that must not be given up because the store is busy for a while, or its database is
-/// restarting.
-pub(super) fn insist<T>(mut write: impl FnMut() -> Result<T>) -> Result<T> {
+/// Repeats a write while the store is busy or its database is restarting, up to seven attempts.
+pub(super) fn with_retries<T>(mut write: impl FnMut() -> Result<T>) -> Result<T> {
     for _ in 0..6 {
         match write() {
             Err(error) if error.code == ErrorCode::Busy => {}
@@ -63,14 +64,14 @@ pub(super) fn withdraw(store: &Store, run: &Run, why: &str) -> Result<()> {
     match (task.status, &task.review) {
         _ if task.review_of.is_some() || task.owner.as_ref() != Some(&run.handle) => Ok(()),
         (TaskStatus::Review, Some(review)) => {
-            match insist(|| store.run(DropTask::new(review).reason(why))) {
+            match with_retries(|| store.run(DropTask::new(review).reason(why))) {
                 // A reviewer already has it, and will be the judge.
                 Err(error) if error.kind() == calc_core::ErrorKind::Refused => Ok(()),
                 dropped => dropped.map(drop),
             }
         }
         (TaskStatus::Done, _) if !is_reviewed => {
-            insist(|| store.run(ReopenTask::new(&task.id).reason(why))).map(drop)
+            with_retries(|| store.run(ReopenTask::new(&task.id).reason(why))).map(drop)
         }
         _ => Ok(()),
     }
@@ -85,7 +86,7 @@ impl Job {
             // What is left is reused by the next attempt.
             let _ = self.worktree.delete_checkout();
         }
-        insist(|| self.store.run(end.clone()))
+        with_retries(|| self.store.run(end.clone()))
     }
 
     fn output(&self) -> RunOutput {
@@ -124,22 +125,23 @@ impl Job {
         }
         let log = format!("{name}.log");
         let exit = self.watch(self.command(arguments), [&log, &log])?;
-        self.worktree.mark_litter()?;
-        let said = || last_lines(&self.folder.tail(&log));
+        self.worktree.exclude_untracked()?;
+        let output = || last_lines(&self.folder.tail(&log));
         Ok(match exit {
             Exit::Status(status) if status.success() => {
                 self.folder.write(&format!("{name}.passed"), "")?;
                 None
             }
-            Exit::Status(status) => {
+            Exit::Status(status) => Some(self.ending(
+                RunOutcome::Failed,
+                format!("the {name} failed ({status}):\n{}", output()),
+            )),
+            Exit::TimedOut => {
                 Some(self.ending(
-                    RunOutcome::Failed,
-                    format!("the {name} failed ({status}):\n{}", said()),
+                    RunOutcome::TimedOut,
+                    format!("the {name} took too long:\n{}", output()),
                 ))
             }
-            Exit::TimedOut => Some(
-                self.ending(RunOutcome::TimedOut, format!("the {name} took too long:\n{}", said())),
-            ),
             Exit::Cancelled => {
                 Some(self.ending(RunOutcome::Stopped, format!("stopped during the {name}")))
             }
@@ -162,7 +164,7 @@ impl Job {
         self.settle(exit, &self.output())
     }
 
-    fn settle(&self, exit: Exit, said: &RunOutput) -> Result<EndRun> {
+    fn settle(&self, exit: Exit, output: &RunOutput) -> Result<EndRun> {
         let task = self.store.run(ShowTask::new(&self.run.task))?;
         let is_own = task.owner.as_ref() == Some(&self.run.handle);
         let was_submitted = task.review != self.task.review;
@@ -177,17 +179,17 @@ impl Job {
             (TaskStatus::Todo | TaskStatus::Doing, _) if is_own && was_submitted => {
                 finished("submitted, and sent back".into())
             }
-            // An agent that puts its task back has not done it; a person's taking it is no failure.
+            // The agent released its task, which is a failure. If a person did, the run was cancelled.
             (TaskStatus::Todo, _) if exit != Exit::Cancelled => Ok(self
-                .fault(exit, said)
+                .fault(exit, output)
                 .unwrap_or_else(|| self.ending(RunOutcome::Failed, "it put the task back"))),
             _ if !is_own || task.status == TaskStatus::Dropped => {
                 Ok(self.ending(RunOutcome::Stopped, "the task was taken from it"))
             }
             (_, Some(verdict)) => finished(verdict.to_string()),
-            (TaskStatus::Doing, _) => match self.fault(exit, said) {
+            (TaskStatus::Doing, _) => match self.fault(exit, output) {
                 Some(end) => Ok(end),
-                None => self.submit(&task, said),
+                None => self.submit(&task, output),
             },
             (TaskStatus::Review | TaskStatus::Done, _) if task.review_of.is_none() => {
                 let Some(end) = self.step("check", &self.settings.check)? else {
@@ -203,7 +205,7 @@ impl Job {
     }
 
     /// The run's ending, if the agent did not simply come to the end of its work.
-    fn fault(&self, exit: Exit, said: &RunOutput) -> Option<EndRun> {
+    fn fault(&self, exit: Exit, output: &RunOutput) -> Option<EndRun> {
         let status = match exit {
             Exit::Cancelled => {
                 return Some(self.ending(
@@ -220,13 +222,13 @@ impl Job {
             }
             Exit::Status(status) => status,
         };
-        let has_failed = !status.success() || said.error.is_some();
+        let has_failed = !status.success() || output.error.is_some();
         let errors =
             if has_failed { last_lines(&self.folder.tail(AGENT_LOGS[1])) } else { String::new() };
         let cause =
-            said.error.as_ref().map_or(said.reply.clone(), |error| format!("Error: {error}"));
+            output.error.as_ref().map_or(output.reply.clone(), |error| format!("Error: {error}"));
         let words = format!("{errors}\n{cause}");
-        // A summary may well speak of limits, so only an ending in such words is a notice.
+        // A successful run's summary may mention limits, so only its last line can be a notice.
         let lines = words.lines().rev().take(if has_failed { usize::MAX } else { 1 });
         if let Some(notice) = self.rules.limit_in(&self.run.agent, lines) {
             let until = resets_at(&notice, self.store.now().ok()?, self.settings.limit_lasts);
@@ -241,9 +243,9 @@ impl Job {
         })
     }
 
-    fn submit(&self, task: &Task, said: &RunOutput) -> Result<EndRun> {
+    fn submit(&self, task: &Task, output: &RunOutput) -> Result<EndRun> {
         let failed =
-            |what: &str| Ok(self.ending(RunOutcome::Failed, format!("{what}\n{}", said.reply)));
+            |what: &str| Ok(self.ending(RunOutcome::Failed, format!("{what}\n{}", output.reply)));
         if task.review_of.is_some() {
             return failed("it gave no verdict");
         }
@@ -257,11 +259,11 @@ impl Job {
         if let Some(end) = self.step("check", &self.settings.check)? {
             return Ok(end);
         }
-        let submit = SubmitTask::new(&task.id).commit(commit).summary(&said.reply);
-        let task = match insist(|| self.agent().run(submit.clone())) {
+        let submit = SubmitTask::new(&task.id).commit(commit).summary(&output.reply);
+        let task = match with_retries(|| self.agent().run(submit.clone())) {
             // The agent checked out, and its handle has gone to another session.
             Err(error) if error.code == ErrorCode::NotYours => {
-                insist(|| self.store.acting_as(self.run.handle.as_str()).run(submit.clone()))
+                with_retries(|| self.store.acting_as(self.run.handle.as_str()).run(submit.clone()))
             }
             submitted => submitted,
         }?;

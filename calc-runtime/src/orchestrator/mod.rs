@@ -1,5 +1,7 @@
-//! The person as a script: it hands out work through the store's own operations, and keeps no
-//! state but what is in the store and in git.
+//! The orchestrator: assigns ready tasks to agents and follows them through review.
+//!
+//! It uses the store's ordinary operations, and all of its state is in the store and in git, so it
+//! can be killed and started again. One pass of its loop is called a heartbeat.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -19,7 +21,7 @@ mod report;
 mod supervise;
 
 use headless_agents::HeadlessAgents;
-use heartbeat::Shift;
+use heartbeat::Scheduler;
 use instance_lock::InstanceLock;
 pub use report::{Action, Ending, Hold, Orchestrate, Plan, Report};
 
@@ -84,7 +86,7 @@ impl Orchestrator {
     pub fn plan(&self, options: &Orchestrate) -> Result<Plan> {
         let headless = self.headless_agents(options)?;
         let warnings = headless.warnings.clone();
-        let shift = Shift::new(self, options, headless)?;
+        let scheduler = Scheduler::new(self, options, headless)?;
         let mut survey = self.store.run(SurveyWork::new())?;
         if options.reset {
             survey.budget = RunBudget::default();
@@ -92,7 +94,11 @@ impl Orchestrator {
         survey.budget.until = options.until.or(survey.budget.until);
         Ok(Plan {
             warnings,
-            ..shift.decide(&survey, &shift.panes()?, InstanceLock::is_held(&self.store_folder))
+            ..scheduler.decide(
+                &survey,
+                &scheduler.panes()?,
+                InstanceLock::is_held(&self.store_folder),
+            )
         })
     }
 
@@ -102,11 +108,11 @@ impl Orchestrator {
         let _lock = InstanceLock::take(&self.store_folder, started)?;
         let headless = self.headless_agents(options)?;
         let mut warnings = headless.warnings.clone();
-        let mut shift = Shift::new(self, options, headless)?;
-        let has_nobody = shift.headless.launches.is_empty() && shift.panes()?.is_empty();
+        let mut scheduler = Scheduler::new(self, options, headless)?;
+        let has_nobody = scheduler.headless.launches.is_empty() && scheduler.panes()?.is_empty();
         if has_nobody && !options.watch && !self.store.run(SurveyWork::new())?.work.is_empty() {
             let message = format!("there is no agent to give work to: {}", warnings.join(" "));
-            let hint = match shift.headless.lacks_commit {
+            let hint = match scheduler.headless.lacks_commit {
                 true => "Make the project's first commit, and try again.",
                 false => {
                     "Install an agent CLI, or give an agent a `command` in agents.yaml and run `calc trust`."
@@ -118,8 +124,8 @@ impl Orchestrator {
         let mut budget = SetRunBudget::new().reset(options.reset);
         budget.until = options.until;
         self.store.run(budget)?;
-        let last = shift.work()?;
-        // By now any run that a dead orchestrator left has been ended, which needs its folder.
+        let last = scheduler.work()?;
+        // Not earlier, because recovering a dead orchestrator's runs needs their folders.
         supervise::RunFolder::forget_old(&self.store_folder);
         warnings.extend(last.warnings);
         let report = self.report(last.ending.unwrap_or(Ending::Stopped), started)?;
@@ -139,7 +145,7 @@ impl Orchestrator {
             ..HeadlessAgents::default()
         };
         let options = Orchestrate::default();
-        let recovered = Shift::new(self, &options, headless)?.recover_all()?;
+        let recovered = Scheduler::new(self, &options, headless)?.recover_all()?;
         self.report(
             if was_running || recovered > 0 { Ending::Stopped } else { Ending::Finished },
             started,
@@ -153,7 +159,8 @@ impl Orchestrator {
     }
 
     fn headless_agents(&self, options: &Orchestrate) -> Result<HeadlessAgents> {
-        // Under a mistake in agents.yaml the settings are the defaults, which must not be run.
+        // This fails if agents.yaml is invalid. The settings would then be the defaults, which must
+        // not be run.
         self.store.run(SurveyWork::new())?;
         let mut headless = HeadlessAgents::check(&self.store.config(), &self.project)?;
         headless.settings.parallel = options.parallel.unwrap_or(headless.settings.parallel);

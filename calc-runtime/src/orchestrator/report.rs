@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Orchestrate {
-    /// Take one heartbeat, and see the runs that it starts to their end.
+    /// Plan once, and wait for the runs that this starts.
     pub once: bool,
     /// Stay when there is nothing to do, and take up new work as it comes.
     pub watch: bool,
@@ -120,6 +120,6 @@ pub struct Report {
     pub unfinished: Vec<Task>,
     /// What was spent, earlier starts included.
     pub budget: RunBudget,
-    /// Agents that could not be started, and panes that want a look.
+    /// Agents that could not be started, and panes that need attention.
     pub warnings: Vec<String>,
 }

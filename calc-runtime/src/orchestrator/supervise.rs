@@ -1,7 +1,7 @@
 //! A run's folder, and the processes that write to it.
 //!
-//! Each process inherits a locked log as its output. So whether any is alive can be told by
-//! whoever comes later, however the orchestrator that started them died.
+//! Each process inherits a locked log as its output. The lock therefore shows whether any of them is
+//! still alive, even to a later orchestrator after the one that started them has died.
 
 use std::fs;
 use std::io::{Read, Seek, SeekFrom};
@@ -16,7 +16,7 @@ use calc_core::{Error, Result, Span};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 const POLL: Duration = Duration::from_millis(20);
-/// How long processes have to leave after each signal.
+/// How long processes have to exit after each signal.
 const GRACE: Duration = Duration::from_secs(5);
 const RUNS: &str = "local/runs";
 /// How long a run's prompt and output are kept.
@@ -122,7 +122,7 @@ impl RunFolder {
     pub fn end_orphans(&self, worktree: &Path) -> bool {
         self.end_group(|| {
             let id: i32 = self.tail("group").trim().parse().ok().filter(|id| *id > 1)?;
-            // The id may since have gone to a stranger.
+            // The id may have been reused by an unrelated process.
             let folder = fs::read_link(format!("/proc/{id}/cwd"));
             Pid::from_raw(id).filter(|_| folder.map_or(true, |folder| folder.starts_with(worktree)))
         })
@@ -136,7 +136,7 @@ impl RunFolder {
                     return true;
                 }
                 if let Some(group) = group().filter(|group| signalled != Some(*group)) {
-                    // It fails only if they have just left.
+                    // It fails only if the processes have just exited.
                     let _ = kill_process_group(group, signal);
                     signalled = Some(group);
                 }

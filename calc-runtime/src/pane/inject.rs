@@ -10,7 +10,7 @@ use calc_core::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{PaneState, Panes, ScreenRules, Seen};
+use super::{Observation, PaneState, Panes, ScreenRules};
 use crate::Presence;
 use crate::presence::{load, save};
 
@@ -196,7 +196,7 @@ impl Panes {
     }
 }
 
-impl Seen {
+impl Observation {
     /// Whether the input line holds this text and no other, however the pane has wrapped it.
     fn holds(&self, text: &str) -> bool {
         let letters = |text: &str| text.split_whitespace().collect::<String>();
@@ -222,7 +222,7 @@ impl Seen {
     }
 }
 
-fn submit(nudge: &str, look: impl Fn() -> Result<Seen, String>) -> Result<(), String> {
+fn submit(nudge: &str, look: impl Fn() -> Result<Observation, String>) -> Result<(), String> {
     let words = |error: Error| error.message;
     let before = look()?;
     // A nudge whose Enter was lost earlier is finished, not typed again.
@@ -237,7 +237,7 @@ fn submit(nudge: &str, look: impl Fn() -> Result<Seen, String>) -> Result<(), St
     let was_shown = is_typed || terminal.paste(nudge).map_err(words)?;
     if was_shown {
         sleep(BEFORE_ENTER);
-        let is_on_its_way = |seen: &Seen| {
+        let is_on_its_way = |seen: &Observation| {
             let is_start = seen.draft.as_deref().is_none_or(|draft| nudge.starts_with(draft));
             matches!(seen.pane.state, PaneState::Idle | PaneState::Drafting)
                 && is_start
@@ -253,7 +253,7 @@ fn submit(nudge: &str, look: impl Fn() -> Result<Seen, String>) -> Result<(), St
     } else {
         terminal.enter(nudge).map_err(words)?;
     }
-    let is_taken = |after: Seen| {
+    let is_taken = |after: Observation| {
         let has_reported = after.presence.seen_at != before.presence.seen_at;
         let has_moved = match after.pane.state {
             PaneState::Working | PaneState::Stuck | PaneState::Waiting => true,

@@ -125,8 +125,8 @@ impl std::fmt::Debug for Panes {
     }
 }
 
-/// A pane, with what it takes to look again and to type.
-struct Seen {
+/// A pane as it was just read, with its session and its terminal.
+struct Observation {
     pane: Pane,
     presence: Presence,
     terminal: Option<Box<dyn Terminal>>,
@@ -135,7 +135,7 @@ struct Seen {
 
 /// When a pane's output last changed.
 #[derive(Serialize, Deserialize)]
-struct Output {
+struct LastOutput {
     fingerprint: String,
     since: Timestamp,
 }
@@ -187,7 +187,7 @@ impl Panes {
         Ok(kept)
     }
 
-    fn survey(&self, is_wanted: impl FnMut(&Presence) -> bool) -> Result<Vec<Seen>> {
+    fn survey(&self, is_wanted: impl FnMut(&Presence) -> bool) -> Result<Vec<Observation>> {
         let mut sessions = self.sessions()?;
         sessions.retain(is_wanted);
         if sessions.is_empty() {
@@ -201,10 +201,10 @@ impl Panes {
         }
         let with_task = |session: Presence| {
             let mut seen = self.look(&rules, session)?;
-            let Seen { pane, presence, .. } = &mut seen;
+            let Observation { pane, presence, .. } = &mut seen;
             let agent = agents.iter().find(|agent| agent.handle == pane.handle);
             pane.task = agent.and_then(|agent| agent.tasks.first().cloned());
-            // Finished in the turn that has just ended, give or take the reply that followed.
+            // A task counts as just done if it was finished up to ten minutes before the turn ended.
             let turn = presence.state_since.minus(Span::minutes(10));
             let just_done = finished
                 .iter()
@@ -220,7 +220,7 @@ impl Panes {
     }
 
     /// Combines the screen with what the session's hooks last reported.
-    fn look(&self, rules: &ScreenRules, presence: Presence) -> Result<Seen> {
+    fn look(&self, rules: &ScreenRules, presence: Presence) -> Result<Observation> {
         let terminal = (self.driver)(&presence.terminal);
         let reported = match presence.state {
             _ if !presence.is_live() => PaneState::Exited,
@@ -237,7 +237,7 @@ impl Panes {
             limit: None,
             unreachable: None,
         };
-        let mut seen = Seen { pane, presence, terminal, draft: None };
+        let mut seen = Observation { pane, presence, terminal, draft: None };
         if reported == PaneState::Exited {
             return Ok(seen);
         }
@@ -248,13 +248,18 @@ impl Panes {
         Ok(seen)
     }
 
-    fn read_screen(&self, rules: &ScreenRules, seen: &mut Seen, capture: Capture) -> Result<()> {
+    fn read_screen(
+        &self,
+        rules: &ScreenRules,
+        seen: &mut Observation,
+        capture: Capture,
+    ) -> Result<()> {
         let (presence, now) = (&seen.presence, self.store.now()?);
         let cli = presence.cli.map_or(presence.agent.to_lowercase(), |cli| cli.to_string());
         let screen = Screen::parse(&capture.screen);
         let reading = rules.read(&cli, &screen, &capture.title);
         let is_busy = seen.pane.state != PaneState::Idle;
-        // Esc fires no hook, so an idle screen outranks any report but one just made.
+        // Esc ends a turn without a hook, so trust an idle screen unless a hook has only just fired.
         let is_fresh = now.distance(presence.state_since) < SCREEN_LAG;
         seen.pane.state = match reading.state {
             _ if !has_the_keyboard(presence) => PaneState::Exited,
@@ -277,18 +282,18 @@ impl Panes {
 
     fn output_since(&self, presence: &Presence, fingerprint: String, now: Timestamp) -> Timestamp {
         let file = self.registry.file(&presence.agent, &presence.session, "output");
-        match load::<Output>(&file) {
+        match load::<LastOutput>(&file) {
             Some(earlier) if earlier.fingerprint == fingerprint => earlier.since,
             _ => {
-                // A reader that cannot write sees all but `stuck`.
-                let _ = save(&file, &Output { fingerprint, since: now });
+                // If the store is read-only, `stuck` is never detected. The other states still are.
+                let _ = save(&file, &LastOutput { fingerprint, since: now });
                 now
             }
         }
     }
 }
 
-impl Seen {
+impl Observation {
     fn capture(&self) -> Result<Capture, String> {
         let terminal = self.terminal.as_ref().ok_or("it is not in tmux, Terminal.app or iTerm2")?;
         let capture = terminal.capture().map_err(|error| error.message)?;

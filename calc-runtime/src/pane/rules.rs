@@ -140,7 +140,7 @@ impl ScreenRules {
         let draft = draft.map(|typed| one_line(typed.as_str(), usize::MAX));
         let draft = draft.filter(|draft| !finds(|rules| &rules.placeholders, draft));
         let has_dialog = finds(|rules| &rules.waiting, text);
-        // A title outlives the program that set it, so a shell's prompt outranks it.
+        // A title stays after its program exits, so check for a shell's prompt first.
         let state = if typed.is_none() && !has_dialog && finds(|rules| &rules.exited, text) {
             PaneState::Exited
         } else if has_dialog || finds(|rules| &rules.title_waiting, title) {
@@ -183,7 +183,7 @@ impl ScreenRules {
         None
     }
 
-    /// A mark of the output on a screen, which spinners and timers leave as it is.
+    /// A hash of the screen's text that ignores spinners and timers.
     pub(super) fn fingerprint(&self, cli: &str, screen: &Screen) -> String {
         let erase = |text: String, noise: &Regex| noise.replace_all(&text, "").into_owned();
         let text = self.patterns(cli, |rules| &rules.noise).fold(screen.text.clone(), erase);

@@ -11,7 +11,7 @@ use calc_core::{Error, ErrorCode, Result};
 use crate::TerminalId;
 
 /// A terminal that takes longer than this to answer is frozen, or is asking for a permission.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A pane as it looks now.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -72,7 +72,7 @@ fn ask(command: &mut Command, input: &str) -> Result<String> {
         let status = loop {
             if let Some(status) = child.try_wait()? {
                 break status;
-            } else if started.elapsed() > PATIENCE {
+            } else if started.elapsed() > TIMEOUT {
                 child.kill()?;
                 child.wait()?;
                 return Err(std::io::Error::other("it did not answer"));

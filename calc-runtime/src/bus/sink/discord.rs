@@ -4,7 +4,7 @@ use calc_core::Event;
 use calc_core::internal::one_line;
 use serde_json::{Value, json};
 
-use super::target::{Parcel, Target};
+use super::target::{SinkRequest, Target};
 
 /// Discord's limit for `content`. UTF-16 units are the strictest way to count it.
 const MAX_CHARACTERS: usize = 2000;
@@ -30,7 +30,7 @@ fn line(event: &Event) -> String {
     format!("**{topic}** by {source}: {}", literal(&gist, GIST_BYTES))
 }
 
-pub(super) fn pack(target: &Target, events: &[Event]) -> Parcel {
+pub(super) fn pack(target: &Target, events: &[Event]) -> SinkRequest {
     let (mut lines, mut length) = (Vec::new(), 0);
     for line in events.iter().map(line) {
         length += line.encode_utf16().count() + 1;
@@ -43,5 +43,5 @@ pub(super) fn pack(target: &Target, events: &[Event]) -> Parcel {
     // Without `wait`, a message that was not saved is no error.
     let url =
         format!("{}{}wait=true", target.url, if target.url.contains('?') { '&' } else { '?' });
-    Parcel { count: lines.len(), url, headers: Vec::new(), body: body.to_string() }
+    SinkRequest { count: lines.len(), url, headers: Vec::new(), body: body.to_string() }
 }

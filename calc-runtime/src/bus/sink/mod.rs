@@ -17,7 +17,7 @@ mod discord;
 mod supabase;
 mod target;
 
-pub(super) use delivery_worker::{DeliveryWorker, Turn};
+pub(super) use delivery_worker::{Delivery, DeliveryWorker};
 pub use supabase::SUPABASE_SQL;
 
 /// The name of the sink that `bus.forward` describes.
@@ -102,7 +102,7 @@ impl Sink {
     }
 
     /// A query whose page has no events, but the head's cursor and a count of the sink's events.
-    fn census(&self) -> ListEvents {
+    fn count_query(&self) -> ListEvents {
         ListEvents::new().topics(&self.config.topics).limit(0)
     }
 
@@ -113,21 +113,21 @@ impl Sink {
         let (cursor, passed, reached) = if self.config.history {
             ("start".to_owned(), 0, Timestamp::default())
         } else {
-            let head = cursor_map.read(self.census())?;
+            let head = cursor_map.read(self.count_query())?;
             (head.cursor, head.omitted, cursor_map.store.now()?)
         };
         let progress = Progress { cursor, passed, reached, oldest: None, error: None };
         self.save(&cursor_map.local, &progress).map(|()| progress)
     }
 
-    /// Gives a new sink its cursor. From here on it misses nothing.
+    /// Saves a starting cursor for a new sink, so that it gets every later event.
     pub(super) fn begin(&self, cursor_map: &CursorMap) -> Result<()> {
         self.progress(cursor_map).map(drop)
     }
 
     pub(super) fn status(self, store: &Store, local: &Local) -> Result<SinkStatus> {
         let progress = load::<Progress>(&self.file(local));
-        let total = store.run(self.census())?.omitted;
+        let total = store.run(self.count_query())?.omitted;
         let (lag, oldest, error) = match progress {
             Some(progress) => {
                 (total.saturating_sub(progress.passed), progress.oldest, progress.error)

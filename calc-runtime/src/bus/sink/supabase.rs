@@ -3,7 +3,7 @@
 use calc_core::Event;
 use serde_json::{Value, json};
 
-use super::target::{Parcel, Target, list_of};
+use super::target::{SinkRequest, Target, list_of};
 use crate::bus::token::url_encoded;
 
 /// The SQL that creates the table for a `supabase` sink.
@@ -22,7 +22,7 @@ fn storable(value: &Value) -> Value {
     }
 }
 
-pub(super) fn pack(target: &Target, events: &[Event]) -> Parcel {
+pub(super) fn pack(target: &Target, events: &[Event]) -> SinkRequest {
     // The rows of one insert must all have the same keys.
     let (count, body) = list_of(events.iter().map(|event| {
         storable(&json!({
@@ -37,5 +37,10 @@ pub(super) fn pack(target: &Target, events: &[Event]) -> Parcel {
     headers.push(("apikey", key));
     let base = target.url.trim_end_matches('/').trim_end_matches("/rest/v1");
     let table = url_encoded(target.table.as_deref().unwrap_or("calc_events"));
-    Parcel { count, url: format!("{base}/rest/v1/{table}?on_conflict=event_id"), headers, body }
+    SinkRequest {
+        count,
+        url: format!("{base}/rest/v1/{table}?on_conflict=event_id"),
+        headers,
+        body,
+    }
 }

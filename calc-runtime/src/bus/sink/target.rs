@@ -24,7 +24,7 @@ pub(super) enum Kind {
     Bus,
 }
 
-/// It has no `Debug`, since its URL and key are secrets.
+/// Where a sink's events go. It has no `Debug`, since its URL and key are secrets.
 #[derive(PartialEq)]
 pub(super) struct Target {
     pub kind: Kind,
@@ -35,7 +35,7 @@ pub(super) struct Target {
 }
 
 /// A request that carries the first `count` of the events offered.
-pub(super) struct Parcel {
+pub(super) struct SinkRequest {
     pub count: usize,
     pub url: String,
     pub headers: Vec<(&'static str, String)>,
@@ -43,7 +43,7 @@ pub(super) struct Parcel {
 }
 
 #[derive(Debug)]
-pub(super) struct Receipt {
+pub(super) struct SinkResponse {
     pub status: u16,
     /// How long the other side wants before the next request.
     pub pause: Option<Duration>,
@@ -122,8 +122,8 @@ impl Target {
         self.kind != Kind::Bus || origin.is_none()
     }
 
-    /// `events` is not empty.
-    pub fn pack(&self, events: &[Event]) -> Parcel {
+    /// Builds a request from as many of `events` as fit. There must be at least one.
+    pub fn pack(&self, events: &[Event]) -> SinkRequest {
         let mut headers =
             Vec::from_iter(self.key.iter().map(|key| ("Authorization", format!("Bearer {key}"))));
         match self.kind {
@@ -132,7 +132,7 @@ impl Target {
             Kind::Webhook => {
                 headers.push(("Idempotency-Key", events[0].id.clone()));
                 let body = envelope::of(&events[0]).to_string();
-                Parcel { count: 1, url: self.url.clone(), headers, body }
+                SinkRequest { count: 1, url: self.url.clone(), headers, body }
             }
             Kind::Bus => {
                 let machine = machine();
@@ -140,7 +140,7 @@ impl Target {
                     events.iter().map(|event| envelope::forwarded(event, &machine, &self.store_id)),
                 );
                 let base = self.url.trim_end_matches('/').trim_end_matches("/events");
-                Parcel { count, url: format!("{base}/events"), headers, body }
+                SinkRequest { count, url: format!("{base}/events"), headers, body }
             }
         }
     }
@@ -163,10 +163,10 @@ impl Target {
     }
 
     /// Fails only where no answer came.
-    pub fn send(&self, agent: &ureq::Agent, parcel: &Parcel) -> Result<Receipt> {
+    pub fn send(&self, agent: &ureq::Agent, parcel: &SinkRequest) -> Result<SinkResponse> {
         if self.kind == Kind::Bus && parcel.body.len() > MAX_MESSAGE_BYTES {
             // A bus hangs up on such a body, so its own answer might never be read.
-            return Ok(Receipt { status: 413, pause: None, words: String::new() });
+            return Ok(SinkResponse { status: 413, pause: None, words: String::new() });
         }
         let mut request = agent.post(&parcel.url).content_type("application/json");
         for (name, value) in &parcel.headers {
@@ -195,10 +195,10 @@ impl Target {
         };
         let pause = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         let words = self.without_secrets(&body);
-        Ok(Receipt { status, pause: pause.map(|pause| pause.min(LONGEST_PAUSE)), words })
+        Ok(SinkResponse { status, pause: pause.map(|pause| pause.min(LONGEST_PAUSE)), words })
     }
 
-    /// An error is saved and shown to agents, and may quote the request.
+    /// Masks the URL and the key in an error's text, which is saved and shown to agents.
     fn without_secrets(&self, text: &str) -> String {
         /// A shorter part of a URL is a word such as `api`, not a token.
         const SHORTEST_SECRET: usize = 12;

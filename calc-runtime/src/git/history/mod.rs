@@ -12,12 +12,13 @@ use calc_core::{Check, Error, Project, Result, Timestamp};
 mod purge;
 
 pub(crate) const BRANCH: &str = "calc-context";
-/// Holds a second name for the journal's last segment, which outlives `rm -rf` of the store.
-const LIFELINE: &str = "lifeline";
-/// The size at which the journal goes on in a new segment, of which the lifeline knows nothing.
+/// A folder with a hard link to the journal's last segment, so that writes made since the last
+/// snapshot survive `rm -rf` of the store.
+const SEGMENT_LINK: &str = "lifeline";
+/// At this size the journal starts a new segment, which the hard link does not cover.
 const FULL_SEGMENT_BYTES: usize = 4 << 20;
 
-const TURN_PATIENCE: Duration = Duration::from_secs(20);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Snapshots of a store.
 #[derive(Debug, Clone)]
@@ -40,7 +41,7 @@ impl History {
         Ok(Some(Self { repository: git.join("calc"), store: project.store_location()? }))
     }
 
-    /// Names the repository outright, since anyone may rewrite the pointer in the store.
+    /// Passes `--git-dir`, since anyone may rewrite the pointer in the store.
     fn command(&self, work_tree: &Path) -> Command {
         let mut git = Project::git_command(work_tree);
         git.arg("--git-dir").arg(&self.repository).arg("--work-tree").arg(work_tree);
@@ -104,18 +105,18 @@ impl History {
 
     /// Commits the store as it stands, if it has changed. Returns whether it had.
     pub fn snapshot(&self, author: &str, subject: &str) -> Result<bool> {
-        self.in_turn(|| self.commit(author, subject))
+        self.with_lock(|| self.commit(author, subject))
     }
 
-    /// git fails where it finds another git at work, so agents take turns.
-    fn in_turn<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    /// Runs `work` under a lock, because git fails if another git is using the repository.
+    fn with_lock<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         create_folder(&self.repository)?;
-        FileLock::new(self.repository.join("snapshot-turn"), TURN_PATIENCE).hold(|| {
+        FileLock::new(self.repository.join("snapshot-turn"), LOCK_TIMEOUT).hold(|| {
             if !self.is_linked() {
                 self.link()?;
             }
-            // Without it a restore goes back to this snapshot, and no further.
-            let _ = self.tie_lifeline();
+            // If this fails, a restore loses only what was written after this snapshot.
+            let _ = self.link_last_segment();
             work()
         })
     }
@@ -133,7 +134,7 @@ impl History {
         Project::run_git(&mut git, one_line(subject, 200).as_bytes()).map(|_| true)
     }
 
-    fn tie_lifeline(&self) -> std::io::Result<()> {
+    fn link_last_segment(&self) -> std::io::Result<()> {
         let journal = self.store.join("journal");
         let segments = journal
             .read_dir()?
@@ -144,31 +145,29 @@ impl History {
             .max()
             .unwrap_or_else(|| "000001.jsonl".into());
         let segment = own::open_to_append(&journal.join(&last))?;
-        // The inode in the name shows whether a copy of the project still has the real thing.
-        let lifeline =
-            self.repository.join(LIFELINE).join(format!("{}-{last}", segment.metadata()?.ino()));
-        if !lifeline.exists() {
-            let _ = fs::remove_dir_all(self.repository.join(LIFELINE));
-            fs::create_dir(self.repository.join(LIFELINE))?;
-            fs::hard_link(journal.join(&last), lifeline)?;
+        // Copying the project breaks the hard link. The inode in the name lets a restore see that.
+        let link = self
+            .repository
+            .join(SEGMENT_LINK)
+            .join(format!("{}-{last}", segment.metadata()?.ino()));
+        if !link.exists() {
+            let _ = fs::remove_dir_all(self.repository.join(SEGMENT_LINK));
+            fs::create_dir(self.repository.join(SEGMENT_LINK))?;
+            fs::hard_link(journal.join(&last), link)?;
         }
         Ok(())
     }
 
-    /// Brings the journal in `staged` past the snapshot, and says whether that makes it whole.
-    fn follow_lifeline(&self, staged: &Path) -> Option<bool> {
-        let lifeline = self.repository.join(LIFELINE).read_dir().ok()?.next()?.ok()?;
-        let name = lifeline.file_name().into_string().ok()?;
+    /// Extends the journal in `staged` from the hard link, and says whether it is then complete.
+    fn recover_last_segment(&self, staged: &Path) -> Option<bool> {
+        let link = self.repository.join(SEGMENT_LINK).read_dir().ok()?.next()?.ok()?;
+        let name = link.file_name().into_string().ok()?;
         let (inode, segment) = name.split_once('-')?;
-        let (latest, path) =
-            (fs::read(lifeline.path()).ok()?, staged.join("journal").join(segment));
+        let (latest, path) = (fs::read(link.path()).ok()?, staged.join("journal").join(segment));
         latest
             .starts_with(&fs::read(&path).ok()?)
             .then(|| own::replace_durably(&path, &latest).ok())??;
-        Some(
-            lifeline.metadata().ok()?.ino().to_string() == inode
-                && latest.len() < FULL_SEGMENT_BYTES,
-        )
+        Some(link.metadata().ok()?.ino().to_string() == inode && latest.len() < FULL_SEGMENT_BYTES)
     }
 
     /// Puts back the store, or its journal, as of the last snapshot or later.
@@ -181,7 +180,7 @@ impl History {
                 self.command(&staged).args(["read-tree", "--reset", "-u", BRANCH]),
                 b"",
             )?;
-            let is_whole = self.follow_lifeline(&staged).unwrap_or(false);
+            let is_whole = self.recover_last_segment(&staged).unwrap_or(false);
             // A store that lost only its journal keeps its other files.
             let moved = fs::rename(&staged, &self.store)
                 .or_else(|_| fs::rename(staged.join("journal"), self.store.join("journal")));

@@ -1,4 +1,4 @@
-//! Taking something out of the snapshots for good.
+//! Removing a secret from the snapshots permanently.
 
 use std::fs;
 
@@ -11,7 +11,7 @@ impl History {
     /// Puts one new snapshot in the place of the first that holds a secret and all those after it.
     /// Returns how many were dropped. The journal in the new one has every change that they had.
     pub(crate) fn purge(&self, author: &str, is_secret: impl Fn(&[u8]) -> bool) -> Result<u64> {
-        self.in_turn(|| {
+        self.with_lock(|| {
             let (branch, mut dropped) = (format!("refs/heads/{BRANCH}"), 0);
             let first = match self.last_snapshot() {
                 Some(_) => {

@@ -13,8 +13,8 @@ use crate::git::history::BRANCH;
 
 /// For each remote, the commit whose settings this clone has taken in.
 const SYNCED: &str = "refs/calc/synced";
-/// How long a fetch that nobody asked for may take.
-const GLANCE: Duration = Duration::from_secs(5);
+/// How long `calc init` waits for the fetch that it makes unasked.
+const QUICK_FETCH_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) struct Branch {
     checkout: PathBuf,
@@ -117,7 +117,7 @@ impl Branch {
     }
 
     /// Like `fetch`, but it asks for no password, gives up soon, and falls back on the last fetch.
-    pub fn glance(&self) -> Option<String> {
+    pub fn quick_fetch(&self) -> Option<String> {
         let mut git = self.fetch_command();
         git.envs([
             ("GIT_TERMINAL_PROMPT", "0"),
@@ -130,7 +130,7 @@ impl Branch {
         {
             let started = Instant::now();
             while fetch.try_wait().is_ok_and(|status| status.is_none())
-                && started.elapsed() < GLANCE
+                && started.elapsed() < QUICK_FETCH_TIMEOUT
             {
                 std::thread::sleep(Duration::from_millis(5));
             }
@@ -161,7 +161,7 @@ impl Branch {
         self.commit_of(&format!("{SYNCED}/{}", self.remote))
     }
 
-    pub fn note_synced(&self, commit: &str) -> Result<()> {
+    pub fn record_synced(&self, commit: &str) -> Result<()> {
         run(self.git().args(["update-ref", &format!("{SYNCED}/{}", self.remote), commit])).map(drop)
     }
 

@@ -21,13 +21,13 @@ pub(crate) use branch::pushed_refs;
 use settings::{Outcome, Sides};
 
 const MARKER: &str = "store.json";
-/// They are pushed for whoever reads the branch, and never read back.
+/// The markdown views are pushed for people who browse the branch, and are never read back.
 const VIEWS: [&str; 3] = ["STATE.md", "LOG.md", "DECISIONS.md"];
 /// How often a sync starts again because another clone pushed first.
 const ATTEMPTS: usize = 8;
 const ENTRIES_AT_ONCE: usize = 4096;
-const TURN_PATIENCE: Duration = Duration::from_secs(60);
-/// In the store's repository: a push was begun, and not seen to arrive or to fail.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
+/// A marker file, under the git folder, that exists while the result of a push is unknown.
 pub(crate) const UNCONFIRMED_PUSH: &str = "calc/unconfirmed-push";
 
 /// Exchanges the store with the `calc-context` branch of the project's remote. It is safe to repeat.
@@ -73,8 +73,8 @@ impl SyncStore {
         exchange.run(|exchange, synced| {
             let tip = exchange.branch.fetch()?;
             match self.no_push {
-                true => exchange.take_in(tip.as_deref(), synced).map(drop),
-                false => exchange.trade(tip, synced),
+                true => exchange.merge(tip.as_deref(), synced).map(drop),
+                false => exchange.merge_and_push(tip, synced),
             }
         })
     }
@@ -89,17 +89,17 @@ pub(crate) fn known_remote(project: &Project) -> Option<String> {
 /// Fills a new store from the remote's, if there is one. It pushes nothing.
 pub(crate) fn pick_up(store: &Store, project: &Project) -> Result<Option<Synced>> {
     let Ok(branch) = Branch::of(project, None) else { return Ok(None) };
-    let Some(tip) = branch.glance() else { return Ok(None) };
-    let take_in =
-        |exchange: &Exchange, synced: &mut Synced| exchange.take_in(Some(&tip), synced).map(drop);
-    Exchange::new(store, project, branch)?.run(take_in).map(Some)
+    let Some(tip) = branch.quick_fetch() else { return Ok(None) };
+    let merge =
+        |exchange: &Exchange, synced: &mut Synced| exchange.merge(Some(&tip), synced).map(drop);
+    Exchange::new(store, project, branch)?.run(merge).map(Some)
 }
 
 /// Runs `work` while no sync runs, in a folder that is cleared before and after.
-pub(crate) fn in_turn<T>(store: &Path, work: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+pub(crate) fn with_lock<T>(store: &Path, work: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
     let scratch = store.join("local/sync");
     own::create_folder(&store.join("local"))?;
-    FileLock::new(scratch.with_extension("lock"), TURN_PATIENCE).hold(|| {
+    FileLock::new(scratch.with_extension("lock"), LOCK_TIMEOUT).hold(|| {
         remove_folder(&scratch)?;
         let done = work(&scratch);
         let _ = remove_folder(&scratch);
@@ -130,11 +130,11 @@ impl<'a> Exchange<'a> {
 
     fn run(mut self, work: impl FnOnce(&Self, &mut Synced) -> Result<()>) -> Result<Synced> {
         let mut synced = Synced { remote: self.branch.remote.clone(), ..Synced::default() };
-        let done = in_turn(&self.folder.clone(), |scratch| {
+        let done = with_lock(&self.folder.clone(), |scratch| {
             self.scratch = scratch.to_owned();
             work(&self, &mut synced)
         });
-        // A restore must not bring back the order from before. If this fails, the next one mends it.
+        // Snapshot now, or a restore would undo the merge. If this fails, the next snapshot does it.
         if let Some(history) = History::of(self.project)? {
             let _ = history
                 .snapshot(self.store.actor().name(), &format!("Sync with {}", synced.remote));
@@ -146,11 +146,11 @@ impl<'a> Exchange<'a> {
     }
 
     /// Merges, pushes, and starts again whenever another clone has pushed first.
-    fn trade(&self, mut tip: Option<String>, synced: &mut Synced) -> Result<()> {
+    fn merge_and_push(&self, mut tip: Option<String>, synced: &mut Synced) -> Result<()> {
         let unconfirmed = self.project.git_folder().unwrap_or(&self.folder).join(UNCONFIRMED_PUSH);
         for _ in 0..ATTEMPTS {
-            let (sent, has_news) = self.take_in(tip.as_deref(), synced)?;
-            if !has_news {
+            let (sent, needs_push) = self.merge(tip.as_deref(), synced)?;
+            if !needs_push {
                 let _ = std::fs::remove_file(&unconfirmed);
                 return Ok(());
             }
@@ -173,7 +173,7 @@ impl<'a> Exchange<'a> {
                 (Ok(commit), now) => {
                     (synced.sent, synced.pushed) = (sent, true);
                     // The fetch brought the commit into the repository, unless it failed.
-                    return now.map_or(Ok(()), |_| self.branch.note_synced(&commit));
+                    return now.map_or(Ok(()), |_| self.branch.record_synced(&commit));
                 }
                 (Err(_), Ok(now)) if now != tip => tip = now,
                 (Err(error), _) => return Err(error),
@@ -192,7 +192,7 @@ impl<'a> Exchange<'a> {
 
     /// Merges a commit into the store, and leaves the journal to push in `shared`. Returns how
     /// many transactions that adds to the commit's, and whether it differs from it at all.
-    fn take_in(&self, tip: Option<&str>, synced: &mut Synced) -> Result<(u64, bool)> {
+    fn merge(&self, tip: Option<&str>, synced: &mut Synced) -> Result<(u64, bool)> {
         remove_folder(&self.scratch)?;
         let (shared, base) = (self.shared(), self.scratch.join("base"));
         create_folder(&base)?;
@@ -213,18 +213,18 @@ impl<'a> Exchange<'a> {
         }
         let (sides, mut sent) =
             (Sides { base: &base, theirs: &shared, ours: &self.folder }, merged.sent);
-        let mut has_news = tip.is_none() || merged.has_changed_other;
+        let mut needs_push = tip.is_none() || merged.has_changed_other;
         for name in settings::FILES {
             let outcome = settings::merge(self.store, &sides, name)?;
             synced.updated.extend((!matches!(outcome, Outcome::Kept)).then(|| name.to_owned()));
-            if let Outcome::Overtaken(concern) = outcome {
+            if let Outcome::Conflicted(concern) = outcome {
                 synced.concerns.push(concern);
                 sent += self.store.merge_with(&FilesBackend::open(&shared)?)?.sent;
             }
-            has_news |= settings::differ(&sides, name)?;
+            needs_push |= settings::differ(&sides, name)?;
         }
-        tip.map_or(Ok(()), |tip| self.branch.note_synced(tip))?;
-        Ok((sent, has_news || sent > 0))
+        tip.map_or(Ok(()), |tip| self.branch.record_synced(tip))?;
+        Ok((sent, needs_push || sent > 0))
     }
 
     fn check_remote(&self, shared: &Path) -> Result<()> {
@@ -270,7 +270,7 @@ impl<'a> Exchange<'a> {
                 .filter(|(name, _)| name.ends_with(".md") && !name.contains('\n')),
         );
         files.extend(inside(&self.shared(), "journal"));
-        // A link could lead to any file of this machine.
+        // Symlinks are not pushed, since one could point to any file on this machine.
         files.retain(|(_, path)| {
             path.symlink_metadata().is_ok_and(|file| file.is_file())
                 && own::check_folder(&path.with_file_name("")).is_ok()
@@ -298,7 +298,7 @@ fn is_segment(name: &str) -> bool {
     number.is_some_and(|number| number.parse::<u32>().is_ok())
 }
 
-/// A sync that fails to push has still changed ids here, which its caller must hear.
+/// Adds to the hint what was merged before the failure, since that may have changed ids here.
 fn with_progress(error: Error, synced: &Synced) -> Error {
     if synced.received == 0 {
         return error;

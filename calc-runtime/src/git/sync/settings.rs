@@ -1,4 +1,4 @@
-//! Merging the files that people edit and the journal knows nothing of.
+//! Three-way merging of the settings files, which are not in the journal.
 
 use std::fs;
 use std::path::Path;
@@ -22,7 +22,7 @@ pub(super) enum Outcome {
     Kept,
     Updated,
     /// Both changed the same lines. The remote's stands, and this clone's is set aside.
-    Overtaken(Concern),
+    Conflicted(Concern),
 }
 
 /// The file's text with plain line ends, so that how an editor saved it is no change.
@@ -47,7 +47,7 @@ pub(super) fn merge(store: &Store, sides: &Sides, name: &str) -> Result<Outcome>
     };
     let template = template_of(name).unwrap_or_default();
     let base = read(sides.base, name)?.unwrap_or_else(|| template.to_owned());
-    // A file that is new, or was put back from its template, holds nobody's change.
+    // A file that is new, or was put back from its template, has no local changes to keep.
     let ours = read(sides.ours, name)?.filter(|ours| ours != template);
     if ours.as_ref().is_some_and(|ours| *ours == theirs || base == theirs) {
         return Ok(Outcome::Kept);
@@ -74,7 +74,7 @@ pub(super) fn merge(store: &Store, sides: &Sides, name: &str) -> Result<Outcome>
     );
     let concern =
         store.raise_concern(&format!("{}: an edit of {name}", store.actor().name()), &reason)?;
-    replace_durably(&path, theirs.as_bytes()).map(|()| Outcome::Overtaken(concern))
+    replace_durably(&path, theirs.as_bytes()).map(|()| Outcome::Conflicted(concern))
 }
 
 /// Ours and theirs merged over the base, or `None` if they conflict.
