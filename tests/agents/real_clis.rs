@@ -170,3 +170,17 @@ fn claude_accepts_the_plugin() {
         assert_sent(request, part);
     }
 }
+
+#[test]
+fn sandboxed_codex_is_told_why_git_cannot_pin_its_work() {
+    let Some((project, agents)) = installed() else { return };
+    project.add("Parse dates");
+    let steps = [
+        Step::shell("calc task next"),
+        Step::Write(project.path("dates.rs"), "fn parse() {}\n".to_owned()),
+        Step::shell("calc task submit T-001"),
+    ];
+    let requests = agents.play("codex", &project.dir, steps);
+    assert_sent(&requests[3], "git cannot write to the repository from here");
+    assert_eq!(project.task("T-001")["status"], "doing");
+}
