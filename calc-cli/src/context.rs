@@ -92,7 +92,7 @@ impl Context {
 
     /// Runs an operation and prints its result.
     pub fn run<O: Operation<Output: Render>>(&self, operation: O) -> Result<()> {
-        // The process is about to end, and freeing a long list would be a tenth of its work.
+        // The process is about to end, and freeing a long list would add a tenth to its time.
         self.print(&*std::mem::ManuallyDrop::new(self.store()?.run(operation)?))
     }
 

@@ -1,4 +1,4 @@
-//! Bringing in another tool's files, with word of how far that has got.
+//! `calc import`, which reports its progress on stderr.
 
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -35,7 +35,7 @@ impl Arguments {
     }
 }
 
-/// Another thread does the telling, so that a step which cannot be counted is not silent either.
+/// Progress is printed from another thread, so that a long step with no count is reported too.
 fn run_showing_progress(store: &Store, import: Import) -> Result<ImportReport> {
     let latest = Arc::new(Mutex::new(String::new()));
     let heard = Arc::clone(&latest);

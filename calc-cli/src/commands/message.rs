@@ -17,7 +17,7 @@ pub enum Command {
     /// Send a message, which waits for its recipient
     Send {
         #[command(flatten)]
-        message: Addressed,
+        message: MessageArgs,
         /// Wait to see it delivered through its recipient's pane, or hear why it was not
         #[arg(long)]
         urgent: bool,
@@ -25,7 +25,7 @@ pub enum Command {
     /// Send a request, to which a reply is owed
     Ask {
         #[command(flatten)]
-        message: Addressed,
+        message: MessageArgs,
         /// A word for what is wanted, such as review
         #[arg(long)]
         kind: Option<String>,
@@ -78,11 +78,11 @@ pub enum Command {
     },
     /// Read back messages, threads and receipts
     #[command(subcommand)]
-    Message(Reading),
+    Message(MessageCommand),
 }
 
 #[derive(Debug, Args)]
-pub struct Addressed {
+pub struct MessageArgs {
     /// An agent, a handle, human, or all
     agent: String,
     #[arg(allow_hyphen_values = true)]
@@ -97,7 +97,7 @@ pub struct Addressed {
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
-pub enum Reading {
+pub enum MessageCommand {
     /// Show a message and how far it has got
     Show { id: String },
     /// Show the whole thread that a message is in
@@ -163,9 +163,9 @@ impl Command {
                     .deliver(&inbox, |unread| context.print_with(unread, new_messages))
                     .map(drop)
             }
-            Self::Message(Reading::Show { id }) => context.run(ShowMessage::new(id)),
-            Self::Message(Reading::Thread { id }) => context.run(ShowThread::new(id)),
-            Self::Message(Reading::List { owed, rows }) => {
+            Self::Message(MessageCommand::Show { id }) => context.run(ShowMessage::new(id)),
+            Self::Message(MessageCommand::Thread { id }) => context.run(ShowThread::new(id)),
+            Self::Message(MessageCommand::List { owed, rows }) => {
                 let mut list = ListMessages::new().owed(owed).all(rows.all);
                 list.limit = rows.limit;
                 context.run(list)

@@ -25,7 +25,7 @@ mod orchestrate;
 mod pane;
 mod review;
 mod run;
-mod shift;
+mod session;
 mod store;
 mod sync;
 mod task;
@@ -46,8 +46,8 @@ pub struct Cli {
 }
 
 impl Cli {
-    /// Parses a sound command line with only the command that it names, since preparing the others
-    /// would be a tenth of a write. Help and mistakes are left to the whole parser.
+    /// Parses a valid command line with only the command that it names, since building the others
+    /// takes a tenth of the time of a write. Help and mistakes are left to the whole parser.
     pub fn parse_named() -> Option<Self> {
         let all = Command::augment_subcommands(clap::Command::new("calc"));
         let named = std::env::args_os().skip(1).find_map(|word| all.find_subcommand(word))?;
@@ -63,7 +63,7 @@ pub enum Command {
     /// Show the board, the agents and the locks at a glance
     Status,
     #[command(flatten)]
-    Shift(shift::Command),
+    Session(session::Command),
     /// Add, claim, finish and read tasks
     #[command(subcommand)]
     Task(task::Command),
@@ -139,7 +139,7 @@ impl Command {
     fn perform(self, context: &Context) -> calc_core::Result<()> {
         match self {
             Self::Status => pane::status(context),
-            Self::Shift(command) => command.run(context),
+            Self::Session(command) => command.run(context),
             Self::Task(command) => command.run(context),
             Self::Review(command) => command.run(context),
             Self::Message(command) => command.run(context),
@@ -206,11 +206,11 @@ impl When {
     fn resolve(
         self,
         context: &Context,
-        shift: fn(Timestamp, Span) -> Timestamp,
+        offset: fn(Timestamp, Span) -> Timestamp,
     ) -> calc_core::Result<Timestamp> {
         match self {
             Self::At(time) => Ok(time),
-            Self::Relative(span) => Ok(shift(context.store()?.now()?, span)),
+            Self::Relative(span) => Ok(offset(context.store()?.now()?, span)),
         }
     }
 }

@@ -47,13 +47,13 @@ pub enum Command {
         fix: Text,
     },
     /// Approve the work; once every stage has, its task is done
-    Approve(Ruling),
+    Approve(VerdictArgs),
     /// Return the work to its author with the findings
-    Reject(Ruling),
+    Reject(VerdictArgs),
 }
 
 #[derive(Debug, Args)]
-pub struct Ruling {
+pub struct VerdictArgs {
     id: String,
     /// What was checked or must change, for the log
     #[arg(long, alias = "reason", value_name = "TEXT", allow_hyphen_values = true)]
@@ -75,24 +75,24 @@ impl Command {
             Self::Finding { id, severity, location, evidence, fix } => {
                 context.run(AddFinding::new(id, severity, location, evidence.read()?, fix.read()?))
             }
-            Self::Approve(ruling) => announce(
+            Self::Approve(verdict) => print_verdict(
                 context,
                 &context
                     .store()?
-                    .run(ApproveReview::new(ruling.id).summary(summary(ruling.summary)?))?,
+                    .run(ApproveReview::new(verdict.id).summary(summary(verdict.summary)?))?,
             ),
-            Self::Reject(ruling) => announce(
+            Self::Reject(verdict) => print_verdict(
                 context,
                 &context
                     .store()?
-                    .run(RejectReview::new(ruling.id).summary(summary(ruling.summary)?))?,
+                    .run(RejectReview::new(verdict.id).summary(summary(verdict.summary)?))?,
             ),
         }
     }
 }
 
 /// A verdict matters for what it does to the work, so people are shown both tasks.
-fn announce(context: &Context, review: &Task) -> Result<()> {
+fn print_verdict(context: &Context, review: &Task) -> Result<()> {
     let work =
         review.review_of.as_ref().and_then(|id| context.store().ok()?.run(ShowTask::new(id)).ok());
     context.print_with(review, |review| {

@@ -37,7 +37,7 @@ pub enum Command {
     /// Record where the work stands, so that anyone could resume it
     Checkpoint {
         #[command(flatten)]
-        said: Said,
+        arguments: TaskAndText,
         /// A file changed so far
         #[arg(long = "file", value_name = "PATH")]
         files: Vec<String>,
@@ -57,13 +57,13 @@ pub enum Command {
     /// Change a task's definition, or reassign it
     Edit(Edit),
     /// Add a remark to anybody's task
-    Comment(Said),
+    Comment(TaskAndText),
     /// Put a claimed task back in the queue
-    Release(Explained),
+    Release(TaskAndReason),
     /// Pass a task, with its checkpoint and locks, to another agent
     Handover {
         #[command(flatten)]
-        task: Explained,
+        task: TaskAndReason,
         /// Who takes it [default: the next best agent]
         #[arg(long, value_name = "AGENT")]
         to: Option<String>,
@@ -72,28 +72,27 @@ pub enum Command {
         unavailable_until: Option<When>,
     },
     /// Mark a task as held up, saying by what
-    Block(Explained),
+    Block(TaskAndReason),
     /// Move a task to Needs Human, saying what is needed
-    Escalate(Explained),
+    Escalate(TaskAndReason),
     /// Answer a task in Needs Human
-    Answer(Said),
+    Answer(TaskAndText),
     /// Bring back a task that is closed, blocked or waiting for a person
-    Reopen(Explained),
+    Reopen(TaskAndReason),
     /// Give a task up
-    Drop(Explained),
+    Drop(TaskAndReason),
 }
 
-// A task and a text.
 #[derive(Debug, Args)]
-pub struct Said {
+pub struct TaskAndText {
     id: String,
     #[arg(allow_hyphen_values = true)]
     text: Text,
 }
 
-// A task and a reason, which may be given either way.
+// The reason may be given by position or as `--reason`.
 #[derive(Debug, Args)]
-pub struct Explained {
+pub struct TaskAndReason {
     id: String,
     /// Why
     #[arg(allow_hyphen_values = true)]
@@ -108,7 +107,7 @@ pub struct Explained {
     flagged: Option<Text>,
 }
 
-impl Explained {
+impl TaskAndReason {
     fn read(self) -> Result<(String, String)> {
         Ok((self.id, read_optional(self.reason.or(self.flagged))?.unwrap_or_default()))
     }
@@ -252,8 +251,8 @@ impl Command {
             Self::Show { id } => context.run(ShowTask::new(id)),
             Self::Claim { id, force } => context.run(ClaimTask::new(id).force(force)),
             Self::Next { tags } => context.run(NextTask::new().tags(tags)),
-            Self::Checkpoint { said, files } => {
-                change(context, Checkpoint::new(said.id, said.text.read()?).files(files))
+            Self::Checkpoint { arguments, files } => {
+                change(context, Checkpoint::new(arguments.id, arguments.text.read()?).files(files))
             }
             Self::Submit { id, work } => {
                 let mut submit = SubmitTask::new(id).files(work.files);
@@ -271,8 +270,12 @@ impl Command {
             Self::Verify { id } => verify(context, id),
             Self::Land(land) => land.run(context),
             Self::Edit(edit) => change(context, edit.read()?),
-            Self::Comment(said) => change(context, CommentOnTask::new(said.id, said.text.read()?)),
-            Self::Answer(said) => change(context, AnswerTask::new(said.id, said.text.read()?)),
+            Self::Comment(arguments) => {
+                change(context, CommentOnTask::new(arguments.id, arguments.text.read()?))
+            }
+            Self::Answer(arguments) => {
+                change(context, AnswerTask::new(arguments.id, arguments.text.read()?))
+            }
             Self::Handover { task, to, unavailable_until } => {
                 let mut handover =
                     task.read().map(|(id, why)| HandOverTask::new(id).reason(why))?;

@@ -18,14 +18,13 @@ use super::hub::Hub;
 
 /// The most events in one post, or in one page.
 const MAX_EVENTS: u32 = 1000;
-const BODY_PATIENCE: Duration = Duration::from_secs(30);
+const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 const LONGEST_WAIT: Span = Span::minutes(5);
 
 pub(super) async fn post(State(hub): State<Hub>, request: Request) -> Reply<Json<Value>> {
-    let body =
-        timeout(BODY_PATIENCE, Bytes::from_request(request, &())).await.map_err(|_| {
-            Failure::refused(StatusCode::REQUEST_TIMEOUT, "the body never came", "Send it again.")
-        })??;
+    let body = timeout(BODY_TIMEOUT, Bytes::from_request(request, &())).await.map_err(|_| {
+        Failure::refused(StatusCode::REQUEST_TIMEOUT, "the body never came", "Send it again.")
+    })??;
     let mut events = envelope::parse_all(&body)?;
     if events.len() > MAX_EVENTS as usize {
         let message = format!("one post may hold {MAX_EVENTS} events");

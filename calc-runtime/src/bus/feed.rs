@@ -18,7 +18,7 @@ const EVENTS_AT_ONCE: u32 = 256;
 const KEPT_EVENTS: usize = 4096;
 const KEPT_BYTES: usize = 8 << 20;
 /// How often the store is read while idle. Each read also applies hand edits of the markdown files.
-const LOOK_EVERY: Span = Span::seconds(1);
+const POLL_EVERY: Span = Span::seconds(1);
 
 /// An event, ready to send.
 #[derive(Debug)]
@@ -36,27 +36,27 @@ impl Frame {
 
 /// Some events in order, and the cursor after them.
 #[derive(Debug)]
-pub(super) struct Stretch {
+pub(super) struct FrameBatch {
     pub frames: Vec<Arc<Frame>>,
     pub cursor: String,
 }
 
 /// Cursors in order, each with the event that comes just before it, if one does.
 #[derive(Debug, Default)]
-struct Latest {
-    places: VecDeque<(String, Option<Arc<Frame>>)>,
+struct RecentFrames {
+    entries: VecDeque<(String, Option<Arc<Frame>>)>,
     bytes: usize,
 }
 
-impl Latest {
+impl RecentFrames {
     fn add(&mut self, cursor: String, frame: Option<Arc<Frame>>) {
         let size = |frame: &Option<Arc<Frame>>| frame.as_ref().map_or(0, |frame| frame.text.len());
-        if self.places.back().is_none_or(|(last, _)| *last != cursor) {
+        if self.entries.back().is_none_or(|(last, _)| *last != cursor) {
             self.bytes += size(&frame);
-            self.places.push_back((cursor, frame));
+            self.entries.push_back((cursor, frame));
         }
-        while self.places.len() > KEPT_EVENTS || self.bytes > KEPT_BYTES {
-            self.bytes -= self.places.pop_front().map_or(0, |(_, frame)| size(&frame));
+        while self.entries.len() > KEPT_EVENTS || self.bytes > KEPT_BYTES {
+            self.bytes -= self.entries.pop_front().map_or(0, |(_, frame)| size(&frame));
         }
     }
 }
@@ -64,7 +64,7 @@ impl Latest {
 #[derive(Debug)]
 pub(super) struct Feed {
     pub cursor_map: Arc<CursorMap>,
-    latest: Mutex<Latest>,
+    latest: Mutex<RecentFrames>,
     /// Rises whenever the journal changes.
     pub changes: watch::Sender<u64>,
     /// Rises whenever a message may have been sent or answered.
@@ -82,21 +82,23 @@ impl Feed {
         Ok(feed)
     }
 
-    fn latest(&self) -> MutexGuard<'_, Latest> {
+    fn latest(&self) -> MutexGuard<'_, RecentFrames> {
         self.latest.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn follow(feed: &Weak<Self>, mut cursor: String) {
         while let Some(feed) = feed.upgrade() {
-            let next = ListEvents::new().after(&cursor).limit(EVENTS_AT_ONCE).wait(LOOK_EVERY);
+            let next = ListEvents::new().after(&cursor).limit(EVENTS_AT_ONCE).wait(POLL_EVERY);
             // After a rewrite the cached events are dropped, since they may hold a redacted text.
-            let page =
-                match feed.cursor_map.read_noting(next, || *feed.latest() = Latest::default()) {
-                    Err(error) if error.code == ErrorCode::HistoryChanged => {
-                        feed.cursor_map.read(ListEvents::new().limit(0))
-                    }
-                    page => page,
-                };
+            let page = match feed
+                .cursor_map
+                .read_noting(next, || *feed.latest() = RecentFrames::default())
+            {
+                Err(error) if error.code == ErrorCode::HistoryChanged => {
+                    feed.cursor_map.read(ListEvents::new().limit(0))
+                }
+                page => page,
+            };
             match page {
                 Ok(page) if page.cursor == cursor => {}
                 Ok(page) => {
@@ -105,7 +107,7 @@ impl Feed {
                 }
                 Err(error) => {
                     super::report(&error.message);
-                    std::thread::sleep(Duration::from(LOOK_EVERY));
+                    std::thread::sleep(Duration::from(POLL_EVERY));
                 }
             }
         }
@@ -127,19 +129,19 @@ impl Feed {
     }
 
     /// What follows `cursor`, if that is among the latest.
-    pub fn recall(&self, cursor: &str) -> Option<Stretch> {
+    pub fn recall(&self, cursor: &str) -> Option<FrameBatch> {
         let latest = self.latest();
-        let at = latest.places.iter().rposition(|(known, _)| known == cursor)?;
-        let mut places = latest.places.range(at..).take(EVENTS_AT_ONCE as usize);
-        Some(Stretch {
-            frames: places.clone().skip(1).filter_map(|(_, frame)| frame.clone()).collect(),
-            cursor: places.next_back()?.0.clone(),
+        let at = latest.entries.iter().rposition(|(known, _)| known == cursor)?;
+        let mut entries = latest.entries.range(at..).take(EVENTS_AT_ONCE as usize);
+        Some(FrameBatch {
+            frames: entries.clone().skip(1).filter_map(|(_, frame)| frame.clone()).collect(),
+            cursor: entries.next_back()?.0.clone(),
         })
     }
 
     /// What follows `cursor` in the journal. It blocks.
-    pub fn fetch(&self, cursor: &str) -> Result<Stretch> {
+    pub fn fetch(&self, cursor: &str) -> Result<FrameBatch> {
         let page = self.cursor_map.read(ListEvents::new().after(cursor).limit(EVENTS_AT_ONCE))?;
-        Ok(Stretch { frames: page.events.iter().map(Frame::of).collect(), cursor: page.cursor })
+        Ok(FrameBatch { frames: page.events.iter().map(Frame::of).collect(), cursor: page.cursor })
     }
 }

@@ -7,7 +7,7 @@ use calc_core::{Error, ErrorCode, Result, Store};
 use tokio::sync::watch;
 
 use super::cursor_map::CursorMap;
-use super::feed::{Feed, Stretch};
+use super::feed::{Feed, FrameBatch};
 use super::local::Local;
 use super::writer::Writer;
 use crate::Panes;
@@ -63,18 +63,18 @@ impl Hub {
     }
 
     /// Waits until the journal has moved on from `cursor`, and returns what follows it.
-    pub async fn after(self, cursor: String) -> Result<Stretch> {
+    pub async fn after(self, cursor: String) -> Result<FrameBatch> {
         let mut changes = self.changes();
         loop {
-            let stretch = match self.feed.recall(&cursor) {
-                Some(stretch) => stretch,
+            let batch = match self.feed.recall(&cursor) {
+                Some(batch) => batch,
                 None => {
                     let cursor = cursor.clone();
                     self.with_feed(move |feed| feed.fetch(&cursor)).await?
                 }
             };
-            if stretch.cursor != cursor || changes.changed().await.is_err() {
-                return Ok(stretch);
+            if batch.cursor != cursor || changes.changed().await.is_err() {
+                return Ok(batch);
             }
         }
     }

@@ -19,13 +19,13 @@ impl Writer {
     pub fn start(store: Store) -> Self {
         let (posts, mut queue) = mpsc::channel::<Post>(QUEUE);
         std::thread::spawn(move || {
-            let mut group = Vec::new();
-            while queue.blocking_recv_many(&mut group, QUEUE) > 0 {
-                let counts: Vec<usize> = group.iter().map(|post| post.events.len()).collect();
+            let mut batch = Vec::new();
+            while queue.blocking_recv_many(&mut batch, QUEUE) > 0 {
+                let counts: Vec<usize> = batch.iter().map(|post| post.events.len()).collect();
                 let events: Vec<_> =
-                    group.iter_mut().flat_map(|post| post.events.drain(..)).collect();
+                    batch.iter_mut().flat_map(|post| post.events.drain(..)).collect();
                 let mut outcome = store.publish_together(&events).map(Vec::into_iter);
-                for (post, count) in group.drain(..).zip(counts) {
+                for (post, count) in batch.drain(..).zip(counts) {
                     let own = outcome.as_mut().map(|all| all.take(count).collect());
                     // A sender need not wait for its answer.
                     let _ = post.stored.send(own.map_err(|error| error.clone()));

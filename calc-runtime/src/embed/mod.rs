@@ -23,7 +23,7 @@ pub use catalog::catalog;
 const CHECK_TYPES: &str = "Check the types of the arguments.";
 
 /// A value, or an error as JSON with `code`, `kind`, `message`, `hint` and `wrong_type`.
-pub type Answer<T> = std::result::Result<T, String>;
+pub type CallResult<T> = std::result::Result<T, String>;
 
 /// The form in which a result crosses to the host language.
 pub trait Encoded: Sized {
@@ -58,7 +58,7 @@ enum Mode {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Opening {
+struct OpenOptions {
     mode: Mode,
     path: Option<PathBuf>,
     agent: Option<String>,
@@ -84,7 +84,7 @@ impl Stop {
         self.0.store(true, Ordering::Relaxed);
     }
 
-    /// The question that [`Handle::call_until`] asks.
+    /// The `should_stop` for [`Handle::call_until`].
     pub fn check(&self) -> impl Fn() -> bool + Send + Sync + 'static {
         let stopped = Arc::clone(&self.0);
         move || stopped.load(Ordering::Relaxed)
@@ -93,10 +93,11 @@ impl Stop {
 
 impl Handle {
     /// Opens a store as `options` says.
-    pub fn open(options: &str) -> Answer<Self> {
+    pub fn open(options: &str) -> CallResult<Self> {
         let process = std::process::id();
-        guarded(|| {
-            let Opening { mode, path, agent, session, config, lock_wait } = read("open", options)?;
+        catch_errors(|| {
+            let OpenOptions { mode, path, agent, session, config, lock_wait } =
+                read("open", options)?;
             // Absolute, since the host may change its working directory later.
             let start = Path::new(".").join(path.as_deref().unwrap_or(Path::new("")));
             let folder =
@@ -129,8 +130,8 @@ impl Handle {
     }
 
     /// The same store as somebody else, or with an idempotency key.
-    pub fn vary(&self, variation: &str) -> Answer<Self> {
-        guarded(|| match read("the handle", variation)? {
+    pub fn vary(&self, variation: &str) -> CallResult<Self> {
+        catch_errors(|| match read("the handle", variation)? {
             Variation::ActingAs { agent, session } => {
                 let store = self.store.acting_as(in_session(agent.into(), session));
                 Ok(Self { store, warnings: Arc::default(), ..self.clone() })
@@ -147,8 +148,8 @@ impl Handle {
     }
 
     /// Runs an operation.
-    pub fn call<E: Encoded>(&self, name: &str, input: &str) -> Answer<E> {
-        guarded(|| {
+    pub fn call<E: Encoded>(&self, name: &str, input: &str) -> CallResult<E> {
+        catch_errors(|| {
             // A forked child would share its parent's file locks and SQLite connection.
             if self.folder.is_some() && self.process != std::process::id() {
                 let message = "this handle was opened before the process forked";
@@ -164,7 +165,7 @@ impl Handle {
         name: &str,
         input: &str,
         should_stop: impl Fn() -> bool + Send + Sync + 'static,
-    ) -> Answer<E> {
+    ) -> CallResult<E> {
         Self { store: self.store.interruptible(should_stop), ..self.clone() }.call(name, input)
     }
 
@@ -215,7 +216,7 @@ fn bug(cause: &str) -> Error {
 }
 
 /// Turns a panic into an error, since unwinding into the host would abort it.
-fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Answer<T> {
+fn catch_errors<T>(work: impl FnOnce() -> Result<T>) -> CallResult<T> {
     let outcome = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str);
         Err(bug(text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic")))
@@ -235,7 +236,7 @@ mod tests {
 
     #[test]
     fn a_panic_becomes_an_error() {
-        let error = guarded::<()>(|| panic!("out of {}", "range")).unwrap_err();
+        let error = catch_errors::<()>(|| panic!("out of {}", "range")).unwrap_err();
         let error: Error = serde_json::from_str(&error).unwrap();
         assert_eq!(error.code, ErrorCode::System);
         assert_eq!(error.message, "CALC failed unexpectedly: out of range");

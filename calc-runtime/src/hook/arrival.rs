@@ -63,16 +63,16 @@ impl Session {
             earlier.report(Activity::Ended, self.now);
             self.registry.save(&earlier)?;
         }
-        self.reseat_former_holders();
+        self.reassign_former_holders();
         (self.notes.was_cleared, self.notes.is_briefed) = (false, false);
         self.notes.advised.clear();
         self.notes.pointed_to.clear();
         Ok(text)
     }
 
-    /// A session that checked out, or fell silent, has lost its handle to this one but may still
-    /// be open. No two may be listed under one handle.
-    fn reseat_former_holders(&self) {
+    /// Gives a new handle to any open session that lost its own to this one, by checking out or
+    /// falling silent. The registry must not list two sessions under one handle.
+    fn reassign_former_holders(&self) {
         let own = &self.presence;
         let was_holder =
             |other: &Presence| other.handle == own.handle && other.session != own.session;

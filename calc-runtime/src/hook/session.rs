@@ -30,13 +30,14 @@ pub(crate) struct Notes {
     pub last_reply: Option<String>,
     /// The files, decisions and memories that this context has had, each after its subagent's id.
     pub advised: BTreeSet<String>,
-    /// Messages that it was shown or pointed to, but that the store still has as queued.
+    /// Messages that it was shown, but that could not be marked as delivered yet.
     pub shown: BTreeSet<String>,
+    /// Messages that were too long to inject, and that it was told to fetch.
     pub pointed_to: BTreeSet<String>,
     pub reminded_of: BTreeSet<String>,
     /// Warnings that came up at an event which cannot speak to the model.
     pub untold: Vec<String>,
-    /// Those of the last hook. One that comes up at every call is told once.
+    /// The last hook's warnings, so that one which comes up at every call is told only once.
     pub standing: Vec<String>,
     /// The journal's position at the last snapshot.
     pub snapshot_at: Option<String>,
@@ -53,15 +54,15 @@ pub(crate) struct Session {
     /// Where this call was made from. The presence keeps where the session started.
     pub here: std::path::PathBuf,
     as_loaded: Notes,
-    heard: Vec<String>,
+    seen_warnings: Vec<String>,
     /// A CLI runs the hooks of parallel tools at the same time.
     lock: HeldLock,
 }
 
 /// Takes the lock on a local file.
-pub(super) fn hold(path: &Path, patience: Duration) -> Result<HeldLock> {
+pub(super) fn lock_file(path: &Path, timeout: Duration) -> Result<HeldLock> {
     make_folder_for(path)?;
-    FileLock::new(path.to_owned(), patience).take()
+    FileLock::new(path.to_owned(), timeout).take()
 }
 
 impl Session {
@@ -70,18 +71,18 @@ impl Session {
         project: Project,
         store: Store,
         fresh: Presence,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<Self> {
         let registry = Registry::of(&project)?;
         let file = |ending| registry.file(&fresh.agent, &fresh.session, ending);
-        let lock = hold(&file("lock"), patience * 2)?;
+        let lock = lock_file(&file("lock"), timeout * 2)?;
         let notes: Notes = load(&file("notes")).unwrap_or_default();
         Ok(Self {
             here: fresh.cwd.clone(),
             presence: registry.get(&fresh.agent, &fresh.session).unwrap_or(fresh),
             now: store.now()?,
             as_loaded: notes.clone(),
-            heard: Vec::new(),
+            seen_warnings: Vec::new(),
             wants_snapshot: false,
             notes,
             project,
@@ -106,20 +107,20 @@ impl Session {
     /// Keeps the store's warnings until the model can be told.
     pub fn collect_warnings(&mut self) {
         for warning in self.store.take_warnings() {
-            let is_new = [&self.notes.standing, &self.notes.untold, &self.heard]
+            let is_new = [&self.notes.standing, &self.notes.untold, &self.seen_warnings]
                 .iter()
                 .all(|known| !known.contains(&warning));
             if is_new && self.notes.untold.len() < MAX_UNTOLD {
                 self.notes.untold.push(warning.clone());
             }
-            self.heard.push(warning);
+            self.seen_warnings.push(warning);
         }
     }
 
     /// Ends a hook that spoke to the store: a warning that did not come up may be told anew.
     pub fn settle_warnings(&mut self) {
         self.collect_warnings();
-        self.notes.standing = self.heard.clone();
+        self.notes.standing = self.seen_warnings.clone();
     }
 
     pub fn close(mut self) -> Result<()> {

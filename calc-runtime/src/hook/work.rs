@@ -1,4 +1,4 @@
-//! Keeping an account of a session's work, since a usage limit or a crash gives no warning.
+//! Recording a session's work, since a usage limit or a crash gives no warning.
 
 use std::collections::BTreeSet;
 
@@ -54,7 +54,7 @@ impl Session {
         if self.notes.edited.len() > known { self.checkpoint() } else { Ok(()) }
     }
 
-    fn account(&self) -> String {
+    fn work_summary(&self) -> String {
         let files = self.notes.edited.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
         let reply = self.notes.last_reply.as_ref().map(|reply| format!(" Last reply: {reply}"));
         format!("Edited {}.{}", one_line(&files, FILE_NAMES_BYTES), reply.unwrap_or_default())
@@ -62,7 +62,7 @@ impl Session {
 
     fn checkpoint(&self) -> Result<()> {
         let Some(task) = &self.notes.edited_for else { return Ok(()) };
-        let checkpoint = Checkpoint::new(task, self.account()).automatic(true);
+        let checkpoint = Checkpoint::new(task, self.work_summary()).automatic(true);
         self.store.run(checkpoint.files(self.absolute(&self.notes.edited))).map(drop)
     }
 
@@ -76,7 +76,7 @@ impl Session {
         }
         self.release_edit_leases()?;
         if self.unreported_edit()?.is_none() {
-            // Only the end of the log is looked at, and the report will not stay there.
+            // Forget the edit now: only the log's latest entries are searched for its report.
             self.notes.edited_at = None;
         }
         if reply.is_some()
@@ -101,11 +101,11 @@ impl Session {
         let is_logged = entries.iter().any(|entry| {
             entry.by == self.presence.handle && entry.at >= time && entry.kind != LogKind::Claim
         });
-        // A blind review keeps the author's account out of the log for a while.
+        // A blind review keeps the author's summary out of the log for a while.
         Ok(is_logged || self.tasks(TaskStatus::Review)?.iter().any(|task| task.updated_at >= time))
     }
 
-    /// When it last edited a file, unless the log has heard from it since.
+    /// When it last edited a file, unless it has reported its work since.
     pub fn unreported_edit(&self) -> Result<Option<Timestamp>> {
         let Some(at) = self.notes.edited_at else { return Ok(None) };
         Ok((!self.has_reported_since(at)?).then_some(at))
@@ -113,11 +113,11 @@ impl Session {
 
     /// What it owes and has not been reminded of.
     pub fn reminder(&mut self) -> Result<Option<String>> {
-        let mut debts = Vec::new();
+        let mut owed = Vec::new();
         for request in self.store.run(ListMessages::new().owed(true).limit(10))?.messages {
             if request.delivered_to.contains(&self.presence.handle) {
                 let (id, from) = (request.id, request.from);
-                debts.push((
+                owed.push((
                     id.clone(),
                     format!("{from} is waiting for an answer: `calc reply {id} TEXT`."),
                 ));
@@ -126,16 +126,17 @@ impl Session {
         match (self.unreported_edit()?, self.task()?) {
             (None, _) => {}
             (Some(at), Some(id)) if self.has_checkpoint_since(&id, at)? => {}
-            (Some(_), Some(id)) => debts.push((id.clone(), OWES_CHECKPOINT.replace("ID", &id))),
-            (Some(_), None) => debts.push(("checkout".to_owned(), OWES_CHECKOUT.to_owned())),
+            (Some(_), Some(id)) => owed.push((id.clone(), OWES_CHECKPOINT.replace("ID", &id))),
+            (Some(_), None) => owed.push(("checkout".to_owned(), OWES_CHECKOUT.to_owned())),
         }
-        debts.retain(|(key, _)| !self.notes.reminded_of.contains(key));
-        if !debts.is_empty() {
-            // This write changes nothing, but fails if the agent's own would: then it is let go.
+        owed.retain(|(key, _)| !self.notes.reminded_of.contains(key));
+        if !owed.is_empty() {
+            // This write changes nothing. It fails if the store cannot be written, and then the agent
+            // is not reminded of what it could not do.
             self.store.run(Unlock::new().automatic(true))?;
         }
-        self.notes.reminded_of.extend(debts.iter().map(|(key, _)| key.clone()));
-        let rows: String = debts.iter().map(|(_, debt)| format!("\n- {debt}")).collect();
+        self.notes.reminded_of.extend(owed.iter().map(|(key, _)| key.clone()));
+        let rows: String = owed.iter().map(|(_, text)| format!("\n- {text}")).collect();
         Ok((!rows.is_empty()).then(|| {
             format!("[CALC] One reminder before you stop; the calc MCP tools work too.{rows}")
         }))
@@ -154,7 +155,7 @@ impl Session {
             return Ok(());
         }
         if self.unreported_edit()?.is_some() {
-            let summary = format!("The session ended without a check-out. {}", self.account());
+            let summary = format!("The session ended without a check-out. {}", self.work_summary());
             self.store.run(CheckOut::new(summary))?;
         }
         self.notes.edited_at = None;

@@ -20,12 +20,12 @@ const TASK: &str = "[calc] A task is waiting for you. Take it with: calc task ne
 /// Gemini CLI misses an Enter that follows a paste at once.
 const BEFORE_ENTER: Duration = Duration::from_millis(300);
 /// How long an agent has to show a paste, to take it, and to collect its mail.
-const PATIENCE: Duration = Duration::from_secs(8);
+const RESPONSE_TIMEOUT: Duration = Duration::from_secs(8);
 /// Long enough for another sender to type its nudge and see it taken.
-const TURN_PATIENCE: Duration = Duration::from_secs(30);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(100);
 /// How many of the things that a session was woken for are remembered.
-const REMEMBERED: usize = 500;
+const MAX_REMEMBERED: usize = 500;
 
 /// What came of trying to wake one agent.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,12 +76,12 @@ fn answers_to(session: &Presence, name: &str) -> bool {
     session.handle == name || session.agent == name
 }
 
-/// Calls `attempt` until it has a value, or patience runs out.
+/// Calls `attempt` until it has a value, or `RESPONSE_TIMEOUT` has passed.
 fn poll<T>(mut attempt: impl FnMut() -> Result<Option<T>, String>) -> Result<Option<T>, String> {
     let started = Instant::now();
     loop {
         let value = attempt()?;
-        if value.is_some() || started.elapsed() > PATIENCE {
+        if value.is_some() || started.elapsed() > RESPONSE_TIMEOUT {
             return Ok(value);
         }
         sleep(POLL);
@@ -168,7 +168,7 @@ impl Panes {
     fn nudge(&self, session: Presence, due: &Due) -> Result<(), String> {
         let words = |error: Error| error.message;
         let lock = self.registry.file(&session.agent, &session.session, "typing");
-        let _held = FileLock::new(lock, TURN_PATIENCE).take().map_err(words)?;
+        let _held = FileLock::new(lock, LOCK_TIMEOUT).take().map_err(words)?;
         // Whoever had the lock before may have got it to collect its mail already.
         let mut known = self.woken_for(&session);
         let is_collected = |reason: &String| {
@@ -191,7 +191,7 @@ impl Panes {
         };
         submit(due.nudge, look)?;
         known.extend(due.reasons.iter().cloned());
-        let latest = &known[known.len().saturating_sub(REMEMBERED)..];
+        let latest = &known[known.len().saturating_sub(MAX_REMEMBERED)..];
         save(&self.registry.file(&session.agent, &session.session, "woken"), &latest).map_err(words)
     }
 }

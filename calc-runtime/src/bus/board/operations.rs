@@ -15,7 +15,8 @@ use serde_json::Value;
 use crate::bus::failure::Reply;
 use crate::bus::hub::Hub;
 
-/// These run as the server, so that an open page is no sign of a person and uses up no news.
+/// These run as the server, so that an open page does not mark the person as active, or use up
+/// their warnings.
 const READS: [&str; 6] = [
     ListDecisions::NAME,
     ListMessages::NAME,
@@ -64,7 +65,7 @@ fn write(store: &Store, operation: &str, input: Value, key: Option<&str>) -> Res
         person = person.with_idempotency_key(key);
     }
     let mut output = person.call(operation, input)?;
-    // A write takes the person's news out of the store, so the page has to show it.
+    // A write takes the person's pending warnings out of the store, so the page has to show them.
     output["warnings"] = person.take_warnings().into();
     Ok(output)
 }

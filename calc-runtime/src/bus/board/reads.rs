@@ -45,7 +45,7 @@ pub(super) async fn changes(State(hub): State<Hub>, input: Input<Changes>) -> Re
 }
 
 #[derive(Debug, Deserialize)]
-pub(super) struct Wanted {
+pub(super) struct OverviewQuery {
     columns: Vec<ListTasks>,
 }
 
@@ -69,9 +69,9 @@ pub(super) struct Overview {
 pub(super) async fn overview(
     State(hub): State<Hub>,
     Extension(project): Extension<Arc<Project>>,
-    input: Input<Wanted>,
+    input: Input<OverviewQuery>,
 ) -> Reply<Json<Overview>> {
-    let Json(Wanted { columns }) = input?;
+    let Json(OverviewQuery { columns }) = input?;
     if columns.len() > TaskStatus::ALL.len() {
         let hint = "Ask for one column for each status at most.";
         return Err(Error::invalid("there are too many columns", hint).into());

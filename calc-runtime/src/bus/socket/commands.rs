@@ -71,7 +71,7 @@ fn answer(outcome: Result<Value>, reference: Option<Value>) -> Value {
 
 impl Client {
     /// Carries out a command, and returns its answer unless that comes later.
-    pub(super) async fn obey(&mut self, command: &[u8]) -> Option<Value> {
+    pub(super) async fn execute(&mut self, command: &[u8]) -> Option<Value> {
         let mut fields: Map<String, Value> = match serde_json::from_slice(command) {
             Ok(fields) => fields,
             Err(cause) => {
@@ -154,13 +154,13 @@ impl Client {
         reference: Option<Value>,
     ) -> Result<()> {
         let Request { to, text, kind, payload, timeout } = arguments(fields)?;
-        let patience = timeout.unwrap_or(DEFAULT_TIMEOUT).min(LONGEST_TIMEOUT);
-        let mut ask = Ask::new(to, text).deadline(patience);
+        let wait = timeout.unwrap_or(DEFAULT_TIMEOUT).min(LONGEST_TIMEOUT);
+        let mut ask = Ask::new(to, text).deadline(wait);
         (ask.kind, ask.payload) = (kind, payload);
         let mut mail = self.hub.feed.mail.subscribe();
         let request = self.run(ask).await?;
         self.hub.wake_agents();
-        let (hub, deadline) = (self.hub.clone(), Instant::now() + Duration::from(patience));
+        let (hub, deadline) = (self.hub.clone(), Instant::now() + Duration::from(wait));
         let response = async move {
             loop {
                 let is_last = !matches!(timeout_at(deadline, mail.changed()).await, Ok(Ok(())));
@@ -170,7 +170,7 @@ impl Client {
                     return Ok(json!({ "op": "response", "message": message }));
                 } else if is_last || message.state == MessageState::Expired {
                     let cause =
-                        format!("{} did not reply to {} within {patience}", message.to, message.id);
+                        format!("{} did not reply to {} within {wait}", message.to, message.id);
                     return Err(Error::new(
                         ErrorCode::TimedOut,
                         cause,

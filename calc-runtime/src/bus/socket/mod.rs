@@ -20,13 +20,13 @@ use tokio::time::{Instant, Interval, interval_at, timeout};
 
 use super::MAX_MESSAGE_BYTES;
 use super::failure::Reply;
-use super::feed::Stretch;
+use super::feed::FrameBatch;
 use super::hub::Hub;
 
 mod commands;
 
 /// A client that takes nothing for this long, while there is something to take, is dropped.
-const SEND_PATIENCE: Duration = Duration::from_secs(5);
+const SEND_TIMEOUT: Duration = Duration::from_secs(5);
 /// Keeps proxies from closing a quiet connection, and finds a client that has gone.
 const PING_EVERY: Duration = Duration::from_secs(30);
 /// With this many answers outstanding, a client's further commands wait.
@@ -46,7 +46,7 @@ struct Client {
     name: String,
     topics: Vec<String>,
     /// While it has topics: its next events.
-    events: Option<Pending<Result<Stretch>>>,
+    events: Option<Pending<Result<FrameBatch>>>,
     /// While it listens for its messages.
     mail: Option<watch::Receiver<u64>>,
     answers: FuturesUnordered<Pending<Option<Value>>>,
@@ -54,17 +54,17 @@ struct Client {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Greeting {
+pub(super) struct ConnectQuery {
     #[serde(rename = "as")]
     name: Option<String>,
 }
 
 pub(super) async fn upgrade(
     State(hub): State<Hub>,
-    greeting: Result<Query<Greeting>, QueryRejection>,
+    query: Result<Query<ConnectQuery>, QueryRejection>,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Reply<Response> {
-    let name = greeting?.0.name.unwrap_or_else(|| "script".to_owned());
+    let name = query?.0.name.unwrap_or_else(|| "script".to_owned());
     let upgrade = upgrade?.max_message_size(MAX_MESSAGE_BYTES).max_frame_size(MAX_MESSAGE_BYTES);
     let upgrade = upgrade.read_buffer_size(BUFFER_BYTES).write_buffer_size(BUFFER_BYTES);
     Ok(upgrade.on_upgrade(async |socket| {
@@ -95,8 +95,8 @@ impl Client {
             received = self.socket.recv(), if self.answers.len() < MAX_OUTSTANDING => {
                 self.receive(received.ok_or(Closed)?).await
             }
-            Some(answer) = self.answers.next() => self.say(answer).await,
-            stretch = if_any(self.events.as_mut()) => self.pass_on(stretch).await,
+            Some(answer) = self.answers.next() => self.send_json(answer).await,
+            batch = if_any(self.events.as_mut()) => self.send_events(batch).await,
             _ = if_any(self.mail.as_mut().map(watch::Receiver::changed)) => self.deliver().await,
             _ = self.pings.tick() => self.send([Message::Ping("".into())]).await,
         }
@@ -105,8 +105,8 @@ impl Client {
     async fn receive(&mut self, message: Result<Message, axum::Error>) -> Result<(), Closed> {
         match message {
             Ok(message @ (Message::Text(_) | Message::Binary(_))) => {
-                let answer = self.obey(&message.into_data()).await;
-                self.say(answer).await
+                let answer = self.execute(&message.into_data()).await;
+                self.send_json(answer).await
             }
             // The next read answers a ping, or finishes a close.
             Ok(_) => Ok(()),
@@ -125,16 +125,16 @@ impl Client {
         }
     }
 
-    async fn pass_on(&mut self, stretch: Result<Stretch>) -> Result<(), Closed> {
+    async fn send_events(&mut self, batch: Result<FrameBatch>) -> Result<(), Closed> {
         self.events = None;
-        match stretch {
-            Ok(Stretch { mut frames, cursor }) => {
+        match batch {
+            Ok(FrameBatch { mut frames, cursor }) => {
                 self.follow(cursor);
                 frames.retain(|frame| matches_topic(&self.topics, &frame.topic));
                 self.send(frames.into_iter().map(|frame| Message::Text(frame.text.clone()))).await
             }
             // Closing makes a client come back with its cursor, where silence would lose events.
-            Err(error) => self.say(Some(failure(&error))).await.and(Err(Closed)),
+            Err(error) => self.send_json(Some(failure(&error))).await.and(Err(Closed)),
         }
     }
 
@@ -148,10 +148,10 @@ impl Client {
             let unread = match self.run(Inbox::new().peek(true)).await {
                 Ok(unread) if unread.messages.is_empty() => return Ok(()),
                 Ok(unread) => unread.messages,
-                Err(error) => return self.say(Some(failure(&error))).await.and(Err(Closed)),
+                Err(error) => return self.send_json(Some(failure(&error))).await.and(Err(Closed)),
             };
             let ids = MarkDelivered::new(unread.iter().map(|message| &message.id));
-            self.say(
+            self.send_json(
                 unread.into_iter().map(|message| json!({ "op": "message", "message": message })),
             )
             .await?;
@@ -168,7 +168,7 @@ impl Client {
         async move { hub.call(move |store| store.acting_as(name).run(operation)).await }
     }
 
-    async fn say(&mut self, answers: impl IntoIterator<Item = Value>) -> Result<(), Closed> {
+    async fn send_json(&mut self, answers: impl IntoIterator<Item = Value>) -> Result<(), Closed> {
         let texts: Vec<_> =
             answers.into_iter().map(|answer| Message::text(answer.to_string())).collect();
         self.send(texts).await
@@ -180,9 +180,9 @@ impl Client {
             Closed
         };
         for message in messages {
-            let fed = timeout(SEND_PATIENCE, self.socket.feed(message)).await;
+            let fed = timeout(SEND_TIMEOUT, self.socket.feed(message)).await;
             fed.map_err(too_slow)?.map_err(|_| Closed)?;
         }
-        timeout(SEND_PATIENCE, self.socket.flush()).await.map_err(too_slow)?.map_err(|_| Closed)
+        timeout(SEND_TIMEOUT, self.socket.flush()).await.map_err(too_slow)?.map_err(|_| Closed)
     }
 }

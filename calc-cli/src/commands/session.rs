@@ -1,4 +1,4 @@
-//! Arriving, catching up and leaving.
+//! Check-in, check-out, the digest, the log and the objective.
 
 use calc_core::{
     BuildDigest, CheckIn, CheckOut, Result, SetObjective, ShowLog, ShowObjective, Span,
