@@ -5,8 +5,9 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use calc_core::{Actor, Error, Operation, Project, Result, Store, StoreBuilder, Timestamp};
-use calc_runtime::History;
+use calc_core::{Actor, Error, Project, Result, Store, StoreBuilder, Timestamp};
+use calc_runtime::app::{App, Policy, Runnable};
+use calc_runtime::{History, Wake};
 use serde::Serialize;
 
 use crate::output;
@@ -32,13 +33,19 @@ pub struct Global {
 #[derive(Debug)]
 pub struct Context {
     global: Global,
-    store: OnceCell<Store>,
+    app: OnceCell<App>,
+    starts_forwarder: bool,
     exit_code: Cell<ExitCode>,
 }
 
 impl Context {
-    pub fn new(global: Global) -> Self {
-        Self { global, store: OnceCell::new(), exit_code: Cell::new(ExitCode::SUCCESS) }
+    pub fn new(global: Global, starts_forwarder: bool) -> Self {
+        Self {
+            global,
+            app: OnceCell::new(),
+            starts_forwarder,
+            exit_code: Cell::new(ExitCode::SUCCESS),
+        }
     }
 
     pub fn folder(&self) -> &Path {
@@ -67,42 +74,55 @@ impl Context {
         })
     }
 
-    pub fn store(&self) -> Result<&Store> {
-        if let Some(store) = self.store.get() {
-            return Ok(store);
+    /// Opens the store on the first call.
+    pub fn app(&self) -> Result<&App> {
+        if let Some(app) = self.app.get() {
+            return Ok(app);
         }
-        Ok(self.keep(self.builder(self.actor())?.open(self.folder())?))
+        let store = self.builder(self.actor())?.open(self.folder())?;
+        Ok(self.keep(store, Some(self.folder())))
     }
 
-    pub fn store_if_open(&self) -> Option<&Store> {
-        self.store.get()
+    /// See [`App::store`].
+    pub fn store(&self) -> Result<&Store> {
+        self.app().map(App::store)
+    }
+
+    /// Does what follows the command's writes, and prints any warnings that are left.
+    pub fn finish(&self) {
+        self.app.get().inspect(|app| app.finish());
+        self.print_warnings();
     }
 
     /// From here on, operations see the project's files but not its store, which need not exist.
     pub fn do_without_store(&self) -> Result<()> {
-        self.keep(self.builder(self.actor())?.open_notepad(self.folder())?);
+        self.keep(self.builder(self.actor())?.open_notepad(self.folder())?, None);
         Ok(())
     }
 
-    fn keep(&self, store: Store) -> &Store {
-        let keyed =
-            self.global.idempotency_key.as_deref().map(|key| store.with_idempotency_key(key));
-        self.store.get_or_init(|| keyed.unwrap_or(store))
+    fn keep(&self, mut store: Store, folder: Option<&Path>) -> &App {
+        if let Some(key) = &self.global.idempotency_key {
+            store = store.with_idempotency_key(key);
+        }
+        let program = self.starts_forwarder.then(std::env::current_exe).and_then(Result::ok);
+        let app = App::new(&store, folder, Policy::COMMAND);
+        self.app.get_or_init(|| app.with_program(program).reporting_wakes(report_wakes))
     }
 
     /// Runs an operation and prints its result.
-    pub fn run<O: Operation<Output: Render>>(&self, operation: O) -> Result<()> {
-        // The process is about to end, and freeing a long list would add a tenth to its time.
-        self.print(&*std::mem::ManuallyDrop::new(self.store()?.run(operation)?))
+    pub fn run<O: Runnable<Output: Render>>(&self, operation: O) -> Result<()> {
+        self.run_with(operation, Render::render)
     }
 
     /// Like `run`, with other words for people.
-    pub fn run_with<O: Operation>(
+    pub fn run_with<O: Runnable>(
         &self,
         operation: O,
-        words: impl FnOnce(&O::Output) -> String,
+        words: impl Fn(&O::Output) -> String,
     ) -> Result<()> {
-        self.print_with(&self.store()?.run(operation)?, words)
+        let printed = self.app()?.respond(operation, |output| self.print_with(output, &words));
+        // The process is about to end, and freeing a long list would add a tenth to its time.
+        printed.map(std::mem::forget)
     }
 
     pub fn print<T: Render + Serialize>(&self, value: &T) -> Result<()> {
@@ -118,7 +138,7 @@ impl Context {
         if !self.is_json() {
             return output::print(&words(value));
         }
-        let is_stale = self.store.get().is_some_and(Store::is_stale);
+        let is_stale = self.app.get().is_some_and(|app| app.store().is_stale());
         match is_stale.then(|| serde_json::json!(value)) {
             Some(serde_json::Value::Object(mut fields)) => {
                 fields.insert("stale_copy".to_owned(), true.into());
@@ -146,8 +166,8 @@ impl Context {
         Ok(())
     }
 
-    pub fn print_warnings(&self) {
-        for warning in self.store.get().map(Store::take_warnings).unwrap_or_default() {
+    fn print_warnings(&self) {
+        for warning in self.app.get().map(App::take_warnings).unwrap_or_default() {
             output::tell("warning", &warning);
         }
     }
@@ -162,6 +182,13 @@ impl Context {
 
     pub fn history(&self) -> Result<Option<History>> {
         History::of(&Project::find(self.folder())?)
+    }
+}
+
+fn report_wakes(wakes: &Result<Vec<Wake>>) {
+    match wakes {
+        Ok(wakes) => wakes.iter().for_each(|wake| output::tell("note", &wake.summary())),
+        Err(error) => output::tell("warning", &format!("nobody was woken: {error}")),
     }
 }
 

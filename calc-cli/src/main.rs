@@ -20,13 +20,10 @@ fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(usage) => return report_usage(&usage),
     };
-    let context = Context::new(cli.global);
-    let is_bus = matches!(cli.command, commands::Command::Bus(_));
+    let context = Context::new(cli.global, cli.command.starts_forwarder());
+    calc_runtime::app::log::start(context.folder());
     let result = cli.command.run(&context);
-    if let Some(store) = context.store_if_open().filter(|_| !is_bus) {
-        commands::bus::forward_later(context.folder(), Some(store));
-    }
-    context.print_warnings();
+    context.finish();
     match result {
         Ok(()) => context.exit_code(),
         Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,

@@ -1,11 +1,14 @@
 //! Writing to the terminal. Nothing that reaches it holds a control character.
 
 use std::io::{ErrorKind, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use calc_core::internal::printable;
 use calc_core::{Error, ErrorCode, Result};
+use rustix::fs::{OFlags, fcntl_getfl, fstat, stat};
 
-const CLOSED_PIPE: &str = "the reader closed the pipe";
+/// Set once stdout is known to have no reader.
+static HAS_NO_READER: AtomicBool = AtomicBool::new(false);
 
 /// Writes text to stdout, whole and flushed.
 pub fn print(text: &str) -> Result<()> {
@@ -41,15 +44,40 @@ fn print_exactly(text: &str) -> Result<()> {
     let mut stdout = std::io::stdout().lock();
     stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()).map_err(|cause| {
         match cause.kind() {
-            ErrorKind::BrokenPipe => Error::new(ErrorCode::Interrupted, CLOSED_PIPE, ""),
+            ErrorKind::BrokenPipe => no_reader(),
             _ => Error::io("write to", "stdout".as_ref(), &cause),
         }
     })
 }
 
+fn no_reader() -> Error {
+    HAS_NO_READER.store(true, Ordering::Relaxed);
+    Error::new(ErrorCode::Interrupted, "nothing reads stdout", "")
+}
+
+/// Whether the process was started with stdout closed. Rust's runtime then opens `/dev/null` in its
+/// place, for reading and writing, whereas a shell's `>/dev/null` opens it only for writing.
+pub fn is_stdout_closed() -> bool {
+    let stdout = std::io::stdout();
+    let is_null = fstat(&stdout)
+        .ok()
+        .zip(stat("/dev/null").ok())
+        .is_some_and(|(ours, null)| (ours.st_dev, ours.st_ino) == (null.st_dev, null.st_ino));
+    is_null && fcntl_getfl(&stdout).is_ok_and(|flags| flags & OFlags::RWMODE == OFlags::RDWR)
+}
+
+/// Called before printing mail. A closed stdout fails as a closed pipe does, so the mail stays queued.
+pub fn require_reader() -> Result<()> {
+    if is_stdout_closed() {
+        tell("warning", "stdout is closed, so the mail stays queued");
+        return Err(no_reader());
+    }
+    Ok(())
+}
+
 /// Whether the error only means that the reader, such as `head`, has seen enough.
 pub fn is_closed_pipe(error: &Error) -> bool {
-    error.message == CLOSED_PIPE
+    error.code == ErrorCode::Interrupted && HAS_NO_READER.load(Ordering::Relaxed)
 }
 
 /// Writes a line to stderr. If that fails there is nowhere left to say so.

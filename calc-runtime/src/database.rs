@@ -10,7 +10,7 @@ use calc_core::{
     Actor, Error, ErrorCode, Export, Project, Result, ShowObjective, Store, StoreBuilder,
 };
 
-use crate::History;
+use crate::app::snapshot;
 use crate::caller::variable;
 
 const URL_VARIABLE: &str = "CALC_DATABASE_URL";
@@ -167,8 +167,7 @@ impl Migration<'_> {
         store.run(ShowObjective::new())?;
         moved.notes.extend(store.take_warnings());
         // A restore from an earlier snapshot would bring back the old `store.json`.
-        let snapshot = |history: History| history.snapshot(self.actor.name(), subject);
-        if let Some(Err(error)) = History::of(project)?.map(snapshot) {
+        if let Err(error) = snapshot::take(project.root(), self.actor.name(), subject) {
             moved.notes.push(format!("No snapshot could be taken: {error}."));
         }
         Ok(moved)

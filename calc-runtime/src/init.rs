@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use calc_core::{Actor, Project, Result, ShowObjective, Timestamp};
 use serde::Serialize;
 
+use crate::app::snapshot;
 use crate::git::sync;
 use crate::{History, Synced};
 
@@ -100,11 +101,9 @@ pub fn init(start: &Path, actor: &Actor, dry_run: bool) -> Result<Initialized> {
     store.run(ShowObjective::new())?;
     done.notes.extend(store.take_warnings());
     let subject = if restored.is_some() { "Restore the store" } else { "Set up the store" };
-    let is_unchanged = |history: &&History| done.created.is_empty() && history.is_linked();
-    if let Some(Err(error)) = history
-        .iter()
-        .find(|history| !is_unchanged(history))
-        .map(|history| history.snapshot(actor.name(), subject))
+    let is_unchanged = |history: &History| done.created.is_empty() && history.is_linked();
+    if history.iter().any(|history| !is_unchanged(history))
+        && let Err(error) = snapshot::take(project.root(), actor.name(), subject)
     {
         done.notes.push(format!("No snapshot could be taken: {error}."));
     }

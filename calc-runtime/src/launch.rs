@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use calc_core::internal::own::replace_durably;
 use calc_core::{
-    Actor, CheckIn, Error, ErrorCode, HandOverTask, ListTasks, Project, Result, Store, TaskStatus,
-    Timestamp,
+    Actor, Briefing, CheckIn, Error, ErrorCode, HandOverTask, ListTasks, Project, Result, Store,
+    TaskStatus, Timestamp,
 };
 
 use crate::agents::{HookLookup, Start};
-use crate::hook::briefing;
+use crate::app::{App, Policy};
 use crate::hook::session::Session;
 use crate::install::{has_hooks, last_hook};
 use crate::process::Running;
@@ -35,7 +35,7 @@ pub struct Launch {
 #[derive(Debug)]
 pub struct Launched {
     project: Project,
-    store: Store,
+    app: App,
     presence: Presence,
     started_at: Timestamp,
 }
@@ -139,10 +139,10 @@ impl Launch {
         mut command: Command,
         tasks: &[String],
     ) -> Result<Child> {
-        let (mut handle, mut text) = briefing(&launched.store, CheckIn::new())?;
+        let Briefing { mut handle, mut text, .. } = launched.app.brief_session(CheckIn::new())?;
         for task in tasks {
             launched
-                .store
+                .app
                 .run(HandOverTask::new(task).to(&handle).reason("Taken over with `calc run`."))?;
         }
         // The model reads this as its user's words, so it holds ids and no text from the store.
@@ -151,7 +151,7 @@ impl Launch {
             format!("Take over {ids}. Read `calc task show {first}` and the uncommitted changes here, then carry on.")
         });
         if order.is_some() {
-            (handle, text) = briefing(&launched.store, CheckIn::new())?;
+            Briefing { handle, text, .. } = launched.app.brief_session(CheckIn::new())?;
         }
         launched.presence.handle = handle;
         let mut session = launched.session()?;
@@ -261,7 +261,8 @@ impl Launched {
         let clock = store.clone();
         let builder = crate::store_builder(Actor::new(agent).in_session(id));
         let store = builder.clock(move || clock.now().unwrap_or(now)).open(folder)?;
-        let launched = Self { project, store, presence, started_at: now };
+        let app = App::new(&store, Some(folder), Policy::HOOK);
+        let launched = Self { project, app, presence, started_at: now };
         let mut session = launched.session()?;
         session.notes.is_wrapped = true;
         session.end_dead_sessions();
@@ -269,7 +270,7 @@ impl Launched {
     }
 
     fn session(&self) -> Result<Session> {
-        Session::open(self.project.clone(), self.store.clone(), self.presence.clone(), LOCK_TIMEOUT)
+        Session::open(self.project.clone(), self.app.clone(), self.presence.clone(), LOCK_TIMEOUT)
     }
 
     /// The handle that it was given.
@@ -279,7 +280,13 @@ impl Launched {
 
     /// The store, as this session.
     pub fn store(&self) -> &Store {
-        &self.store
+        self.app.store()
+    }
+
+    /// The application layer, as this session.
+    #[doc(hidden)]
+    pub fn app(&self) -> &App {
+        &self.app
     }
 
     /// Whether it may have done work that the log has not heard of.

@@ -3,6 +3,8 @@
 #![warn(missing_docs)]
 
 mod agents;
+#[doc(hidden)]
+pub mod app;
 #[cfg(feature = "bus")]
 pub mod bus;
 mod caller;
@@ -18,7 +20,6 @@ mod orchestrator;
 mod pane;
 mod presence;
 mod process;
-mod surroundings;
 mod trust;
 
 pub use agents::AgentCli;
@@ -38,5 +39,4 @@ pub use pane::{
 };
 pub use presence::{Activity, Presence, Registry, TerminalId};
 pub use process::Process;
-pub use surroundings::machine_sections;
 pub use trust::{Guarded, Trust};

@@ -1,7 +1,9 @@
 //! Looking at this machine's processes: through `/proc` where there is one, and `ps` elsewhere.
 
 use std::fs;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
+use std::process::{Command, Stdio};
 
 use serde::{Deserialize, Serialize};
 
@@ -71,7 +73,7 @@ impl Running {
     }
 
     fn from_ps(id: u32) -> Option<Self> {
-        let mut ps = std::process::Command::new("ps");
+        let mut ps = Command::new("ps");
         ps.args(["-o", "ppid=", "-o", "tty=", "-o", "lstart=", "-o", "args=", "-p"]);
         let output = ps.arg(id.to_string()).env("LC_ALL", "C").env("TZ", "UTC").output().ok()?;
         let line = String::from_utf8_lossy(&output.stdout);
@@ -117,13 +119,23 @@ impl Running {
     }
 }
 
+/// Starts a process that nobody waits for and that Ctrl-C does not reach, and returns its id.
+pub(crate) fn spawn_detached(command: &mut Command, stdin: Stdio) -> std::io::Result<u32> {
+    command.stdin(stdin).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+    let mut child = command.spawn()?;
+    let id = child.id();
+    // Reap the child, so that a long-lived caller is not left with zombies.
+    std::thread::spawn(move || child.wait());
+    Ok(id)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn a_process_is_seen_to_exit() {
-        let mut child = std::process::Command::new("sleep").arg("60").spawn().unwrap();
+        let mut child = Command::new("sleep").arg("60").spawn().unwrap();
         let process = Running::with_id(child.id()).unwrap().process;
         assert!(!process.has_exited());
         assert!(Process { started: "earlier".to_owned(), ..process.clone() }.has_exited());

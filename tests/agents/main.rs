@@ -4,8 +4,10 @@
 mod common;
 
 mod boundary;
+mod delivery;
 mod hooks;
 mod install;
+mod log;
 mod mcp;
 mod real_clis;
 mod run;

@@ -1,53 +1,8 @@
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdout, Stdio};
+use serde_json::json;
 
-use serde_json::{Value, json};
-
+use crate::common::mcp::Client;
 use crate::common::{Sandbox, assert_has, column};
 use crate::session::Session;
-
-struct Client {
-    server: Child,
-    replies: BufReader<ChildStdout>,
-    thread: Option<&'static str>,
-}
-
-impl Client {
-    fn connect(place: &Sandbox, name: &str) -> Self {
-        let mut server = place.program("calc").arg("mcp").stdin(Stdio::piped()).spawn().unwrap();
-        let replies = BufReader::new(server.stdout.take().unwrap());
-        let mut client = Self { server, replies, thread: None };
-        let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": name, "version": "1"}});
-        assert_eq!(client.request("initialize", hello)["serverInfo"]["name"], "calc");
-        client.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
-        client
-    }
-
-    fn send(&mut self, message: Value) {
-        writeln!(self.server.stdin.as_ref().unwrap(), "{message}").unwrap();
-    }
-
-    fn request(&mut self, method: &str, params: Value) -> Value {
-        self.send(json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
-        let reply = (&mut self.replies).lines().next().unwrap().unwrap();
-        serde_json::from_str::<Value>(&reply).unwrap()["result"].take()
-    }
-
-    fn call(&mut self, tool: &str, arguments: Value) -> Result<String, String> {
-        let call =
-            json!({"name": tool, "arguments": arguments, "_meta": {"threadId": self.thread}});
-        let result = self.request("tools/call", call);
-        let text = result["content"][0]["text"].as_str().unwrap().to_owned();
-        if result["isError"] == true { Err(text) } else { Ok(text) }
-    }
-}
-
-impl Drop for Client {
-    fn drop(&mut self) {
-        drop(self.server.stdin.take());
-        assert!(self.server.wait().unwrap().success() || std::thread::panicking());
-    }
-}
 
 #[test]
 fn the_tools_are_few_and_their_schemas_small() {
@@ -136,4 +91,62 @@ fn a_bad_call_is_told_the_next_step() {
 #[test]
 fn a_client_may_leave_before_it_says_hello() {
     assert_eq!(Sandbox::empty().ok(&["mcp"]), "");
+}
+
+#[test]
+fn each_tool_says_what_it_does_to_the_store() {
+    let tools =
+        Client::connect(&Sandbox::empty(), "any").request("tools/list", json!({}))["tools"].take();
+    let with = |hint: &str, value: bool| {
+        let tools = tools.as_array().unwrap().iter();
+        let tools = tools.filter(|tool| tool["annotations"][hint] == value);
+        tools.map(|tool| tool["name"].as_str().unwrap()).collect::<Vec<_>>()
+    };
+    assert_eq!(with("readOnlyHint", true), ["status", "digest", "search"]);
+    assert_eq!(with("idempotentHint", true), ["checkin", "status", "digest", "search", "lock"]);
+    assert_eq!(with("destructiveHint", false), column(&tools, "name"));
+    assert_eq!(with("openWorldHint", false), column(&tools, "name"));
+}
+
+#[test]
+fn a_model_may_fill_every_unused_argument_with_an_empty_value() {
+    let project = Sandbox::new();
+    let mut client = Client::connect(&project, "claude-code");
+    let tools = client.request("tools/list", json!({}))["tools"].take();
+    for (tool, meant) in [
+        ("checkin", json!({"budget": 5000})),
+        ("task", json!({"action": "add", "title": "Parse dates"})),
+        ("task", json!({"action": "claim", "id": "1"})),
+        ("message", json!({"action": "send", "to": "codex", "text": "Hello"})),
+        ("message", json!({"action": "ask", "to": "codex", "text": "Ready?"})),
+        ("lock", json!({"action": "take", "paths": ["a.rs"]})),
+        ("record", json!({"action": "decide", "title": "Use UTC", "why": "Logs merge"})),
+        ("digest", json!({"budget": 5000})),
+        ("checkout", json!({"summary": "Began"})),
+    ] {
+        let listed = tools.as_array().unwrap().iter().find(|listed| listed["name"] == tool);
+        let mut arguments = meant;
+        for (name, field) in listed.unwrap()["inputSchema"]["properties"].as_object().unwrap() {
+            let filler = match field["type"].as_str().unwrap() {
+                "array" => json!([""]),
+                "boolean" => json!(false),
+                "integer" => json!(0),
+                _ => json!(""),
+            };
+            arguments.as_object_mut().unwrap().entry(name).or_insert(filler);
+        }
+        client.call(tool, arguments.clone()).unwrap_or_else(|error| panic!("{arguments}: {error}"));
+    }
+    assert_eq!(project.task("1")["priority"], 0, "zero counts where the action takes a number");
+    let blank = client.call("task", json!({"action": "add", "title": ""})).unwrap_err();
+    assert_has(&blank, "title");
+}
+
+#[test]
+fn a_snapshot_that_fails_at_a_check_out_is_reported() {
+    let project = Sandbox::new();
+    project.write(".git/calc/index.lock", "");
+    let result =
+        Client::connect(&project, "claude-code").call("checkout", json!({"summary": "Done"}));
+    assert_has(&result.unwrap(), "warning: the handoff is stored, but no snapshot was taken");
 }

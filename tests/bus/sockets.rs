@@ -1,7 +1,9 @@
+use std::io::Read;
+
 use serde_json::json;
 
-use crate::common::Sandbox;
 use crate::common::served::Served;
+use crate::common::{Run, Sandbox, assert_has};
 use crate::support::{Client, eventually, post};
 
 #[test]
@@ -122,4 +124,30 @@ fn a_request_is_answered_by_a_listener_or_by_an_agent_with_only_the_cli() {
     project.by("codex").ok(&["reply", id.as_str().unwrap(), "Done"]);
     assert_eq!(claude.next()["message"]["answer_text"], "Done");
     assert_eq!(claude.ask(request("gemini", "1s"))["error"]["code"], "timed_out");
+}
+
+#[test]
+fn a_response_delivers_its_reply() {
+    let project = Sandbox::new();
+    let bus = Served::start(&project);
+    let mut claude = Client::named(&bus, "claude");
+    claude.send(json!({"op": "request", "to": "codex", "text": "Which port?", "timeout": "1m"}));
+    project.by("codex").ok(&["inbox", "--wait", "1m"]);
+    project.by("codex").ok(&["reply", "M-001", "8600"]);
+    assert_eq!(claude.next()["message"]["answer_text"], "8600");
+    assert_eq!(project.by("claude").ok(&["inbox"]), "No new messages.\n");
+}
+
+#[test]
+fn a_listener_does_not_get_the_mail_that_a_slow_inbox_is_printing() {
+    let project = Sandbox::new();
+    let bus = Served::start(&project);
+    project.run_with_input(&["send", "claude", "-"], "fills the pipe ".repeat(30_000)).ok();
+    let mut inbox = project.by("claude").spawn(&["inbox"]);
+    inbox.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    let mut claude = Client::named(&bus, "claude");
+    assert_eq!(claude.ask(json!({"op": "listen"}))["op"], "listening");
+    project.ok(&["send", "claude", "Later"]);
+    assert_has(&Run::of(inbox).ok().stdout, "fills the pipe");
+    assert_eq!(claude.next()["message"]["id"], "M-002");
 }

@@ -11,6 +11,7 @@ mod digest;
 mod durability;
 mod events;
 mod evidence;
+mod front_ends;
 mod git;
 mod ledgers;
 mod locks;

@@ -3,6 +3,7 @@
 #![allow(dead_code, reason = "each test binary uses a part of this")]
 
 pub mod agents;
+pub mod mcp;
 mod mock_model;
 pub mod postgres;
 pub mod samples;

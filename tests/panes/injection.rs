@@ -1,10 +1,6 @@
 use std::fs::remove_file;
-use std::io::Write;
-use std::process::Stdio;
 
-use serde_json::json;
-
-use crate::common::{CALC, Run, Sandbox, assert_has, assert_lacks};
+use crate::common::{Run, Sandbox, assert_has, assert_lacks};
 use crate::stage::{eventually, register, sample, staged};
 
 const NUDGE: &str = "[calc] You have mail. If it is not shown here, run: calc inbox";
@@ -171,35 +167,4 @@ fn a_ring_of_replies_stops_at_the_hop_limit() {
             == 0
     };
     assert_eq!((1..20).take_while(pass_on).count(), 8);
-}
-
-#[test]
-fn an_mcp_tool_types_nothing_and_the_hook_after_it_wakes_the_recipient() {
-    staged(|project, tmux| {
-        let claude = tmux.stand_in("claude");
-        let server =
-            project.by("codex").program(CALC).arg("mcp").stdin(Stdio::piped()).spawn().unwrap();
-        let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
-        let send = json!({"name": "message", "arguments": {"action": "send", "to": "claude", "text": "Look"}});
-        for line in [
-            json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}),
-            json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
-            json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": send}),
-        ] {
-            writeln!(server.stdin.as_ref().unwrap(), "{line}").unwrap();
-        }
-        eventually(|| {
-            let sent = project.ok(&["message", "list"]);
-            sent.contains("Look").then_some(()).ok_or(sent)
-        });
-        Run::of(server).ok();
-        assert_eq!(claude.keys(), "");
-
-        let event = json!({"hook_event_name": "PostToolUse", "session_id": "sender", "cwd": project.dir, "tool_name": "mcp__calc__message"});
-        let briefing = project.run_with_input(&["hook", "codex"], event.to_string()).ok().stdout;
-        assert!(briefing.contains("## Panes"), "{briefing}");
-        eventually(|| {
-            claude.folder.read("heard").contains("Look").then_some(()).ok_or(claude.keys())
-        });
-    });
 }

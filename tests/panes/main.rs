@@ -9,3 +9,4 @@ mod injection;
 mod real_clis;
 mod stage;
 mod states;
+mod waking;

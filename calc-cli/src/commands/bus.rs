@@ -1,13 +1,11 @@
 //! `calc serve` and `calc bus`.
 
-use std::path::Path;
 use std::time::Duration;
 
 use calc_core::internal::one_line;
-use calc_core::{ErrorCode, Message, Outcome, Project, Result, Span, Store};
+use calc_core::{ErrorCode, Message, Outcome, Project, Result, Span};
 use calc_runtime::bus::{
     BusStatus, Connection, Forwarding, SUPABASE_SQL, Serve, Server, bus_token, forward,
-    forward_in_background,
 };
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
@@ -132,18 +130,6 @@ pub struct Content {
     bus: Bus,
 }
 
-/// The bus, for a command that must work whatever is wrong with it.
-pub fn at_a_glance(context: &Context) -> BusStatus {
-    context.store().and_then(|store| BusStatus::of(store, context.folder())).unwrap_or_default()
-}
-
-/// Leaves any new events to a background process, where `bus.forward` is set.
-pub fn forward_later(folder: &Path, store: Option<&Store>) {
-    if let Ok(calc) = std::env::current_exe() {
-        forward_in_background(&calc, folder, store);
-    }
-}
-
 impl Command {
     pub fn run(self, context: &Context) -> Result<()> {
         match self {
@@ -186,6 +172,7 @@ impl BusCommand {
                 content.send(context, json!({ "op": "request", "to": agent, "timeout": wait }))
             }
             Self::Listen(stream) => {
+                output::require_reader()?;
                 stream.follow(context, json!({ "op": "listen" }), "message", |message| {
                     in_words(message, Message::quoted)
                 })
@@ -200,7 +187,9 @@ impl BusCommand {
                     _ => Forwarding::Once,
                 };
                 forward(context.store()?, context.folder(), how)?;
-                context.print_with(&at_a_glance(context), |_| "The bus has every event.".to_owned())
+                context.print_with(&context.app()?.bus_status(), |_| {
+                    "The bus has every event.".to_owned()
+                })
             }
             Self::Sql => {
                 context.print_with(&json!({ "text": SUPABASE_SQL }), |_| SUPABASE_SQL.to_owned())

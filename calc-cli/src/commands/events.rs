@@ -47,7 +47,7 @@ impl Command {
                     return context.run(events);
                 }
                 // Like `tail -f`, it starts with the latest, so nothing is missed while it starts up.
-                let latest = context.store()?.run(events.clone())?;
+                let latest = context.app()?.run(events.clone())?;
                 let later = context.store()?.subscribe(events.after(latest.cursor))?;
                 latest
                     .events

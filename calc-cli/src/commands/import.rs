@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use calc_core::internal::counted;
-use calc_core::{Import, ImportFormat, ImportReport, Result, Store};
+use calc_core::{Import, ImportFormat, ImportReport, Result};
+use calc_runtime::app::App;
 
 use super::parse;
 use crate::context::Context;
@@ -30,19 +31,20 @@ impl Arguments {
     pub fn run(self, context: &Context) -> Result<()> {
         let mut import = Import::new(self.path).dry_run(self.dry_run);
         import.format = self.format;
-        let report = run_showing_progress(context.store()?, import)?;
+        let report = run_showing_progress(context.app()?, import)?;
         context.print_with(&report, |report| imported(report, self.dry_run))
     }
 }
 
 /// Progress is printed from another thread, so that a long step with no count is reported too.
-fn run_showing_progress(store: &Store, import: Import) -> Result<ImportReport> {
+fn run_showing_progress(app: &App, import: Import) -> Result<ImportReport> {
     let latest = Arc::new(Mutex::new(String::new()));
     let heard = Arc::clone(&latest);
-    let store = store.watched(move |step, done, total| {
+    let record = move |step: &str, done: u64, total: u64| {
         let count = if total > 0 { format!(", {done} of {total}") } else { String::new() };
         *heard.lock().unwrap_or_else(PoisonError::into_inner) = format!("{step}{count}");
-    });
+    };
+    let app = app.map_store(|store| store.watched(record));
     let (running, ended) = channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(move || {
@@ -52,7 +54,7 @@ fn run_showing_progress(store: &Store, import: Import) -> Result<ImportReport> {
             }
         });
         let _running = running;
-        store.run(import)
+        app.run(import)
     })
 }
 

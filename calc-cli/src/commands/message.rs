@@ -8,6 +8,7 @@ use clap::{Args, Subcommand};
 
 use super::{Rows, parse};
 use crate::context::Context;
+use crate::output;
 use crate::render::message::{new_messages, receipt};
 use crate::text::Text;
 
@@ -129,13 +130,13 @@ impl Command {
                 (ask.task, ask.in_reply_to, ask.kind) = (message.task, message.in_reply_to, kind);
                 (ask.payload, ask.deadline, ask.wait) =
                     (payload.map(Text::read_json).transpose()?, deadline, wait);
-                let request = context.store()?.run(ask)?;
-                context.print_with(&request, receipt)?;
-                // The reply has now been shown whole, so the inbox need not show it again.
-                let store = context.store()?.acting_as(context.actor());
-                request
-                    .answer
-                    .map_or(Ok(()), |id| store.run(calc_core::MarkDelivered::new([id])).map(drop))
+                let printed = context.app()?.respond(ask, |request| {
+                    if request.answer.is_some() {
+                        output::require_reader()?;
+                    }
+                    context.print_with(request, receipt)
+                });
+                printed.map(drop)
             }
             Self::Reply { id, text, decline, fail, ack, payload } => {
                 let outcomes = [
@@ -158,10 +159,13 @@ impl Command {
             Self::Inbox { wait, peek, rows } => {
                 let mut inbox = Inbox::new().peek(peek).all(rows.all);
                 (inbox.wait, inbox.limit) = (wait, rows.limit);
-                context
-                    .store()?
-                    .deliver(&inbox, |unread| context.print_with(unread, new_messages))
-                    .map(drop)
+                let printed = context.app()?.respond(inbox, |unread| {
+                    if !unread.messages.is_empty() {
+                        output::require_reader()?;
+                    }
+                    context.print_with(unread, new_messages)
+                });
+                printed.map(drop)
             }
             Self::Message(MessageCommand::Show { id }) => context.run(ShowMessage::new(id)),
             Self::Message(MessageCommand::Thread { id }) => context.run(ShowThread::new(id)),

@@ -9,7 +9,7 @@ use clap::{Args, FromArgMatches, Parser, Subcommand};
 use crate::context::{Context, Global};
 
 mod agent;
-pub mod bus;
+mod bus;
 mod database;
 mod demo;
 mod events;
@@ -113,32 +113,14 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, context: &Context) -> calc_core::Result<()> {
-        use message::Command::{Ask, Reply, Send};
-        use review::Command::{Approve, Reject, Request};
-        use task::Command::{Add, Answer, Done, Edit, Handover, Reopen, Submit};
-        match self {
-            Self::Message(Ask { wait: Some(_), .. }) => {
-                pane::waking_meanwhile(context.store()?, context.folder(), || self.perform(context))
-            }
-            Self::Message(Send { urgent: false, .. } | Ask { .. } | Reply { .. })
-            | Self::Review(Request { .. } | Approve { .. } | Reject { .. })
-            | Self::Task(
-                Add { .. }
-                | Answer { .. }
-                | Done { .. }
-                | Edit { .. }
-                | Handover { .. }
-                | Reopen { .. }
-                | Submit { .. },
-            ) => pane::waking(context, || self.perform(context)),
-            _ => self.perform(context),
-        }
+    /// The bus's own commands must not, or each forwarder would start the next.
+    pub fn starts_forwarder(&self) -> bool {
+        !matches!(self, Self::Bus(_))
     }
 
-    fn perform(self, context: &Context) -> calc_core::Result<()> {
+    pub fn run(self, context: &Context) -> calc_core::Result<()> {
         match self {
-            Self::Status => pane::status(context),
+            Self::Status => context.print(&context.app()?.overview()?),
             Self::Session(command) => command.run(context),
             Self::Task(command) => command.run(context),
             Self::Review(command) => command.run(context),

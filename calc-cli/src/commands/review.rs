@@ -78,13 +78,13 @@ impl Command {
             Self::Approve(verdict) => print_verdict(
                 context,
                 &context
-                    .store()?
+                    .app()?
                     .run(ApproveReview::new(verdict.id).summary(summary(verdict.summary)?))?,
             ),
             Self::Reject(verdict) => print_verdict(
                 context,
                 &context
-                    .store()?
+                    .app()?
                     .run(RejectReview::new(verdict.id).summary(summary(verdict.summary)?))?,
             ),
         }
@@ -94,7 +94,7 @@ impl Command {
 /// A verdict matters for what it does to the work, so people are shown both tasks.
 fn print_verdict(context: &Context, review: &Task) -> Result<()> {
     let work =
-        review.review_of.as_ref().and_then(|id| context.store().ok()?.run(ShowTask::new(id)).ok());
+        review.review_of.as_ref().and_then(|id| context.app().ok()?.run(ShowTask::new(id)).ok());
     context.print_with(review, |review| {
         [Some(review), work.as_ref()].into_iter().flatten().map(outcome).collect()
     })

@@ -97,5 +97,7 @@ fn offer_checkout(launched: &Launched, may_ask: bool) -> Result<()> {
         return Ok(());
     }
     let checkout = CheckOut::new(summary).next(output::ask("What is next?"));
-    output::print(&launched.store().run(checkout)?.render())
+    let handoff = launched.app().run(checkout)?;
+    launched.app().take_warnings().iter().for_each(|warning| output::tell("warning", warning));
+    output::print(&handoff.render())
 }

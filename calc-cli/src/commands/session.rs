@@ -7,7 +7,6 @@ use clap::{Args, Subcommand};
 
 use super::{Rows, parse};
 use crate::context::Context;
-use crate::output;
 use crate::text::{Text, read_optional};
 
 #[derive(Debug, Subcommand)]
@@ -91,8 +90,6 @@ impl Command {
             Self::Checkout(checkout) => checkout.run(context),
             Self::Digest { budget, since, day, sections } => {
                 let mut digest = BuildDigest::new().sections(read_all(sections)?);
-                digest.sections.extend(super::pane::at_a_glance(context).digest_section());
-                digest.sections.extend(super::bus::at_a_glance(context).digest_section());
                 (digest.budget, digest.since, digest.day) = (budget, since, day);
                 context.run_with(digest, |digest| digest.text.clone())
             }
@@ -114,10 +111,6 @@ impl Checkout {
             .decisions(read_all(self.decisions)?);
         (checkout.next, checkout.to, checkout.commit) =
             (read_optional(self.next)?, self.to, self.commit);
-        let handoff = context.store()?.run(checkout)?;
-        if let Some(warning) = calc_runtime::History::snapshot_handoff(context.folder(), &handoff) {
-            output::tell("warning", &warning);
-        }
-        context.print(&handoff)
+        context.run(checkout)
     }
 }

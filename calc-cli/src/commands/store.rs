@@ -46,7 +46,7 @@ impl Command {
             }),
             Self::Import(arguments) => arguments.run(context),
             Self::Export => {
-                let exported = context.store()?.run(Export::new())?;
+                let exported = context.app()?.run(Export::new())?;
                 if context.is_json() {
                     output::print_json(&exported)
                 } else {
@@ -83,7 +83,7 @@ fn init(context: &Context, path: Option<PathBuf>, check: bool) -> Result<()> {
 }
 
 fn doctor(context: &Context, fix: bool) -> Result<()> {
-    let mut health = context.store()?.run(Doctor::new().fix(fix))?;
+    let mut health = context.app()?.run(Doctor::new().fix(fix))?;
     health.extend(context.history()?.map(|history| history.check(fix)));
     health.extend(calc_runtime::check_agent_clis(&calc_core::Project::find(context.folder())?));
     let Some(failed) = health.checks.iter().find(|check| !check.ok) else {

@@ -2,9 +2,10 @@
 
 use calc_core::{
     AddTask, AnswerTask, BlockTask, Checkpoint, ClaimTask, CommentOnTask, DropTask, EditTask,
-    Error, ErrorCode, EscalateTask, FinishTask, HandOverTask, ListTasks, NextTask, Operation,
-    ReleaseTask, ReopenTask, Result, ShowTask, SubmitTask, Task, TaskStatus, VerifyTask,
+    Error, ErrorCode, EscalateTask, FinishTask, HandOverTask, ListTasks, NextTask, ReleaseTask,
+    ReopenTask, Result, ShowTask, SubmitTask, Task, TaskStatus, VerifyTask,
 };
+use calc_runtime::app::Runnable;
 use clap::{Args, Subcommand};
 
 use super::{Rows, When, parse};
@@ -234,7 +235,7 @@ pub struct Edit {
 }
 
 /// Runs an operation that changes a task, and says where that leaves it.
-pub fn change(context: &Context, operation: impl Operation<Output = Task>) -> Result<()> {
+pub fn change(context: &Context, operation: impl Runnable<Output = Task>) -> Result<()> {
     context.run_with(operation, outcome)
 }
 
@@ -326,7 +327,7 @@ impl Edit {
 }
 
 fn verify(context: &Context, id: String) -> Result<()> {
-    let task = context.store()?.run(VerifyTask::new(id))?;
+    let task = context.app()?.run(VerifyTask::new(id))?;
     if task.evidence.as_ref().is_none_or(|evidence| evidence.problems.is_empty()) {
         return context.print_with(&task, verification);
     }

@@ -1,15 +1,14 @@
 //! The MCP tools. Their schemas are in a model's context at every turn, so they are few and terse:
 //! related operations share a tool, and each one's arguments come from its own input type.
 
-use std::path::Path;
-
 use calc_core::*;
-use calc_runtime::History;
-use rmcp::model::{JsonObject, Tool};
+use calc_runtime::app::{App, Runnable};
+use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
+use super::arguments::drop_fillers;
 use crate::render::Render;
 use crate::render::message::{new_messages, receipt};
 
@@ -17,7 +16,29 @@ use crate::render::message::{new_messages, receipt};
 const LEFT_OUT: [&str; 9] =
     ["automatic", "continues", "force", "payload", "peek", "sections", "tokens", "all", "charter"];
 
-type Run = Box<dyn Fn(&Store, Value) -> Result<String>>;
+/// Sends a tool's text to the client. `Ok` means that it was written whole.
+type Respond<'a> = &'a mut dyn FnMut(String) -> Result<()>;
+type Run = Box<dyn Fn(&App, Value, Respond) -> Result<()>>;
+
+/// The most that any action of a tool does to the store.
+#[derive(Clone, Copy, PartialEq)]
+enum Effect {
+    ReadOnly,
+    /// A repeated call changes nothing more.
+    Idempotent,
+    Additive,
+}
+
+impl Effect {
+    /// No tool destroys anything, since the journal only grows, and none reaches beyond the project.
+    fn annotations(self) -> ToolAnnotations {
+        ToolAnnotations::new()
+            .read_only(self == Self::ReadOnly)
+            .destructive(false)
+            .idempotent(self != Self::Additive)
+            .open_world(false)
+    }
+}
 
 struct Action {
     name: &'static str,
@@ -27,60 +48,76 @@ struct Action {
 
 struct Group {
     name: &'static str,
+    effect: Effect,
     about: &'static str,
     actions: Vec<Action>,
 }
 
-fn worded<O: Operation + JsonSchema + 'static>(
+fn schema_of<O: JsonSchema>() -> Value {
+    let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
+    settings.into_generator().into_root_schema_for::<O>().to_value()
+}
+
+fn parse<O: Operation>(input: Value) -> Result<O> {
+    serde_json::from_value(input).map_err(|cause| {
+        let hint = "The tool's description lists the arguments.";
+        Error::invalid(internal::one_line(&cause.to_string(), 400), hint)
+    })
+}
+
+fn worded<O: Runnable + JsonSchema + 'static>(
     name: &'static str,
     words: fn(&O::Output) -> String,
 ) -> Action {
-    let schema = || {
-        let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
-        settings.into_generator().into_root_schema_for::<O>().to_value()
+    let run = move |app: &App, input: Value, respond: Respond| {
+        app.respond(parse::<O>(input)?, |output| respond(words(output))).map(drop)
     };
-    let run = move |store: &Store, input: Value| {
-        let operation: O = serde_json::from_value(input).map_err(|cause| {
-            Error::invalid(
-                internal::one_line(&cause.to_string(), 400),
-                "The tool's description lists the arguments.",
-            )
-        })?;
-        Ok(words(&store.run(operation)?))
-    };
-    Action { name, schema, run: Box::new(run) }
+    Action { name, schema: schema_of::<O>, run: Box::new(run) }
 }
 
-fn action<O: Operation<Output: Render> + JsonSchema + 'static>(name: &'static str) -> Action {
+fn action<O: Runnable<Output: Render> + JsonSchema + 'static>(name: &'static str) -> Action {
     worded::<O>(name, Render::render)
 }
 
+fn status() -> Action {
+    let run = |app: &App, input: Value, respond: Respond| {
+        parse::<ShowStatus>(input)?;
+        respond(app.overview()?.render())
+    };
+    Action { name: "", schema: schema_of::<ShowStatus>, run: Box::new(run) }
+}
+
 fn groups() -> Vec<Group> {
-    let group = |name, about, actions| Group { name, about, actions };
+    let group = |name, effect, about, actions| Group { name, effect, about, actions };
     vec![
         group(
             "checkin",
+            Effect::Idempotent,
             "Announce yourself and get briefed.",
             vec![worded::<CheckIn>("", |briefing| briefing.text.clone())],
         ),
         group(
             "checkout",
+            Effect::Additive,
             "Log what was done and what is next, and release your locks. A decision is \"what because why\".",
             vec![action::<CheckOut>("")],
         ),
-        group("status", "The board, the agents and the locks.", vec![action::<ShowStatus>("")]),
+        group("status", Effect::ReadOnly, "The board, the agents and the locks.", vec![status()]),
         group(
             "digest",
+            Effect::ReadOnly,
             "What a fresh agent needs to know.",
             vec![worded::<BuildDigest>("", |digest| digest.text.clone())],
         ),
         group(
             "search",
+            Effect::ReadOnly,
             "Search tasks, handoffs, decisions and messages.",
             vec![action::<Search>("")],
         ),
         group(
             "task",
+            Effect::Additive,
             "The task board. next claims the best ready task. submit pins your work, even uncommitted, and asks for a review. done needs a commit or written files. escalate asks a person. Priority 0 is most urgent.",
             vec![
                 action::<ListTasks>("list"),
@@ -99,6 +136,7 @@ fn groups() -> Vec<Group> {
         ),
         group(
             "review",
+            Effect::Additive,
             "Review another agent's work, by an id such as T-001-R.",
             vec![
                 action::<ShowReview>("show"),
@@ -109,6 +147,7 @@ fn groups() -> Vec<Group> {
         ),
         group(
             "message",
+            Effect::Additive,
             "Mail between agents. ask expects a reply; discover tells everyone. Durations look like 90s or 5m.",
             vec![
                 worded::<Inbox>("inbox", new_messages),
@@ -120,11 +159,13 @@ fn groups() -> Vec<Group> {
         ),
         group(
             "lock",
+            Effect::Idempotent,
             "Keep other agents off files, folders or globs.",
             vec![action::<Lock>("take"), action::<Unlock>("release"), action::<ListLocks>("list")],
         ),
         group(
             "record",
+            Effect::Additive,
             "Keep a decision or a lesson for later agents, tied to files if it concerns some.",
             vec![action::<Decide>("decide"), action::<Remember>("remember")],
         ),
@@ -184,6 +225,7 @@ impl Group {
             description,
             JsonObject::from_iter(schema.map(|(key, value)| (key.to_owned(), value))),
         )
+        .with_annotations(self.effect.annotations())
     }
 
     fn action_names(&self) -> Vec<&str> {
@@ -195,37 +237,24 @@ pub fn list() -> Vec<Tool> {
     groups().iter().map(Group::tool).collect()
 }
 
-pub fn call(store: &Store, folder: &Path, tool: &str, mut arguments: JsonObject) -> Result<String> {
+pub fn call(app: &App, tool: &str, mut arguments: JsonObject, respond: Respond) -> Result<()> {
     let groups = groups();
     let group = groups.iter().find(|group| group.name == tool).ok_or_else(|| {
         let names = groups.iter().map(|group| group.name).collect::<Vec<_>>().join(", ");
         Error::invalid(format!("there is no tool {tool:?}"), format!("Use one of: {names}."))
     })?;
-    // Some models fill in every argument of a tool, whichever action they mean.
-    arguments.retain(|_, value| !value.is_null() && *value != json!([]));
     let named = arguments.remove("action");
     let named = named.as_ref().and_then(Value::as_str).unwrap_or_default();
     let action = group.actions.iter().find(|action| action.name == named).ok_or_else(|| {
         let hint = format!("Set `action` to one of: {}.", group.action_names().join(", "));
         Error::invalid(format!("{tool} has no action {named:?}"), hint)
     })?;
+    drop_fillers(&mut arguments, &(action.schema)());
     if let Some(name) = LEFT_OUT.iter().find(|name| arguments.contains_key(**name)) {
         return Err(Error::invalid(
             format!("`{name}` is not an argument of {tool}"),
             "Leave it out.",
         ));
     }
-    if tool == "digest" {
-        arguments
-            .insert("sections".to_owned(), calc_runtime::machine_sections(store, folder).into());
-    }
-    let text = (action.run)(store, arguments.into())?;
-    if tool == "checkout"
-        && let Ok(Some(history)) = Project::find(folder).and_then(|project| History::of(&project))
-    {
-        let agent = store.actor().name();
-        // A snapshot that cannot be taken fails nothing.
-        let _ = history.snapshot(agent, &format!("{agent} checked out"));
-    }
-    Ok(text)
+    (action.run)(app, arguments.into(), respond)
 }

@@ -2,6 +2,7 @@
 
 use calc_core::internal::counted;
 use calc_core::{Agent, AgentList, Health, Lease, LockList, Routing, Status};
+use calc_runtime::app::Overview;
 
 use super::{Render, field, lines, list, row_text, section, task};
 
@@ -99,5 +100,13 @@ impl Render for Status {
             + &section("In review", self.review.iter().map(task::row))
             + &section("Agents", self.agents.iter().map(Render::render))
             + &section("Locks", self.locks.iter().map(lease))
+    }
+}
+
+impl Render for Overview {
+    fn render(&self) -> String {
+        let panes = self.panes.panes.iter().map(|pane| format!("  {}", pane.summary()));
+        let bus = self.bus.lines().into_iter().map(|line| format!("  {line}"));
+        self.status.render() + &section("Panes", panes) + &section("Bus", bus)
     }
 }

@@ -34,6 +34,11 @@ impl HookInput {
         ["hook_event_name", "session_id"].iter().all(is_sound).then_some(input)
     }
 
+    /// Which event fired and in which session, as `cli` words it.
+    pub(crate) fn source(&self, cli: AgentCli) -> Option<HookSource> {
+        cli.adapter().hook_source(self)
+    }
+
     /// A field, if it is there and has this type.
     pub(super) fn field<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
         let json = self.0.get(key)?.get();
@@ -120,20 +125,11 @@ pub(crate) enum Moment {
     End,
 }
 
-/// What a tool does. Paths are as the tool names them.
+/// What a tool does to files. Paths are as the tool names them.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum ToolUse {
     Edit(Vec<String>),
     Read(Vec<String>),
-    /// One of CALC's MCP tools, by CALC's name for it.
-    Calc(String),
-}
-
-impl ToolUse {
-    /// CALC's tool, if `name` starts with the prefix that the CLI gives those.
-    pub(super) fn of_calc(name: &str, prefix: &str) -> Option<Self> {
-        name.strip_prefix(prefix).map(|tool| Self::Calc(tool.to_owned()))
-    }
 }
 
 /// A hook's input, as its CLI's adapter reads it.
@@ -154,7 +150,7 @@ impl HookEvent {
     /// `None` if the event does not matter to CALC, or names no session.
     pub fn read(cli: AgentCli, input: &HookInput) -> Option<Self> {
         let HookSource { event_name: name, session_id, cwd, agent_id } =
-            cli.adapter().hook_source(input).filter(|source| !source.session_id.is_empty())?;
+            input.source(cli).filter(|source| !source.session_id.is_empty())?;
         let moment = ask_any(Some(cli), |adapter| adapter.hook_moment(&name, input))?;
         let tool = ask_any(Some(cli), |adapter| adapter.hook_tool(input));
         let reply = ask_any(Some(cli), |adapter| adapter.hook_reply(input));
@@ -164,11 +160,6 @@ impl HookEvent {
     /// The folder that the CLI was started in, if the hook's environment says.
     pub fn starting_folder(&self) -> Option<PathBuf> {
         ask_any(Some(self.cli), |adapter| variable(adapter.variables().project?)).map(Into::into)
-    }
-
-    /// Whether the tool is one of CALC's own that can give another agent something to do.
-    pub fn may_have_given_work(&self) -> bool {
-        matches!(&self.tool, Some(ToolUse::Calc(tool)) if matches!(&**tool, "message" | "task" | "review"))
     }
 
     /// The files that the tool changes, as it names them.

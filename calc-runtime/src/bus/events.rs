@@ -81,7 +81,7 @@ pub(super) async fn get(
     parameters: Result<Query<Vec<(String, String)>>, QueryRejection>,
 ) -> Reply<Json<Value>> {
     let Query(parameters) = parameters?;
-    let mut query = hub.call(|store| parse_query(parameters, store.now()?)).await?;
+    let mut query = hub.call(|app| parse_query(parameters, app.store().now()?)).await?;
     let deadline = Instant::now() + Duration::from(query.wait.take().unwrap_or_default());
     let mut changes = hub.changes();
     loop {

@@ -13,6 +13,7 @@ use tokio::sync::watch;
 
 use super::cursor_map::CursorMap;
 use super::envelope;
+use crate::app::App;
 
 const EVENTS_AT_ONCE: u32 = 256;
 const KEPT_EVENTS: usize = 4096;
@@ -72,13 +73,13 @@ pub(super) struct Feed {
 }
 
 impl Feed {
-    pub fn start(cursor_map: Arc<CursorMap>) -> Result<Arc<Self>> {
+    pub fn start(cursor_map: Arc<CursorMap>, app: App) -> Result<Arc<Self>> {
         let head = cursor_map.read(ListEvents::new().limit(0))?.cursor;
         let (changes, mail) = Default::default();
         let feed = Arc::new(Self { cursor_map, latest: Mutex::default(), changes, mail });
         feed.latest().add(head.clone(), None);
         let weak = Arc::downgrade(&feed);
-        std::thread::spawn(move || Self::follow(&weak, head));
+        std::thread::spawn(move || Self::follow(&weak, head, &app));
         Ok(feed)
     }
 
@@ -86,7 +87,7 @@ impl Feed {
         self.latest.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn follow(feed: &Weak<Self>, mut cursor: String) {
+    fn follow(feed: &Weak<Self>, mut cursor: String, app: &App) {
         while let Some(feed) = feed.upgrade() {
             let next = ListEvents::new().after(&cursor).limit(EVENTS_AT_ONCE).wait(POLL_EVERY);
             // After a rewrite the cached events are dropped, since they may hold a redacted text.
@@ -104,6 +105,8 @@ impl Feed {
                 Ok(page) => {
                     cursor.clone_from(&page.cursor);
                     feed.announce(page);
+                    // The read may have taken in a hand edit.
+                    app.finish();
                 }
                 Err(error) => {
                     super::report(&error.message);

@@ -1,6 +1,5 @@
 //! Sending this store's events to another machine's bus, from a process that no command waits for.
 
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
@@ -12,9 +11,10 @@ use super::BUS;
 use super::cursor_map::CursorMap;
 use super::local::Local;
 use super::sink::{Delivery, DeliveryWorker, FORWARD, Sink};
+use crate::app::log;
+use crate::process::spawn_detached;
 
-/// Locked by the forwarder. The file's existence tells a hook that forwarding is on, without
-/// opening the store.
+/// Locked by the forwarder. That the file exists shows, without a store, that forwarding is on.
 const LOCK: &str = "forward.lock";
 /// How long a background forwarder waits for more events, which spares a busy agent a process each.
 const LINGER: Span = Span::seconds(5);
@@ -46,7 +46,12 @@ pub fn forward_in_background(calc: &Path, folder: &Path, store: Option<&Store>) 
     let is_on = match store.zip(sink.flatten()) {
         Some((store, sink)) => {
             let cursor_map = CursorMap::new(store.acting_as(BUS), local.clone());
-            sink.require_approval(&local).and_then(|()| sink.begin(&cursor_map)).is_ok()
+            let begun = sink.require_approval(&local).and_then(|()| sink.begin(&cursor_map));
+            begun
+                .inspect_err(|error| {
+                    tracing::warn!(error = log::cause(error), "forwarder not started")
+                })
+                .is_ok()
         }
         None => local.path(LOCK).exists(),
     };
@@ -55,10 +60,9 @@ pub fn forward_in_background(calc: &Path, folder: &Path, store: Option<&Store>) 
     }
     let mut forwarder = Command::new(calc);
     forwarder.args(["bus", "forward", "--linger"]).current_dir(local.project.root());
-    forwarder.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
-    if let Ok(mut child) = forwarder.spawn() {
-        // Reap the child, so that a long-lived caller is not left with zombies.
-        std::thread::spawn(move || child.wait());
+    match spawn_detached(&mut forwarder, Stdio::null()) {
+        Ok(pid) => tracing::info!(pid, "forwarder started"),
+        Err(cause) => tracing::warn!(error = %cause.kind(), "forwarder not started"),
     }
 }
 
@@ -100,6 +104,7 @@ fn drain(worker: &mut DeliveryWorker, wait: Span, retry_for: Duration) -> Result
             Delivery::Busy => succeeded = Instant::now(),
             Delivery::Failed(_) if succeeded.elapsed() < retry_for => {}
             Delivery::Failed(error) | Delivery::Blocked(error) => {
+                tracing::warn!(error = log::cause(&error), "forwarding failed");
                 return Err(Error::new(error.code, format!("{FORWARD}: {error}"), &error.hint)
                     .caused_by(error));
             }

@@ -10,10 +10,12 @@ use super::cursor_map::CursorMap;
 use super::feed::{Feed, FrameBatch};
 use super::local::Local;
 use super::writer::Writer;
-use crate::Panes;
+use crate::app::{App, Policy};
 
 #[derive(Debug, Clone)]
 pub(super) struct Hub {
+    /// It acts as `bus`.
+    pub app: App,
     pub feed: Arc<Feed>,
     pub writer: Writer,
     pub clients: Arc<Clients>,
@@ -30,20 +32,29 @@ pub(super) struct Clients {
 
 impl Hub {
     pub fn start(store: Store, local: Local) -> Result<Self> {
+        let app = App::new(&store, Some(local.project.root()), Policy::SERVER);
+        let store = app.store().clone();
         Ok(Self {
             store_id: local.store_id().into(),
-            writer: Writer::start(store.clone()),
-            feed: Feed::start(Arc::new(CursorMap::new(store, local)))?,
+            writer: Writer::start(app.clone()),
+            feed: Feed::start(Arc::new(CursorMap::new(store, local)), app.clone())?,
+            app,
             clients: Arc::default(),
         })
     }
 
-    /// Uses the store on a thread that may block. It acts as `bus`; see [`Store::acting_as`].
+    /// Runs operations, and what follows them, on a thread that may block.
     pub async fn call<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Store) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&App) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.with_feed(|feed| work(&feed.cursor_map.store)).await
+        let app = self.app.clone();
+        self.with_feed(move |_| {
+            let result = work(&app);
+            app.finish();
+            result
+        })
+        .await
     }
 
     /// Like `call`, for work that needs the cursor map or the local files.
@@ -77,17 +88,5 @@ impl Hub {
                 return Ok(batch);
             }
         }
-    }
-
-    /// Wakes any idle agent that a write has given mail or a task, without waiting for that.
-    pub fn wake_agents(&self) {
-        let cursor_map = Arc::clone(&self.feed.cursor_map);
-        tokio::task::spawn_blocking(move || {
-            if cursor_map.store.config().panes().wake {
-                // The mail is stored either way.
-                let _ = Panes::new(&cursor_map.store, cursor_map.local.project.root())
-                    .and_then(|panes| panes.wake());
-            }
-        });
     }
 }

@@ -1,7 +1,9 @@
 //! One thread stores what is posted. Posts that arrive during one flush are written together in the next.
 
-use calc_core::{Error, ErrorCode, Publication, Publish, Result, Store};
+use calc_core::{Error, ErrorCode, Publication, Publish, Result};
 use tokio::sync::{mpsc, oneshot};
+
+use crate::app::App;
 
 /// Past this many posts, senders wait their turn.
 const QUEUE: usize = 256;
@@ -16,7 +18,7 @@ struct Post {
 pub(super) struct Writer(mpsc::Sender<Post>);
 
 impl Writer {
-    pub fn start(store: Store) -> Self {
+    pub fn start(app: App) -> Self {
         let (posts, mut queue) = mpsc::channel::<Post>(QUEUE);
         std::thread::spawn(move || {
             let mut batch = Vec::new();
@@ -24,7 +26,7 @@ impl Writer {
                 let counts: Vec<usize> = batch.iter().map(|post| post.events.len()).collect();
                 let events: Vec<_> =
                     batch.iter_mut().flat_map(|post| post.events.drain(..)).collect();
-                let mut outcome = store.publish_together(&events).map(Vec::into_iter);
+                let mut outcome = app.publish_together(&events).map(Vec::into_iter);
                 for (post, count) in batch.drain(..).zip(counts) {
                     let own = outcome.as_mut().map(|all| all.take(count).collect());
                     // A sender need not wait for its answer.

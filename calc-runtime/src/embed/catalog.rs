@@ -3,7 +3,8 @@
 use calc_core::*;
 
 use super::operations::{self, *};
-use super::{Encoded, Handle, read, write};
+use super::{Encoded, Failure, read, write};
+use crate::app::App;
 
 /// Calls a macro with the operations that need more than the core, in the form of
 /// `for_each_operation`. Each is a function of the same name in `operations`.
@@ -23,11 +24,11 @@ macro_rules! for_each_runtime_operation {
     };
 }
 
-pub(super) fn dispatch<E: Encoded>(handle: &Handle, name: &str, input: &str) -> Result<E> {
+pub(super) fn dispatch<E: Encoded>(app: &App, name: &str, input: &str) -> Result<E, Failure> {
     macro_rules! in_runtime {
         ($($name:ident($input:ty) -> $output:ty, $mode:ident;)+) => {
             $(if name == stringify!($name) {
-                let output: $output = operations::$name(handle, read::<$input>(name, input)?)?;
+                let output: $output = operations::$name(app, read::<$input>(name, input)?)?;
                 return write(output);
             })+
         };
@@ -35,15 +36,11 @@ pub(super) fn dispatch<E: Encoded>(handle: &Handle, name: &str, input: &str) -> 
     macro_rules! in_core {
         ($($name:ident($input:ty) -> $output:ty, $mode:ident;)+) => {
             match name {
-                $(stringify!($name) => write(handle.store.run(read::<$input>(name, input)?)?),)+
-                _ => write(handle.store.call(name, read(name, input)?)?),
+                $(stringify!($name) => write(app.run(read::<$input>(name, input)?)?),)+
+                // The store has the error for an unknown name, with the nearest known one.
+                _ => write(app.store().call(name, serde_json::Value::Null)?),
             }
         };
-    }
-    match name {
-        CheckOut::NAME => return write(operations::checkout(handle, read(name, input)?)?),
-        Ask::NAME => return write(operations::ask(handle, read(name, input)?)?),
-        _ => {}
     }
     for_each_runtime_operation!(in_runtime);
     for_each_operation!(in_core)

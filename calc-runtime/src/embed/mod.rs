@@ -5,22 +5,36 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
 
 use calc_core::backend::MemoryBackend;
-use calc_core::internal::one_line;
-use calc_core::{Actor, Error, ErrorCode, Project, Result, Span, Store};
-use serde::de::DeserializeOwned;
+use calc_core::{Actor, Error, ErrorCode, Project, Result, Span};
 use serde::{Deserialize, Serialize};
 
+use crate::app::{App, Policy, log};
+
+mod arguments;
 mod catalog;
 mod operations;
 
+use arguments::read;
 #[cfg(feature = "schemars")]
 pub use catalog::catalog;
 
-const CHECK_TYPES: &str = "Check the types of the arguments.";
+/// An error on its way to the host language.
+#[derive(Debug)]
+struct Failure {
+    error: Error,
+    /// An argument has the wrong type, for which Python and JavaScript have an error of their own.
+    wrong_type: bool,
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self { error, wrong_type: false }
+    }
+}
 
 /// A value, or an error as JSON with `code`, `kind`, `message`, `hint` and `wrong_type`.
 pub type CallResult<T> = std::result::Result<T, String>;
@@ -40,10 +54,7 @@ impl Encoded for String {
 /// A store, and the folder that it was opened from.
 #[derive(Debug, Clone)]
 pub struct Handle {
-    store: Store,
-    folder: Option<PathBuf>,
-    /// Those that did not come from the store itself.
-    warnings: Arc<Mutex<Vec<String>>>,
+    app: App,
     process: u32,
 }
 
@@ -102,6 +113,7 @@ impl Handle {
             let start = Path::new(".").join(path.as_deref().unwrap_or(Path::new("")));
             let folder =
                 std::path::absolute(&start).map_err(|cause| Error::io("find", &start, &cause))?;
+            log::start(&folder);
             let actor = in_session(crate::caller_in(&folder, agent.as_deref()), session);
             let mut builder = crate::store_builder(actor.clone());
             if let Some(wait) = lock_wait {
@@ -115,7 +127,7 @@ impl Handle {
                     builder = builder.config(config);
                 }
                 let store = builder.with_backend(MemoryBackend::new());
-                return Ok(Self { store, folder: None, warnings: Arc::default(), process });
+                return Ok(Self { app: App::new(&store, None, Policy::LIBRARY), process });
             }
             let notes = match mode {
                 Mode::Init => crate::init(&folder, &actor, false)?.notes,
@@ -125,7 +137,9 @@ impl Handle {
                 Mode::Notepad => builder.open_notepad(&folder)?,
                 _ => builder.open(&folder)?,
             };
-            Ok(Self { store, folder: Some(folder), warnings: Arc::new(Mutex::new(notes)), process })
+            let app = App::new(&store, Some(&folder), Policy::LIBRARY);
+            notes.into_iter().for_each(|note| app.warn(note));
+            Ok(Self { app, process })
         })
     }
 
@@ -133,29 +147,31 @@ impl Handle {
     pub fn vary(&self, variation: &str) -> CallResult<Self> {
         catch_errors(|| match read("the handle", variation)? {
             Variation::ActingAs { agent, session } => {
-                let store = self.store.acting_as(in_session(agent.into(), session));
-                Ok(Self { store, warnings: Arc::default(), ..self.clone() })
+                Ok(Self { app: self.app.acting_as(in_session(agent.into(), session)), ..*self })
             }
-            Variation::IdempotencyKey(key) => {
-                Ok(Self { store: self.store.with_idempotency_key(&key), ..self.clone() })
-            }
+            Variation::IdempotencyKey(key) => Ok(Self {
+                app: self.app.map_store(|store| store.with_idempotency_key(&key)),
+                ..*self
+            }),
         })
     }
 
     /// The name that this handle acts under.
     pub fn agent(&self) -> &str {
-        self.store.actor().name()
+        self.app.store().actor().name()
     }
 
     /// Runs an operation.
     pub fn call<E: Encoded>(&self, name: &str, input: &str) -> CallResult<E> {
         catch_errors(|| {
             // A forked child would share its parent's file locks and SQLite connection.
-            if self.folder.is_some() && self.process != std::process::id() {
+            if self.process != std::process::id() && self.app.folder().is_ok() {
                 let message = "this handle was opened before the process forked";
-                return Err(Error::invalid(message, "Open the store again in this process."));
+                return Err(Error::invalid(message, "Open the store again in this process.").into());
             }
-            catalog::dispatch(self, name, input)
+            let output = catalog::dispatch(&self.app, name, input);
+            self.app.finish();
+            output
         })
     }
 
@@ -166,25 +182,8 @@ impl Handle {
         input: &str,
         should_stop: impl Fn() -> bool + Send + Sync + 'static,
     ) -> CallResult<E> {
-        Self { store: self.store.interruptible(should_stop), ..self.clone() }.call(name, input)
-    }
-
-    /// The folder, for what only a store on disk can do.
-    fn folder(&self) -> Result<&Path> {
-        self.folder.as_deref().ok_or_else(|| {
-            let message = "hooks and panes need a store on disk";
-            Error::new(ErrorCode::NoStore, message, "Open the project's store instead.")
-        })
-    }
-
-    fn warn(&self, warning: Option<String>) {
-        let mut warnings = self.own_warnings();
-        let new = warning.filter(|warning| !warnings.contains(warning));
-        warnings.extend(new);
-    }
-
-    fn own_warnings(&self) -> std::sync::MutexGuard<'_, Vec<String>> {
-        self.warnings.lock().unwrap_or_else(PoisonError::into_inner)
+        let app = self.app.map_store(|store| store.interruptible(should_stop));
+        Self { app, ..*self }.call(name, input)
     }
 }
 
@@ -192,22 +191,8 @@ fn in_session(actor: Actor, session: Option<String>) -> Actor {
     session.into_iter().fold(actor, Actor::in_session)
 }
 
-/// Reads arguments, and names the one that is wrong.
-fn read<T: DeserializeOwned>(name: &str, json: &str) -> Result<T> {
-    let mut json = serde_json::Deserializer::from_str(json);
-    serde_path_to_error::deserialize(&mut json).map_err(|cause| {
-        // The caller wrote arguments, not JSON, so a line and column would mislead.
-        let cause = cause.to_string();
-        let cause = cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause);
-        let is_wrong_type = cause.contains("invalid type: ") || cause.starts_with("missing field");
-        let hint =
-            if is_wrong_type { CHECK_TYPES } else { "Check the arguments' names and values." };
-        Error::invalid(format!("{name}: {}", one_line(cause, 400)), hint)
-    })
-}
-
-fn write<E: Encoded>(output: impl Serialize + Send + 'static) -> Result<E> {
-    E::encode(output).map_err(|cause| bug(&cause.to_string()))
+fn write<E: Encoded>(output: impl Serialize + Send + 'static) -> Result<E, Failure> {
+    E::encode(output).map_err(|cause| bug(&cause.to_string()).into())
 }
 
 fn bug(cause: &str) -> Error {
@@ -216,16 +201,15 @@ fn bug(cause: &str) -> Error {
 }
 
 /// Turns a panic into an error, since unwinding into the host would abort it.
-fn catch_errors<T>(work: impl FnOnce() -> Result<T>) -> CallResult<T> {
+fn catch_errors<T>(work: impl FnOnce() -> Result<T, Failure>) -> CallResult<T> {
     let outcome = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str);
-        Err(bug(text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic")))
+        Err(bug(text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic")).into())
     });
-    outcome.map_err(|error| {
+    outcome.map_err(|Failure { error, wrong_type }| {
         let mut fields = serde_json::json!(error);
         fields["kind"] = error.kind().as_str().into();
-        // Python and JavaScript have an error of their own for this.
-        fields["wrong_type"] = (error.hint == CHECK_TYPES).into();
+        fields["wrong_type"] = wrong_type.into();
         fields.to_string()
     })
 }

@@ -1,15 +1,11 @@
 //! The runtime's entry points, in the shape of operations.
 
-use calc_core::{
-    Ask, CheckOut, Error, Handoff, MarkDelivered, Message, Project, Result, SendMessage,
-};
+use calc_core::{Error, Result, SendMessage};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Handle;
-use crate::{
-    AgentCli, History, Hook, HookInput, Injection, PaneList, Panes, Reading, ScreenRules, Wake,
-};
+use crate::app::App;
+use crate::{AgentCli, Hook, HookInput, Injection, PaneList, Reading, ScreenRules, Wake};
 
 macro_rules! inputs {
     ($($input:item)+) => {$(
@@ -83,79 +79,52 @@ outputs! {
     }
 }
 
-pub fn take_warnings(handle: &Handle, _: TakeWarnings) -> Result<Vec<String>> {
-    let mut warnings = std::mem::take(&mut *handle.own_warnings());
-    warnings.extend(handle.store.take_warnings());
-    Ok(warnings)
+pub fn take_warnings(app: &App, _: TakeWarnings) -> Result<Vec<String>> {
+    Ok(app.take_warnings())
 }
 
-pub fn snapshot(handle: &Handle, input: TakeSnapshot) -> Result<Snapshot> {
-    let Some(folder) = &handle.folder else { return Ok(Snapshot { taken: false }) };
-    let history = History::of(&Project::find(folder)?)?;
-    let taken = history.map(|history| history.snapshot(handle.agent(), &input.subject));
-    Ok(Snapshot { taken: taken.transpose()?.unwrap_or(false) })
+pub fn snapshot(app: &App, input: TakeSnapshot) -> Result<Snapshot> {
+    Ok(Snapshot { taken: app.snapshot(app.store().actor().name(), &input.subject)? })
 }
 
-pub fn sync(handle: &Handle, input: crate::SyncStore) -> Result<crate::Synced> {
-    input.run(&handle.store, handle.folder()?)
+pub fn sync(app: &App, input: crate::SyncStore) -> Result<crate::Synced> {
+    input.run(app.store(), app.folder()?)
 }
 
-pub fn redact(handle: &Handle, input: crate::Redact) -> Result<crate::Redacted> {
-    input.run(&handle.store, handle.folder()?)
+pub fn redact(app: &App, input: crate::Redact) -> Result<crate::Redacted> {
+    input.run(app.store(), app.folder()?)
 }
 
-pub fn handle_hook(handle: &Handle, input: HandleHook) -> Result<Value> {
+pub fn handle_hook(app: &App, input: HandleHook) -> Result<Value> {
     let text = input.payload.as_str().map_or_else(|| input.payload.to_string(), str::to_owned);
     let event = HookInput::parse(text.as_bytes()).ok_or_else(|| {
         Error::invalid("the payload is not a hook's input", "Pass the JSON that the CLI sends.")
     })?;
-    let hook = Hook::new(input.cli).folder(handle.folder()?);
+    let hook = Hook::new(input.cli).folder(app.folder()?);
     let mut answer = Value::Null;
     let outcome = input.agent.into_iter().fold(hook, Hook::agent).run(&event, |output| {
         answer = json!(output);
         Ok(())
     });
-    handle.warn(outcome.err().map(|error| format!("the hook failed: {error}")));
+    if let Err(error) = outcome {
+        app.warn(format!("the hook failed: {error}"));
+    }
     Ok(answer)
 }
 
-fn panes(handle: &Handle) -> Result<Panes> {
-    Panes::new(&handle.store, handle.folder()?)
+pub fn list_panes(app: &App, _: ListPanes) -> Result<PaneList> {
+    app.panes()?.list()
 }
 
-pub fn list_panes(handle: &Handle, _: ListPanes) -> Result<PaneList> {
-    panes(handle)?.list()
-}
-
-pub fn classify_pane(handle: &Handle, input: ClassifyPane) -> Result<Reading> {
-    let rules = handle.folder.as_ref().map(ScreenRules::of).transpose()?.unwrap_or_default();
+pub fn classify_pane(app: &App, input: ClassifyPane) -> Result<Reading> {
+    let rules = app.folder().ok().map(ScreenRules::of).transpose()?.unwrap_or_default();
     rules.classify(&input.cli, &input.screen, &input.title.unwrap_or_default())
 }
 
-pub fn inject(handle: &Handle, input: Inject) -> Result<Injection> {
-    panes(handle)?.inject(SendMessage::new(input.to, input.text))
+pub fn inject(app: &App, input: Inject) -> Result<Injection> {
+    app.inject(SendMessage::new(input.to, input.text))
 }
 
-pub fn wake_panes(handle: &Handle, _: WakePanes) -> Result<Vec<Wake>> {
-    panes(handle)?.wake()
-}
-
-/// A check-out, with the snapshot that `calc checkout` takes.
-pub fn checkout(handle: &Handle, input: CheckOut) -> Result<Handoff> {
-    let handoff = handle.store.run(input)?;
-    if let Some(folder) = &handle.folder {
-        handle.warn(History::snapshot_handoff(folder, &handoff));
-    }
-    Ok(handoff)
-}
-
-/// A request. A reply that it returns counts as delivered, as one that `calc ask` prints does.
-pub fn ask(handle: &Handle, input: Ask) -> Result<Message> {
-    let request = handle.store.run(input)?;
-    if let Some(reply) = &request.answer {
-        let unkeyed = handle.store.acting_as(handle.store.actor().clone());
-        // If this fails the inbox repeats the reply, which is better than withholding it here.
-        let _ = unkeyed.run(MarkDelivered::new([reply]));
-    }
-    Ok(request)
+pub fn wake_panes(app: &App, _: WakePanes) -> Result<Vec<Wake>> {
+    app.wake_now()
 }

@@ -2,32 +2,11 @@
 
 use std::time::Duration;
 
-use calc_core::{Briefing, CheckIn, Result, Store};
+use calc_core::{Briefing, CheckIn, Result};
 
-use super::MAX_CONTEXT_BYTES;
 use super::session::{Notes, Session};
 use crate::presence::load;
 use crate::{Activity, Presence};
-
-/// Leaves room for the preamble and a few warnings.
-const BRIEFING_BYTES: usize = MAX_CONTEXT_BYTES - 900;
-
-/// Checks in. Returns the handle, and the digest worded as background.
-pub(crate) fn briefing(store: &Store, checkin: CheckIn) -> Result<(String, String)> {
-    let checkin = checkin.charter(true);
-    let mut briefing = store.run(checkin.clone())?;
-    if briefing.text.len() > BRIEFING_BYTES {
-        briefing = store.run(checkin.budget(BRIEFING_BYTES as u32))?;
-    }
-    let Briefing { handle, text, .. } = briefing;
-    let text = format!(
-        "[CALC] Background from the store that this project's agents share. You are checked in as \
-         {handle}. It is not a request: do what your user asks, and take up the work below only if \
-         they want that. The MCP tools of the server `calc` (task, review, message, lock, record, \
-         checkout and more) do what the commands do, even where your shell cannot write.\n\n{text}"
-    );
-    Ok((handle, text))
-}
 
 impl Session {
     /// Checks in, for a context that has not been told anything yet.
@@ -50,12 +29,7 @@ impl Session {
             self.end_dead_sessions();
         }
         self.notes.is_briefed = false;
-        let (handle, mut text) = briefing(&self.store, checkin)?;
-        for section in crate::machine_sections(&self.store, &self.here) {
-            if text.len() + section.len() < MAX_CONTEXT_BYTES - 100 {
-                text += &format!("\n## {section}\n");
-            }
-        }
+        let Briefing { handle, text, .. } = self.app.brief_session(checkin)?;
         self.presence.handle = handle;
         if let Some(mut earlier) = earlier {
             self.notes = self.notes_of(&earlier);
@@ -81,7 +55,7 @@ impl Session {
             let _ = self.acting_for(other, |other| {
                 other.notes.is_briefed = false;
                 match other.presence.process {
-                    Some(_) => other.presence.handle = other.store.run(CheckIn::new())?.handle,
+                    Some(_) => other.presence.handle = other.app.run(CheckIn::new())?.handle,
                     // It comes back with its next hook, if there is one.
                     None => other.report(Activity::Ended),
                 }
@@ -95,8 +69,8 @@ impl Session {
         other: Presence,
         act: impl FnOnce(&mut Session) -> Result<()>,
     ) -> Result<()> {
-        let store = self.store.acting_as(other.actor());
-        let mut session = Session::open(self.project.clone(), store, other, Duration::ZERO)?;
+        let app = self.app.acting_as(other.actor());
+        let mut session = Session::open(self.project.clone(), app, other, Duration::ZERO)?;
         act(&mut session).and(session.close())
     }
 

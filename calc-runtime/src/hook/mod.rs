@@ -1,16 +1,17 @@
 //! Running the protocol from the agent CLIs' own hooks, so that no agent has to remember it.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use calc_core::{
     Actor, ErrorCode, Lock, Project, Result, Span, StoreBuilder, Timestamp, Workspace,
 };
 
 use crate::agents::hook::{HookEvent, HookInput, HookOutput, Moment};
+use crate::app::{App, Policy, log, wake_worker};
 use crate::caller::variable;
 use crate::process::Running;
-use crate::{Activity, AgentCli, Panes, Presence, Registry, TerminalId};
+use crate::{Activity, AgentCli, Presence, Registry, TerminalId};
 
 mod arrival;
 mod news;
@@ -18,13 +19,12 @@ mod rebuild;
 pub(crate) mod session;
 mod work;
 
-pub(crate) use arrival::briefing;
 use session::Session;
 
 /// Claude Code and Codex cut injected context at 10,000.
 const MAX_CONTEXT_BYTES: usize = 9000;
 /// A hook holds its user up, so it soon gives up on a busy store.
-const PATIENCE: Duration = Duration::from_millis(750);
+const LOCK_TIMEOUT: Duration = Duration::from_millis(750);
 /// Esc fires no hook, so the lease for an edit must end by itself.
 const EDIT_LEASE: Span = Span::seconds(90);
 
@@ -38,7 +38,8 @@ pub struct Hook {
     calc: Option<PathBuf>,
 }
 
-type Answer<'a> = &'a mut dyn FnMut(HookOutput) -> Result<()>;
+/// Writes a hook's output. `Ok` means that it was written whole.
+type Print<'a> = &'a mut dyn FnMut(HookOutput) -> Result<()>;
 
 impl Hook {
     /// Hooks that act as `CALC_AGENT` if that is set, and otherwise under the CLI's name.
@@ -64,8 +65,9 @@ impl Hook {
         Self { now: Some(now), ..self }
     }
 
-    /// A hook never waits for a large index to be rebuilt. With this, it leaves that to `calc`, the
-    /// given program, in the background. Without it, hooks say nothing until some other call has.
+    /// Leaves slow work to `calc`, the given program, in the background: rebuilding a large index,
+    /// waking idle agents and forwarding events. Without it, hooks say nothing until some other
+    /// call has rebuilt the index, do the waking themselves, and forward nothing.
     #[must_use]
     pub fn rebuilding_with(self, calc: impl Into<PathBuf>) -> Self {
         Self { calc: Some(calc.into()), ..self }
@@ -94,34 +96,63 @@ impl Hook {
         input: &HookInput,
         mut print: impl FnMut(HookOutput) -> Result<()>,
     ) -> Result<()> {
-        let is_off = variable("CALC_OFF").is_some_and(|off| off != "0");
-        let Some(input) = &HookEvent::read(self.cli, input).filter(|_| !is_off) else {
-            return Ok(());
+        let (started, mut has_answered) = (Instant::now(), false);
+        let result = self.try_run(input, &mut |output| print(output).map(|()| has_answered = true));
+        if tracing::event_enabled!(tracing::Level::INFO) {
+            let source = input.source(self.cli);
+            tracing::info!(
+                cli = self.cli.as_str(),
+                event = source.as_ref().map(|source| &source.event_name),
+                session = source.as_ref().map(|source| &source.session_id),
+                outcome = match &result {
+                    Err(_) => "failed",
+                    Ok(Some(why)) => why,
+                    Ok(None) if has_answered => "answered",
+                    Ok(None) => "had nothing to say",
+                },
+                error = result.as_ref().err().map(log::cause),
+                took = ?started.elapsed(),
+                "hook"
+            );
+        }
+        result.map(drop)
+    }
+
+    /// Returns the reason if the event is ignored.
+    fn try_run(&self, input: &HookInput, print: Print) -> Result<Option<&'static str>> {
+        if variable("CALC_OFF").is_some_and(|off| off != "0") {
+            return Ok(Some("ignored: CALC_OFF is set"));
+        }
+        let Some(input) = &HookEvent::read(self.cli, input) else {
+            return Ok(Some("ignored: not an event that CALC handles, or it names no session"));
         };
         let moment = input.moment;
         let (agent, id) = self.identity(input);
-        let Some((project, cwd)) = self.project(input, &agent, &id) else { return Ok(()) };
+        let Some((project, cwd)) = self.project(input, &agent, &id) else {
+            return Ok(Some("ignored: its folder has no store"));
+        };
+        log::write_to_store_of(&cwd);
         let store = self.builder(Actor::new(&agent).in_session(&id)).open(&cwd)?;
+        let app = App::new(&store, Some(&cwd), Policy::HOOK).with_program(self.calc.clone());
         let fresh = Presence::new(&agent, &id, cwd, store.now()?);
-        let mut session = Session::open(project, store, fresh, PATIENCE)?;
+        let mut session = Session::open(project.clone(), app.clone(), fresh, LOCK_TIMEOUT)
+            .inspect_err(|_| {
+                tracing::warn!("the session's files could not be opened and locked")
+            })?;
         self.introduce(&mut session, input, moment);
-        let outcome = self.handle(&mut session, input, moment, &mut print);
-        if let Some(calc) = self.calc.as_ref().filter(|_| session.store.needs_rebuild()) {
-            rebuild::start(calc, self.cli, &session.project);
+        let outcome = self.handle(&mut session, input, moment, print);
+        if let Some(calc) = self.calc.as_ref().filter(|_| store.needs_rebuild()) {
+            tracing::info!("the index needs a rebuild, which is left to a background process");
+            rebuild::start(calc, self.cli, &project);
         }
-        let (store, here) = (session.store.acting_as("script"), session.here.clone());
-        outcome.and(session.close())?;
-        // The MCP tools are approved in advance, so they never type. The user approves this hook.
-        let gave_work =
-            moment == Moment::AfterTool { succeeded: true } && input.may_have_given_work();
-        if gave_work && store.config().panes().wake {
-            Panes::new(&store, here)?.wake()?;
-        }
-        Ok(())
+        let closed = session.close();
+        let woken =
+            wake_worker::start_if_needed(&app, &project, self.cli, moment == Moment::Prompt);
+        outcome.and(closed).and(woken).map(|()| None)
     }
 
     fn builder(&self, actor: Actor) -> StoreBuilder {
-        let builder = crate::store_builder(actor).lock_wait(PATIENCE).rebuild_index(false);
+        let builder = crate::store_builder(actor).lock_wait(LOCK_TIMEOUT).rebuild_index(false);
         match self.now {
             Some(now) => builder.clock(move || now),
             None => builder,
@@ -180,7 +211,7 @@ impl Hook {
         session: &mut Session,
         input: &HookEvent,
         moment: Moment,
-        print: Answer,
+        print: Print,
     ) -> Result<()> {
         let is_subagent = input.agent_id.is_some();
         match moment {
@@ -242,13 +273,13 @@ impl Hook {
         }
     }
 
-    fn guard_edit(&self, session: &mut Session, input: &HookEvent, print: Answer) -> Result<()> {
+    fn guard_edit(&self, session: &mut Session, input: &HookEvent, print: Print) -> Result<()> {
         let files = files(session, input, input.edited_files());
         if files.is_empty() {
             return Ok(());
         }
         let lock = Lock::new(session.absolute(&files)).automatic(true).ttl(EDIT_LEASE);
-        match session.store.run(lock.reason("editing it now")) {
+        match session.app.run(lock.reason("editing it now")) {
             Ok(taken) => {
                 session.notes.holds_leases = true;
                 session.presence.handle = taken.locks[0].holder.clone();

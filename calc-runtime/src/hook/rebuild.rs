@@ -1,15 +1,15 @@
 //! Getting the index rebuilt by a process that no hook waits for.
 
 use std::fs;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, SystemTime};
 
 use calc_core::internal::{FileLock, own};
 use calc_core::{Project, Result};
 
 use crate::AgentCli;
+use crate::process::spawn_detached;
 
 /// A rebuild that failed, as on a full disk, is not tried again sooner.
 const RETRY_AFTER: Duration = Duration::from_secs(60);
@@ -33,11 +33,7 @@ pub(super) fn start(calc: &Path, cli: AgentCli, project: &Project) -> Option<()>
     let mut rebuild = Command::new(calc);
     rebuild.args(["hook", &cli.to_string(), "--rebuild"]).current_dir(project.root());
     // As its stdin, the lock lasts as long as the process.
-    rebuild.stdin(marker).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
-    let mut child = rebuild.spawn().ok()?;
-    // Reap the child, so that a long-lived caller is not left with zombies.
-    std::thread::spawn(move || child.wait());
-    Some(())
+    spawn_detached(&mut rebuild, marker.into()).ok().map(drop)
 }
 
 pub(super) fn run(folder: &Path) -> Result<()> {

@@ -1,15 +1,15 @@
 //! One session's own state, held for the length of one hook.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 use std::time::Duration;
 
 use calc_core::internal::{FileLock, HeldLock};
-use calc_core::{Project, Result, Store, Timestamp};
+use calc_core::{Project, Result, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use crate::app::App;
 use crate::presence::{load, make_folder_for, save};
-use crate::{Activity, History, Presence, Registry};
+use crate::{Activity, Presence, Registry};
 
 const MAX_UNTOLD: usize = 20;
 
@@ -30,7 +30,7 @@ pub(crate) struct Notes {
     pub last_reply: Option<String>,
     /// The files, decisions and memories that this context has had, each after its subagent's id.
     pub advised: BTreeSet<String>,
-    /// Messages that it was shown, but that could not be marked as delivered yet.
+    /// Messages that it was shown. If marking one as delivered fails, it is not shown again.
     pub shown: BTreeSet<String>,
     /// Messages that were too long to inject, and that it was told to fetch.
     pub pointed_to: BTreeSet<String>,
@@ -46,7 +46,7 @@ pub(crate) struct Notes {
 pub(crate) struct Session {
     pub project: Project,
     pub registry: Registry,
-    pub store: Store,
+    pub app: App,
     pub presence: Presence,
     pub notes: Notes,
     pub now: Timestamp,
@@ -59,35 +59,25 @@ pub(crate) struct Session {
     lock: HeldLock,
 }
 
-/// Takes the lock on a local file.
-pub(super) fn lock_file(path: &Path, timeout: Duration) -> Result<HeldLock> {
-    make_folder_for(path)?;
-    FileLock::new(path.to_owned(), timeout).take()
-}
-
 impl Session {
-    /// The session that `store` acts as. `fresh` describes it, if it is not known yet.
-    pub fn open(
-        project: Project,
-        store: Store,
-        fresh: Presence,
-        timeout: Duration,
-    ) -> Result<Self> {
+    /// The session that `app` acts as. `fresh` describes it, if it is not known yet.
+    pub fn open(project: Project, app: App, fresh: Presence, timeout: Duration) -> Result<Self> {
         let registry = Registry::of(&project)?;
         let file = |ending| registry.file(&fresh.agent, &fresh.session, ending);
-        let lock = lock_file(&file("lock"), timeout * 2)?;
+        make_folder_for(&file("lock"))?;
+        let lock = FileLock::new(file("lock"), timeout * 2).take()?;
         let notes: Notes = load(&file("notes")).unwrap_or_default();
         Ok(Self {
             here: fresh.cwd.clone(),
             presence: registry.get(&fresh.agent, &fresh.session).unwrap_or(fresh),
-            now: store.now()?,
+            now: app.store().now()?,
             as_loaded: notes.clone(),
             seen_warnings: Vec::new(),
             wants_snapshot: false,
             notes,
             project,
             registry,
-            store,
+            app,
             lock,
         })
     }
@@ -106,7 +96,7 @@ impl Session {
 
     /// Keeps the store's warnings until the model can be told.
     pub fn collect_warnings(&mut self) {
-        for warning in self.store.take_warnings() {
+        for warning in self.app.take_warnings() {
             let is_new = [&self.notes.standing, &self.notes.untold, &self.seen_warnings]
                 .iter()
                 .all(|known| !known.contains(&warning));
@@ -123,6 +113,7 @@ impl Session {
         self.notes.standing = self.seen_warnings.clone();
     }
 
+    /// Saves the session and unlocks it, and then does what follows its writes.
     pub fn close(mut self) -> Result<()> {
         self.collect_warnings();
         if self.notes != self.as_loaded {
@@ -133,13 +124,12 @@ impl Session {
         }
         self.registry.save(&self.presence)?;
         drop(self.lock);
-        if let Some(history) =
-            History::of(&self.project).ok().flatten().filter(|_| self.wants_snapshot)
-        {
+        if self.wants_snapshot {
             let handle = &self.presence.handle;
             // A snapshot that cannot be taken fails nothing, and `calc doctor` says why.
-            let _ = history.snapshot(handle, &format!("Record a turn of {handle}"));
+            let _ = self.app.snapshot(handle, &format!("Record a turn of {handle}"));
         }
+        self.app.finish();
         Ok(())
     }
 }

@@ -21,7 +21,7 @@ const OWES_CHECKOUT: &str =
 impl Session {
     pub fn release_edit_leases(&mut self) -> Result<()> {
         if self.notes.holds_leases {
-            self.store.run(Unlock::new().automatic(true))?;
+            self.app.run(Unlock::new().automatic(true))?;
             self.notes.holds_leases = false;
         }
         Ok(())
@@ -30,7 +30,7 @@ impl Session {
     /// Its own tasks with this status, the one that changed last first.
     fn tasks(&self, status: TaskStatus) -> Result<Vec<Task>> {
         let handle = &self.presence.handle;
-        let mut tasks = self.store.run(ListTasks::new().status(status).owner(handle))?.tasks;
+        let mut tasks = self.app.run(ListTasks::new().status(status).owner(handle))?.tasks;
         tasks.retain(|task| task.owner.as_ref() == Some(handle));
         tasks.sort_by_key(|task| std::cmp::Reverse(task.updated_at));
         Ok(tasks)
@@ -63,7 +63,7 @@ impl Session {
     fn checkpoint(&self) -> Result<()> {
         let Some(task) = &self.notes.edited_for else { return Ok(()) };
         let checkpoint = Checkpoint::new(task, self.work_summary()).automatic(true);
-        self.store.run(checkpoint.files(self.absolute(&self.notes.edited))).map(drop)
+        self.app.run(checkpoint.files(self.absolute(&self.notes.edited))).map(drop)
     }
 
     pub fn end_turn(&mut self, reply: Option<&str>) -> Result<()> {
@@ -89,7 +89,7 @@ impl Session {
     }
 
     fn ask_for_snapshot(&mut self) -> Result<()> {
-        let position = Some(self.store.run(ListEvents::new().limit(0))?.cursor);
+        let position = Some(self.app.run(ListEvents::new().limit(0))?.cursor);
         self.wants_snapshot = position != self.notes.snapshot_at;
         self.notes.snapshot_at = position;
         Ok(())
@@ -97,7 +97,7 @@ impl Session {
 
     /// Whether it has checked out, submitted or finished since then.
     pub fn has_reported_since(&self, time: Timestamp) -> Result<bool> {
-        let entries = self.store.run(ShowLog::new())?.entries;
+        let entries = self.app.run(ShowLog::new())?.entries;
         let is_logged = entries.iter().any(|entry| {
             entry.by == self.presence.handle && entry.at >= time && entry.kind != LogKind::Claim
         });
@@ -114,7 +114,7 @@ impl Session {
     /// What it owes and has not been reminded of.
     pub fn reminder(&mut self) -> Result<Option<String>> {
         let mut owed = Vec::new();
-        for request in self.store.run(ListMessages::new().owed(true).limit(10))?.messages {
+        for request in self.app.run(ListMessages::new().owed(true).limit(10))?.messages {
             if request.delivered_to.contains(&self.presence.handle) {
                 let (id, from) = (request.id, request.from);
                 owed.push((
@@ -133,7 +133,7 @@ impl Session {
         if !owed.is_empty() {
             // This write changes nothing. It fails if the store cannot be written, and then the agent
             // is not reminded of what it could not do.
-            self.store.run(Unlock::new().automatic(true))?;
+            self.app.run(Unlock::new().automatic(true))?;
         }
         self.notes.reminded_of.extend(owed.iter().map(|(key, _)| key.clone()));
         let rows: String = owed.iter().map(|(_, text)| format!("\n- {text}")).collect();
@@ -143,7 +143,7 @@ impl Session {
     }
 
     fn has_checkpoint_since(&self, task: &str, time: Timestamp) -> Result<bool> {
-        let notes = self.store.run(ShowTask::new(task))?.notes;
+        let notes = self.app.run(ShowTask::new(task))?.notes;
         Ok(notes
             .iter()
             .any(|note| note.kind == NoteKind::Checkpoint && !note.automatic && note.at >= time))
@@ -156,12 +156,12 @@ impl Session {
         }
         if self.unreported_edit()?.is_some() {
             let summary = format!("The session ended without a check-out. {}", self.work_summary());
-            self.store.run(CheckOut::new(summary))?;
+            self.app.run(CheckOut::new(summary))?;
         }
         self.notes.edited_at = None;
         self.notes.edited.clear();
         self.notes.edited_for = None;
-        if self.store.run(EndSession::new())?.handle.is_some() {
+        if self.app.run(EndSession::new())?.handle.is_some() {
             self.ask_for_snapshot()?;
         }
         (self.notes.holds_leases, self.notes.is_briefed) = (false, false);

@@ -18,6 +18,7 @@ use super::supervise::RunFolder;
 use super::{Action, Ending, Orchestrate, Orchestrator, Plan, instance_lock};
 use crate::agents::headless::RunOutput;
 use crate::agents::limit::resets_at;
+use crate::app::{App, Policy};
 use crate::git::worktree::{Worktree, finished_work};
 use crate::{Pane, PaneState, Panes, ScreenRules};
 
@@ -205,13 +206,9 @@ impl<'a> Scheduler<'a> {
     }
 
     fn sense(&self) -> Result<(Survey, Vec<Pane>)> {
-        if self.owner.store.config().panes().wake {
-            self.panes
-                .wake()?
-                .iter()
-                .filter(|wake| wake.woken)
-                .for_each(|wake| self.say(wake.summary()));
-        }
+        let app = App::new(&self.owner.store, Some(self.owner.project.root()), Policy::COMMAND);
+        let wakes = app.wake_if_enabled()?;
+        wakes.iter().filter(|wake| wake.woken).for_each(|wake| self.say(wake.summary()));
         Ok((self.owner.store.run(SurveyWork::new())?, self.panes()?))
     }
 

@@ -16,6 +16,7 @@ use super::supervise::{Exit, RunFolder};
 use crate::ScreenRules;
 use crate::agents::headless::{HeadlessCommand, RunOutput, last_lines};
 use crate::agents::limit::resets_at;
+use crate::app::{App, Policy};
 use crate::git::worktree::Worktree;
 
 /// With the agent CLIs' own, the variables that would make an agent, or its `calc`, act as whoever
@@ -155,7 +156,8 @@ impl Job {
             }
             self.worktree.mark_prepared()?;
         }
-        let prompt = super::prompt::build(&self.agent(), &self.run, &self.settings.check)?;
+        let app = App::new(&self.agent(), Some(&self.worktree.path), Policy::COMMAND);
+        let prompt = super::prompt::build(&app, &self.run, &self.settings.check)?;
         let prompt = self.folder.write("prompt.md", &prompt)?;
         let mut command = self.command(&self.launch.words);
         command.envs(self.launch.variables.iter().copied());

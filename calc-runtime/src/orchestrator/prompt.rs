@@ -1,17 +1,19 @@
 //! What a headless agent is told.
 
 use calc_core::internal::{one_line, quote};
-use calc_core::{BuildDigest, Result, Run, ShowTask, Store, Task};
+use calc_core::{BuildDigest, Result, Run, ShowTask, Task};
+
+use crate::app::App;
 
 /// The most of a task's latest notes, and of its latest findings, that a prompt holds.
 const LATEST: usize = 12;
 
-/// `store` acts as the run's agent, so a blind review stays blind.
-pub(super) fn build(store: &Store, run: &Run, check: &[String]) -> Result<String> {
-    let task = store.run(ShowTask::new(&run.task))?;
+/// `app` acts as the run's agent, so a blind review stays blind.
+pub(super) fn build(app: &App, run: &Run, check: &[String]) -> Result<String> {
+    let task = app.run(ShowTask::new(&run.task))?;
     let (id, handle) = (&task.id, &run.handle);
     let duty = match &task.review_of {
-        Some(subject) => reviewing(&task, &store.run(ShowTask::new(subject))?),
+        Some(subject) => reviewing(&task, &app.run(ShowTask::new(subject))?),
         None => working(&task, check),
     };
     let program = std::env::current_exe().ok().filter(|program| program.ends_with("calc"));
@@ -23,7 +25,7 @@ pub(super) fn build(store: &Store, run: &Run, check: &[String]) -> Result<String
          `calc task escalate {id} \"your question\"` and stop. Take no other task.\n{}\n{duty}\n\
          # Background\n\n{}",
         program.unwrap_or_default(),
-        store.run(BuildDigest::new())?.text,
+        app.run(BuildDigest::new())?.text,
     ))
 }
 

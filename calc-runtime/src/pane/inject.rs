@@ -41,8 +41,13 @@ pub struct Wake {
 }
 
 impl Wake {
-    fn of(handle: &str, outcome: Result<(), String>) -> Self {
-        Self { handle: handle.to_owned(), woken: outcome.is_ok(), reason: outcome.err() }
+    fn of(handle: &str, outcome: Result<(), NotWoken>) -> Self {
+        let reason = outcome.err().map(|not_woken| match not_woken {
+            NotWoken::Because(reason) => reason.to_owned(),
+            NotWoken::Unreachable(reason) => reason,
+            NotWoken::Failed(error) => error.message,
+        });
+        Self { handle: handle.to_owned(), woken: reason.is_none(), reason }
     }
 
     /// The outcome in a line.
@@ -66,6 +71,25 @@ pub struct Injection {
     pub wakes: Vec<Wake>,
 }
 
+/// Why a session was not woken. Only the fixed wording of `Because` may go into the log.
+enum NotWoken {
+    Because(&'static str),
+    Unreachable(String),
+    Failed(Error),
+}
+
+impl From<&'static str> for NotWoken {
+    fn from(reason: &'static str) -> Self {
+        Self::Because(reason)
+    }
+}
+
+impl From<Error> for NotWoken {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
 /// What a session could be woken for.
 struct Due {
     nudge: &'static str,
@@ -77,7 +101,9 @@ fn answers_to(session: &Presence, name: &str) -> bool {
 }
 
 /// Calls `attempt` until it has a value, or `RESPONSE_TIMEOUT` has passed.
-fn poll<T>(mut attempt: impl FnMut() -> Result<Option<T>, String>) -> Result<Option<T>, String> {
+fn poll<T>(
+    mut attempt: impl FnMut() -> Result<Option<T>, NotWoken>,
+) -> Result<Option<T>, NotWoken> {
     let started = Instant::now();
     loop {
         let value = attempt()?;
@@ -94,10 +120,10 @@ impl Panes {
         let message = self.store.run(message)?;
         let wake = |name: &String| {
             let sessions = self.sessions().unwrap_or_default();
-            let mut wake = Wake::of(name, Err("it has no known pane on this machine".to_owned()));
+            let mut wake = Wake::of(name, Err("it has no known pane on this machine".into()));
             for session in sessions.into_iter().filter(|session| answers_to(session, name)) {
                 let due = Due { nudge: MAIL, reasons: vec![message.id.clone()] };
-                wake = Wake::of(&session.handle.clone(), self.nudge(session, &due));
+                wake = self.wake_session(&session, &due);
                 if wake.woken {
                     break;
                 }
@@ -121,14 +147,18 @@ impl Panes {
     /// Wakes each idle agent that has new mail, or a task that is meant for it. It is woken once
     /// for each, and never for an acknowledgement or a discovery.
     pub fn wake(&self) -> Result<Vec<Wake>> {
+        self.wake_all_but(self.store.actor().session())
+    }
+
+    pub(crate) fn wake_all_but(&self, own_session: Option<&str>) -> Result<Vec<Wake>> {
         let mut wakes = Vec::new();
         let mut served: Vec<String> = Vec::new();
         for session in self.sessions()?.into_iter().filter(Presence::is_live) {
-            if self.store.actor().session() == Some(&session.session) {
+            if own_session == Some(&session.session) {
                 continue;
             }
             let Some(due) = self.due(&session, &served)? else { continue };
-            let wake = Wake::of(&session.handle.clone(), self.nudge(session, &due));
+            let wake = self.wake_session(&session, &due);
             if wake.woken {
                 served.extend(due.reasons);
             }
@@ -164,13 +194,29 @@ impl Panes {
         load(&self.registry.file(&session.agent, &session.session, "woken")).unwrap_or_default()
     }
 
+    fn wake_session(&self, session: &Presence, due: &Due) -> Wake {
+        let started = Instant::now();
+        let outcome = self.nudge(session, due);
+        tracing::info!(
+            handle = session.handle,
+            woken = outcome.is_ok(),
+            reason = outcome.as_ref().err().map(|not_woken| match not_woken {
+                NotWoken::Because(reason) => (*reason).to_owned(),
+                NotWoken::Unreachable(_) => "its pane is out of reach".to_owned(),
+                NotWoken::Failed(error) => crate::app::log::cause(error),
+            }),
+            took = ?started.elapsed(),
+            "wake"
+        );
+        Wake::of(&session.handle, outcome)
+    }
+
     /// Types the nudge and submits it, as the only one to do so, or says why it did not.
-    fn nudge(&self, session: Presence, due: &Due) -> Result<(), String> {
-        let words = |error: Error| error.message;
+    fn nudge(&self, session: &Presence, due: &Due) -> Result<(), NotWoken> {
         let lock = self.registry.file(&session.agent, &session.session, "typing");
-        let _held = FileLock::new(lock, LOCK_TIMEOUT).take().map_err(words)?;
+        let _held = FileLock::new(lock, LOCK_TIMEOUT).take()?;
         // Whoever had the lock before may have got it to collect its mail already.
-        let mut known = self.woken_for(&session);
+        let mut known = self.woken_for(session);
         let is_collected = |reason: &String| {
             let message =
                 self.store.acting_as(self.store.actor().clone()).run(ShowMessage::new(reason));
@@ -184,15 +230,16 @@ impl Panes {
         {
             return Ok(());
         }
-        let rules = ScreenRules::of(&self.root).map_err(words)?;
+        let rules = ScreenRules::of(&self.root)?;
         let look = || {
             let latest = self.registry.get(&session.agent, &session.session);
-            self.look(&rules, latest.unwrap_or_else(|| session.clone())).map_err(words)
+            self.look(&rules, latest.unwrap_or_else(|| session.clone())).map_err(NotWoken::Failed)
         };
         submit(due.nudge, look)?;
         known.extend(due.reasons.iter().cloned());
         let latest = &known[known.len().saturating_sub(MAX_REMEMBERED)..];
-        save(&self.registry.file(&session.agent, &session.session, "woken"), &latest).map_err(words)
+        save(&self.registry.file(&session.agent, &session.session, "woken"), &latest)
+            .map_err(NotWoken::Failed)
     }
 }
 
@@ -204,9 +251,9 @@ impl Observation {
     }
 
     /// Why Enter must not be pressed, unless the pane is in this state.
-    fn require(&self, state: PaneState) -> Result<(), String> {
+    fn require(&self, state: PaneState) -> Result<(), NotWoken> {
         if let Some(why) = &self.pane.unreachable {
-            return Err(why.clone());
+            return Err(NotWoken::Unreachable(why.clone()));
         }
         Err(match self.pane.state {
             found if found == state => return Ok(()),
@@ -218,12 +265,11 @@ impl Observation {
             PaneState::Exited => "it has left its pane",
             _ => "its screen is not one that the rules know",
         }
-        .to_owned())
+        .into())
     }
 }
 
-fn submit(nudge: &str, look: impl Fn() -> Result<Observation, String>) -> Result<(), String> {
-    let words = |error: Error| error.message;
+fn submit(nudge: &str, look: impl Fn() -> Result<Observation, NotWoken>) -> Result<(), NotWoken> {
     let before = look()?;
     // A nudge whose Enter was lost earlier is finished, not typed again.
     let is_typed = before.holds(MAIL) || before.holds(TASK);
@@ -234,7 +280,7 @@ fn submit(nudge: &str, look: impl Fn() -> Result<Observation, String>) -> Result
     } else {
         nudge
     };
-    let was_shown = is_typed || terminal.paste(nudge).map_err(words)?;
+    let was_shown = is_typed || terminal.paste(nudge)?;
     if was_shown {
         sleep(BEFORE_ENTER);
         let is_on_its_way = |seen: &Observation| {
@@ -247,11 +293,11 @@ fn submit(nudge: &str, look: impl Fn() -> Result<Observation, String>) -> Result
         let shown = shown.ok_or("the nudge never appeared in its input line")?;
         shown.require(PaneState::Drafting)?;
         if !shown.holds(nudge) {
-            return Err("somebody began to type in its input line".to_owned());
+            return Err("somebody began to type in its input line".into());
         }
-        terminal.enter("").map_err(words)?;
+        terminal.enter("")?;
     } else {
-        terminal.enter(nudge).map_err(words)?;
+        terminal.enter(nudge)?;
     }
     let is_taken = |after: Observation| {
         let has_reported = after.presence.seen_at != before.presence.seen_at;
@@ -263,5 +309,5 @@ fn submit(nudge: &str, look: impl Fn() -> Result<Observation, String>) -> Result
         };
         (has_moved && after.pane.unreachable.is_none() && !after.holds(nudge)).then_some(())
     };
-    poll(|| look().map(is_taken))?.ok_or_else(|| "it did not take the Enter".to_owned())
+    poll(|| look().map(is_taken))?.ok_or("it did not take the Enter".into())
 }

@@ -93,7 +93,7 @@ impl Adapter for Claude {
         match input.text("tool_name")?.as_str() {
             "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => Some(ToolUse::Edit(files())),
             "Read" => Some(ToolUse::Read(files())),
-            name => ToolUse::of_calc(name, "mcp__calc__"),
+            _ => None,
         }
     }
 

@@ -87,7 +87,7 @@ impl Adapter for Codex {
                 let paths = patch.lines().filter_map(path);
                 Some(ToolUse::Edit(paths.map(|path| path.trim().to_owned()).collect()))
             }
-            name => ToolUse::of_calc(name, "mcp__calc__"),
+            _ => None,
         }
     }
 

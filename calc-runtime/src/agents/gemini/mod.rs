@@ -72,7 +72,7 @@ impl Adapter for Gemini {
         match input.text("tool_name")?.as_str() {
             "write_file" | "replace" => Some(ToolUse::Edit(files())),
             "read_file" => Some(ToolUse::Read(files())),
-            name => ToolUse::of_calc(name, "mcp_calc_"),
+            _ => None,
         }
     }
 

@@ -7,35 +7,51 @@ use axum::http::HeaderMap;
 use calc_core::internal::{HUMAN, one_line};
 use calc_core::{
     AddTask, AnswerTask, CommentOnTask, DismissConcern, EditTask, Error, ErrorCode, ListDecisions,
-    ListMessages, MarkDelivered, Operation, Reply as ReplyTo, Result, Search, SendMessage, ShowLog,
-    ShowTask, ShowThread, Store,
+    ListMessages, MarkDelivered, Reply as ReplyTo, Result, Search, SendMessage, ShowLog, ShowTask,
+    ShowThread,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use crate::app::{App, Runnable};
 use crate::bus::failure::Reply;
 use crate::bus::hub::Hub;
 
+/// An operation's name, and the function that runs it with JSON in and out.
+type Route = (&'static str, Run);
+type Run = fn(&App, Value) -> Result<Value>;
+
+const fn route<O: Runnable>() -> Route {
+    (O::NAME, |app, input| {
+        let input = if input.is_null() { json!({}) } else { input };
+        let operation: O = serde_json::from_value(input).map_err(|cause| {
+            let message = format!("{}: {}", O::NAME, one_line(&cause.to_string(), 400));
+            Error::invalid(message, "Check the names and types of the arguments.")
+        })?;
+        Ok(json!(app.run(operation)?))
+    })
+}
+
 /// These run as the server, so that an open page does not mark the person as active, or use up
 /// their warnings.
-const READS: [&str; 6] = [
-    ListDecisions::NAME,
-    ListMessages::NAME,
-    Search::NAME,
-    ShowLog::NAME,
-    ShowTask::NAME,
-    ShowThread::NAME,
+const READS: [Route; 6] = [
+    route::<ListDecisions>(),
+    route::<ListMessages>(),
+    route::<Search>(),
+    route::<ShowLog>(),
+    route::<ShowTask>(),
+    route::<ShowThread>(),
 ];
 
 /// These run as `human`.
-const WRITES: [&str; 8] = [
-    AddTask::NAME,
-    AnswerTask::NAME,
-    CommentOnTask::NAME,
-    DismissConcern::NAME,
-    EditTask::NAME,
-    MarkDelivered::NAME,
-    ReplyTo::NAME,
-    SendMessage::NAME,
+const WRITES: [Route; 8] = [
+    route::<AddTask>(),
+    route::<AnswerTask>(),
+    route::<CommentOnTask>(),
+    route::<DismissConcern>(),
+    route::<EditTask>(),
+    route::<MarkDelivered>(),
+    route::<ReplyTo>(),
+    route::<SendMessage>(),
 ];
 
 pub(super) async fn run(
@@ -47,11 +63,12 @@ pub(super) async fn run(
     let (Path(operation), Json(input)) = (operation?, input?);
     let key = headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()));
     let key = key.map(String::from).filter(|key| !key.is_empty());
-    let output = if READS.contains(&operation.as_str()) {
-        hub.call(move |store| store.call(&operation, input)).await
-    } else if WRITES.contains(&operation.as_str()) {
-        let written = hub.call(move |store| write(store, &operation, input, key.as_deref())).await;
-        written.inspect(|_| hub.wake_agents())
+    let find =
+        |routes: &[Route]| routes.iter().find(|route| route.0 == operation).map(|route| route.1);
+    let output = if let Some(run) = find(&READS) {
+        hub.call(move |app| run(app, input)).await
+    } else if let Some(run) = find(&WRITES) {
+        hub.call(move |app| write(app, run, input, key.as_deref())).await
     } else {
         let message = format!("the board cannot run {:?}", one_line(&operation, 80));
         Err(Error::new(ErrorCode::NotFound, message, "Use the `calc` command for it."))
@@ -59,12 +76,12 @@ pub(super) async fn run(
     Ok(Json(output?))
 }
 
-fn write(store: &Store, operation: &str, input: Value, key: Option<&str>) -> Result<Value> {
-    let mut person = store.acting_as(HUMAN);
+fn write(app: &App, run: Run, input: Value, key: Option<&str>) -> Result<Value> {
+    let mut person = app.acting_as(HUMAN);
     if let Some(key) = key {
-        person = person.with_idempotency_key(key);
+        person = person.map_store(|store| store.with_idempotency_key(key));
     }
-    let mut output = person.call(operation, input)?;
+    let mut output = run(&person, input)?;
     // A write takes the person's pending warnings out of the store, so the page has to show them.
     output["warnings"] = person.take_warnings().into();
     Ok(output)

@@ -9,12 +9,13 @@ use axum::extract::rejection::JsonRejection;
 use axum::{Extension, Json};
 use calc_core::internal::{HUMAN, one_line};
 use calc_core::{
-    Error, ListTasks, MessageList, Project, Result, ShowStatus, ShowTask, Status, Store, Task,
-    TaskList, TaskStatus, Timestamp,
+    Error, ListTasks, MessageList, Project, Result, ShowStatus, ShowTask, Status, Task, TaskList,
+    TaskStatus, Timestamp,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::app::App;
 use crate::bus::failure::Reply;
 use crate::bus::hub::Hub;
 use crate::{Activity, Registry};
@@ -28,7 +29,7 @@ const UNREAD_CARDS: usize = 20;
 type Input<T> = Result<Json<T>, JsonRejection>;
 
 pub(super) async fn status(State(hub): State<Hub>) -> Reply<Json<Status>> {
-    Ok(Json(hub.call(|store| store.run(ShowStatus::new())).await?))
+    Ok(Json(hub.call(|app| app.run(ShowStatus::new())).await?))
 }
 
 #[derive(Debug, Deserialize)]
@@ -57,7 +58,7 @@ struct Column {
 }
 
 #[derive(Debug, Serialize)]
-pub(super) struct Overview {
+pub(super) struct BoardOverview {
     now: Timestamp,
     project: String,
     status: Status,
@@ -70,40 +71,40 @@ pub(super) async fn overview(
     State(hub): State<Hub>,
     Extension(project): Extension<Arc<Project>>,
     input: Input<OverviewQuery>,
-) -> Reply<Json<Overview>> {
+) -> Reply<Json<BoardOverview>> {
     let Json(OverviewQuery { columns }) = input?;
     if columns.len() > TaskStatus::ALL.len() {
         let hint = "Ask for one column for each status at most.";
         return Err(Error::invalid("there are too many columns", hint).into());
     }
-    Ok(Json(hub.call(move |store| Overview::read(store, &project, columns)).await?))
+    Ok(Json(hub.call(move |app| BoardOverview::read(app, &project, columns)).await?))
 }
 
-impl Overview {
-    fn read(store: &Store, project: &Project, columns: Vec<ListTasks>) -> Result<Self> {
-        let mut status = store.run(ShowStatus::new())?;
+impl BoardOverview {
+    fn read(app: &App, project: &Project, columns: Vec<ListTasks>) -> Result<Self> {
+        let mut status = app.run(ShowStatus::new())?;
         (status.needs_human, status.review) = (Vec::new(), Vec::new());
         status.doing.iter_mut().for_each(shorten);
         let column = |query: ListTasks| {
-            let (status, mut list) = (query.status, store.run(query)?);
+            let (status, mut list) = (query.status, app.run(query)?);
             list.tasks.iter_mut().for_each(shorten);
             Ok(Column { status, list })
         };
         // Oldest first, so that a handle's latest session has the last word.
         let sessions = Registry::of(project)?.live().into_iter().rev();
         Ok(Self {
-            now: store.now()?,
+            now: app.store().now()?,
             project: project.root().file_name().unwrap_or_default().to_string_lossy().into_owned(),
             status,
             activity: sessions.map(|session| (session.handle, session.state)).collect(),
-            unread: unread_by_person(store)?,
+            unread: unread_by_person(app)?,
             columns: columns.into_iter().map(column).collect::<Result<_>>()?,
         })
     }
 }
 
-fn unread_by_person(store: &Store) -> Result<MessageList> {
-    let mut unread = store.unread_by(HUMAN)?;
+fn unread_by_person(app: &App) -> Result<MessageList> {
+    let mut unread = app.store().unread_by(HUMAN)?;
     let older = unread.messages.len().saturating_sub(UNREAD_CARDS);
     unread.omitted += unread.messages.drain(..older).len() as u64;
     for message in &mut unread.messages {
@@ -128,11 +129,11 @@ pub(super) struct Detail {
 
 pub(super) async fn task(State(hub): State<Hub>, input: Input<ShowTask>) -> Reply<Json<Detail>> {
     let Json(query) = input?;
-    let read = |store: &Store| {
-        let task = store.run(query)?;
-        let related = task.after.iter().chain(&task.stages).map(|id| store.run(ShowTask::new(id)));
+    let read = |app: &App| {
+        let task = app.run(query)?;
+        let related = task.after.iter().chain(&task.stages).map(|id| app.run(ShowTask::new(id)));
         let mut related = related.collect::<Result<Vec<_>>>()?;
-        let mut dependents = store.run(ListTasks::new().after(&task.id))?;
+        let mut dependents = app.run(ListTasks::new().after(&task.id))?;
         related.iter_mut().chain(&mut dependents.tasks).for_each(shorten);
         Ok(Detail { task, related, dependents })
     };

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use tokio::time::{Instant, timeout_at};
 
-use super::{Client, failure};
+use super::{Client, Deferred, failure};
 use crate::bus::envelope;
 
 const MAX_TOPICS: usize = 256;
@@ -143,7 +143,8 @@ impl Client {
             let outcome =
                 stored.await.map(|stored| json!({ "op": "published", "event_id": stored[0].id }));
             // A client that never reads must be able to publish for ever.
-            (outcome.is_err() || reference.is_some()).then(|| answer(outcome, reference))
+            (outcome.is_err() || reference.is_some())
+                .then(|| Deferred { answer: answer(outcome, reference), request: None })
         }));
         Ok(())
     }
@@ -159,15 +160,14 @@ impl Client {
         (ask.kind, ask.payload) = (kind, payload);
         let mut mail = self.hub.feed.mail.subscribe();
         let request = self.run(ask).await?;
-        self.hub.wake_agents();
         let (hub, deadline) = (self.hub.clone(), Instant::now() + Duration::from(wait));
         let response = async move {
             loop {
                 let is_last = !matches!(timeout_at(deadline, mail.changed()).await, Ok(Ok(())));
                 let show = ShowMessage::new(&request.id);
-                let message = hub.call(|store| store.run(show)).await?;
+                let message = hub.call(|app| app.run(show)).await?;
                 if message.state == MessageState::Answered {
-                    return Ok(json!({ "op": "response", "message": message }));
+                    return Ok(message);
                 } else if is_last || message.state == MessageState::Expired {
                     let cause =
                         format!("{} did not reply to {} within {wait}", message.to, message.id);
@@ -179,7 +179,12 @@ impl Client {
                 }
             }
         };
-        self.answers.push(Box::pin(async move { Some(answer(response.await, reference)) }));
+        self.answers.push(Box::pin(async move {
+            let answered = response.await;
+            let outcome =
+                answered.clone().map(|message| json!({ "op": "response", "message": message }));
+            Some(Deferred { answer: answer(outcome, reference), request: answered.ok() })
+        }));
         Ok(())
     }
 
@@ -195,7 +200,6 @@ impl Client {
         let mut reply = Reply::new(id, text);
         (reply.payload, reply.outcome) = (payload, outcome);
         let message = self.run(reply).await?;
-        self.hub.wake_agents();
         Ok(json!({ "op": "responded", "message": message }))
     }
 }

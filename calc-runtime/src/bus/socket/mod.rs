@@ -10,7 +10,7 @@ use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade, close_
 use axum::extract::{Query, State};
 use axum::response::Response;
 use calc_core::internal::matches_topic;
-use calc_core::{Error, Inbox, MarkDelivered, Operation, Result};
+use calc_core::{Error, Result};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{SinkExt, StreamExt};
 use serde::Deserialize;
@@ -22,8 +22,10 @@ use super::MAX_MESSAGE_BYTES;
 use super::failure::Reply;
 use super::feed::FrameBatch;
 use super::hub::Hub;
+use crate::app::Runnable;
 
 mod commands;
+mod mail;
 
 /// A client that takes nothing for this long, while there is something to take, is dropped.
 const SEND_TIMEOUT: Duration = Duration::from_secs(5);
@@ -39,6 +41,13 @@ type Pending<T> = Pin<Box<dyn Future<Output = T> + Send>>;
 /// The connection is over.
 struct Closed;
 
+/// The answer to a command that took time.
+struct Deferred {
+    answer: Value,
+    /// The answered request that it holds, whose reply is delivered by sending it.
+    request: Option<calc_core::Message>,
+}
+
 struct Client {
     hub: Hub,
     socket: WebSocket,
@@ -49,7 +58,7 @@ struct Client {
     events: Option<Pending<Result<FrameBatch>>>,
     /// While it listens for its messages.
     mail: Option<watch::Receiver<u64>>,
-    answers: FuturesUnordered<Pending<Option<Value>>>,
+    answers: FuturesUnordered<Pending<Option<Deferred>>>,
     pings: Interval,
 }
 
@@ -95,9 +104,9 @@ impl Client {
             received = self.socket.recv(), if self.answers.len() < MAX_OUTSTANDING => {
                 self.receive(received.ok_or(Closed)?).await
             }
-            Some(answer) = self.answers.next() => self.send_json(answer).await,
+            Some(deferred) = self.answers.next() => self.send_deferred(deferred).await,
             batch = if_any(self.events.as_mut()) => self.send_events(batch).await,
-            _ = if_any(self.mail.as_mut().map(watch::Receiver::changed)) => self.deliver().await,
+            _ = if_any(self.mail.as_mut().map(watch::Receiver::changed)) => self.deliver_inbox().await,
             _ = self.pings.tick() => self.send([Message::Ping("".into())]).await,
         }
     }
@@ -142,30 +151,22 @@ impl Client {
         self.events = Some(Box::pin(self.hub.clone().after(cursor)));
     }
 
-    /// Sends the client's new messages. Each counts as delivered only once it is written out.
-    async fn deliver(&mut self) -> Result<(), Closed> {
-        loop {
-            let unread = match self.run(Inbox::new().peek(true)).await {
-                Ok(unread) if unread.messages.is_empty() => return Ok(()),
-                Ok(unread) => unread.messages,
-                Err(error) => return self.send_json(Some(failure(&error))).await.and(Err(Closed)),
-            };
-            let ids = MarkDelivered::new(unread.iter().map(|message| &message.id));
-            self.send_json(
-                unread.into_iter().map(|message| json!({ "op": "message", "message": message })),
-            )
-            .await?;
-            self.run(ids).await.map_err(|_| Closed)?;
+    async fn send_deferred(&mut self, deferred: Option<Deferred>) -> Result<(), Closed> {
+        match deferred {
+            Some(Deferred { answer, request: Some(request) }) => {
+                self.deliver_answer(request, answer).await
+            }
+            other => self.send_json(other.map(|deferred| deferred.answer)).await,
         }
     }
 
     /// Runs an operation under the client's name.
     fn run<O>(&self, operation: O) -> impl Future<Output = Result<O::Output>> + use<O>
     where
-        O: Operation<Output: Send> + Send + 'static,
+        O: Runnable<Output: Send> + Send + 'static,
     {
         let (hub, name) = (self.hub.clone(), self.name.clone());
-        async move { hub.call(move |store| store.acting_as(name).run(operation)).await }
+        async move { hub.call(move |app| app.acting_as(name).run(operation)).await }
     }
 
     async fn send_json(&mut self, answers: impl IntoIterator<Item = Value>) -> Result<(), Closed> {

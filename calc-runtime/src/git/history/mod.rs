@@ -96,11 +96,7 @@ impl History {
 
     /// Takes the snapshot that follows a check-out. Its failure fails nothing, and gives a warning.
     pub fn snapshot_handoff(start: &Path, handoff: &calc_core::Handoff) -> Option<String> {
-        // The subject leaves out the summary, which a blind review may be holding back.
-        let snapshot = |history: Self| history.snapshot(&handoff.entry.by, &handoff.entry.headline);
-        let history = Project::find(start).and_then(|project| Self::of(&project));
-        let error = history.and_then(|history| history.map(snapshot).transpose()).err()?;
-        Some(format!("the handoff is stored, but no snapshot was taken: {error}"))
+        crate::app::snapshot::of_handoff(start, handoff)
     }
 
     /// Commits the store as it stands, if it has changed. Returns whether it had.

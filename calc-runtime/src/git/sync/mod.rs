@@ -10,7 +10,7 @@ use calc_core::internal::{
 use calc_core::{Concern, Error, ErrorCode, Project, Renumbered, Result, ShowObjective, Store};
 use serde::{Deserialize, Serialize};
 
-use crate::History;
+use crate::app::snapshot;
 use crate::git::history::BRANCH;
 
 mod branch;
@@ -135,10 +135,8 @@ impl<'a> Exchange<'a> {
             work(&self, &mut synced)
         });
         // Snapshot now, or a restore would undo the merge. If this fails, the next snapshot does it.
-        if let Some(history) = History::of(self.project)? {
-            let _ = history
-                .snapshot(self.store.actor().name(), &format!("Sync with {}", synced.remote));
-        }
+        let subject = format!("Sync with {}", synced.remote);
+        let _ = snapshot::take(self.project.root(), self.store.actor().name(), &subject);
         match done {
             Ok(()) => Ok(synced),
             Err(error) => Err(with_progress(error, &synced)),

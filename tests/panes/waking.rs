@@ -1,0 +1,97 @@
+//! What each front end does about idle agents and their panes.
+
+use serde_json::json;
+
+use crate::common::mcp::Client;
+use crate::common::served::Served;
+use crate::common::{Sandbox, assert_has};
+use crate::stage::{StandIn, eventually, staged};
+
+/// Fires a hook of a Codex session, and returns what it printed.
+fn codex_hook(project: &Sandbox, event: &str) -> String {
+    let event = json!({"hook_event_name": event, "session_id": "sender", "cwd": project.dir});
+    project.run_with_input(&["hook", "codex"], event.to_string()).ok().stdout
+}
+
+#[track_caller]
+fn hears(agent: &StandIn, text: &str) {
+    eventually(|| agent.folder.read("heard").contains(text).then_some(()).ok_or(agent.keys()));
+}
+
+#[test]
+fn dropping_a_task_wakes_the_agent_whose_task_came_after_it() {
+    staged(|project, tmux| {
+        let claude = tmux.stand_in("claude");
+        project.add("First");
+        project.ok(&["task", "add", "Second", "--after", "1", "--to", "claude"]);
+        assert_eq!(claude.keys(), "");
+        assert_has(&project.run(&["task", "drop", "1"]).ok().stderr, "claude was woken");
+        assert_has(&claude.keys(), "calc task next\n");
+    });
+}
+
+#[test]
+fn an_mcp_tool_types_nothing_and_the_next_hook_wakes_even_after_a_timeout() {
+    staged(|project, tmux| {
+        let claude = tmux.stand_in("claude");
+        let ask = json!({"action": "ask", "to": "claude", "text": "Look", "wait": "1s"});
+        let failure = Client::connect(project, "codex").call("message", ask).unwrap_err();
+        assert_has(&failure, "timed_out");
+        assert_eq!(claude.keys(), "");
+        codex_hook(project, "Stop");
+        hears(&claude, "Look");
+    });
+}
+
+#[test]
+fn an_mcp_ask_wakes_its_recipient_while_it_waits() {
+    staged(|project, tmux| {
+        let (claude, project) = (tmux.stand_in("claude"), &project.with_variable("CALC_LOG", "1"));
+        codex_hook(project, "UserPromptSubmit");
+        let mut codex = Client::connect(project, "codex");
+        codex.start(
+            "message",
+            json!({"action": "ask", "to": "claude", "text": "Port?", "wait": "3m"}),
+        );
+        hears(&claude, "Port?");
+        project.by("claude").ok(&["reply", "M-001", "8600"]);
+        assert_has(&codex.finish().unwrap(), "8600");
+
+        codex_hook(project, "Stop");
+        let lock = std::fs::File::open(project.path(".context/local/wake-worker.lock")).unwrap();
+        eventually(|| lock.try_lock().map_err(|_| "the worker outlives the turn".to_owned()));
+        assert_has(&project.read(".context/local/calc.log"), r#"wake handle="claude" woken=true"#);
+    });
+}
+
+#[test]
+fn a_write_on_the_board_wakes_its_recipient() {
+    staged(|project, tmux| {
+        let (claude, bus) = (tmux.stand_in("claude"), Served::start(project));
+        bus.post("/board/api/run/send", &json!({"to": "claude", "text": "Look"}));
+        hears(&claude, "Look");
+    });
+}
+
+#[test]
+fn every_briefing_lists_the_panes_within_its_budget() {
+    staged(|project, tmux| {
+        let claude = tmux.stand_in("claude");
+        let mut client = Client::connect(project, "gemini");
+        let mut texts = vec![codex_hook(project, "SessionStart")];
+        for name in ["checkin", "digest", "status"] {
+            texts.extend([project.ok(&[name]), client.call(name, json!({})).unwrap()]);
+        }
+        for text in texts {
+            assert_has(&text, &format!("in tmux {}", claude.pane));
+        }
+
+        for number in 0..12 {
+            project.ok(&["decide", &format!("Rule {number}"), "--why", &"Because ".repeat(9)]);
+        }
+        for budget in (300..700).step_by(20) {
+            let text = project.ok(&["checkin", "--charter", "--budget", &budget.to_string()]);
+            assert!(text.len() <= budget && text.contains("## Panes"), "{budget}: {text}");
+        }
+    });
+}
