@@ -61,6 +61,8 @@ def driver_command(language, place):
     return {
         "rust": [files.DRIVER, place],
         "cli": [sys.executable, HERE / "drivers/cli_driver.py", BUILT / "calc"],
+        "mcp": [sys.executable, HERE / "drivers/mcp_driver.py", BUILT / "calc"],
+        "bus": [sys.executable, HERE / "drivers/bus_driver.py", BUILT / "calc"],
         "python": [sys.executable, HERE / "drivers/python_driver.py", place],
         "node": ["node", HERE / "drivers/driver.mjs", place],
     }[language]

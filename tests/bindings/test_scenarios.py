@@ -1,4 +1,4 @@
-"""The scenarios in scenarios/ give the results and errors in every language that they give in Rust."""
+"""The scenarios in scenarios/ give the results and errors in every front end that they give in Rust."""
 
 import json
 import re
@@ -10,6 +10,9 @@ from support import HERE, cli, driver, git, new_project
 
 SCENARIOS = {path.stem: json.loads(path.read_bytes()) for path in HERE.glob("scenarios/*.json")}
 LANGUAGES = ["cli", "python", "node", "swift"]
+# These offer only some operations. Each leaves out the scenarios in which it has no step.
+# The bus also leaves out the hooks, whose briefing rightly says that a server is running.
+SERVERS = {"mcp": {"notepads", "panes"}, "bus": {"evidence", "hooks", "notepads", "panes"}}
 assert SCENARIOS
 
 # What differs from run to run: times, lengths of time, and hashes or random ids.
@@ -39,9 +42,10 @@ def part_of(actual, expected):
 
 
 def play(name, language, place, scratch):
+    """Each step with its answer. Rust takes the steps that the driver does not offer."""
     folder = new_project(scratch / "project")
-    answers = []
-    with driver(language, folder, place) as store:
+    answers, own_steps = [], 0
+    with driver(language, folder, place) as store, driver("rust", folder, place) as rust:
         for step in SCENARIOS[name]["steps"]:
             if "write" in step:
                 (folder / step["write"]).write_text(step["text"])
@@ -49,12 +53,52 @@ def play(name, language, place, scratch):
                 git(folder, *step["git"])
             else:
                 answer = store.perform(step)
-                failure = {"error": {"code": step.get("error")}}
-                expected = failure if "error" in step else {"result": step["expect"]}
-                assert part_of(answer, expected) == expected, (step, answer)
+                if "not_offered" in answer:
+                    answer = rust.perform(step)
+                else:
+                    own_steps += 1
+                if "error" in step:
+                    assert answer.get("error", {}).get("code") == step["error"], (step, answer)
+                elif "text" not in answer:
+                    expected = {"result": step["expect"]}
+                    assert part_of(answer, expected) == expected, (step, answer)
                 answer.get("error", {}).pop("kind", None)
                 answers.append((step["op"], steady(answer, ["cursor", *step.get("varies", [])])))
+    assert own_steps > 0, f"{language} ran no step of {name}"
     return answers
+
+
+def names_in(result):
+    """The ids and paths of a result, or of the rows that it lists."""
+    lists = (value for value in result.values() if isinstance(value, list))
+    rows = [result] if "id" in result else [row for rows in lists for row in rows]
+    names = (row.get("id") or row.get("path") for row in rows if isinstance(row, dict))
+    return [name for name in names if name]
+
+
+def assert_agrees(operation, answer, expected):
+    if answer.pop("partial", False):
+        assert answer == part_of(expected, answer), operation
+    elif "text" not in answer:
+        assert answer == expected, operation
+    elif "error" in expected:
+        error = expected["error"]
+        assert answer["text"].startswith(f"{error['code']}: {error['message']}."), operation
+    else:
+        assert "error" not in answer, (operation, answer)
+        if operation in ["checkin", "digest"]:
+            assert answer["text"] == expected["result"]["text"]
+        for name in names_in(expected["result"]):
+            assert name in answer["text"], (operation, answer)
+
+
+def contents(scratch):
+    """All that the store holds of tasks, mail, locks, decisions and the log."""
+    folder = scratch / "project"
+    lists = ["task list", "message list", "locks", "decisions", "memory list", "log"]
+    found = [cli(folder, *command.split(), "--all") for command in lists]
+    tasks = [cli(folder, "task", "show", task["id"]) for task in found[0]["tasks"]]
+    return steady(found + tasks, [])
 
 
 @pytest.mark.parametrize(
@@ -72,6 +116,18 @@ def test_scenario(name, language, place, tmp_path):
     answers = play(name, language, place, tmp_path / "compared")
     for answer, expected in zip(answers, reference, strict=True):
         assert answer == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "server"),
+    [(name, server) for server in SERVERS for name in sorted(SCENARIOS.keys() - SERVERS[server])],
+)
+def test_scenario_through_a_server(name, server, tmp_path):
+    reference = play(name, "rust", ".", tmp_path / "reference")
+    answers = play(name, server, ".", tmp_path / "compared")
+    for (operation, answer), (_, expected) in zip(answers, reference, strict=True):
+        assert_agrees(operation, answer, expected)
+    assert contents(tmp_path / "compared") == contents(tmp_path / "reference")
 
 
 def test_processes_racing_for_a_task_have_one_winner(project):
