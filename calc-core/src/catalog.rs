@@ -2,7 +2,7 @@
 
 /// Calls a macro with every operation, each as `name(Input) -> Output, mode;`.
 ///
-/// The mode is `read`, `write`, `rehearse` (a write that consults git or files first), `wait`
+/// The mode is `read`, `write`, `prefetch` (a write that consults git or files first), `wait`
 /// (may block) or `custom`.
 #[doc(hidden)]
 #[macro_export]
@@ -30,19 +30,19 @@ macro_rules! for_each_operation {
             reopen_task(ReopenTask) -> Task, write;
             drop_task(DropTask) -> Task, write;
             hand_over_task(HandOverTask) -> Task, write;
-            finish_task(FinishTask) -> Task, rehearse;
-            verify_task(VerifyTask) -> Task, rehearse;
-            submit_task(SubmitTask) -> Task, rehearse;
+            finish_task(FinishTask) -> Task, prefetch;
+            verify_task(VerifyTask) -> Task, prefetch;
+            submit_task(SubmitTask) -> Task, prefetch;
             dismiss_concern(DismissConcern) -> Concern, write;
 
-            request_review(RequestReview) -> Task, rehearse;
+            request_review(RequestReview) -> Task, prefetch;
             show_review(ShowReview) -> Review, read;
             add_finding(AddFinding) -> Finding, write;
             approve_review(ApproveReview) -> Task, write;
             reject_review(RejectReview) -> Task, write;
 
             checkin(CheckIn) -> Briefing, custom;
-            checkout(CheckOut) -> Handoff, rehearse;
+            checkout(CheckOut) -> Handoff, prefetch;
             end_session(EndSession) -> SessionEnd, write;
             log(ShowLog) -> Log, read;
             decide(Decide) -> Decision, write;

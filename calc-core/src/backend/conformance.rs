@@ -140,14 +140,14 @@ fn a_position_from_another_journal_is_refused<B: Backend>(
 fn a_wait_ends_at_a_change_or_on_time<B: Backend>(open: impl Fn() -> B) {
     let (waiter, writer, start) = (open(), open(), Position::start());
     assert_eq!(waiter.wait(&start, Duration::from_millis(20)), Ok(false));
-    let patience = Duration::from_secs(60);
+    let timeout = Duration::from_secs(60);
     thread::scope(|scope| {
-        let waiting = scope.spawn(|| waiter.wait(&start, patience));
+        let waiting = scope.spawn(|| waiter.wait(&start, timeout));
         thread::sleep(Duration::from_millis(20));
         append(&writer, &start, &[entry("news")]);
         assert_eq!(waiting.join().expect("no panic"), Ok(true));
     });
-    assert_eq!(waiter.wait(&start, patience), Ok(true), "an earlier change");
+    assert_eq!(waiter.wait(&start, timeout), Ok(true), "an earlier change");
 }
 
 fn stores_share_one_board<B: Backend + 'static>(open: impl Fn() -> B) {

@@ -9,7 +9,7 @@ use crate::disk::views::{DrawnWhole, by_hand, look};
 use crate::formats::bridge::{self, Bridge};
 use crate::fs::file;
 use crate::kernel::reader::Reader;
-use crate::store::guard::Desk;
+use crate::store::guard::StoreGuard;
 use crate::{Config, Error, ErrorCode, Project, Result};
 
 const MAX_BYTES: usize = 64 << 20;
@@ -57,10 +57,10 @@ impl Folder {
 
     pub(super) fn reconcile_bridge(
         &self,
-        desk: &mut Desk,
+        guard: &mut StoreGuard,
         drawn: &mut Option<DrawnWhole>,
     ) -> Result<()> {
-        let Some(named) = setting(desk.loaded.config()).map(str::to_owned) else { return Ok(()) };
+        let Some(named) = setting(guard.loaded.config()).map(str::to_owned) else { return Ok(()) };
         let path = self.bridge_path(&named)?;
         let mut bytes = file::read_at_once(&path, MAX_BYTES)?;
         let parse =
@@ -81,11 +81,11 @@ impl Folder {
                     .and_then(|time| time.elapsed().ok());
                 let is_ours = drawn.is_some() || bytes.as_ref().is_some_and(Vec::is_empty);
                 if !is_ours || age.is_none_or(|age| age < ABANDONED_AFTER) {
-                    desk.warn(format!("{named} is not whole JSON; it is left alone in case it is still being written"));
+                    guard.warn(format!("{named} is not whole JSON; it is left alone in case it is still being written"));
                     return Ok(());
                 }
                 let kept = self.set_aside(&path)?;
-                desk.warn(format!(
+                guard.warn(format!(
                     "{named} is not whole JSON; it is kept as {}, and redrawn",
                     kept.display()
                 ));
@@ -97,9 +97,9 @@ impl Folder {
             .as_ref()
             .is_none_or(|drawn| bytes.as_deref().map(crc32fast::hash) != Some(drawn.content))
         {
-            by_hand(desk, &named, |change| bridge::take_in(change, &saved))?;
+            by_hand(guard, &named, |change| bridge::take_in(change, &saved))?;
         }
-        let (text, revision) = look(desk, |reader| {
+        let (text, revision) = look(guard, |reader| {
             Ok((bridge::draw(reader, saved.clone())?, bridge::revision(reader)?))
         })?;
         file::create_folder(&path.with_file_name(""))?;

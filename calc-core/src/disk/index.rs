@@ -11,7 +11,7 @@ use crate::fs::lock::{FileLock, HeldLock};
 use crate::fs::nofollow;
 use crate::kernel::backend::Position;
 use crate::kernel::state::Order;
-use crate::kernel::state::table::{Changes, Page, Range, Table};
+use crate::kernel::state::table::{Changes, Range, RowPage, Table};
 use crate::store::engine::Index;
 use crate::{Error, ErrorCode, Result};
 
@@ -27,7 +27,7 @@ const CREATE: &str = "CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT NOT N
 pub(crate) struct SqliteIndex {
     path: PathBuf,
     lock: FileLock,
-    patience: Duration,
+    timeout: Duration,
     open: Option<(Connection, Role)>,
     /// The file as it was when it was found wanting.
     rejected: Option<Stat>,
@@ -96,12 +96,12 @@ fn advance(
 }
 
 impl SqliteIndex {
-    pub fn new(store: &Path, lock: FileLock, patience: Duration) -> Self {
+    pub fn new(store: &Path, lock: FileLock, timeout: Duration) -> Self {
         let path = store.join(crate::disk::CACHE).join(format!("index-v{SCHEMA_VERSION}.sqlite"));
         Self {
             path,
             lock,
-            patience,
+            timeout,
             open: None,
             rejected: None,
             has_waited_in_vain: false,
@@ -149,7 +149,7 @@ impl SqliteIndex {
                 // SQLite falls back to reading alone where it may not write.
                 let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
                 let connection = Connection::open_with_flags(&self.path, flags)?;
-                connection.busy_timeout(self.patience)?;
+                connection.busy_timeout(self.timeout)?;
                 // Reading a page again costs less than the fresh memory that would keep it.
                 connection.execute_batch("PRAGMA cache_size = 48")?;
                 self.open = Some((connection, Role::Shared(id)));
@@ -161,8 +161,8 @@ impl SqliteIndex {
     /// The turn to make a replacement. Another maker is waited for while its file keeps changing.
     fn take_turn(&mut self, may_wait: bool) -> Result<HeldLock> {
         let may_wait = may_wait && !self.has_waited_in_vain;
-        let patience = if may_wait { self.patience } else { Duration::ZERO };
-        let turn = FileLock::new(self.path.with_extension("lock"), patience);
+        let timeout = if may_wait { self.timeout } else { Duration::ZERO };
+        let turn = FileLock::new(self.path.with_extension("lock"), timeout);
         loop {
             let before = Stat::of(&self.aside_path());
             match turn.take() {
@@ -237,7 +237,7 @@ impl Index for SqliteIndex {
         if opened.is_err() {
             return Ok(false);
         }
-        let (path, patience) = (&self.path, self.patience);
+        let (path, timeout) = (&self.path, self.timeout);
         match &mut self.open {
             None => Ok(false),
             Some((connection, Role::Scratch)) => {
@@ -255,7 +255,7 @@ impl Index for SqliteIndex {
                     };
                     Ok(save().map_err(|cause: rusqlite::Error| cause.sqlite_error_code()))
                 });
-                connection.busy_timeout(patience).map_err(failure)?;
+                connection.busy_timeout(timeout).map_err(failure)?;
                 match saved {
                     Ok(Err(Some(rusqlite::ErrorCode::DatabaseCorrupt))) => {
                         Err(Error::index("it is corrupt"))
@@ -303,8 +303,8 @@ impl Table for SqliteIndex {
             .map_or(Ok(None), |(connection, _)| value_of(connection, key).map_err(failure))
     }
 
-    fn page(&self, range: &Range, limit: usize) -> Result<Page> {
-        let Some((connection, _)) = &self.open else { return Ok(Page::default()) };
+    fn page(&self, range: &Range, limit: usize) -> Result<RowPage> {
+        let Some((connection, _)) = &self.open else { return Ok(RowPage::default()) };
         let query = match range.order {
             Order::Ascending => {
                 "SELECT key, value FROM state WHERE key > ? AND key < ? ORDER BY key"
@@ -321,6 +321,6 @@ impl Table for SqliteIndex {
         };
         let rows = read().map_err(failure)?;
         let resume = rows.last().filter(|_| rows.len() == limit).map(|(key, _)| key.clone());
-        Ok(Page { rows, resume })
+        Ok(RowPage { rows, resume })
     }
 }

@@ -109,7 +109,7 @@ pub fn template_of(name: &str) -> Option<&'static str> {
 /// The names of the store's fixed files that were missing.
 pub(super) fn put_missing_files(store: &Path, dry_run: bool) -> Result<Vec<String>> {
     let marker = format!("{{\"format\": {FORMAT_VERSION}, \"backend\": \"files\"}}\n");
-    let marker = crate::disk::Marker::spare_text(store).unwrap_or(marker);
+    let marker = crate::disk::StoreMarker::spare_text(store).unwrap_or(marker);
     // The marker comes first, so that a store is never taken for another tool's folder.
     let files = [
         (STORE_MARKER, marker.as_str()),

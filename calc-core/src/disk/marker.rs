@@ -24,7 +24,7 @@ pub(crate) const POSTGRES: &str = "postgres";
 const RECHECK: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Marker {
+pub(super) struct StoreMarker {
     pub format: u32,
     pub backend: String,
     /// The project's name in a database.
@@ -43,7 +43,7 @@ fn spare(store: &Path) -> PathBuf {
     store.join(LOCAL).join(STORE_MARKER)
 }
 
-impl Marker {
+impl StoreMarker {
     pub fn of_files(project: Option<String>) -> Self {
         Self { format: FORMAT_VERSION, backend: FILES.to_owned(), project, id: None, moving: false }
     }
@@ -97,22 +97,22 @@ impl Marker {
 /// Ties a handle to where the journal was when it was opened. This is what seals the files that a
 /// store has moved away from.
 #[derive(Debug)]
-pub(super) struct Mooring {
+pub(super) struct MigrationGuard {
     store: PathBuf,
     id: Option<String>,
     pub lock: FileLock,
     checked_at: Mutex<Instant>,
 }
 
-impl Mooring {
-    pub fn new(store: &Path, marker: &Marker, lock: FileLock) -> Self {
+impl MigrationGuard {
+    pub fn new(store: &Path, marker: &StoreMarker, lock: FileLock) -> Self {
         let checked_at = Mutex::new(Instant::now());
         Self { store: store.to_owned(), id: marker.id.clone(), lock, checked_at }
     }
 
     /// Certain only under the lock, which a move holds.
     pub fn check(&self) -> Result<()> {
-        let marker = Marker::read(&self.store)?;
+        let marker = StoreMarker::read(&self.store)?;
         if marker.id != self.id {
             let message = format!("the store was moved to {} after it was opened", marker.backend);
             let hint = "Open it again: restart this command or program. Nothing was changed.";
@@ -148,19 +148,19 @@ impl Mooring {
 #[derive(Debug)]
 pub(super) struct OwnJournal {
     pub files: Arc<FilesBackend>,
-    pub mooring: Mooring,
+    pub migration_guard: MigrationGuard,
 }
 
 impl Backend for OwnJournal {
     fn read(&self, from: &Position, limit: usize) -> Result<Vec<(Entry, Position)>> {
-        self.mooring.check_now_and_then()?;
+        self.migration_guard.check_now_and_then()?;
         self.files.read(from, limit)
     }
 
     fn append(&self, head: &Position, entries: &[Entry]) -> Result<Option<Position>> {
-        self.mooring
+        self.migration_guard
             .lock
-            .hold(|| self.mooring.check().and_then(|()| self.files.append(head, entries)))
+            .hold(|| self.migration_guard.check().and_then(|()| self.files.append(head, entries)))
     }
 
     fn replace_tail(
@@ -169,14 +169,14 @@ impl Backend for OwnJournal {
         head: &Position,
         entries: &[Entry],
     ) -> Result<Option<Position>> {
-        self.mooring.lock.hold(|| {
-            self.mooring.check()?;
+        self.migration_guard.lock.hold(|| {
+            self.migration_guard.check()?;
             self.files.replace_tail(keep, head, entries)
         })
     }
 
     fn wait(&self, head: &Position, timeout: Duration) -> Result<bool> {
-        self.mooring.wait(timeout, |slice| self.files.wait(head, slice))
+        self.migration_guard.wait(timeout, |slice| self.files.wait(head, slice))
     }
 
     fn now(&self) -> Result<Timestamp> {

@@ -12,11 +12,11 @@ use serde::Serialize;
 use crate::backend::FilesBackend;
 use crate::backend::postgres::{Database, ProjectKey, TeamFiles, id_of};
 use crate::base::text;
-use crate::disk::marker::{Marker, POSTGRES};
+use crate::disk::marker::{POSTGRES, StoreMarker};
 use crate::disk::replica::{Opening, Replica, no_url};
 use crate::disk::{CHARTER_FILE, CONFIG_FILE};
 use crate::fs::file;
-use crate::fs::lock::{DEFAULT_PATIENCE, FileLock};
+use crate::fs::lock::{DEFAULT_TIMEOUT, FileLock};
 use crate::kernel::backend::{Backend, Entry, Position};
 use crate::{Error, ErrorCode, Project, Result};
 
@@ -60,12 +60,12 @@ fn refused(message: String, hint: impl Into<String>) -> Error {
     Error::new(ErrorCode::Refused, message, hint)
 }
 
-fn in_database(key: &ProjectKey, moving: bool) -> Marker {
+fn in_database(key: &ProjectKey, moving: bool) -> StoreMarker {
     let (backend, id) = (POSTGRES.to_owned(), Some(key.id.clone()));
-    Marker { backend, id, moving, ..Marker::of_files(Some(key.name.clone())) }
+    StoreMarker { backend, id, moving, ..StoreMarker::of_files(Some(key.name.clone())) }
 }
 
-fn moved(before: &Marker, after: Marker, database: Option<&Database>) -> Moved {
+fn moved(before: &StoreMarker, after: StoreMarker, database: Option<&Database>) -> Moved {
     Moved {
         changed: *before != after,
         backend: after.backend,
@@ -86,7 +86,7 @@ impl Mover {
     /// For the store of `project`.
     pub fn new(project: &Project) -> Result<Self> {
         let store = project.required_store()?;
-        let lock = FileLock::new(store.join("lock"), DEFAULT_PATIENCE);
+        let lock = FileLock::new(store.join("lock"), DEFAULT_TIMEOUT);
         let files = Arc::new(FilesBackend::with_lock(&store, lock.clone()));
         let folder_name = project.root().file_name().unwrap_or_default().to_string_lossy().into();
         Ok(Self { store, folder_name, lock, files })
@@ -94,15 +94,15 @@ impl Mover {
 
     /// Refuses a URL that cannot be used, without connecting.
     pub fn check_url(url: &str) -> Result<()> {
-        Database::new(url, DEFAULT_PATIENCE).map(drop)
+        Database::new(url, DEFAULT_TIMEOUT).map(drop)
     }
 
     /// The project's id in its database, if it is in one.
     pub fn id(&self) -> Result<Option<String>> {
-        Ok(Marker::read(&self.store)?.id)
+        Ok(StoreMarker::read(&self.store)?.id)
     }
 
-    fn name(&self, given: Option<&str>, marker: &Marker) -> String {
+    fn name(&self, given: Option<&str>, marker: &StoreMarker) -> String {
         given.or(marker.project.as_deref()).unwrap_or(&self.folder_name).to_owned()
     }
 
@@ -133,9 +133,9 @@ impl Mover {
 
     /// Moves the journal to the database, and leaves this machine's settings and charter there.
     pub fn to_database(&self, url: &str, name: Option<&str>) -> Result<Moved> {
-        let mut database = Database::new(url, DEFAULT_PATIENCE)?;
+        let mut database = Database::new(url, DEFAULT_TIMEOUT)?;
         self.lock.hold(|| {
-            let before = Marker::read(&self.store)?;
+            let before = StoreMarker::read(&self.store)?;
             let key = match before.key() {
                 Some(key) if name.is_some_and(|name| name != key.name) => return Err(elsewhere(&key)),
                 Some(key) => key,
@@ -190,9 +190,9 @@ impl Mover {
 
     /// Makes the store a copy of a project that is in the database, with its settings and charter.
     pub fn join(&self, url: &str, name: Option<&str>) -> Result<Moved> {
-        let mut database = Database::new(url, DEFAULT_PATIENCE)?;
+        let mut database = Database::new(url, DEFAULT_TIMEOUT)?;
         self.lock.hold(|| {
-            let before = Marker::read(&self.store)?;
+            let before = StoreMarker::read(&self.store)?;
             let (name, names) = (self.name(name, &before), database.names()?);
             let listed = if names.contains(&name) { database.begin(&name)? } else { None };
             let listed = listed.ok_or_else(|| no_such_project(&database, &name, &names))?;
@@ -244,16 +244,16 @@ impl Mover {
     /// project's id.
     pub fn to_files(&self, url: impl FnOnce(&str) -> Result<Option<String>>) -> Result<Moved> {
         self.lock.hold(|| {
-            let before = Marker::read(&self.store)?;
+            let before = StoreMarker::read(&self.store)?;
             let Some(key) = before.key() else { return Ok(moved(&before, before.clone(), None)) };
             let url = url(&key.id)?.ok_or_else(no_url)?;
-            let mut database = Database::new(&url, DEFAULT_PATIENCE)?;
+            let mut database = Database::new(&url, DEFAULT_TIMEOUT)?;
             let opening = Opening {
                 store: &self.store,
                 marker: &before,
                 url: Ok(Some(url)),
                 lock: self.lock.clone(),
-                patience: DEFAULT_PATIENCE,
+                timeout: DEFAULT_TIMEOUT,
                 is_hurried: false,
             };
             let replica = Replica::new(opening, Arc::clone(&self.files));
@@ -269,12 +269,12 @@ impl Mover {
 
     /// Makes the local copy the journal as it stands, for when the server is gone for good.
     pub fn abandon_database(&self) -> Result<Moved> {
-        self.lock.hold(|| self.settle(&Marker::read(&self.store)?, None))
+        self.lock.hold(|| self.settle(&StoreMarker::read(&self.store)?, None))
     }
 
-    fn settle(&self, before: &Marker, database: Option<&Database>) -> Result<Moved> {
+    fn settle(&self, before: &StoreMarker, database: Option<&Database>) -> Result<Moved> {
         self.files.flush()?;
-        let after = Marker::of_files(before.project.clone());
+        let after = StoreMarker::of_files(before.project.clone());
         after.write(&self.store)?;
         Ok(moved(before, after, database))
     }

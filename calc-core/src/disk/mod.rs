@@ -8,14 +8,14 @@ use crate::backend::FilesBackend;
 use crate::base::{locked, text};
 use crate::disk::project::Project;
 use crate::fs::file::{self, Context};
-use crate::fs::lock::{DEFAULT_PATIENCE, FileLock};
+use crate::fs::lock::{DEFAULT_TIMEOUT, FileLock};
 use crate::fs::nofollow;
 use crate::kernel::backend::Backend;
 use crate::kernel::config::LoadedConfig;
 use crate::kernel::reader::Reader;
 use crate::store::engine::Index;
-use crate::store::environment::{Home, Work};
-use crate::store::guard::Desk;
+use crate::store::environment::{Environment, Work};
+use crate::store::guard::StoreGuard;
 use crate::{Actor, Check, Result, Store, StoreBuilder};
 
 mod bridge_file;
@@ -30,7 +30,7 @@ pub(crate) mod project;
 mod replica;
 mod views;
 
-use marker::{Marker, Mooring, OwnJournal};
+use marker::{MigrationGuard, OwnJournal, StoreMarker};
 
 const CONFIG_FILE: &str = "agents.yaml";
 const CHARTER_FILE: &str = "CHARTER.md";
@@ -42,7 +42,7 @@ const CACHE: &str = "cache";
 pub(crate) struct Folder {
     path: PathBuf,
     lock: FileLock,
-    patience: Duration,
+    timeout: Duration,
     journal: Arc<FilesBackend>,
     /// With this, `journal` is only a copy.
     remote: Option<Arc<dyn Remote>>,
@@ -88,12 +88,12 @@ impl StoreBuilder {
     pub fn open(mut self, start: impl AsRef<Path>) -> Result<Store> {
         let project = Project::find(start)?;
         let path = project.required_store()?;
-        let marker = Marker::read(&path)?;
+        let marker = StoreMarker::read(&path)?;
         project.link(&path);
-        let patience = self.lock_wait.unwrap_or(DEFAULT_PATIENCE);
-        let lock = FileLock::new(path.join("lock"), patience);
+        let timeout = self.lock_wait.unwrap_or(DEFAULT_TIMEOUT);
+        let lock = FileLock::new(path.join("lock"), timeout);
         let journal = Arc::new(FilesBackend::with_lock(&path, lock.clone()));
-        let index = index::SqliteIndex::new(&path, lock.clone(), patience);
+        let index = index::SqliteIndex::new(&path, lock.clone(), timeout);
         let remote = match &marker.id {
             None => None,
             #[cfg(feature = "postgres")]
@@ -108,7 +108,7 @@ impl StoreBuilder {
                     marker,
                     url,
                     lock: lock.clone(),
-                    patience,
+                    timeout,
                     is_hurried,
                 };
                 self.clock = None;
@@ -129,12 +129,12 @@ impl StoreBuilder {
             Some(remote) => Arc::<dyn Remote>::clone(remote),
             None => Arc::new(OwnJournal {
                 files: Arc::clone(&journal),
-                mooring: Mooring::new(&path, &marker, lock.clone()),
+                migration_guard: MigrationGuard::new(&path, &marker, lock.clone()),
             }),
         };
         let measured = Arc::clone(&journal);
         self.backlog = Some(Box::new(move |from| measured.bytes_after(from)));
-        let folder = Folder { path, lock, patience, journal, remote, config: Mutex::default() };
+        let folder = Folder { path, lock, timeout, journal, remote, config: Mutex::default() };
         self.workspace.get_or_insert_with(|| Box::new(project));
         Ok(self.assemble(backend, Box::new(index), Box::new(folder)))
     }
@@ -167,10 +167,10 @@ pub fn set_aside_as(store: &Path, file: &Path) -> Result<PathBuf> {
 
 /// Refuses a folder whose format or backend this version does not know.
 pub fn check_format(store: &Path) -> Result<()> {
-    Marker::read(store).map(drop)
+    StoreMarker::read(store).map(drop)
 }
 
-impl Home for Folder {
+impl Environment for Folder {
     fn config(&self) -> (Arc<LoadedConfig>, bool) {
         let found = file::read_text(&self.path.join(CONFIG_FILE), text::MAX_TEXT_BYTES);
         let mut known = locked(&self.config);
@@ -213,15 +213,15 @@ impl Home for Folder {
 
     fn delivering(&self, agent: &str, work: Work) -> Result<()> {
         let path = self.local(&format!("inbox-{}.lock", text::content_key(&[agent])))?;
-        FileLock::new(path, self.patience).hold(work)
+        FileLock::new(path, self.timeout).hold(work)
     }
 
     fn is_current(&self, reader: &Reader) -> Result<bool> {
         self.views_are_current(reader)
     }
 
-    fn reconcile(&self, desk: &mut Desk) -> Result<()> {
-        self.reconcile_views(desk)
+    fn reconcile(&self, guard: &mut StoreGuard) -> Result<()> {
+        self.reconcile_views(guard)
     }
 
     fn scratch_index(&self) -> Box<dyn Index> {

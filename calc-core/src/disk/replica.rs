@@ -11,10 +11,10 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crate::backend::files::segment::Mark;
-use crate::backend::postgres::{Address, Page, ProjectKey, id_of};
+use crate::backend::postgres::{Address, EntryPage, ProjectKey, id_of};
 use crate::backend::{FilesBackend, PostgresBackend};
 use crate::base::{locked, text};
-use crate::disk::marker::{Marker, Mooring};
+use crate::disk::marker::{MigrationGuard, StoreMarker};
 use crate::disk::{LOCAL, Remote};
 use crate::fs::lock::FileLock;
 use crate::kernel::backend::{Backend, Entry, Position};
@@ -40,7 +40,7 @@ enum Source {
 pub(super) struct Replica {
     server: Result<PostgresBackend>,
     copy: Arc<FilesBackend>,
-    mooring: Mooring,
+    migration_guard: MigrationGuard,
     silence_file: PathBuf,
     /// How long catching up may take, for a caller that would rather fail than wait.
     hurry: Option<Duration>,
@@ -51,10 +51,10 @@ pub(super) struct Replica {
 
 pub(super) struct Opening<'a> {
     pub store: &'a Path,
-    pub marker: &'a Marker,
+    pub marker: &'a StoreMarker,
     pub url: Result<Option<String>>,
     pub lock: FileLock,
-    pub patience: Duration,
+    pub timeout: Duration,
     pub is_hurried: bool,
 }
 
@@ -69,7 +69,7 @@ pub(super) fn no_url_given() -> Error {
     no_url().with_hint(hint)
 }
 
-impl Marker {
+impl StoreMarker {
     pub(super) fn key(&self) -> Option<ProjectKey> {
         Some(ProjectKey { name: self.project.clone()?, id: self.id.clone()? })
     }
@@ -77,11 +77,11 @@ impl Marker {
 
 impl Replica {
     pub fn new(opening: Opening, copy: Arc<FilesBackend>) -> Self {
-        let Opening { store, marker, url, lock, patience, is_hurried } = opening;
+        let Opening { store, marker, url, lock, timeout, is_hurried } = opening;
         let silence_file = store.join(LOCAL).join(SILENCE_FILE);
         let server = url.and_then(|url| {
             let (url, key) = url.zip(marker.key()).ok_or_else(no_url)?;
-            let server = PostgresBackend::new(Arc::new(Address::parse(&url)?), key, patience);
+            let server = PostgresBackend::new(Arc::new(Address::parse(&url)?), key, timeout);
             let silence = || silence_file.metadata().ok()?.modified().ok()?.elapsed().ok();
             if is_hurried && silence().is_some_and(|age| age < SILENCE_REMEMBERED) {
                 let message = format!("{server} did not answer a moment ago");
@@ -92,9 +92,9 @@ impl Replica {
         Self {
             server,
             copy,
-            mooring: Mooring::new(store, marker, lock),
+            migration_guard: MigrationGuard::new(store, marker, lock),
             silence_file,
-            hurry: is_hurried.then_some(patience),
+            hurry: is_hurried.then_some(timeout),
             is_due: AtomicBool::new(true),
             source: Mutex::new(Source::Copy),
             warnings: Mutex::default(),
@@ -132,7 +132,7 @@ impl Replica {
 
     fn refresh(
         &self,
-        ask: impl FnOnce(&PostgresBackend, Mark, usize) -> Result<Page>,
+        ask: impl FnOnce(&PostgresBackend, Mark, usize) -> Result<EntryPage>,
     ) -> Result<Source> {
         let (server, end) = (self.server()?, self.copy.end());
         let page = ask(server, end.unwrap_or(Mark::START), end.map_or(0, |_| usize::MAX))?;
@@ -148,8 +148,8 @@ impl Replica {
 
     /// Changes the copy, if that can be done at once.
     fn with_copy(&self, change: impl FnOnce() -> Result<()>) -> Result<Source> {
-        let change = || self.mooring.check().and_then(|()| change());
-        match self.mooring.lock.hold_within(Duration::ZERO, change) {
+        let change = || self.migration_guard.check().and_then(|()| change());
+        match self.migration_guard.lock.hold_within(Duration::ZERO, change) {
             Ok(()) => Ok(Source::Copy),
             Err(error) if matches!(error.code, ErrorCode::Unreachable | ErrorCode::Damaged) => {
                 Err(error)
@@ -158,7 +158,7 @@ impl Replica {
         }
     }
 
-    fn pull(&self, server: &PostgresBackend, mut end: Mark, mut page: Page) -> Result<()> {
+    fn pull(&self, server: &PostgresBackend, mut end: Mark, mut page: EntryPage) -> Result<()> {
         let started = Instant::now();
         while page.is_known {
             let is_held_up = page.entries.is_empty() && page.head != end.position();
@@ -262,7 +262,7 @@ impl Remote for Replica {
 
 impl Backend for Replica {
     fn read(&self, from: &Position, limit: usize) -> Result<Vec<(Entry, Position)>> {
-        self.mooring.check_now_and_then()?;
+        self.migration_guard.check_now_and_then()?;
         let mark = Mark::parse(from)?;
         let mut source = self.source();
         if !matches!(source, Source::Server) {
@@ -303,8 +303,8 @@ impl Backend for Replica {
         head: &Position,
         entries: &[Entry],
     ) -> Result<Option<Position>> {
-        self.mooring.lock.hold(|| {
-            self.mooring.check()?;
+        self.migration_guard.lock.hold(|| {
+            self.migration_guard.check()?;
             let replaced = self.server()?.replace_tail(keep, head, entries);
             if let Ok(Some(_)) = replaced {
                 // Should this fail, the next look finds that the copy differs.
@@ -316,7 +316,7 @@ impl Backend for Replica {
     }
 
     fn wait(&self, head: &Position, timeout: Duration) -> Result<bool> {
-        self.mooring.wait(timeout, |slice| {
+        self.migration_guard.wait(timeout, |slice| {
             // A wait outlasts a restart of the server.
             match self.server()?.wait(head, slice) {
                 Ok(true) => self.look_again(),
@@ -342,7 +342,7 @@ impl Backend for Replica {
     }
 
     fn take_turn(&self) -> Result<bool> {
-        self.mooring.check()?;
+        self.migration_guard.check()?;
         let mut source = locked(&self.source);
         match self.refresh(PostgresBackend::page_in_turn) {
             Ok(fresh) => *source = fresh,

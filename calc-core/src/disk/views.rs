@@ -11,8 +11,8 @@ use crate::base::json::to_json;
 use crate::base::text;
 use crate::disk::{Folder, LOCAL};
 use crate::domain::decision::DecisionRecord;
-use crate::domain::log::HandoffRecord;
-use crate::domain::rewrite_marker::Edition;
+use crate::domain::log::LogRecord;
+use crate::domain::rewrite_marker::RewriteMarker;
 use crate::formats::views::board::{self, Drawing};
 use crate::formats::views::ledger::{self, Ledger};
 use crate::formats::views::take_in_board;
@@ -21,7 +21,7 @@ use crate::fs::nofollow;
 use crate::kernel::change::Change;
 use crate::kernel::reader::Reader;
 use crate::kernel::state::{Record, sortable};
-use crate::store::guard::{Desk, Request};
+use crate::store::guard::{Request, StoreGuard};
 use crate::{Actor, ErrorKind, Result};
 
 const RECORD_FILE: &str = "views.json";
@@ -95,33 +95,36 @@ impl DrawnLedger {
 }
 
 pub(super) fn by_hand(
-    desk: &mut Desk,
+    guard: &mut StoreGuard,
     file: &str,
     edit: impl FnMut(&mut Change) -> Result<()>,
 ) -> Result<()> {
     let actor = Actor::new(HAND_EDIT);
     let request =
         Request { input: serde_json::json!({ "file": file }), ..Request::new(&actor, "hand_edit") };
-    desk.write(&request, edit)
+    guard.write(&request, edit)
 }
 
 /// Reads the state as nobody in particular, which is how the views show it.
-pub(super) fn look<T>(desk: &mut Desk, query: impl FnMut(&Reader) -> Result<T>) -> Result<T> {
-    desk.read(&Actor::new(HAND_EDIT), query)
+pub(super) fn look<T>(
+    guard: &mut StoreGuard,
+    query: impl FnMut(&Reader) -> Result<T>,
+) -> Result<T> {
+    guard.read(&Actor::new(HAND_EDIT), query)
 }
 
 impl Folder {
     fn drawn(&self, reader: &Reader) -> Result<Drawn> {
         let record = nofollow::read(&self.path.join(LOCAL).join(RECORD_FILE)).unwrap_or_default();
         let drawn: Drawn = serde_json::from_slice(&record).unwrap_or_default();
-        let edition = reader.revision(Edition::KIND)?;
+        let edition = reader.revision(RewriteMarker::KIND)?;
         Ok(if drawn.edition == edition { drawn } else { drawn.outdated_by(edition) })
     }
 
     pub(super) fn views_are_current(&self, reader: &Reader) -> Result<bool> {
         let drawn = self.drawn(reader)?;
         Ok(self.board_is_current(reader, &drawn.board)?
-            && self.ledger_is_current::<HandoffRecord>(reader, &drawn.log)?
+            && self.ledger_is_current::<LogRecord>(reader, &drawn.log)?
             && self.ledger_is_current::<DecisionRecord>(reader, &drawn.decisions)?
             && self.bridge_is_current(reader, &drawn.bridge)?)
     }
@@ -143,29 +146,29 @@ impl Folder {
         Ok(drawn.as_ref().is_some_and(|drawn| drawn.revision == revision && drawn.stat == stat))
     }
 
-    pub(super) fn reconcile_views(&self, desk: &mut Desk) -> Result<()> {
-        let before = look(desk, |reader| self.drawn(reader))?;
+    pub(super) fn reconcile_views(&self, guard: &mut StoreGuard) -> Result<()> {
+        let before = look(guard, |reader| self.drawn(reader))?;
         let mut drawn = before.clone();
         let mut result = Ok(());
         // An edit to one view can change another, so go round until none is behind.
         for _ in 0..ATTEMPTS {
-            let behind = look(desk, |reader| {
+            let behind = look(guard, |reader| {
                 Ok([
                     !self.bridge_is_current(reader, &drawn.bridge)?,
                     !self.board_is_current(reader, &drawn.board)?,
                     !self.ledger_is_current::<DecisionRecord>(reader, &drawn.decisions)?,
-                    !self.ledger_is_current::<HandoffRecord>(reader, &drawn.log)?,
+                    !self.ledger_is_current::<LogRecord>(reader, &drawn.log)?,
                 ])
             })?;
             if !behind.contains(&true) {
                 break;
             }
             let results = [
-                behind[0].then(|| self.reconcile_bridge(desk, &mut drawn.bridge)),
-                behind[1].then(|| self.reconcile_board(desk, &mut drawn.board)),
+                behind[0].then(|| self.reconcile_bridge(guard, &mut drawn.bridge)),
+                behind[1].then(|| self.reconcile_board(guard, &mut drawn.board)),
                 behind[2]
-                    .then(|| self.reconcile_ledger::<DecisionRecord>(desk, &mut drawn.decisions)),
-                behind[3].then(|| self.reconcile_ledger::<HandoffRecord>(desk, &mut drawn.log)),
+                    .then(|| self.reconcile_ledger::<DecisionRecord>(guard, &mut drawn.decisions)),
+                behind[3].then(|| self.reconcile_ledger::<LogRecord>(guard, &mut drawn.log)),
             ];
             result = results.into_iter().flatten().collect();
         }
@@ -179,7 +182,7 @@ impl Folder {
     /// The bytes and the text of a view. One that is gone, empty or unreadable reads as empty.
     fn read_view(
         &self,
-        desk: &Desk,
+        guard: &StoreGuard,
         file: &str,
         limit: usize,
         was_drawn: bool,
@@ -193,14 +196,14 @@ impl Folder {
         match read {
             Ok((bytes, text)) if text.trim().is_empty() && was_drawn => {
                 let fate = if bytes.is_some() { "emptied" } else { "deleted" };
-                desk.warn(format!(
+                guard.warn(format!(
                     "{file} was {fate}; nothing is lost, and it is redrawn from the journal"
                 ));
                 Ok((bytes, String::new()))
             }
             Err(error) if error.kind() == ErrorKind::Invalid || nofollow::is_usurped(&path) => {
                 let kept = self.set_aside(&path)?;
-                desk.warn(format!(
+                guard.warn(format!(
                     "{error}. Its edits were not applied: it is kept as {}, and redrawn",
                     kept.display()
                 ));
@@ -210,14 +213,19 @@ impl Folder {
         }
     }
 
-    fn reconcile_board(&self, desk: &mut Desk, drawn: &mut Option<DrawnWhole>) -> Result<()> {
-        let (bytes, saved) = self.read_view(desk, board::FILE, MAX_BOARD_BYTES, drawn.is_some())?;
+    fn reconcile_board(
+        &self,
+        guard: &mut StoreGuard,
+        drawn: &mut Option<DrawnWhole>,
+    ) -> Result<()> {
+        let (bytes, saved) =
+            self.read_view(guard, board::FILE, MAX_BOARD_BYTES, drawn.is_some())?;
         let content = bytes.as_deref().map(crc32fast::hash);
         if !saved.is_empty() && content != drawn.as_ref().map(|drawn| drawn.content) {
-            by_hand(desk, board::FILE, |change| take_in_board(change, &saved))?;
+            by_hand(guard, board::FILE, |change| take_in_board(change, &saved))?;
         }
         let (text, revision) =
-            look(desk, |reader| Ok((Drawing::of(reader)?.text(), board::revision(reader)?)))?;
+            look(guard, |reader| Ok((Drawing::of(reader)?.text(), board::revision(reader)?)))?;
         let path = self.path.join(board::FILE);
         if file::swap_if(&path, text.as_bytes(), || is_still(&path, &bytes))? {
             *drawn = Some(DrawnWhole::new(text.as_bytes(), revision));
@@ -227,30 +235,30 @@ impl Folder {
 
     fn reconcile_ledger<L: Ledger>(
         &self,
-        desk: &mut Desk,
+        guard: &mut StoreGuard,
         drawn: &mut Option<DrawnLedger>,
     ) -> Result<()> {
         let path = self.path.join(L::FILE);
         let unedited = drawn.clone().filter(|drawn| drawn.stat == Stat::of(&path));
         if let Some(before) = &unedited
-            && let Some(after) = look(desk, |reader| append::<L>(reader, &path, before))?
+            && let Some(after) = look(guard, |reader| append::<L>(reader, &path, before))?
         {
             *drawn = Some(after);
             return Ok(());
         }
         let (bytes, mut saved) =
-            self.read_view(desk, L::FILE, crate::MAX_IMPORT_BYTES, drawn.is_some())?;
+            self.read_view(guard, L::FILE, crate::MAX_IMPORT_BYTES, drawn.is_some())?;
         if let Some((bytes, before)) = bytes.as_ref().zip(drawn.as_ref()) {
-            let whole = look(desk, |reader| without_torn_end::<L>(reader, bytes, before))?;
+            let whole = look(guard, |reader| without_torn_end::<L>(reader, bytes, before))?;
             if whole < bytes.len() {
                 saved = text::decode(&bytes[..whole], L::FILE)?;
             }
         }
         if unedited.is_none() && !saved.is_empty() {
             let last_drawn = drawn.as_ref().map_or(0, |drawn| drawn.last.0);
-            by_hand(desk, L::FILE, |change| ledger::take_in::<L>(change, &saved, last_drawn))?;
+            by_hand(guard, L::FILE, |change| ledger::take_in::<L>(change, &saved, last_drawn))?;
         }
-        look(desk, |reader| {
+        look(guard, |reader| {
             let archived = ledger::archived::<L>(reader)?;
             self.archive::<L>(reader, drawn.as_ref().map_or(0, |drawn| drawn.archived), archived)?;
             let text = format!("{}{}", L::HEADER, ledger::draw::<L>(reader, archived, usize::MAX)?);

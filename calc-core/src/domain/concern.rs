@@ -79,26 +79,24 @@ impl ConcernRecord {
     }
 }
 
-impl Change<'_> {
-    /// Puts something that could not be applied under Needs Human, and tells the caller.
-    pub fn raise_concern(&mut self, text: &str, reason: &str) -> Result<()> {
-        let (id, text) =
-            (self.new_concern(text, reason)?.id(), crate::base::text::one_line(text, 120));
-        self.warn(format!("“{text}” was not applied, and is {id} under Needs Human: {reason}"));
-        Ok(())
-    }
+/// Puts something that could not be applied under Needs Human, and tells the caller.
+pub(crate) fn raise_concern(change: &mut Change, text: &str, reason: &str) -> Result<()> {
+    let (id, text) =
+        (new_concern(change, text, reason)?.id(), crate::base::text::one_line(text, 120));
+    change.warn(format!("“{text}” was not applied, and is {id} under Needs Human: {reason}"));
+    Ok(())
+}
 
-    pub fn new_concern(&mut self, text: &str, reason: &str) -> Result<ConcernRecord> {
-        let concern = ConcernRecord {
-            uid: self.new_uid::<ConcernRecord>(),
-            number: self.next_number::<ConcernRecord>()?,
-            text: text.to_owned(),
-            reason: reason.to_owned(),
-            at: self.now,
-            dismissed: false,
-        };
-        self.save(Topic::CONCERN_RAISED, &concern).map(|()| concern)
-    }
+pub(crate) fn new_concern(change: &mut Change, text: &str, reason: &str) -> Result<ConcernRecord> {
+    let concern = ConcernRecord {
+        uid: change.new_uid::<ConcernRecord>(),
+        number: change.next_number::<ConcernRecord>()?,
+        text: text.to_owned(),
+        reason: reason.to_owned(),
+        at: change.now,
+        dismissed: false,
+    };
+    change.save(Topic::CONCERN_RAISED, &concern).map(|()| concern)
 }
 
 impl DismissConcern {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::ids::Uid;
 use crate::base::text;
 use crate::kernel::change::Change;
-use crate::kernel::file_links::{Tied, tied_to};
+use crate::kernel::file_links::{FileLinked, linked_to};
 use crate::kernel::reader::{Named, Reader, row_limit};
 use crate::kernel::state::{Listings, Record, sortable};
 use crate::kernel::topics::Topic;
@@ -124,7 +124,7 @@ impl Named for DecisionRecord {
     const LISTED_BY: &'static str = "calc decisions";
 }
 
-impl Tied for DecisionRecord {
+impl FileLinked for DecisionRecord {
     fn files(&self) -> &[String] {
         &self.files
     }
@@ -196,7 +196,7 @@ impl ListDecisions {
             let list = if self.superseded { ALL } else { IN_FORCE };
             (reader.newest(list).first(limit)?, reader.count(list)?)
         } else {
-            let tied = tied_to(reader, &reader.paths(&self.files)?, usize::MAX)?;
+            let tied = linked_to(reader, &reader.paths(&self.files)?, usize::MAX)?;
             let total = tied.len() as u64;
             (tied, total)
         };

@@ -7,7 +7,7 @@ use crate::base::ids::{self, KNOWINGLY, Uid};
 use crate::base::text;
 use crate::domain::concern::ConcernRecord;
 use crate::domain::decision::DecisionRecord;
-use crate::domain::log::HandoffRecord;
+use crate::domain::log::LogRecord;
 use crate::domain::memory::MemoryRecord;
 use crate::domain::message::record::MessageRecord;
 use crate::domain::task::record::TaskRecord;
@@ -25,7 +25,7 @@ const UNGUARDED: [&str; 2] = [MarkDelivered::NAME, StartRun::NAME];
 /// Calls a macro with every kind of record whose display id a sync may change.
 macro_rules! for_each_named {
     ($callback:ident) => {
-        $callback! { TaskRecord, DecisionRecord, MessageRecord, MemoryRecord, ConcernRecord, HandoffRecord }
+        $callback! { TaskRecord, DecisionRecord, MessageRecord, MemoryRecord, ConcernRecord, LogRecord }
     };
 }
 
@@ -78,7 +78,7 @@ impl Record for FormerId {
 }
 
 /// A later session starts from the digest, which has the new ids.
-fn is_same_mind(one: &Identity, other: &Identity) -> bool {
+fn is_same_context(one: &Identity, other: &Identity) -> bool {
     one.handle == other.handle
         && (one.session == other.session || one.session.is_none() || other.session.is_none())
 }
@@ -88,11 +88,11 @@ impl FormerId {
         let task = reader.get::<TaskRecord>(&self.record)?.filter(|task| !task.status.is_closed());
         Ok(task
             .and_then(|task| task.owner)
-            .is_some_and(|owner| is_same_mind(&owner, &reader.actor)))
+            .is_some_and(|owner| is_same_context(&owner, &reader.actor)))
     }
 
     fn misleads(&self, reader: &Reader) -> Result<bool> {
-        let is_unaware = self.unaware.iter().any(|known| is_same_mind(known, &reader.actor));
+        let is_unaware = self.unaware.iter().any(|known| is_same_context(known, &reader.actor));
         Ok(is_unaware && (reader.now < self.until || self.is_held_by(reader)?))
     }
 
@@ -168,7 +168,7 @@ pub(crate) fn guard<T>(
 fn make_aware(change: &mut Change, id: &str) -> Result<()> {
     let Some(mut former) = change.get::<FormerId>(id)? else { return Ok(()) };
     if !former.is_held_by(change)? {
-        former.unaware.retain(|known| !is_same_mind(known, &change.actor));
+        former.unaware.retain(|known| !is_same_context(known, &change.actor));
     }
     change.save(Topic::INTERNAL, &former)
 }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::ids::Uid;
 use crate::domain::decision::DecisionRecord;
+use crate::domain::review;
 use crate::domain::review::finding::FindingRecord;
 use crate::domain::task::record::TaskRecord;
 use crate::kernel::change::Change;
@@ -105,7 +106,7 @@ input! {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct HandoffRecord {
+pub(crate) struct LogRecord {
     pub uid: Uid,
     /// Zero while it is held back.
     pub number: u64,
@@ -136,7 +137,7 @@ pub(crate) fn entries_for(name: &str) -> String {
     format!("log-for/{name}")
 }
 
-impl Record for HandoffRecord {
+impl Record for LogRecord {
     const KIND: &'static str = "handoff";
 
     fn uid(&self) -> &str {
@@ -168,7 +169,7 @@ impl Record for HandoffRecord {
     }
 }
 
-impl Named for HandoffRecord {
+impl Named for LogRecord {
     const PREFIX: char = 'L';
     const LISTED_BY: &'static str = "calc log";
 
@@ -179,7 +180,7 @@ impl Named for HandoffRecord {
     }
 }
 
-impl HandoffRecord {
+impl LogRecord {
     /// Whether it is a worker's own account of one of its tasks for which `applies` holds.
     fn is_account_of(&self, applies: impl Fn(&str) -> Result<bool>) -> Result<bool> {
         if matches!(self.kind, LogKind::Submit | LogKind::Checkout | LogKind::Handover) {
@@ -194,7 +195,7 @@ impl HandoffRecord {
 
     /// `None` while a blind review keeps it from this reader.
     pub fn view(self, reader: &Reader) -> Result<Option<LogEntry>> {
-        if self.is_account_of(|task| reader.is_blind_to(task, &self.by))? {
+        if self.is_account_of(|task| review::is_blind_to(reader, task, &self.by))? {
             return Ok(None);
         }
         self.unfiltered(reader).map(Some)
@@ -246,7 +247,7 @@ impl HandoffRecord {
 /// Those of `entries` that this reader may see, at most `limit`.
 pub(crate) fn visible(
     reader: &Reader,
-    entries: impl Iterator<Item = Result<HandoffRecord>>,
+    entries: impl Iterator<Item = Result<LogRecord>>,
     limit: usize,
 ) -> Result<Vec<LogEntry>> {
     let entries =
@@ -259,46 +260,44 @@ pub(crate) fn about(reader: &Reader, task: &str) -> Result<Vec<LogEntry>> {
     visible(reader, reader.list(&entries_about(task)), usize::MAX)
 }
 
-impl Change<'_> {
-    pub fn new_entry(
-        &mut self,
-        kind: LogKind,
-        tasks: &[&TaskRecord],
-        summary: String,
-    ) -> HandoffRecord {
-        HandoffRecord {
-            uid: self.new_uid::<HandoffRecord>(),
-            kind,
-            by: self.actor.handle.clone(),
-            at: self.now,
-            tasks: tasks.iter().map(|task| task.uid.clone()).collect(),
-            title: tasks
-                .first()
-                .map(|task| crate::base::text::one_line(&task.title, 100))
-                .unwrap_or_default(),
-            summary,
-            ..HandoffRecord::default()
-        }
+pub(crate) fn new_entry(
+    change: &mut Change,
+    kind: LogKind,
+    tasks: &[&TaskRecord],
+    summary: String,
+) -> LogRecord {
+    LogRecord {
+        uid: change.new_uid::<LogRecord>(),
+        kind,
+        by: change.actor.handle.clone(),
+        at: change.now,
+        tasks: tasks.iter().map(|task| task.uid.clone()).collect(),
+        title: tasks
+            .first()
+            .map(|task| crate::base::text::one_line(&task.title, 100))
+            .unwrap_or_default(),
+        summary,
+        ..LogRecord::default()
     }
+}
 
-    pub fn is_held_back(&self, entry: &HandoffRecord) -> Result<bool> {
-        entry.is_account_of(|task| self.is_sealed(task))
-    }
+pub(crate) fn is_held_back(change: &Change, entry: &LogRecord) -> Result<bool> {
+    entry.is_account_of(|task| review::is_sealed(change, task))
+}
 
-    /// Adds an entry to the log, or holds it back while a review of its work is blind.
-    pub fn enter(&mut self, mut entry: HandoffRecord) -> Result<HandoffRecord> {
-        let is_held = self.is_held_back(&entry)?;
-        if !is_held {
-            entry.number = self.next_number::<HandoffRecord>()?;
-        }
-        self.save(if is_held { Topic::LOG_HELD } else { Topic::LOG_ADDED }, &entry)?;
-        Ok(entry)
+/// Adds an entry to the log, or holds it back while a review of its work is blind.
+pub(crate) fn add_entry(change: &mut Change, mut entry: LogRecord) -> Result<LogRecord> {
+    let is_held = is_held_back(change, &entry)?;
+    if !is_held {
+        entry.number = change.next_number::<LogRecord>()?;
     }
+    change.save(if is_held { Topic::LOG_HELD } else { Topic::LOG_ADDED }, &entry)?;
+    Ok(entry)
+}
 
-    pub fn release_held_entries(&mut self, task: &str) -> Result<()> {
-        let held = self.list::<HandoffRecord>(&entries_about(task)).after("~").all()?;
-        held.into_iter().try_for_each(|entry| self.enter(entry).map(drop))
-    }
+pub(crate) fn release_held_entries(change: &mut Change, task: &str) -> Result<()> {
+    let held = change.list::<LogRecord>(&entries_about(task)).after("~").all()?;
+    held.into_iter().try_for_each(|entry| add_entry(change, entry).map(drop))
 }
 
 impl ShowLog {

@@ -8,9 +8,9 @@ use crate::kernel::topics::Topic;
 
 /// It has no fields: its revision changes with each transaction that announces it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Edition {}
+pub(crate) struct RewriteMarker {}
 
-impl Record for Edition {
+impl Record for RewriteMarker {
     const KIND: &'static str = "edition";
 
     fn uid(&self) -> &str {
@@ -20,7 +20,7 @@ impl Record for Edition {
     fn list_in(&self, _: &mut Listings) {}
 }
 
-impl Edition {
+impl RewriteMarker {
     pub fn announcement(topic: Topic) -> StoredEvent {
         crate::kernel::change::event_about(topic, &Self {})
     }

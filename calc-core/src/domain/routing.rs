@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use crate::base::actor::Identity;
 use crate::base::text;
 use crate::domain::task::record::{TaskRecord, owned_by, ready_for};
+use crate::domain::{review, session};
 use crate::kernel::config::{Config, RoutingRule};
 use crate::kernel::reader::Reader;
 use crate::kernel::scope::Scope;
@@ -250,7 +251,7 @@ fn objection(reader: &Reader, work: &Work, agent: &str) -> Result<Option<String>
         Some("it is handing the work over".to_owned())
     } else if work
         .author
-        .is_some_and(|author| reader.is_same_worker(author, &Identity::named(agent)))
+        .is_some_and(|author| review::is_same_worker(reader, author, &Identity::named(agent)))
     {
         Some("it is the author".to_owned())
     } else if !fits(config, agent, work.tokens) {
@@ -258,8 +259,7 @@ fn objection(reader: &Reader, work: &Work, agent: &str) -> Result<Option<String>
             (work.tokens.unwrap_or(0), context_tokens(config, agent).unwrap_or(0));
         Some(format!("about {tokens} tokens do not fit its context window of {window}"))
     } else {
-        reader
-            .unavailable_until(agent)?
+        session::unavailable_until(reader, agent)?
             .map(|until| format!("it is unavailable until {}", until.to_minute()))
     })
 }
@@ -269,7 +269,8 @@ pub(crate) fn rank(reader: &Reader, table: &Table, work: &Work) -> Vec<(String, 
     let (config, matches) = (reader.config(), table.matches(work));
     let may_take = |agent: &&str| {
         let newcomer = Identity { session: Some(String::new()), ..Identity::named(agent) };
-        let is_author = work.author.is_some_and(|author| reader.is_same_worker(author, &newcomer));
+        let is_author =
+            work.author.is_some_and(|author| review::is_same_worker(reader, author, &newcomer));
         !is_author && fits(config, agent, work.tokens)
     };
     let agents = config.agents().map(|(agent, _)| agent).filter(may_take);
@@ -320,7 +321,8 @@ impl Route {
             written_tags.filter_map(|tag| crate::domain::task::edit::tag_from(tag).ok()),
         );
         let files = reader.paths(&self.files)?;
-        let author = self.author.as_ref().map(|name| reader.identity_of(name)).transpose()?;
+        let author =
+            self.author.as_ref().map(|name| session::identity_of(reader, name)).transpose()?;
         let is_own_review = author.is_none() && tags.iter().any(|tag| tag == "review");
         let work = Work {
             texts: [&text, ""],

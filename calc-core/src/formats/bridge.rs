@@ -6,10 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Map, Value, json};
 
 use crate::base::text;
-use crate::domain::message::EVERYONE;
 use crate::domain::message::record::{DISCOVERIES, MESSAGES, MessageRecord, sent_at};
-use crate::domain::session::Seat;
+use crate::domain::message::{self, EVERYONE};
+use crate::domain::session::{self, HandleRecord};
 use crate::domain::task::record::TaskRecord;
+use crate::domain::{concern, task};
 use crate::formats::views::board::{task_line, who};
 use crate::formats::views::stamp::TaskStamp;
 use crate::formats::views::task_edits::{Field, TypedTask};
@@ -28,7 +29,7 @@ pub(crate) type Bridge = Map<String, Value>;
 
 /// Changes whenever something that the file shows may have.
 pub(crate) fn revision(state: &State) -> Result<Vec<u32>> {
-    [TaskRecord::KIND, MessageRecord::KIND, Seat::KIND]
+    [TaskRecord::KIND, MessageRecord::KIND, HandleRecord::KIND]
         .iter()
         .map(|kind| state.revision(kind))
         .collect()
@@ -44,7 +45,7 @@ fn statuses(reader: &Reader) -> Result<Bridge> {
         let implied = if agent.tasks.is_empty() { "idle" } else { "working" };
         (agent.handle, agent.status.as_deref().unwrap_or(implied).into())
     };
-    Ok(reader.agents()?.into_iter().map(status).collect())
+    Ok(session::list_agents(reader)?.into_iter().map(status).collect())
 }
 
 /// Brings CALC's keys up to date, and leaves any others.
@@ -71,7 +72,7 @@ pub(crate) fn draw(reader: &Reader, mut bridge: Bridge) -> Result<String> {
     };
     let open = TaskStatus::ALL.iter().rev().filter(|status| !status.is_closed());
     let mut queue = Vec::new();
-    for task in open.flat_map(|status| reader.tasks(*status)).take(ROWS) {
+    for task in open.flat_map(|status| task::tasks_with_status(reader, *status)).take(ROWS) {
         let task = task?;
         let (title, stamp) =
             (text::one_line(&task.title, 200), task_line(reader, &task)?.1.to_string());
@@ -117,7 +118,9 @@ pub(crate) fn take_in(change: &mut Change, bridge: &Bridge) -> Result<()> {
             continue;
         }
         let set = |change: &mut Change| {
-            change.on_behalf_of(name, |change| SetAgentStatus::new().status(typed).apply(change))
+            session::on_behalf_of(change, name, |change| {
+                SetAgentStatus::new().status(typed).apply(change)
+            })
         };
         // With no stamp there is no telling an old copy from news, so the file is believed.
         let drawing = if stamp.is_null() { &change.id.clone() } else { drawing };
@@ -187,14 +190,14 @@ pub(crate) fn take_in_message(change: &mut Change, kind: MessageKind, row: &Valu
         }
         let named = field(row, &["assigned_task"]);
         let task = named.filter(|name| change.find::<TaskRecord>(name).is_ok());
-        let mut message = change.draft(kind, to, content, task)?;
+        let mut message = message::draft_message(change, kind, to, content, task)?;
         message.payload = named.map(|name| json!({ "assigned_task": name }));
         message.at = at.unwrap_or(message.at);
-        change.post(message, None)
+        message::post_message(change, message, None)
     };
-    match change.attempt(|change| change.on_behalf_of(from, send))? {
+    match change.attempt(|change| session::on_behalf_of(change, from, send))? {
         Ok(_) => Ok(()),
-        Err(refusal) => change.raise_concern(&line, &refusal.in_full()),
+        Err(refusal) => concern::raise_concern(change, &line, &refusal.in_full()),
     }
 }
 
@@ -206,7 +209,7 @@ pub(crate) fn take_in_task(change: &mut Change, drawing: &str, row: &Value) -> R
         let line = row.to_string();
         let is_new = change.is_first_sight(&["bridge", &line])?;
         return if is_new {
-            change.raise_concern(&line, "the task has no `title`.")
+            concern::raise_concern(change, &line, "the task has no `title`.")
         } else {
             Ok(())
         };

@@ -3,12 +3,13 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::domain::review;
 use crate::domain::task::note::NoteRecord;
 use crate::domain::task::record::TaskRecord;
 use crate::formats::import::tally::Progress;
 use crate::formats::import::{ImportReport, bad_line, json_lines};
 use crate::kernel::change::Change;
-use crate::kernel::content_marker::Marker;
+use crate::kernel::content_marker::ContentMarker;
 use crate::kernel::journal::{FORMAT_VERSION, StoredEvent};
 use crate::kernel::reader::{Named, Reader};
 use crate::kernel::state::Record;
@@ -49,7 +50,7 @@ pub(crate) struct Records {
 
 impl Export {
     pub(crate) fn answer(&self, reader: &Reader) -> Result<Exported> {
-        if let Some(review) = reader.pending_blind_review()? {
+        if let Some(review) = review::pending_blind_review(reader)? {
             let message =
                 format!("an export holds the author's account, and {review} is still blind");
             return Err(Error::new(
@@ -145,7 +146,7 @@ impl Records {
             .and_then(Value::as_str)
             .filter(|uid| *uid == record.uid() && !uid.is_empty());
         let uid = uid.ok_or_else(|| bad_line(&self.path, at, "the record has no `uid`"))?;
-        let is_counted = R::KIND != Marker::KIND;
+        let is_counted = R::KIND != ContentMarker::KIND;
         if change.get::<R>(uid)?.is_some() {
             report.skipped += u64::from(is_counted && R::KIND != NoteRecord::KIND);
             return Ok(());

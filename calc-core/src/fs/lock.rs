@@ -17,7 +17,7 @@ use crate::fs::nofollow;
 use crate::{Error, ErrorCode, Result};
 
 /// How long a write waits for the lock, unless the caller says otherwise.
-pub(crate) const DEFAULT_PATIENCE: Duration = Duration::from_secs(10);
+pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
 const FIRST_PAUSE: Duration = Duration::from_micros(200);
 const LONGEST_PAUSE: Duration = Duration::from_millis(4);
@@ -26,7 +26,7 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(4);
 #[derive(Debug, Clone)]
 pub struct FileLock {
     path: PathBuf,
-    patience: Duration,
+    timeout: Duration,
     holder: Arc<Mutex<Option<ThreadId>>>,
 }
 
@@ -80,14 +80,14 @@ impl Drop for Holding<'_> {
 }
 
 impl FileLock {
-    /// A lock that is waited for no longer than `patience`.
-    pub fn new(path: PathBuf, patience: Duration) -> Self {
-        Self { path, patience, holder: Arc::default() }
+    /// A lock that is waited for no longer than `timeout`.
+    pub fn new(path: PathBuf, timeout: Duration) -> Self {
+        Self { path, timeout, holder: Arc::default() }
     }
 
     /// Runs `work` under the lock, waiting a bounded time for it.
     pub fn hold<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.hold_within(self.patience, work)
+        self.hold_within(self.timeout, work)
     }
 
     pub(crate) fn hold_within<T>(
@@ -107,7 +107,7 @@ impl FileLock {
 
     /// Takes the lock for longer than one call. Unlike `hold`, it is not taken twice by one thread.
     pub fn take(&self) -> Result<HeldLock> {
-        self.take_within(self.patience)
+        self.take_within(self.timeout)
     }
 
     /// Takes the lock at `path` if it is free now.
@@ -162,7 +162,7 @@ impl FileLock {
             if let Some(file) = Self::attempt(&self.path, mode)? {
                 return Ok(file);
             }
-            if started.elapsed() >= wait.min(self.patience) {
+            if started.elapsed() >= wait.min(self.timeout) {
                 return Err(Error::new(
                     ErrorCode::Busy,
                     format!("another process is holding {}", self.path.display()),

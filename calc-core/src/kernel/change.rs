@@ -98,19 +98,6 @@ impl<'a> Change<'a> {
         Ok(())
     }
 
-    /// Runs a rule as somebody whose words are being relayed.
-    pub fn on_behalf_of<T>(
-        &mut self,
-        name: &str,
-        rule: impl FnOnce(&mut Self) -> Result<T>,
-    ) -> Result<T> {
-        let speaker = self.identity_of(name)?;
-        let relay = std::mem::replace(&mut self.actor, speaker);
-        let result = rule(self);
-        self.actor = relay;
-        result
-    }
-
     /// Runs a rule, and undoes what it did if it refuses. A failure of the system is passed up.
     pub fn attempt<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<Result<T>> {
         let before = self.savepoint();

@@ -10,13 +10,13 @@ use crate::kernel::topics::Topic;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Marker {
+pub(crate) struct ContentMarker {
     /// A hash of the content and of where it came from.
     uid: String,
     value: String,
 }
 
-impl Record for Marker {
+impl Record for ContentMarker {
     const KIND: &'static str = "marker";
 
     fn uid(&self) -> &str {
@@ -29,7 +29,7 @@ impl Record for Marker {
 impl Reader<'_> {
     /// What was remembered under this content, if anything.
     pub fn recall(&self, content: &[&str]) -> Result<Option<String>> {
-        let marker = self.get::<Marker>(&crate::base::text::content_key(content))?;
+        let marker = self.get::<ContentMarker>(&crate::base::text::content_key(content))?;
         Ok(marker.map(|marker| marker.value))
     }
 }
@@ -37,7 +37,7 @@ impl Reader<'_> {
 impl Change<'_> {
     pub fn mark(&mut self, content: &[&str], value: impl Into<String>) -> Result<()> {
         let (uid, value) = (crate::base::text::content_key(content), value.into());
-        self.save(Topic::INTERNAL, &Marker { uid, value })
+        self.save(Topic::INTERNAL, &ContentMarker { uid, value })
     }
 
     /// Whether this content is new. From now on it is not.

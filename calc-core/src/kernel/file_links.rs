@@ -5,7 +5,7 @@ use crate::kernel::scope::Scope;
 use crate::kernel::state::{Listings, Record, State, sortable};
 
 /// A record that can be tied to files, folders and globs.
-pub(crate) trait Tied: Record {
+pub(crate) trait FileLinked: Record {
     fn files(&self) -> &[String];
 
     fn list_by_file(&self, lists: &mut Listings) {
@@ -28,7 +28,11 @@ fn folders_above(path: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The newest records, at most `limit`, whose files overlap any of `paths`.
-pub(crate) fn tied_to<R: Tied>(state: &State, paths: &[String], limit: usize) -> Result<Vec<R>> {
+pub(crate) fn linked_to<R: FileLinked>(
+    state: &State,
+    paths: &[String],
+    limit: usize,
+) -> Result<Vec<R>> {
     let mut found: Vec<R> = Vec::new();
     for path in paths {
         let scope = Scope::guessed(path);

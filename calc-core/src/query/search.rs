@@ -4,7 +4,7 @@ use rust_stemmers::{Algorithm, Stemmer};
 
 use crate::base::text;
 use crate::domain::decision::DecisionRecord;
-use crate::domain::log::HandoffRecord;
+use crate::domain::log::LogRecord;
 use crate::domain::memory::MemoryRecord;
 use crate::domain::message::record::MessageRecord;
 use crate::domain::review::finding::FindingRecord;
@@ -219,7 +219,7 @@ fn scan_everything(searcher: &mut Searcher, reader: &Reader) -> Result<()> {
         let title = format!("{} at {}", found.severity, found.location);
         Ok(Some((found.review, title, format!("{} {}", found.evidence, found.fix), found.at)))
     })?;
-    searcher.scan("log", |entry: HandoffRecord| {
+    searcher.scan("log", |entry: LogRecord| {
         Ok(entry.view(reader)?.map(|entry| {
             let body = format!("{} {}", entry.summary, entry.next.unwrap_or_default());
             (entry.id.unwrap_or_else(|| entry.tasks.join(" ")), entry.headline, body, entry.at)

@@ -3,6 +3,7 @@
 use crate::domain::concern::{self, ConcernRecord};
 use crate::domain::objective::ObjectiveRecord;
 use crate::domain::task::record::READY;
+use crate::domain::{lock, message, session, task};
 use crate::kernel::reader::Reader;
 use crate::{Agent, Concern, Lease, Result, Task, TaskStatus};
 
@@ -59,31 +60,32 @@ output! {
     }
 }
 
-impl Reader<'_> {
-    pub fn task_counts(&self) -> Result<TaskCounts> {
-        Ok(TaskCounts {
-            todo: self.count_tasks(TaskStatus::Todo)?,
-            ready: self.count(READY)?,
-            doing: self.count_tasks(TaskStatus::Doing)?,
-            review: self.count_tasks(TaskStatus::Review)?,
-            blocked: self.count_tasks(TaskStatus::Blocked)?,
-            needs_human: self.count_tasks(TaskStatus::NeedsHuman)?,
-            done: self.count_tasks(TaskStatus::Done)?,
-            dropped: self.count_tasks(TaskStatus::Dropped)?,
-        })
-    }
+pub(crate) fn task_counts(reader: &Reader) -> Result<TaskCounts> {
+    Ok(TaskCounts {
+        todo: task::count_tasks(reader, TaskStatus::Todo)?,
+        ready: reader.count(READY)?,
+        doing: task::count_tasks(reader, TaskStatus::Doing)?,
+        review: task::count_tasks(reader, TaskStatus::Review)?,
+        blocked: task::count_tasks(reader, TaskStatus::Blocked)?,
+        needs_human: task::count_tasks(reader, TaskStatus::NeedsHuman)?,
+        done: task::count_tasks(reader, TaskStatus::Done)?,
+        dropped: task::count_tasks(reader, TaskStatus::Dropped)?,
+    })
 }
 
 impl ShowStatus {
     pub(crate) fn answer(&self, reader: &Reader) -> Result<Status> {
         let tasks = |status| {
-            reader.tasks(status).take(ROWS).map(|task| task?.brief(reader)).collect::<Result<_>>()
+            task::tasks_with_status(reader, status)
+                .take(ROWS)
+                .map(|task| task?.brief(reader))
+                .collect::<Result<_>>()
         };
-        let unread = reader.unread(ROWS)?;
+        let unread = message::unread_mail(reader, ROWS)?;
         Ok(Status {
             handle: reader.actor.handle.clone(),
             objective: ObjectiveRecord::current(reader)?.text,
-            counts: reader.task_counts()?,
+            counts: task_counts(reader)?,
             needs_human: tasks(TaskStatus::NeedsHuman)?,
             concerns: reader
                 .list(concern::OPEN)
@@ -93,8 +95,8 @@ impl ShowStatus {
                 .collect(),
             doing: tasks(TaskStatus::Doing)?,
             review: tasks(TaskStatus::Review)?,
-            agents: reader.agents()?,
-            locks: reader.live_leases()?.into_iter().take(ROWS).collect(),
+            agents: session::list_agents(reader)?,
+            locks: lock::live_leases(reader)?.into_iter().take(ROWS).collect(),
             unread: unread.messages.len() as u64 + unread.omitted,
         })
     }

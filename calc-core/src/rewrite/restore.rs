@@ -8,6 +8,7 @@ use crate::domain::decision::DecisionRecord;
 use crate::domain::memory::MemoryRecord;
 use crate::domain::message::record::MessageRecord;
 use crate::domain::task::record::TaskRecord;
+use crate::domain::{lock, task};
 use crate::kernel::change::Change;
 use crate::kernel::id_floor::{IdFloor, floor};
 use crate::kernel::state::Record;
@@ -18,7 +19,7 @@ const GAP: u64 = 1000;
 
 /// Voids every lease, and if the journal `may_have_lost` its end, keeps the lost ids from being reused.
 pub(crate) fn after_restore(change: &mut Change, may_have_lost: bool) -> Result<()> {
-    change.void_leases("the store was restored")?;
+    lock::void_leases(change, "the store was restored")?;
     if !may_have_lost {
         return Ok(());
     }
@@ -44,7 +45,7 @@ fn name_orphans(change: &mut Change) -> Result<()> {
         if task.title.is_empty() {
             task.title = "(its title was in a damaged line of the journal)".to_owned();
         }
-        change.save_task(Topic::TASK_UPDATED, &mut task)?;
+        task::save_task(change, Topic::TASK_UPDATED, &mut task)?;
     }
     Ok(())
 }

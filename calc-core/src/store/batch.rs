@@ -2,7 +2,7 @@
 
 use super::Store;
 use super::environment::with_value;
-use super::guard::Desk;
+use super::guard::StoreGuard;
 use crate::base::ids;
 use crate::base::json::to_value;
 use crate::kernel::change::Change;
@@ -20,15 +20,15 @@ impl Store {
     /// Publishes all of `events` or none, each as a transaction of its own, with one flush.
     #[doc(hidden)]
     pub fn publish_together(&self, events: &[Publish]) -> Result<Vec<Publication>> {
-        let mut desk = Desk::new(self);
-        desk.engine.save_after = SAVE_AFTER_BYTES;
+        let mut guard = StoreGuard::new(self);
+        guard.engine.save_after = SAVE_AFTER_BYTES;
         // No view shows a published event, so there is nothing to redraw.
         let commit = || {
             for _ in 0..ATTEMPTS {
-                let _turn = desk.engine.take_turn()?;
+                let _turn = guard.engine.take_turn()?;
                 let (publications, transactions, changes) =
-                    desk.draft(&self.actor, |change| draft(change, events))?;
-                if transactions.is_empty() || desk.engine.commit_all(&transactions, changes)? {
+                    guard.draft(&self.actor, |change| draft(change, events))?;
+                if transactions.is_empty() || guard.engine.commit_all(&transactions, changes)? {
                     transactions.iter().for_each(|transaction| self.report_commit(transaction));
                     return Ok(publications);
                 }
@@ -36,7 +36,7 @@ impl Store {
             let hint = "Nothing was published. Try again.";
             Err(Error::new(ErrorCode::Busy, "other writers kept getting in first", hint))
         };
-        with_value(|work| self.shared.home.exclusively(work), commit)
+        with_value(|work| self.shared.environment.exclusively(work), commit)
     }
 
     /// The ids of the next transactions after a cursor, each with the cursor just past it.
@@ -46,7 +46,7 @@ impl Store {
         struct Outline {
             id: String,
         }
-        self.shared.home.begin_call();
+        self.shared.environment.begin_call();
         let entries = self.shared.backend.read(&Cursor::parse(cursor)?.position, limit)?;
         let outlines = entries.into_iter().map(|(entry, end)| {
             let id = match serde_json::from_str(entry.json()) {

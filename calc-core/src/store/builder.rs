@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::engine::{Backlog, Engine, Index, NoIndex, Progress};
-use super::environment::{Home, Nowhere};
+use super::environment::{Environment, NoEnvironment};
 use super::{Clock, Shared, Store};
 use crate::kernel::backend::Backend;
 use crate::kernel::config::LoadedConfig;
@@ -98,21 +98,26 @@ impl StoreBuilder {
     /// Opens a store on any backend. It has no folder, so no views and no saved index.
     pub fn with_backend(self, backend: impl Backend + 'static) -> Store {
         let loaded = self.config.as_deref().map(LoadedConfig::parse).unwrap_or_default();
-        self.assemble(Arc::new(backend), Box::new(NoIndex), Box::new(Nowhere::new(loaded)))
+        self.assemble(Arc::new(backend), Box::new(NoIndex), Box::new(NoEnvironment::new(loaded)))
     }
 
     pub(crate) fn assemble(
         self,
         backend: Arc<dyn Backend>,
         index: Box<dyn Index>,
-        home: Box<dyn Home>,
+        environment: Box<dyn Environment>,
     ) -> Store {
         let mut engine = Engine::new(Arc::clone(&backend), index);
         (engine.progress, engine.may_rebuild) = (self.progress, self.may_rebuild);
         engine.backlog = self.backlog;
         let workspace = self.workspace.unwrap_or_else(|| Box::new(Detached));
-        let shared =
-            Shared { backend, engine: Mutex::new(engine), home, workspace, clock: self.clock };
+        let shared = Shared {
+            backend,
+            engine: Mutex::new(engine),
+            environment,
+            workspace,
+            clock: self.clock,
+        };
         Store {
             shared: Arc::new(shared),
             actor: self.actor,

@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::Store;
-use super::guard::{Desk, Request};
+use super::guard::{Request, StoreGuard};
 use crate::Result;
-use crate::domain::former_id;
+use crate::domain::{former_id, session};
 use crate::kernel::change::Change;
 use crate::kernel::journal::Facts;
 use crate::kernel::reader::Reader;
@@ -32,7 +32,7 @@ impl Call<'_> {
 
     /// Like `write`, for a rule that runs git or hashes files. A trial run does that first, so
     /// that the lock is not held for it.
-    pub(crate) fn rehearse<T: Output>(
+    pub(crate) fn prefetch<T: Output>(
         &self,
         mut rule: impl FnMut(&mut Change) -> Result<T>,
     ) -> Result<T> {
@@ -46,8 +46,8 @@ impl Call<'_> {
 
     /// Runs a rule and keeps none of its changes.
     pub(crate) fn trial<T>(&self, mut rule: impl FnMut(&mut Change) -> Result<T>) -> Result<T> {
-        Desk::new(self.store).draft(&self.store.actor, |mut change| {
-            change.welcome_actor()?;
+        StoreGuard::new(self.store).draft(&self.store.actor, |mut change| {
+            session::before_operation(&mut change)?;
             rule(&mut change)
         })
     }
@@ -58,19 +58,19 @@ impl Call<'_> {
         mut rule: impl FnMut(&mut Change) -> Result<T>,
     ) -> Result<T> {
         let Self { store, op, input } = self;
-        let mut desk = Desk::new(store);
+        let mut guard = StoreGuard::new(store);
         // Any long catching up is done before the lock is taken.
-        desk.engine.look(|_, _| Ok(()))?;
+        guard.engine.look(|_, _| Ok(()))?;
         let request = Request {
             input: input.clone(),
             key: store.key.as_deref(),
             facts,
             ..Request::new(&store.actor, op)
         };
-        store.commit(&mut desk, &request, |change| {
-            change.welcome_actor()?;
+        store.commit(&mut guard, &request, |change| {
+            session::before_operation(change)?;
             let output = former_id::guard(change, op, &mut rule)?;
-            change.note_write()?;
+            session::after_write(change)?;
             Ok(output)
         })
     }

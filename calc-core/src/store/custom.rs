@@ -1,6 +1,7 @@
 //! The operations that need more of a store than one rule or one query.
 
 use super::Call;
+use crate::domain::task;
 use crate::formats::notepad::Writer;
 use crate::query::briefing::briefing;
 use crate::{
@@ -10,7 +11,7 @@ use crate::{
 
 impl CheckIn {
     pub(super) fn perform(self, call: &Call) -> Result<Briefing> {
-        let charter = call.store.shared.home.charter();
+        let charter = call.store.shared.environment.charter();
         call.write(|change| {
             let arrival = self.apply(change)?;
             briefing(change, &self, arrival, &charter)
@@ -50,7 +51,7 @@ impl NewNotepad {
 
 impl AppendToNotepad {
     pub(super) fn perform(self, call: &Call) -> Result<NotepadReceipt> {
-        let files = call.read(|reader| reader.proven_files(&self.wrote))?;
+        let files = call.read(|reader| task::proven_files(reader, &self.wrote))?;
         in_notepad(call, |writer| self.write(writer, files))
     }
 }

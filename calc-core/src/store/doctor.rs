@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::engine::Engine;
-use super::{Call, Desk, Store};
+use super::{Call, Store, StoreGuard};
 use crate::base::text;
 use crate::kernel::backend::Position;
 use crate::kernel::state::State;
@@ -25,14 +25,15 @@ fn summarise(table: &dyn Table, head: &Position) -> Result<(u32, Position, u64)>
 impl Doctor {
     pub(crate) fn perform(self, call: &Call) -> Result<Health> {
         let (store, mut health) = (call.store, Health { ok: true, checks: Vec::new() });
-        let home = &store.shared.home;
-        let mut replay = Engine::new(Arc::clone(&store.shared.backend), home.scratch_index());
+        let environment = &store.shared.environment;
+        let mut replay =
+            Engine::new(Arc::clone(&store.shared.backend), environment.scratch_index());
         let mut journal = replay
             .look(summarise)
             .map(|(.., count)| format!("{} read whole", text::counted(count, "transaction")));
         if self.fix
             && journal.as_ref().is_err_and(|error| error.code == ErrorCode::Damaged)
-            && let Some(done) = home.salvage()?
+            && let Some(done) = environment.salvage()?
         {
             journal = store.settle_after_restore(true).map(|()| done);
         }
@@ -42,13 +43,13 @@ impl Doctor {
             }
             Err(error) => health.extend([Check::failed("journal", error.in_full())]),
         }
-        health.extend(home.check(self.fix)?);
-        let faults: Vec<String> = Desk::new(store).loaded.warnings().collect();
+        health.extend(environment.check(self.fix)?);
+        let faults: Vec<String> = StoreGuard::new(store).loaded.warnings().collect();
         health.extend([match faults.is_empty() {
             true => Check::passed("settings", "understood"),
             false => Check::failed("settings", faults.join(" ")),
         }]);
-        if let Ok(is_current) = store.query(|reader| home.is_current(reader)) {
+        if let Ok(is_current) = store.query(|reader| environment.is_current(reader)) {
             health.extend([match is_current {
                 true => Check::passed("views", "current"),
                 false => Check::failed(
@@ -62,10 +63,10 @@ impl Doctor {
 }
 
 fn check_index(store: &Store, replay: &mut Engine) -> Result<Check> {
-    let mut desk = Desk::new(store);
+    let mut guard = StoreGuard::new(store);
     // The two are comparable only at one position, and others may be writing.
     for _ in 0..5 {
-        match (replay.look(summarise)?, desk.engine.look(summarise)?) {
+        match (replay.look(summarise)?, guard.engine.look(summarise)?) {
             (replayed, live) if replayed == live => {
                 return Ok(Check::passed("index", "agrees with the journal"));
             }
@@ -73,7 +74,8 @@ fn check_index(store: &Store, replay: &mut Engine) -> Result<Check> {
             _ => {}
         }
     }
-    desk.engine.start_over();
-    desk.engine
+    guard.engine.start_over();
+    guard
+        .engine
         .look(|_, _| Ok(Check::passed("index", "did not agree with the journal, and was rebuilt")))
 }

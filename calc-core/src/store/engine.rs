@@ -8,7 +8,7 @@ use std::sync::{Arc, Weak};
 use crate::kernel::backend::{Backend, Entry, Position};
 use crate::kernel::journal::Transaction;
 use crate::kernel::state::State;
-use crate::kernel::state::table::{Changes, Empty, Layer, Page, Range, Table};
+use crate::kernel::state::table::{Changes, Empty, Layer, Range, RowPage, Table};
 use crate::{Error, ErrorCode, Result};
 
 const TRANSACTIONS_AT_ONCE: usize = 256;
@@ -51,7 +51,7 @@ impl Table for NoIndex {
         Empty.get(key)
     }
 
-    fn page(&self, range: &Range, limit: usize) -> Result<Page> {
+    fn page(&self, range: &Range, limit: usize) -> Result<RowPage> {
         Empty.page(range, limit)
     }
 }
@@ -81,9 +81,9 @@ pub(crate) type Progress = Arc<dyn Fn(u64) + Send + Sync>;
 pub(crate) type Backlog = Box<dyn Fn(&Position) -> u64 + Send + Sync>;
 
 /// A writer's place at the head of the backend's queue, which it gives up when this is dropped.
-pub(crate) struct Turn(Arc<dyn Backend>);
+pub(crate) struct QueuePlace(Arc<dyn Backend>);
 
-impl Drop for Turn {
+impl Drop for QueuePlace {
     fn drop(&mut self) {
         self.0.end_turn();
     }
@@ -97,7 +97,7 @@ pub(crate) struct Engine {
     tail: Changes,
     tail_bytes: usize,
     head: Position,
-    turn: Weak<Turn>,
+    turn: Weak<QueuePlace>,
     pub progress: Option<Progress>,
     pub may_rebuild: bool,
     pub backlog: Option<Backlog>,
@@ -190,11 +190,11 @@ impl Engine {
     }
 
     /// Queues for the backend, if it has a queue and this engine is not at its head already.
-    pub fn take_turn(&mut self) -> Result<Option<Arc<Turn>>> {
+    pub fn take_turn(&mut self) -> Result<Option<Arc<QueuePlace>>> {
         if self.turn.strong_count() > 0 || !self.backend.take_turn()? {
             return Ok(None);
         }
-        let turn = Arc::new(Turn(Arc::clone(&self.backend)));
+        let turn = Arc::new(QueuePlace(Arc::clone(&self.backend)));
         self.turn = Arc::downgrade(&turn);
         Ok(Some(turn))
     }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use super::engine::{Index, NoIndex};
-use super::guard::Desk;
+use super::guard::StoreGuard;
 use crate::base::locked;
 use crate::kernel::config::LoadedConfig;
 use crate::kernel::reader::Reader;
@@ -11,7 +11,7 @@ use crate::{Check, Result};
 
 pub(crate) type Work<'a> = &'a mut dyn FnMut() -> Result<()>;
 
-pub(crate) trait Home: Send + Sync {
+pub(crate) trait Environment: Send + Sync {
     /// The settings, and whether they differ from the last time they were asked for.
     fn config(&self) -> (Arc<LoadedConfig>, bool);
 
@@ -44,7 +44,7 @@ pub(crate) trait Home: Send + Sync {
     }
 
     /// Takes in edits to the views, and redraws them. The caller is inside `exclusively`.
-    fn reconcile(&self, _: &mut Desk) -> Result<()> {
+    fn reconcile(&self, _: &mut StoreGuard) -> Result<()> {
         Ok(())
     }
 
@@ -64,20 +64,20 @@ pub(crate) trait Home: Send + Sync {
     }
 }
 
-/// The home of a store without a folder.
-pub(crate) struct Nowhere {
+/// The environment of a store without a folder.
+pub(crate) struct NoEnvironment {
     loaded: Arc<LoadedConfig>,
     is_unread: Mutex<bool>,
     delivery: Mutex<()>,
 }
 
-impl Nowhere {
+impl NoEnvironment {
     pub fn new(loaded: LoadedConfig) -> Self {
         Self { loaded: Arc::new(loaded), is_unread: Mutex::new(true), delivery: Mutex::new(()) }
     }
 }
 
-impl Home for Nowhere {
+impl Environment for NoEnvironment {
     fn config(&self) -> (Arc<LoadedConfig>, bool) {
         (Arc::clone(&self.loaded), std::mem::take(&mut locked(&self.is_unread)))
     }
@@ -88,7 +88,7 @@ impl Home for Nowhere {
     }
 }
 
-/// Calls a method of [`Home`] that takes [`Work`], and passes the work's value on.
+/// Calls a method of [`Environment`] that takes [`Work`], and passes the work's value on.
 pub(crate) fn with_value<T>(
     around: impl FnOnce(Work) -> Result<()>,
     mut work: impl FnMut() -> Result<T>,

@@ -13,6 +13,7 @@ use super::engine::Engine;
 use crate::base::actor::Identity;
 use crate::base::json::to_value;
 use crate::base::{ids, locked, text};
+use crate::domain::session;
 use crate::kernel::change::Change;
 use crate::kernel::config::LoadedConfig;
 use crate::kernel::journal::{FORMAT_VERSION, Facts, Retry, Transaction};
@@ -22,7 +23,7 @@ use crate::kernel::state::table::Changes;
 use crate::{Actor, Error, ErrorCode, Result};
 
 /// How long a write keeps trying while other writers get in first.
-const CONTENTION_PATIENCE: Duration = Duration::from_secs(10);
+const CONTENTION_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// What the journal records of an operation.
 pub(crate) struct Request<'a> {
@@ -45,16 +46,16 @@ impl<'a> Request<'a> {
 }
 
 /// Has the handle's state to itself for as long as it lives.
-pub(crate) struct Desk<'a> {
+pub(crate) struct StoreGuard<'a> {
     store: &'a Store,
     pub engine: MutexGuard<'a, Engine>,
     pub loaded: Arc<LoadedConfig>,
 }
 
-impl<'a> Desk<'a> {
+impl<'a> StoreGuard<'a> {
     pub fn new(store: &'a Store) -> Self {
-        store.shared.home.begin_call();
-        let (loaded, is_fresh) = store.shared.home.config();
+        store.shared.environment.begin_call();
+        let (loaded, is_fresh) = store.shared.environment.config();
         if is_fresh {
             store.warn(loaded.warnings());
         }
@@ -85,7 +86,7 @@ impl<'a> Desk<'a> {
                 facts: RefCell::default(),
                 warnings: RefCell::default(),
             };
-            reader.actor = reader.identify(actor)?;
+            reader.actor = session::identify(&reader, actor)?;
             work(Change::new(reader, ids::transaction_id(now)))
         });
         self.store.warn(shared.backend.take_warnings());
@@ -148,7 +149,7 @@ impl<'a> Desk<'a> {
                 return outcome;
             }
             // Time in a queue, or spent finding out what became of a write, is not contention.
-            if first_loss.get_or_insert_with(Instant::now).elapsed() > CONTENTION_PATIENCE {
+            if first_loss.get_or_insert_with(Instant::now).elapsed() > CONTENTION_TIMEOUT {
                 let message = "other writers kept getting in first";
                 return Err(Error::new(
                     ErrorCode::Busy,

@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::base::json::{check_depth, to_value};
 use crate::base::{locked, text};
 use crate::domain::events::PublishedRecord;
+use crate::domain::{message, session};
 use crate::kernel::backend::Backend;
 use crate::kernel::change::Change;
 use crate::kernel::journal::Transaction;
@@ -32,7 +33,7 @@ pub(crate) mod waiting;
 pub use builder::StoreBuilder;
 use call::{Call, Output};
 use environment::with_value;
-use guard::{Desk, Request};
+use guard::{Request, StoreGuard};
 
 /// A handle that nobody asks keeps only this many warnings.
 const MAX_WARNINGS: usize = 200;
@@ -44,7 +45,7 @@ type Clock = Box<dyn Fn() -> Timestamp + Send + Sync>;
 struct Shared {
     backend: Arc<dyn Backend>,
     engine: Mutex<engine::Engine>,
-    home: Box<dyn environment::Home>,
+    environment: Box<dyn environment::Environment>,
     workspace: Box<dyn Workspace>,
     clock: Option<Clock>,
 }
@@ -155,17 +156,17 @@ impl Store {
 
     /// The settings; the defaults while `agents.yaml` has a mistake.
     pub fn config(&self) -> Config {
-        Desk::new(self).loaded.config().clone()
+        StoreGuard::new(self).loaded.config().clone()
     }
 
     /// Where the journal is kept: `files`, `postgres`, or `custom` for a store with no folder.
     pub fn backend_name(&self) -> &'static str {
-        self.shared.home.backend_name()
+        self.shared.environment.backend_name()
     }
 
     /// Whether the last call was answered from the local copy of a database that it could not reach.
     pub fn is_stale(&self) -> bool {
-        self.shared.home.is_stale()
+        self.shared.environment.is_stale()
     }
 
     /// The store's time.
@@ -184,16 +185,16 @@ impl Store {
 
     /// Answers a query, after taking in any edits and passing on any news.
     pub(crate) fn query<T>(&self, mut query: impl FnMut(&Reader) -> Result<T>) -> Result<T> {
-        let (mut desk, home) = (Desk::new(self), &self.shared.home);
+        let (mut guard, environment) = (StoreGuard::new(self), &self.shared.environment);
         let mut news = Vec::new();
-        let answer = desk.draft(&self.actor, |mut change| {
+        let answer = guard.draft(&self.actor, |mut change| {
             if let Some(topic) = change.unsupported()? {
                 change.warn(format!(
                     "a newer CALC wrote a `{topic}` event that is not shown here; upgrade"
                 ));
             } else {
-                change.note_read()?;
-                if !change.events.is_empty() || !home.is_current(&change)? {
+                session::after_read(&mut change)?;
+                if !change.events.is_empty() || !environment.is_current(&change)? {
                     news = change.warnings.take();
                     return Ok(None);
                 }
@@ -206,35 +207,36 @@ impl Store {
             return Ok(answer);
         }
         let upkeep = Request::new(&self.actor, "upkeep");
-        match self.commit(&mut desk, &upkeep, |change| change.note_read()) {
+        match self.commit(&mut guard, &upkeep, |change| session::after_read(change)) {
             Err(error) if !matches!(error.code, ErrorCode::ReadOnly | ErrorCode::Unreachable) => {
                 self.warn(news.into_iter().chain([error.in_full()]))
             }
             Err(_) => self.warn(news),
             Ok(()) => {}
         }
-        desk.read(&self.actor, query)
+        guard.read(&self.actor, query)
     }
 
     /// One turn with the lock: edits first, then the rule, then the views.
     fn commit<T: serde::Serialize + serde::de::DeserializeOwned>(
         &self,
-        desk: &mut Desk,
+        guard: &mut StoreGuard,
         request: &Request,
         mut rule: impl FnMut(&mut Change) -> Result<T>,
     ) -> Result<T> {
-        let home = &self.shared.home;
+        let environment = &self.shared.environment;
         // The views are only a face of the journal, so their trouble fails no operation.
-        let reconcile =
-            |desk: &mut Desk| self.warn(home.reconcile(desk).err().map(|error| error.in_full()));
+        let reconcile = |guard: &mut StoreGuard| {
+            self.warn(environment.reconcile(guard).err().map(|error| error.in_full()))
+        };
         with_value(
-            |work| home.exclusively(work),
+            |work| environment.exclusively(work),
             || {
-                if !desk.draft(&self.actor, |change| home.is_current(&change))? {
-                    reconcile(desk);
+                if !guard.draft(&self.actor, |change| environment.is_current(&change))? {
+                    reconcile(guard);
                 }
-                let outcome = desk.write(request, &mut rule);
-                reconcile(desk);
+                let outcome = guard.write(request, &mut rule);
+                reconcile(guard);
                 outcome
             },
         )
@@ -243,7 +245,8 @@ impl Store {
     /// A handle's new messages. Unlike a call made as that handle, it is no sign of its life.
     #[doc(hidden)]
     pub fn unread_by(&self, handle: &str) -> Result<crate::MessageList> {
-        Desk::new(self).read(&Actor::new(handle), |reader| reader.unread(usize::MAX))
+        StoreGuard::new(self)
+            .read(&Actor::new(handle), |reader| message::unread_mail(reader, usize::MAX))
     }
 
     /// The tasks that were handed to a session or are assigned to it, the best first. Unlike a
@@ -262,14 +265,14 @@ impl Store {
     /// Brings the index up to date, and does nothing else.
     #[doc(hidden)]
     pub fn catch_up(&self) -> Result<()> {
-        Desk::new(self).engine.look(|_, _| Ok(()))
+        StoreGuard::new(self).engine.look(|_, _| Ok(()))
     }
 
     /// Voids the leases of a journal that was put back, and keeps ids that it may have lost from reuse.
     #[doc(hidden)]
     pub fn settle_after_restore(&self, may_have_lost: bool) -> Result<()> {
         let request = Request::new(&self.actor, "restore");
-        self.commit(&mut Desk::new(self), &request, |change| {
+        self.commit(&mut StoreGuard::new(self), &request, |change| {
             crate::rewrite::restore::after_restore(change, may_have_lost)
         })
     }

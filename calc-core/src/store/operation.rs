@@ -32,8 +32,8 @@ macro_rules! perform {
     (write, $input:ident, $call:ident) => {
         $call.write(|change| $input.apply(change))
     };
-    (rehearse, $input:ident, $call:ident) => {
-        $call.rehearse(|change| $input.apply(change))
+    (prefetch, $input:ident, $call:ident) => {
+        $call.prefetch(|change| $input.apply(change))
     };
     ($own:ident, $input:ident, $call:ident) => {
         $input.perform(&$call)

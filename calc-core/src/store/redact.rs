@@ -19,13 +19,13 @@ impl Store {
     /// Rewrites the journal. The views and the index follow at the next call.
     #[doc(hidden)]
     pub fn redact(&self, redaction: &Redaction) -> Result<Removal> {
-        let removal = self.rewriting(|desk| {
+        let removal = self.rewriting(|guard| {
             let redact::Rewritten { keep, head, mut tail, removal } =
                 redaction.apply(self.backend())?;
             if tail.is_empty() {
                 return Ok(Some(removal));
             }
-            tail.push(desk.read(self.actor(), |reader| Ok(redaction.account(reader)))?);
+            tail.push(guard.read(self.actor(), |reader| Ok(redaction.account(reader)))?);
             Ok(self.backend().replace_tail(&keep, &head, &tail)?.map(|_| removal))
         })?;
         self.write_unnamed(|change| memory::republish_rules(change))?;

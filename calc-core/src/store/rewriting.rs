@@ -1,7 +1,7 @@
 //! What a sync and a redaction need of a store: a turn at the whole journal.
 
 use super::environment::with_value;
-use super::guard::{Desk, Request};
+use super::guard::{Request, StoreGuard};
 use super::{Committed, Output, Store};
 use crate::kernel::backend::Backend;
 use crate::kernel::change::Change;
@@ -19,7 +19,7 @@ impl Store {
     /// Runs `work` while no process of this machine writes to the store.
     #[doc(hidden)]
     pub fn while_locked(&self, mut work: impl FnMut() -> Result<()>) -> Result<()> {
-        self.shared.home.exclusively(&mut work)
+        self.shared.environment.exclusively(&mut work)
     }
 
     /// Tells the observer that transactions of another clone have come in.
@@ -33,23 +33,26 @@ impl Store {
         &self,
         rule: impl FnMut(&mut Change) -> Result<T>,
     ) -> Result<T> {
-        self.commit(&mut Desk::new(self), &Request::new(&self.actor, "upkeep"), rule)
+        self.commit(&mut StoreGuard::new(self), &Request::new(&self.actor, "upkeep"), rule)
     }
 
     /// Runs `rewrite` until it returns a value, which it does unless another writer got in first.
     /// It reads the whole journal, so the first try keeps nobody waiting.
     pub(crate) fn rewriting<T>(
         &self,
-        mut rewrite: impl FnMut(&mut Desk) -> Result<Option<T>>,
+        mut rewrite: impl FnMut(&mut StoreGuard) -> Result<Option<T>>,
     ) -> Result<T> {
-        let mut desk = Desk::new(self);
-        let mut done = rewrite(&mut desk)?;
+        let mut guard = StoreGuard::new(self);
+        let mut done = rewrite(&mut guard)?;
         for _ in 0..LOCKED_ATTEMPTS {
             if let Some(done) = done {
                 // The index is rebuilt now, before a later write would take the lock for it.
-                return desk.engine.look(|_, _| Ok(())).map(|()| done);
+                return guard.engine.look(|_, _| Ok(())).map(|()| done);
             }
-            done = with_value(|work| self.shared.home.exclusively(work), || rewrite(&mut desk))?;
+            done = with_value(
+                |work| self.shared.environment.exclusively(work),
+                || rewrite(&mut guard),
+            )?;
         }
         done.ok_or_else(|| {
             let message = "other writers kept getting in first";

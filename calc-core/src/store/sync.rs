@@ -1,9 +1,10 @@
 //! Merging a store with a copy of another clone's journal. The merge itself is `rewrite::sync`.
 
 use super::Store;
+use crate::domain::concern;
 use crate::kernel::backend::Backend;
-use crate::rewrite::sync::local::{self, Here};
-use crate::rewrite::sync::{Merged, Whole, merge};
+use crate::rewrite::sync::local::{self, LocalState};
+use crate::rewrite::sync::{JournalCopy, Merged, merge};
 use crate::{Concern, Error, Result};
 
 impl Store {
@@ -11,17 +12,18 @@ impl Store {
     #[doc(hidden)]
     pub fn merge_with(&self, other: &dyn Backend) -> Result<Merged> {
         self.query(|_| Ok(()))?;
-        let theirs = Whole::read(other)?;
+        let theirs = JournalCopy::read(other)?;
         if let Some(fault) = other.take_warnings().first() {
             return Err(Error::damaged(fault));
         }
-        let (shared, merged) = self.rewriting(|desk| {
-            let ours = Whole::read(self.backend())?;
-            let here = desk.read(self.actor(), |reader| {
-                (reader.position == ours.head()).then(|| Here::of(reader)).transpose()
+        let (shared, merged) = self.rewriting(|guard| {
+            let ours = JournalCopy::read(self.backend())?;
+            let here = guard.read(self.actor(), |reader| {
+                (reader.position == ours.head()).then(|| LocalState::of(reader)).transpose()
             })?;
             let Some(here) = here else { return Ok(None) };
-            let (shared, own, merged) = merge(&ours.entries, &theirs.entries, &here, &desk.loaded)?;
+            let (shared, own, merged) =
+                merge(&ours.entries, &theirs.entries, &here, &guard.loaded)?;
             let whole = own.map(|own| [&shared[..], &own].concat());
             let is_done = whole.map_or(Ok(true), |whole| ours.overwrite(self.backend(), &whole))?;
             Ok(is_done.then_some((shared, merged)))
@@ -37,6 +39,6 @@ impl Store {
     /// Puts something that a sync could not apply under Needs Human.
     #[doc(hidden)]
     pub fn raise_concern(&self, text: &str, reason: &str) -> Result<Concern> {
-        self.write_unnamed(|change| Ok(change.new_concern(text, reason)?.view()))
+        self.write_unnamed(|change| Ok(concern::new_concern(change, text, reason)?.view()))
     }
 }

@@ -30,7 +30,7 @@ impl Store {
     ) -> Result<Option<T>> {
         let (started, wait) = (Instant::now(), Duration::from(wait));
         loop {
-            let head = super::Desk::new(self).engine.look(|_, head| Ok(head.clone()))?;
+            let head = super::StoreGuard::new(self).engine.look(|_, head| Ok(head.clone()))?;
             let (value, left) = (attempt()?, wait.saturating_sub(started.elapsed()));
             if value.is_some() || left.is_zero() {
                 return Ok(value);
@@ -76,7 +76,7 @@ impl Store {
                 return hand_on(&unread).map(|()| Some(unread));
             }
             with_value(
-                |work| self.shared.home.delivering(&agent, work),
+                |work| self.shared.environment.delivering(&agent, work),
                 || {
                     // Another session of the agent may have been quicker.
                     let unread = self.query(|reader| inbox.look(reader))?;
@@ -105,11 +105,11 @@ impl Store {
     /// Runs `work` while no other session of the caller's agent is being handed its mail.
     #[doc(hidden)]
     pub fn while_delivering<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let agent =
-            super::Desk::new(self).read(&self.actor, |reader| Ok(reader.actor.agent.clone()))?;
+        let agent = super::StoreGuard::new(self)
+            .read(&self.actor, |reader| Ok(reader.actor.agent.clone()))?;
         let mut work = Some(work);
         with_value(
-            |work| self.shared.home.delivering(&agent, work),
+            |work| self.shared.environment.delivering(&agent, work),
             || work.take().expect("the work runs once")(),
         )
     }

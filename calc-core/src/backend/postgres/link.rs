@@ -18,7 +18,7 @@ const REST: Duration = Duration::from_secs(5);
 const ATTEMPTS: usize = 3;
 pub(super) const PAUSE: Duration = Duration::from_millis(100);
 
-pub(super) type Answer<T> = Result<T, tokio_postgres::Error>;
+pub(super) type Response<T> = Result<T, tokio_postgres::Error>;
 
 #[derive(Debug)]
 pub(super) enum Fault {
@@ -102,7 +102,7 @@ impl Fault {
 
 pub(super) struct Link {
     address: Arc<Address>,
-    patience: Duration,
+    timeout: Duration,
     pub answer_time: Duration,
     connection: Option<Connection>,
     /// A transaction is open, and holds the project's turn.
@@ -111,18 +111,11 @@ pub(super) struct Link {
 }
 
 impl Link {
-    pub fn new(address: Arc<Address>, patience: Duration) -> Self {
+    pub fn new(address: Arc<Address>, timeout: Duration) -> Self {
         let usual = address.config.get_connect_timeout().copied().unwrap_or(ANSWER_TIME);
         // Whoever will not wait long for a lock, such as a hook, will not for a server either.
-        let answer_time = usual.min(patience.saturating_mul(2).max(Duration::from_secs(1)));
-        Self {
-            address,
-            patience,
-            answer_time,
-            connection: None,
-            is_in_turn: false,
-            silent_at: None,
-        }
+        let answer_time = usual.min(timeout.saturating_mul(2).max(Duration::from_secs(1)));
+        Self { address, timeout, answer_time, connection: None, is_in_turn: false, silent_at: None }
     }
 
     /// Makes sure of a connection, and says whether it is a new one.
@@ -143,7 +136,7 @@ impl Link {
                 }
                 Err(fault)
                     if fault.state() == Some(&SqlState::TOO_MANY_CONNECTIONS)
-                        && started.elapsed() < self.patience =>
+                        && started.elapsed() < self.timeout =>
                 {
                     std::thread::sleep(PAUSE)
                 }
@@ -164,7 +157,7 @@ impl Link {
     pub fn send<T>(
         &mut self,
         extra: Duration,
-        requests: impl AsyncFnOnce(&Client) -> Answer<T>,
+        requests: impl AsyncFnOnce(&Client) -> Response<T>,
     ) -> Result<T, Fault> {
         let limit = self.answer_time.saturating_add(extra);
         let connection = self.connection.as_ref().ok_or(Fault::Silence(limit))?;
@@ -175,7 +168,7 @@ impl Link {
     pub fn ask<T>(
         &mut self,
         extra: Duration,
-        requests: impl AsyncFn(&Client) -> Answer<T>,
+        requests: impl AsyncFn(&Client) -> Response<T>,
     ) -> Result<T> {
         let mut attempts = 0;
         loop {

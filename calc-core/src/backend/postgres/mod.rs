@@ -12,7 +12,7 @@ use tokio_postgres::Row;
 
 use super::files::segment::Mark;
 use crate::base::locked;
-use crate::fs::lock::DEFAULT_PATIENCE;
+use crate::fs::lock::DEFAULT_TIMEOUT;
 use crate::kernel::backend::{Backend, Entry, Position};
 use crate::{Error, ErrorCode, Result, Timestamp};
 
@@ -25,14 +25,14 @@ mod sql;
 mod tls;
 
 pub(crate) use address::Address;
-use link::{Answer, Link};
+use link::{Link, Response};
 pub(crate) use projects::{Database, ProjectKey, TeamFiles};
 use sql::Rows;
 pub(crate) use sql::id_of;
 
 /// The most entries, and bytes, that one answer holds. An answer this small has a short deadline.
 const PAGE: (usize, i64) = (1024, 256 << 10);
-/// How many times a write's patience an entry that is larger than a page may take to arrive.
+/// How many times a write's timeout an entry that is larger than a page may take to arrive.
 const LARGE_ENTRY_PATIENCE: u32 = 60;
 /// A writer that stalls in its turn for longer loses it. Its append is still safe.
 const LONGEST_TURN: Duration = Duration::from_secs(4);
@@ -47,7 +47,7 @@ const CLOCK_LIFE: Duration = Duration::from_secs(1);
 pub struct PostgresBackend {
     address: Arc<Address>,
     project: ProjectKey,
-    patience: Duration,
+    timeout: Duration,
     link: Mutex<Link>,
     clock: Mutex<Option<(Timestamp, Instant)>>,
     is_sealed: AtomicBool,
@@ -68,7 +68,7 @@ impl std::fmt::Display for PostgresBackend {
 }
 
 /// What the server said of the entries after a position.
-pub(crate) struct Page {
+pub(crate) struct EntryPage {
     pub entries: Vec<(Entry, Position)>,
     pub head: Position,
     /// Whether the position is part of the server's history. If not, there are no entries.
@@ -79,7 +79,7 @@ impl PostgresBackend {
     /// Opens the journal of `project` in the database that a libpq URL names, starting an empty one
     /// if there is none.
     pub fn open(url: &str, project: &str) -> Result<Self> {
-        let mut database = Database::new(url, DEFAULT_PATIENCE)?;
+        let mut database = Database::new(url, DEFAULT_TIMEOUT)?;
         let key = match database.begin(project)? {
             Some(listed) => listed.key,
             None => {
@@ -87,16 +87,16 @@ impl PostgresBackend {
             }
         };
         database.commit()?;
-        Ok(Self::new(database.address, key, DEFAULT_PATIENCE))
+        Ok(Self::new(database.address, key, DEFAULT_TIMEOUT))
     }
 
     /// Connects only when it is first used.
-    pub(crate) fn new(address: Arc<Address>, project: ProjectKey, patience: Duration) -> Self {
+    pub(crate) fn new(address: Arc<Address>, project: ProjectKey, timeout: Duration) -> Self {
         Self {
-            link: Mutex::new(Link::new(Arc::clone(&address), patience)),
+            link: Mutex::new(Link::new(Arc::clone(&address), timeout)),
             address,
             project,
-            patience,
+            timeout,
             clock: Mutex::default(),
             is_sealed: AtomicBool::new(false),
             listener: listen::Listener::default(),
@@ -131,29 +131,30 @@ impl PostgresBackend {
     }
 
     /// Up to `limit` entries. There may be none short of the head, if the next one is large.
-    pub(crate) fn page(&self, from: Mark, limit: usize) -> Result<Page> {
+    pub(crate) fn page(&self, from: Mark, limit: usize) -> Result<EntryPage> {
         self.fetch(from, (limit.min(PAGE.0), PAGE.1), Duration::ZERO)
     }
 
     /// The one entry after `from`, however large.
-    pub(crate) fn large_page(&self, from: Mark) -> Result<Page> {
-        let time = self.patience.max(DEFAULT_PATIENCE).saturating_mul(LARGE_ENTRY_PATIENCE);
+    pub(crate) fn large_page(&self, from: Mark) -> Result<EntryPage> {
+        let time = self.timeout.max(DEFAULT_TIMEOUT).saturating_mul(LARGE_ENTRY_PATIENCE);
         self.fetch(from, (1, i64::MAX), time)
     }
 
-    fn fetch(&self, from: Mark, limits: (usize, i64), extra: Duration) -> Result<Page> {
+    fn fetch(&self, from: Mark, limits: (usize, i64), extra: Duration) -> Result<EntryPage> {
         let read = async |client: &_| sql::read(client, &self.project.id, from, limits).await;
         let rows = locked(&self.link).ask(extra, read)?;
         self.take_in(from, &rows)
     }
 
-    fn take_in(&self, from: Mark, rows: &[Row]) -> Result<Page> {
+    fn take_in(&self, from: Mark, rows: &[Row]) -> Result<EntryPage> {
         let first = rows.first().ok_or_else(|| self.missing())?;
         let now = Timestamp::from_unix_millis(self.column(first, "now")?);
         *locked(&self.clock) = Some((now, Instant::now()));
         self.is_sealed.store(self.column(first, "sealed")?, Ordering::Relaxed);
         let head = Position::new(self.column::<&str>(first, "head")?);
-        let mut page = Page { entries: Vec::new(), head, is_known: self.column(first, "known")? };
+        let mut page =
+            EntryPage { entries: Vec::new(), head, is_known: self.column(first, "known")? };
         let mut at = from;
         for row in rows.iter().filter(|_| page.is_known) {
             let Some(mark) = self.column::<Option<&str>>(row, "mark")? else { break };
@@ -182,14 +183,14 @@ impl PostgresBackend {
     }
 
     fn begin_turn(&self) -> String {
-        sql::begin_turn(&self.project.name, self.patience, LONGEST_TURN)
+        sql::begin_turn(&self.project.name, self.timeout, LONGEST_TURN)
     }
 
     /// Waits for the project's turn, and reads on from `from` in the same round trip.
-    pub(crate) fn page_in_turn(&self, from: Mark, limit: usize) -> Result<Page> {
+    pub(crate) fn page_in_turn(&self, from: Mark, limit: usize) -> Result<EntryPage> {
         let (begin, limits) = (self.begin_turn(), (limit.min(PAGE.0), PAGE.1));
         let mut link = locked(&self.link);
-        let rows = link.ask(self.patience, async |client| {
+        let rows = link.ask(self.timeout, async |client| {
             let read = sql::read(client, &self.project.id, from, limits);
             let (begun, rows) = join(client.batch_execute(&begin), read).await;
             begun.and(rows)
@@ -211,8 +212,8 @@ impl PostgresBackend {
             let sent = link.connect().map(|_| {
                 let needs_turn = !std::mem::take(&mut link.is_in_turn);
                 link.send(
-                    self.patience.saturating_add(rows.sending_time()),
-                    async |client| -> Answer<_> {
+                    self.timeout.saturating_add(rows.sending_time()),
+                    async |client| -> Response<_> {
                         let (begun, deleted, added, committed) = join4(
                             OptionFuture::from(needs_turn.then(|| client.batch_execute(&begin))),
                             OptionFuture::from(
@@ -237,7 +238,7 @@ impl PostgresBackend {
             };
             match lost_at {
                 None => return Err(fault.explain(&self.address)),
-                Some(at) if at.elapsed() < self.patience => std::thread::sleep(link::PAUSE),
+                Some(at) if at.elapsed() < self.timeout => std::thread::sleep(link::PAUSE),
                 Some(_) => return Err(unconfirmed(&fault.explain(&self.address))),
             }
         };
@@ -262,7 +263,7 @@ fn unconfirmed(cause: &Error) -> Error {
 impl Backend for PostgresBackend {
     fn read(&self, from: &Position, limit: usize) -> Result<Vec<(Entry, Position)>> {
         let mark = Mark::parse(from)?;
-        let is_held_up = |page: &Page| {
+        let is_held_up = |page: &EntryPage| {
             page.is_known && page.entries.is_empty() && page.head != *from && limit > 0
         };
         let mut page = self.page(mark, limit)?;
@@ -299,7 +300,7 @@ impl Backend for PostgresBackend {
             let vacuum = async |client: &tokio_postgres::Client| {
                 client.batch_execute("VACUUM (SKIP_LOCKED) calc.journal").await
             };
-            let _ = locked(&self.link).send(self.patience, vacuum);
+            let _ = locked(&self.link).send(self.timeout, vacuum);
         }
         Ok(replaced)
     }

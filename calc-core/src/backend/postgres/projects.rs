@@ -8,7 +8,7 @@ use tokio_postgres::Client;
 use tokio_postgres::types::Type;
 
 use super::address::Address;
-use super::link::{Answer, Link};
+use super::link::{Link, Response};
 use super::sql::{self, Rows};
 use crate::backend::files::segment::Mark;
 use crate::base::ids;
@@ -39,7 +39,7 @@ pub(crate) struct Listed {
 pub(crate) struct Database {
     pub address: Arc<Address>,
     link: Link,
-    patience: Duration,
+    timeout: Duration,
 }
 
 fn check_name(name: &str) -> Result<()> {
@@ -52,13 +52,13 @@ fn check_name(name: &str) -> Result<()> {
 }
 
 impl Database {
-    pub fn new(url: &str, patience: Duration) -> Result<Self> {
+    pub fn new(url: &str, timeout: Duration) -> Result<Self> {
         let address = Arc::new(Address::parse(url)?);
-        Ok(Self { link: Link::new(Arc::clone(&address), patience), address, patience })
+        Ok(Self { link: Link::new(Arc::clone(&address), timeout), address, timeout })
     }
 
     /// Requests that belong to the open transaction, and so must not go to a new connection.
-    fn send<T>(&mut self, requests: impl AsyncFnOnce(&Client) -> Answer<T>) -> Result<T> {
+    fn send<T>(&mut self, requests: impl AsyncFnOnce(&Client) -> Response<T>) -> Result<T> {
         self.link.send(STEP_TIME, requests).map_err(|fault| fault.explain(&self.address))
     }
 
@@ -78,8 +78,8 @@ impl Database {
         const FIND: &str =
             "SELECT id, sealed, settings, charter FROM calc.projects WHERE name = $1";
         check_name(name)?;
-        let begin = sql::begin_turn(name, self.patience, STEP_TIME);
-        self.link.ask(self.patience, async |client| {
+        let begin = sql::begin_turn(name, self.timeout, STEP_TIME);
+        self.link.ask(self.timeout, async |client| {
             client.batch_execute(sql::CREATE).await?;
             client.batch_execute(&begin).await?;
             let Some(row) = client.query_typed_opt(FIND, &[(&name, Type::TEXT)]).await? else {

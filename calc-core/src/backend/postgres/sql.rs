@@ -7,7 +7,7 @@ use serde::Deserialize;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Row};
 
-use super::link::Answer;
+use super::link::Response;
 use crate::backend::files::segment::Mark;
 use crate::kernel::backend::{Entry, Position};
 
@@ -41,12 +41,12 @@ END $$";
 
 /// Opens a transaction and queues for the project's turn, which the server gives in order of
 /// arrival. A holder that stalls for `idle` is cut off, so that it holds nobody up.
-pub(super) fn begin_turn(project: &str, patience: Duration, idle: Duration) -> String {
+pub(super) fn begin_turn(project: &str, timeout: Duration, idle: Duration) -> String {
     let key = crc32fast::hash(project.as_bytes()).cast_signed();
-    let [patience, idle] = [patience, idle].map(|time| time.as_millis().clamp(1, i32::MAX as u128));
+    let [timeout, idle] = [timeout, idle].map(|time| time.as_millis().clamp(1, i32::MAX as u128));
     format!(
         "BEGIN ISOLATION LEVEL READ COMMITTED;
-         SET LOCAL lock_timeout = {patience};
+         SET LOCAL lock_timeout = {timeout};
          SET LOCAL statement_timeout = 0;
          SET LOCAL idle_in_transaction_session_timeout = {idle};
          SELECT pg_advisory_xact_lock({LOCKS}, ({key})::int),
@@ -71,7 +71,7 @@ pub(super) async fn read(
     id: &str,
     from: Mark,
     (entries, bytes): (usize, i64),
-) -> Answer<Vec<Row>> {
+) -> Response<Vec<Row>> {
     const READ: &str = "
         SELECT p.head, p.sealed, (extract(epoch FROM clock_timestamp()) * 1000)::bigint AS now,
             $3 = '' OR EXISTS (
@@ -144,7 +144,7 @@ impl<'a> Rows<'a> {
         id: &str,
         head: &Position,
         sealed: bool,
-    ) -> Answer<Option<Row>> {
+    ) -> Response<Option<Row>> {
         const ADD: &str = "
             WITH moved AS (
                 UPDATE calc.projects SET head = $3 WHERE id = $1 AND head = $2 AND sealed = $4
@@ -179,7 +179,12 @@ impl<'a> Rows<'a> {
 }
 
 /// Deletes the entries after `keep`, on the condition on which [`Rows::add`] adds.
-pub(super) async fn delete(client: &Client, id: &str, keep: Mark, head: &Position) -> Answer<u64> {
+pub(super) async fn delete(
+    client: &Client,
+    id: &str,
+    keep: Mark,
+    head: &Position,
+) -> Response<u64> {
     const DELETE: &str = "
         DELETE FROM calc.journal WHERE project = $1 AND place > $2
             AND EXISTS (SELECT FROM calc.projects WHERE id = $1 AND head = $3 AND NOT sealed)";

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::actor::Identity;
 use crate::base::ids::Uid;
+use crate::domain::session;
 use crate::domain::task::record::TaskRecord;
 use crate::kernel::change::Change;
 use crate::kernel::reader::Reader;
@@ -39,7 +40,7 @@ output! {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct LeaseRecord {
+pub(crate) struct LockRecord {
     pub uid: Uid,
     pub scope: Scope,
     pub holder: Identity,
@@ -55,7 +56,7 @@ fn held_by(handle: &str) -> String {
     format!("leases/{handle}")
 }
 
-impl Record for LeaseRecord {
+impl Record for LockRecord {
     const KIND: &'static str = "lease";
 
     fn uid(&self) -> &str {
@@ -67,7 +68,7 @@ impl Record for LeaseRecord {
     }
 }
 
-impl LeaseRecord {
+impl LockRecord {
     pub fn is_live(&self, now: Timestamp) -> bool {
         now < self.expires_at
     }
@@ -85,127 +86,123 @@ impl LeaseRecord {
     }
 }
 
-impl Reader<'_> {
-    /// By path.
-    pub fn live_leases(&self) -> Result<Vec<Lease>> {
-        let mut leases = self.all::<LeaseRecord>()?;
-        leases.retain(|lease| lease.is_live(self.now));
-        leases.sort_by(|one, other| one.scope.path.cmp(&other.scope.path));
-        leases.into_iter().map(|lease| lease.view(self)).collect()
+/// By path.
+pub(crate) fn live_leases(reader: &Reader) -> Result<Vec<Lease>> {
+    let mut leases = reader.all::<LockRecord>()?;
+    leases.retain(|lease| lease.is_live(reader.now));
+    leases.sort_by(|one, other| one.scope.path.cmp(&other.scope.path));
+    leases.into_iter().map(|lease| lease.view(reader)).collect()
+}
+
+fn own_leases(change: &Change) -> Result<Vec<LockRecord>> {
+    change.list(&held_by(&change.actor.handle)).all()
+}
+
+/// Ends a lease against its holder's will. `how` completes "your lock on PATH …".
+fn revoke(change: &mut Change, topic: Topic, lease: &LockRecord, how: &str) -> Result<()> {
+    change.remove(topic, lease)?;
+    let notice = format!("your lock on {} {how}; lock it again before you edit", lease.scope.path);
+    if lease.automatic && !lease.is_live(change.now) {
+        Ok(())
+    } else if lease.holder.handle == change.actor.handle {
+        change.warn(notice);
+        Ok(())
+    } else {
+        session::notify(change, &lease.holder.handle, notice)
     }
 }
 
-impl Change<'_> {
-    fn own_leases(&self) -> Result<Vec<LeaseRecord>> {
-        self.list(&held_by(&self.actor.handle)).all()
+fn expire(change: &mut Change, leases: Vec<LockRecord>) -> Result<Vec<LockRecord>> {
+    let (live, expired): (_, Vec<_>) =
+        leases.into_iter().partition(|lease| lease.is_live(change.now));
+    for lease in expired {
+        revoke(
+            change,
+            Topic::LOCK_EXPIRED,
+            &lease,
+            &format!("expired at {}", lease.expires_at.to_minute()),
+        )?;
     }
+    Ok(live)
+}
 
-    /// Ends a lease against its holder's will. `how` completes "your lock on PATH …".
-    fn revoke(&mut self, topic: Topic, lease: &LeaseRecord, how: &str) -> Result<()> {
-        self.remove(topic, lease)?;
-        let notice =
-            format!("your lock on {} {how}; lock it again before you edit", lease.scope.path);
-        if lease.automatic && !lease.is_live(self.now) {
-            Ok(())
-        } else if lease.holder.handle == self.actor.handle {
-            self.warn(notice);
-            Ok(())
-        } else {
-            self.notify(&lease.holder.handle, notice)
+/// A lease from before the clock was set back would bind until the clock had caught up.
+fn limit_to_ttl(change: &mut Change, lease: &LockRecord) -> Result<LockRecord> {
+    let expires_at = change.now.plus(lease.ttl);
+    if lease.expires_at.since(expires_at) <= CLOCK_DRIFT {
+        return Ok(lease.clone());
+    }
+    let lease = LockRecord { expires_at, ..lease.clone() };
+    change.keep_if_refused = true;
+    change.save(Topic::LOCK_RENEWED, &lease).map(|()| lease)
+}
+
+pub(crate) fn expire_own_leases(change: &mut Change) -> Result<()> {
+    expire(change, own_leases(change)?).map(drop)
+}
+
+pub(crate) fn void_leases(change: &mut Change, why: &str) -> Result<()> {
+    let leases = change.all::<LockRecord>()?;
+    leases.iter().try_for_each(|lease| {
+        revoke(change, Topic::LOCK_BROKEN, lease, &format!("ended when {why}"))
+    })
+}
+
+pub(crate) fn renew_own_leases(change: &mut Change) -> Result<()> {
+    for lease in own_leases(change)? {
+        let expires_at = change.now.plus(lease.ttl);
+        // A renewal that gains little is not worth a line in the journal.
+        let worthwhile = lease.ttl.divided_by(if lease.automatic { 3 } else { 10 });
+        if lease.is_live(change.now) && expires_at.since(lease.expires_at) >= worthwhile {
+            change.save(Topic::LOCK_RENEWED, &LockRecord { expires_at, ..lease })?;
         }
     }
+    Ok(())
+}
 
-    fn expire(&mut self, leases: Vec<LeaseRecord>) -> Result<Vec<LeaseRecord>> {
-        let (live, expired): (_, Vec<_>) =
-            leases.into_iter().partition(|lease| lease.is_live(self.now));
-        for lease in expired {
-            self.revoke(
-                Topic::LOCK_EXPIRED,
-                &lease,
-                &format!("expired at {}", lease.expires_at.to_minute()),
-            )?;
-        }
-        Ok(live)
+/// Returns the paths of the leases that it released.
+pub(crate) fn release_leases(
+    change: &mut Change,
+    is_meant: impl Fn(&LockRecord) -> bool,
+) -> Result<Vec<String>> {
+    let mut released = Vec::new();
+    for lease in change.all::<LockRecord>()?.into_iter().filter(is_meant) {
+        change.remove(Topic::LOCK_RELEASED, &lease)?;
+        released.push(lease.scope.path);
     }
+    Ok(released)
+}
 
-    /// A lease from before the clock was set back would bind until the clock had caught up.
-    fn limit_to_ttl(&mut self, lease: &LeaseRecord) -> Result<LeaseRecord> {
-        let expires_at = self.now.plus(lease.ttl);
-        if lease.expires_at.since(expires_at) <= CLOCK_DRIFT {
-            return Ok(lease.clone());
-        }
-        let lease = LeaseRecord { expires_at, ..lease.clone() };
-        self.keep_if_refused = true;
-        self.save(Topic::LOCK_RENEWED, &lease).map(|()| lease)
-    }
+pub(crate) fn release_task_leases(change: &mut Change, task: &TaskRecord) -> Result<()> {
+    release_leases(change, |lease| lease.task.as_ref() == Some(&task.uid)).map(drop)
+}
 
-    pub fn expire_own_leases(&mut self) -> Result<()> {
-        self.expire(self.own_leases()?).map(drop)
+/// Gives `to` the owner's leases for this task, and those that are for no task in particular.
+pub(crate) fn pass_leases(change: &mut Change, task: &TaskRecord, to: &Identity) -> Result<()> {
+    let Some(owner) = &task.owner else { return Ok(()) };
+    let held = change.list::<LockRecord>(&held_by(&owner.handle)).all()?;
+    let (passing, mut staying): (Vec<_>, Vec<_>) = (expire(change, held)?.into_iter())
+        .partition(|lease| lease.task.as_ref().is_none_or(|uid| *uid == task.uid));
+    // One holder's leases may overlap each other, but two holders' must not.
+    let ignore_case = ignores_case(change)?;
+    staying
+        .retain(|kept| passing.iter().any(|lease| lease.scope.overlaps(&kept.scope, ignore_case)));
+    for lease in staying {
+        revoke(
+            change,
+            Topic::LOCK_BROKEN,
+            &lease,
+            &format!("overlapped one that passed to {}", to.handle),
+        )?;
     }
+    for lease in passing {
+        let (holder, expires_at) = (to.clone(), change.now.plus(lease.ttl));
+        let task = Some(task.uid.clone());
+        change.save(Topic::LOCK_PASSED, &LockRecord { holder, expires_at, task, ..lease })?;
+    }
+    Ok(())
+}
 
-    pub fn void_leases(&mut self, why: &str) -> Result<()> {
-        let leases = self.all::<LeaseRecord>()?;
-        leases.iter().try_for_each(|lease| {
-            self.revoke(Topic::LOCK_BROKEN, lease, &format!("ended when {why}"))
-        })
-    }
-
-    pub fn renew_own_leases(&mut self) -> Result<()> {
-        for lease in self.own_leases()? {
-            let expires_at = self.now.plus(lease.ttl);
-            // A renewal that gains little is not worth a line in the journal.
-            let worthwhile = lease.ttl.divided_by(if lease.automatic { 3 } else { 10 });
-            if lease.is_live(self.now) && expires_at.since(lease.expires_at) >= worthwhile {
-                self.save(Topic::LOCK_RENEWED, &LeaseRecord { expires_at, ..lease })?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Returns the paths of the leases that it released.
-    pub fn release_leases(
-        &mut self,
-        is_meant: impl Fn(&LeaseRecord) -> bool,
-    ) -> Result<Vec<String>> {
-        let mut released = Vec::new();
-        for lease in self.all::<LeaseRecord>()?.into_iter().filter(is_meant) {
-            self.remove(Topic::LOCK_RELEASED, &lease)?;
-            released.push(lease.scope.path);
-        }
-        Ok(released)
-    }
-
-    pub fn release_task_leases(&mut self, task: &TaskRecord) -> Result<()> {
-        self.release_leases(|lease| lease.task.as_ref() == Some(&task.uid)).map(drop)
-    }
-
-    /// Gives `to` the owner's leases for this task, and those that are for no task in particular.
-    pub fn pass_leases(&mut self, task: &TaskRecord, to: &Identity) -> Result<()> {
-        let Some(owner) = &task.owner else { return Ok(()) };
-        let held = self.list::<LeaseRecord>(&held_by(&owner.handle)).all()?;
-        let (passing, mut staying): (Vec<_>, Vec<_>) = (self.expire(held)?.into_iter())
-            .partition(|lease| lease.task.as_ref().is_none_or(|uid| *uid == task.uid));
-        // One holder's leases may overlap each other, but two holders' must not.
-        let ignore_case = self.ignores_case()?;
-        staying.retain(|kept| {
-            passing.iter().any(|lease| lease.scope.overlaps(&kept.scope, ignore_case))
-        });
-        for lease in staying {
-            self.revoke(
-                Topic::LOCK_BROKEN,
-                &lease,
-                &format!("overlapped one that passed to {}", to.handle),
-            )?;
-        }
-        for lease in passing {
-            let (holder, expires_at) = (to.clone(), self.now.plus(lease.ttl));
-            let task = Some(task.uid.clone());
-            self.save(Topic::LOCK_PASSED, &LeaseRecord { holder, expires_at, task, ..lease })?;
-        }
-        Ok(())
-    }
-
-    fn ignores_case(&self) -> Result<bool> {
-        self.observe("ignores case", || Ok(self.workspace.ignores_case()))
-    }
+fn ignores_case(change: &Change) -> Result<bool> {
+    change.observe("ignores case", || Ok(change.workspace.ignores_case()))
 }

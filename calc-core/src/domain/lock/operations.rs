@@ -1,6 +1,6 @@
 //! Taking, releasing and listing locks.
 
-use super::{Lease, LeaseRecord};
+use super::{Lease, LockRecord, expire, ignores_case, limit_to_ttl, live_leases, revoke};
 use crate::base::text;
 use crate::domain::task::record::{TaskRecord, owned_by};
 use crate::kernel::change::Change;
@@ -88,7 +88,7 @@ fn scopes(reader: &Reader, typed: &[String]) -> Result<Vec<Scope>> {
     Ok(scopes)
 }
 
-fn held_by_another(reader: &Reader, wanted: &Scope, lease: &LeaseRecord) -> Result<Error> {
+fn held_by_another(reader: &Reader, wanted: &Scope, lease: &LockRecord) -> Result<Error> {
     let Lease { path, holder, task, reason, expires_at, .. } = lease.clone().view(reader)?;
     let through = if path == wanted.path { String::new() } else { format!(" through {path}") };
     let task = task.map(|task| format!(" for {task}")).unwrap_or_default();
@@ -114,14 +114,14 @@ impl Lock {
                 if wanted.is_empty() { "there is nothing to lock" } else { "the TTL is zero" };
             return Err(Error::invalid(fault, "Name a path, with a TTL such as 30m."));
         }
-        let (worktree, ignore_case) = (change.worktree()?, change.ignores_case()?);
-        let live = change.expire(change.all()?)?;
+        let (worktree, ignore_case) = (change.worktree()?, ignores_case(change)?);
+        let live = expire(change, change.all()?)?;
         let (own, others): (Vec<_>, Vec<_>) =
             live.into_iter().partition(|lease| lease.holder.handle == change.actor.handle);
         for scope in &wanted {
             for lease in others.iter().filter(|lease| lease.scope.overlaps(scope, ignore_case)) {
                 if !lease.automatic || lease.worktree == worktree {
-                    let lease = change.limit_to_ttl(lease)?;
+                    let lease = limit_to_ttl(change, lease)?;
                     return Err(held_by_another(change, scope, &lease)?);
                 }
                 let (path, holder) = (&scope.path, &lease.holder.handle);
@@ -137,9 +137,9 @@ impl Lock {
             let lease = match held {
                 // An edit never weakens a lock that was asked for, and upkeep renews either.
                 Some(held) if self.automatic => held.clone(),
-                _ => LeaseRecord {
+                _ => LockRecord {
                     uid: held
-                        .map_or_else(|| change.new_uid::<LeaseRecord>(), |held| held.uid.clone()),
+                        .map_or_else(|| change.new_uid::<LockRecord>(), |held| held.uid.clone()),
                     scope,
                     holder: change.actor.clone(),
                     task: task.clone(),
@@ -172,21 +172,21 @@ impl Lock {
 
 impl Unlock {
     pub(crate) fn apply(&self, change: &mut Change) -> Result<LockList> {
-        let (named, ignore_case) = (scopes(change, &self.paths)?, change.ignores_case()?);
+        let (named, ignore_case) = (scopes(change, &self.paths)?, ignores_case(change)?);
         let actor = change.actor.clone();
         if self.force && change.config().agent_named(&actor.agent).is_some() {
             let hint = "Ask the holder with `calc ask`, or ask a person to run this.";
             return Err(Error::new(ErrorCode::NotYours, "only a person can break a lock", hint));
         }
-        let mut live = change.expire(change.all()?)?;
+        let mut live = expire(change, change.all()?)?;
         live.retain(|lease| lease.automatic || !self.automatic);
-        let is_own = |lease: &LeaseRecord| lease.holder.handle == actor.handle;
-        let mut ending: Vec<&LeaseRecord> =
+        let is_own = |lease: &LockRecord| lease.holder.handle == actor.handle;
+        let mut ending: Vec<&LockRecord> =
             live.iter().filter(|lease| named.is_empty() && is_own(lease)).collect();
         for scope in &named {
             let touched: Vec<_> =
                 live.iter().filter(|lease| lease.scope.overlaps(scope, ignore_case)).collect();
-            let is_within = |lease: &LeaseRecord| lease.scope.is_within(scope);
+            let is_within = |lease: &LockRecord| lease.scope.is_within(scope);
             let before = ending.len();
             ending.extend(
                 touched.iter().filter(|lease| self.force || (is_own(lease) && is_within(lease))),
@@ -214,7 +214,8 @@ impl Unlock {
         {
             match is_own(lease) {
                 true => change.remove(Topic::LOCK_RELEASED, lease)?,
-                false => change.revoke(
+                false => revoke(
+                    change,
                     Topic::LOCK_BROKEN,
                     lease,
                     &format!("was broken by {}", actor.handle),
@@ -228,7 +229,7 @@ impl Unlock {
 
 impl ListLocks {
     pub(crate) fn answer(&self, reader: &Reader) -> Result<LockList> {
-        let mut locks = reader.live_leases()?;
+        let mut locks = live_leases(reader)?;
         let total = locks.len();
         locks.truncate(row_limit(self.limit, self.all));
         Ok(LockList { omitted: (total - locks.len()) as u64, locks })

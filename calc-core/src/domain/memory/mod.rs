@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::ids::Uid;
 use crate::base::{escape, text};
 use crate::kernel::change::Change;
-use crate::kernel::file_links::{Tied, tied_to};
+use crate::kernel::file_links::{FileLinked, linked_to};
 use crate::kernel::reader::{Named, Reader, row_limit};
 use crate::kernel::state::{Listings, Record, sortable};
 use crate::kernel::topics::Topic;
@@ -167,7 +167,7 @@ impl Named for MemoryRecord {
     const LISTED_BY: &'static str = "calc memory list";
 }
 
-impl Tied for MemoryRecord {
+impl FileLinked for MemoryRecord {
     fn files(&self) -> &[String] {
         &self.files
     }
@@ -267,7 +267,7 @@ impl ListMemories {
                 Some(reader.count(&in_force(self.kind))?),
             ),
             ([], true) => (reader.newest(EVER).all()?, None),
-            (files, _) => (tied_to(reader, &reader.paths(files)?, usize::MAX)?, None),
+            (files, _) => (linked_to(reader, &reader.paths(files)?, usize::MAX)?, None),
         };
         records.retain(|memory| self.kind.is_none_or(|kind| kind == memory.kind));
         let total = *total.get_or_insert(records.len() as u64);

@@ -69,47 +69,44 @@ fn list_of(reader: &Reader, records: Vec<MessageRecord>, total: u64) -> Result<M
     Ok(MessageList { omitted: total.saturating_sub(messages.len() as u64), messages })
 }
 
-impl Reader<'_> {
-    /// The oldest wanted messages in the actor's own lists, as handle and as agent, and a count of all.
-    fn own_messages(
-        &self,
-        list: fn(&str) -> String,
-        limit: usize,
-        is_wanted: impl Fn(&MessageRecord) -> bool,
-    ) -> Result<(Vec<MessageRecord>, u64)> {
-        let mut lists = vec![list(&self.actor.handle), list(&self.actor.agent)];
-        lists.dedup();
-        let (mut messages, mut total) = (Vec::new(), 0);
-        for list in &lists {
-            total += self.count(list)?;
-            messages.extend(self.list::<MessageRecord>(list).first_where(limit, |message| {
-                let is_new =
-                    messages.iter().all(|seen: &MessageRecord| seen.number != message.number);
-                let is_wanted = is_new && is_wanted(message) && !message.is_expired(self.now);
-                total -= u64::from(!is_wanted);
-                Ok(is_wanted)
-            })?);
-        }
-        messages.sort_by_key(|message| message.number);
-        messages.truncate(limit);
-        Ok((messages, total))
+/// The oldest wanted messages in the actor's own lists, as handle and as agent, and a count of all.
+fn own_messages(
+    reader: &Reader,
+    list: fn(&str) -> String,
+    limit: usize,
+    is_wanted: impl Fn(&MessageRecord) -> bool,
+) -> Result<(Vec<MessageRecord>, u64)> {
+    let mut lists = vec![list(&reader.actor.handle), list(&reader.actor.agent)];
+    lists.dedup();
+    let (mut messages, mut total) = (Vec::new(), 0);
+    for list in &lists {
+        total += reader.count(list)?;
+        messages.extend(reader.list::<MessageRecord>(list).first_where(limit, |message| {
+            let is_new = messages.iter().all(|seen: &MessageRecord| seen.number != message.number);
+            let is_wanted = is_new && is_wanted(message) && !message.is_expired(reader.now);
+            total -= u64::from(!is_wanted);
+            Ok(is_wanted)
+        })?);
     }
+    messages.sort_by_key(|message| message.number);
+    messages.truncate(limit);
+    Ok((messages, total))
+}
 
-    pub fn unread(&self, limit: usize) -> Result<MessageList> {
-        let (unread, total) =
-            self.own_messages(inbox_of, limit, |message| message.is_pending_for(&self.actor))?;
-        list_of(self, unread, total)
-    }
+pub(crate) fn unread_mail(reader: &Reader, limit: usize) -> Result<MessageList> {
+    let (unread, total) =
+        own_messages(reader, inbox_of, limit, |message| message.is_pending_for(&reader.actor))?;
+    list_of(reader, unread, total)
+}
 
-    pub fn owed_replies(&self, limit: usize) -> Result<MessageList> {
-        let (owed, total) = self.own_messages(owed_by, limit, |_| true)?;
-        list_of(self, owed, total)
-    }
+pub(crate) fn owed_replies(reader: &Reader, limit: usize) -> Result<MessageList> {
+    let (owed, total) = own_messages(reader, owed_by, limit, |_| true)?;
+    list_of(reader, owed, total)
 }
 
 impl Inbox {
     pub(crate) fn look(&self, reader: &Reader) -> Result<MessageList> {
-        reader.unread(row_limit(self.limit, self.all))
+        unread_mail(reader, row_limit(self.limit, self.all))
     }
 }
 
@@ -153,7 +150,7 @@ impl ListMessages {
     pub(crate) fn answer(&self, reader: &Reader) -> Result<MessageList> {
         let limit = row_limit(self.limit, self.all);
         if self.owed {
-            return reader.owed_replies(limit);
+            return owed_replies(reader, limit);
         }
         let mut latest = reader.newest(MESSAGES).first(limit)?;
         latest.reverse();

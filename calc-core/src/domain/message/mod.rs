@@ -6,6 +6,9 @@ pub(crate) mod inbox;
 pub(crate) mod record;
 pub(crate) mod send;
 
+pub(crate) use inbox::{owed_replies, unread_mail};
+pub(crate) use send::{draft_message, post_message};
+
 /// As a recipient, means everyone but the sender.
 pub(crate) const EVERYONE: &str = "all";
 

@@ -3,6 +3,7 @@
 use super::record::MessageRecord;
 use super::{EVERYONE, Message, MessageKind, Outcome};
 use crate::base::text;
+use crate::domain::session;
 use crate::domain::task::record::TaskRecord;
 use crate::kernel::change::Change;
 use crate::kernel::reader::{Named, Reader};
@@ -85,91 +86,108 @@ input! {
 fn everyone_else(reader: &Reader) -> Result<Vec<String>> {
     reader.observe("everyone", || {
         reader.sound_config()?;
-        let handles = reader.agents()?.into_iter().map(|agent| agent.handle);
+        let handles = session::list_agents(reader)?.into_iter().map(|agent| agent.handle);
         Ok(handles.filter(|handle| *handle != reader.actor.handle).collect())
     })
 }
 
-impl Change<'_> {
-    /// A message from the actor, not saved yet.
-    pub fn draft(
-        &mut self,
-        kind: MessageKind,
-        to: &str,
-        text: &str,
-        task: Option<&str>,
-    ) -> Result<MessageRecord> {
-        let text = text::required("message", text)?;
-        let is_broadcast = [EVERYONE, "everyone", "*"]
-            .contains(&to.trim().trim_start_matches('@').to_lowercase().as_str());
-        let to = if is_broadcast { EVERYONE.to_owned() } else { self.recipient(to)? };
-        Ok(MessageRecord {
-            uid: self.new_uid::<MessageRecord>(),
-            number: self.next_number::<MessageRecord>()?,
-            kind,
-            from: self.actor.handle.clone(),
-            pending: if is_broadcast { everyone_else(self)? } else { vec![to.clone()] },
-            to,
-            text,
-            at: self.now,
-            task: task.map(|id| Ok(self.find::<TaskRecord>(id)?.uid)).transpose()?,
-            ..MessageRecord::default()
-        })
-    }
+/// A message from the actor, not saved yet.
+pub(crate) fn draft_message(
+    change: &mut Change,
+    kind: MessageKind,
+    to: &str,
+    text: &str,
+    task: Option<&str>,
+) -> Result<MessageRecord> {
+    let text = text::required("message", text)?;
+    let is_broadcast = [EVERYONE, "everyone", "*"]
+        .contains(&to.trim().trim_start_matches('@').to_lowercase().as_str());
+    let to = if is_broadcast { EVERYONE.to_owned() } else { session::find_recipient(change, to)? };
+    Ok(MessageRecord {
+        uid: change.new_uid::<MessageRecord>(),
+        number: change.next_number::<MessageRecord>()?,
+        kind,
+        from: change.actor.handle.clone(),
+        pending: if is_broadcast { everyone_else(change)? } else { vec![to.clone()] },
+        to,
+        text,
+        at: change.now,
+        task: task.map(|id| Ok(change.find::<TaskRecord>(id)?.uid)).transpose()?,
+        ..MessageRecord::default()
+    })
+}
 
-    /// Saves a draft, in the thread of the message that prompted it if there is one.
-    pub fn post(&mut self, mut message: MessageRecord, prompt: Option<&str>) -> Result<Message> {
-        if let Some(prompt) = prompt {
-            let prompt = self.find::<MessageRecord>(prompt)?;
-            message.hops = if self.actor.is_person() { 0 } else { prompt.hops + 1 };
-            let limit = self.observe("hop_limit", || Ok(self.config().settings.hop_limit))?;
-            if message.hops > limit {
-                return Err(Error::new(
-                    ErrorCode::HopLimit,
-                    format!("{} ends a chain of {limit} replies with no person in it", prompt.id()),
-                    "Stop replying. If something is still open, tell a person: `calc send human TEXT`.",
-                ));
-            }
-            message.task = message.task.or(prompt.task);
-            message.thread = Some(prompt.thread.unwrap_or_else(|| prompt.uid.clone()));
-            message.reply_to = Some(prompt.uid);
+/// Saves a draft, in the thread of the message that prompted it if there is one.
+pub(crate) fn post_message(
+    change: &mut Change,
+    mut message: MessageRecord,
+    prompt: Option<&str>,
+) -> Result<Message> {
+    if let Some(prompt) = prompt {
+        let prompt = change.find::<MessageRecord>(prompt)?;
+        message.hops = if change.actor.is_person() { 0 } else { prompt.hops + 1 };
+        let limit = change.observe("hop_limit", || Ok(change.config().settings.hop_limit))?;
+        if message.hops > limit {
+            return Err(Error::new(
+                ErrorCode::HopLimit,
+                format!("{} ends a chain of {limit} replies with no person in it", prompt.id()),
+                "Stop replying. If something is still open, tell a person: `calc send human TEXT`.",
+            ));
         }
-        let topic = match message.kind {
-            MessageKind::Message => Topic::MESSAGE_SENT,
-            MessageKind::Request => Topic::MESSAGE_REQUEST,
-            MessageKind::Reply => Topic::MESSAGE_REPLY,
-            MessageKind::Discovery => Topic::DISCOVERY,
-        };
-        self.save(topic, &message)?;
-        message.view(self)
+        message.task = message.task.or(prompt.task);
+        message.thread = Some(prompt.thread.unwrap_or_else(|| prompt.uid.clone()));
+        message.reply_to = Some(prompt.uid);
     }
+    let topic = match message.kind {
+        MessageKind::Message => Topic::MESSAGE_SENT,
+        MessageKind::Request => Topic::MESSAGE_REQUEST,
+        MessageKind::Reply => Topic::MESSAGE_REPLY,
+        MessageKind::Discovery => Topic::DISCOVERY,
+    };
+    change.save(topic, &message)?;
+    message.view(change)
 }
 
 impl SendMessage {
     pub(crate) fn apply(&self, change: &mut Change) -> Result<Message> {
-        let message =
-            change.draft(MessageKind::Message, &self.to, &self.text, self.task.as_deref())?;
-        change.post(message, self.in_reply_to.as_deref())
+        let message = draft_message(
+            change,
+            MessageKind::Message,
+            &self.to,
+            &self.text,
+            self.task.as_deref(),
+        )?;
+        post_message(change, message, self.in_reply_to.as_deref())
     }
 }
 
 impl Ask {
     pub(crate) fn apply(&self, change: &mut Change) -> Result<Message> {
-        let mut request =
-            change.draft(MessageKind::Request, &self.to, &self.text, self.task.as_deref())?;
+        let mut request = draft_message(
+            change,
+            MessageKind::Request,
+            &self.to,
+            &self.text,
+            self.task.as_deref(),
+        )?;
         request.request_kind =
             text::optional(self.kind.as_deref()).map(|kind| text::one_line(&kind, 64));
         request.payload = self.payload.clone();
         request.deadline = self.deadline.map(|span| change.now.plus(span));
-        change.post(request, self.in_reply_to.as_deref())
+        post_message(change, request, self.in_reply_to.as_deref())
     }
 }
 
 impl Discover {
     pub(crate) fn apply(&self, change: &mut Change) -> Result<Message> {
-        let discovery =
-            change.draft(MessageKind::Discovery, EVERYONE, &self.text, self.task.as_deref())?;
-        change.post(discovery, None)
+        let discovery = draft_message(
+            change,
+            MessageKind::Discovery,
+            EVERYONE,
+            &self.text,
+            self.task.as_deref(),
+        )?;
+        post_message(change, discovery, None)
     }
 }
 
@@ -197,7 +215,7 @@ impl Reply {
             let message = format!("{id} was sent to {}, not to {}", original.to, actor.handle);
             return Err(Error::new(ErrorCode::NotYours, message, hint));
         }
-        let mut reply = change.draft(MessageKind::Reply, &actor.handle, &self.text, None)?;
+        let mut reply = draft_message(change, MessageKind::Reply, &actor.handle, &self.text, None)?;
         (reply.to, reply.pending) = (sender.clone(), vec![sender]);
         reply.outcome = Some(self.outcome.unwrap_or(Outcome::Answered));
         reply.payload = self.payload.clone();
@@ -205,7 +223,7 @@ impl Reply {
         if reply.outcome != Some(Outcome::Acknowledged) {
             original.answer.get_or_insert_with(|| reply.uid.clone());
         }
-        let reply = change.post(reply, Some(&self.id))?;
+        let reply = post_message(change, reply, Some(&self.id))?;
         let topic = if original.answer.is_some() {
             Topic::MESSAGE_ANSWERED
         } else {

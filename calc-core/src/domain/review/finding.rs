@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::verdict::open_review;
 use crate::base::ids::Uid;
 use crate::base::text;
 use crate::domain::task::record::TaskRecord;
@@ -120,7 +121,7 @@ impl AddFinding {
         let location = text::required("location", &self.location)?;
         let evidence = text::required("evidence", &self.evidence)?;
         let fix = text::required("fix", &self.fix)?;
-        let (review, pair) = change.open_review(&self.id)?;
+        let (review, pair) = open_review(change, &self.id)?;
         let finding = FindingRecord {
             uid: change.new_uid::<FindingRecord>(),
             number: change.next_number::<FindingRecord>()?,

@@ -14,6 +14,11 @@ pub(crate) mod finding;
 pub(crate) mod submit;
 pub(crate) mod verdict;
 
+pub(crate) use blind::{
+    check_not_author, is_blind_to, is_same_worker, is_sealed, pending_blind_review,
+};
+pub(crate) use verdict::{drop_open_stages, withdraw_if_unreviewed};
+
 choice! {
     /// How a review ended.
     pub enum Verdict as "verdict" {
@@ -27,7 +32,7 @@ choice! {
 /// What makes a task the review of another.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Pair {
+pub(crate) struct ReviewLink {
     pub of: Uid,
     pub author: Identity,
     pub base: Option<String>,
@@ -80,36 +85,33 @@ output! {
     }
 }
 
-impl Reader<'_> {
-    pub fn stages_of(&self, task: &TaskRecord) -> Result<Vec<TaskRecord>> {
-        task.stages.iter().map(|uid| self.load(uid)).collect()
-    }
+pub(crate) fn stages_of(reader: &Reader, task: &TaskRecord) -> Result<Vec<TaskRecord>> {
+    task.stages.iter().map(|uid| reader.load(uid)).collect()
+}
 
-    /// The review that `id` names. The id of the work stands for the actor's stage of its review.
-    fn find_review(&self, id: &str) -> Result<(TaskRecord, Pair)> {
-        let mut task = self.find::<TaskRecord>(id)?;
-        let id = task.id();
-        if task.pair.is_none() {
-            let is_mine = |stage: &TaskRecord| {
-                stage.is_owned_by(&self.actor)
-                    || stage.assignee.as_ref().is_some_and(|name| self.actor.answers_to(name))
-            };
-            let rank = |stage: &TaskRecord| {
-                (stage.status.is_closed(), !is_mine(stage), stage.owner.is_some())
-            };
-            task = self.stages_of(&task)?.into_iter().min_by_key(rank).unwrap_or(task);
-        }
-        let pair = task.pair.clone().ok_or_else(|| {
-            let hint = format!("Its owner asks for one with `calc task submit {id}`.");
-            Error::new(ErrorCode::NotFound, format!("{id} has no review"), hint)
-        })?;
-        Ok((task, pair))
+/// The review that `id` names. The id of the work stands for the actor's stage of its review.
+fn find_review(reader: &Reader, id: &str) -> Result<(TaskRecord, ReviewLink)> {
+    let mut task = reader.find::<TaskRecord>(id)?;
+    let id = task.id();
+    if task.pair.is_none() {
+        let is_mine = |stage: &TaskRecord| {
+            stage.is_owned_by(&reader.actor)
+                || stage.assignee.as_ref().is_some_and(|name| reader.actor.answers_to(name))
+        };
+        let rank =
+            |stage: &TaskRecord| (stage.status.is_closed(), !is_mine(stage), stage.owner.is_some());
+        task = stages_of(reader, &task)?.into_iter().min_by_key(rank).unwrap_or(task);
     }
+    let pair = task.pair.clone().ok_or_else(|| {
+        let hint = format!("Its owner asks for one with `calc task submit {id}`.");
+        Error::new(ErrorCode::NotFound, format!("{id} has no review"), hint)
+    })?;
+    Ok((task, pair))
 }
 
 impl ShowReview {
     pub(crate) fn answer(&self, reader: &Reader) -> Result<Review> {
-        let (review, pair) = reader.find_review(&self.id)?;
+        let (review, pair) = find_review(reader, &self.id)?;
         let task = reader.load::<TaskRecord>(&pair.of)?;
         let diff = match (&pair.head, reader.workspace.repository()) {
             (None, _) => String::new(),
@@ -128,7 +130,7 @@ impl ShowReview {
         Ok(Review {
             id: review.id(),
             findings: finding::about(reader, &task)?,
-            blind: reader.is_blind_to(&task.uid, &pair.author.handle)?,
+            blind: blind::is_blind_to(reader, &task.uid, &pair.author.handle)?,
             notes: note::visible(reader, &task.uid)?,
             log: crate::domain::log::about(reader, &task.uid)?,
             task: task.brief(reader)?,

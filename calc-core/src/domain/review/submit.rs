@@ -2,12 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Pair;
+use super::verdict::drop_open_stages;
+use super::{ReviewLink, stages_of};
 use crate::TaskStatus::{Blocked, Doing, NeedsHuman, Review};
 use crate::base::text;
-use crate::domain::lock::LeaseRecord;
-use crate::domain::log::LogKind;
+use crate::domain::lock::LockRecord;
+use crate::domain::log::{self, LogKind};
 use crate::domain::routing::BYTES_PER_TOKEN;
+use crate::domain::task;
 use crate::domain::task::edit::{assignee, tag_from};
 use crate::domain::task::evidence::short;
 use crate::domain::task::record::TaskRecord;
@@ -101,7 +103,7 @@ impl SubmitTask {
                 hint,
             ));
         }
-        change.check_report(&task, &[Doing, Blocked], "submitted", self.summary.as_deref())?;
+        task::check_report(change, &task, &[Doing, Blocked], "submitted", self.summary.as_deref())?;
         let author = task.owner.get_or_insert_with(|| change.actor.clone());
         if author.handle == change.actor.handle {
             *author = change.actor.clone();
@@ -112,16 +114,16 @@ impl SubmitTask {
         let pinned = change.observe("pinned", || self.pin(change, &task))?;
         warn_of_gaps(change, &task, &pinned)?;
 
-        change.drop_open_stages(&task, &format!("{id} was submitted again"))?;
+        drop_open_stages(change, &task, &format!("{id} was submitted again"))?;
         task.round += 1;
         task.stages.clear();
-        let pair = Pair {
+        let pair = ReviewLink {
             of: task.uid.clone(),
             author,
             base: pinned.base.clone(),
             head: pinned.head.clone(),
             snapshot: pinned.snapshot,
-            ..Pair::default()
+            ..ReviewLink::default()
         };
         let mut created: Vec<TaskRecord> = Vec::new();
         for stage in &stages {
@@ -131,19 +133,19 @@ impl SubmitTask {
             created.push(paired);
         }
         for paired in &mut created {
-            change.save_task(Topic::REVIEW_REQUESTED, paired)?;
+            task::save_task(change, Topic::REVIEW_REQUESTED, paired)?;
         }
         task.base = pinned.base;
         text::add_new(&mut task.touched, pinned.changed);
         task.set_status(Review, None);
-        change.save_task(Topic::TASK_SUBMITTED, &mut task)?;
+        task::save_task(change, Topic::TASK_SUBMITTED, &mut task)?;
 
         let summary = text::optional(self.summary.as_deref()).unwrap_or_default();
         let about: Vec<&TaskRecord> = std::iter::once(&task).chain(&created).collect();
-        let mut entry = change.new_entry(LogKind::Submit, &about, summary);
+        let mut entry = log::new_entry(change, LogKind::Submit, &about, summary);
         entry.commit = pinned.head;
         entry.to = created[0].assignee.clone();
-        change.enter(entry)?;
+        log::add_entry(change, entry)?;
         task.view(change)
     }
 
@@ -165,7 +167,8 @@ impl SubmitTask {
     }
 
     fn pin(&self, reader: &Reader, task: &TaskRecord) -> Result<Pinned> {
-        let proven = |named: &Option<String>| named.as_ref().map(|name| reader.proven_commit(name));
+        let proven =
+            |named: &Option<String>| named.as_ref().map(|name| task::proven_commit(reader, name));
         let (named_head, named_base) =
             (proven(&self.commit).transpose()?, proven(&self.base).transpose()?);
         let Some(git) = reader.workspace.repository() else {
@@ -232,8 +235,9 @@ fn claims_on_tree(reader: &Reader, task: &TaskRecord) -> Result<Option<(Vec<Scop
         named.chain(task.touched.iter().map(|file| Scope::literal(file))).collect()
     };
     let (mut own, mut others, mut is_shared) = (scopes_of(task), Vec::new(), false);
-    for other in
-        [Doing, Review, Blocked, NeedsHuman].into_iter().flat_map(|status| reader.tasks(status))
+    for other in [Doing, Review, Blocked, NeedsHuman]
+        .into_iter()
+        .flat_map(|status| task::tasks_with_status(reader, status))
     {
         let other = other?;
         let is_anothers = other.owner.is_some() && !other.is_owned_by(author);
@@ -242,7 +246,7 @@ fn claims_on_tree(reader: &Reader, task: &TaskRecord) -> Result<Option<(Vec<Scop
             others.extend(scopes_of(&other));
         }
     }
-    for lease in reader.all::<LeaseRecord>()? {
+    for lease in reader.all::<LockRecord>()? {
         if lease.holder.handle == author.handle {
             own.push(lease.scope);
         } else if lease.is_live(reader.now) && lease.worktree == here {
@@ -264,7 +268,7 @@ fn warn_of_gaps(reader: &Reader, task: &TaskRecord, pinned: &Pinned) -> Result<(
         reader.warn("there is no git repository here, so the review has no pinned commit or diff");
         return Ok(());
     };
-    if let Some(earlier) = reader.stages_of(task)?.first()
+    if let Some(earlier) = stages_of(reader, task)?.first()
         && let Some(earlier_head) = earlier.pair.as_ref().and_then(|pair| pair.head.as_deref())
         && reader.observe("same as before", || {
             Ok(git.changed_files(Some(earlier_head), head).is_ok_and(|files| files.is_empty()))
@@ -279,7 +283,7 @@ fn paired_task(
     change: &mut Change,
     task: &TaskRecord,
     stage: &Stage,
-    pair: &Pair,
+    pair: &ReviewLink,
     siblings: &[TaskRecord],
 ) -> Result<TaskRecord> {
     let name = stage.title.as_ref().unwrap_or(&stage.tag);
@@ -287,7 +291,7 @@ fn paired_task(
         .head
         .as_deref()
         .map_or(format!("of {}", task.id()), |head| format!("@ {}", short(head)));
-    let mut paired = change.new_task(format!("{name} {at}"))?;
+    let mut paired = task::new_task(change, format!("{name} {at}"))?;
     let round = if task.round > 1 { task.round.to_string() } else { String::new() };
     // The shortest start of the tag that no other stage of this round has.
     let letters = stage.tag.chars().filter(char::is_ascii_alphabetic).chain(std::iter::repeat('X'));
@@ -310,9 +314,9 @@ impl RequestReview {
         let mut add = AddTask::new(&self.title).tags(&self.tags).files(&self.files);
         add.body = self.body.clone();
         let mut task = add.add(change)?;
-        change.give(&mut task, change.actor.clone())?;
+        task::give_task(change, &mut task, change.actor.clone())?;
         if let Some(commit) = &self.commit {
-            let commit = change.proven_commit(commit)?;
+            let commit = task::proven_commit(change, commit)?;
             let parent =
                 || change.workspace.repository().map_or(Ok(None), |git| git.parent(&commit));
             task.base = change.observe("parent", parent)?;

@@ -1,11 +1,13 @@
 //! Ending a review.
 
+use super::blind::check_not_author;
 use super::finding::{FindingRecord, findings_on};
-use super::{Pair, Verdict};
+use super::{ReviewLink, Verdict, find_review, stages_of};
 use crate::TaskStatus::{Doing, Done, Dropped, Review};
 use crate::base::text;
-use crate::domain::log::LogKind;
+use crate::domain::log::{self, LogKind};
 use crate::domain::task::record::TaskRecord;
+use crate::domain::{session, task};
 use crate::kernel::change::Change;
 use crate::kernel::reader::Named;
 use crate::kernel::topics::Topic;
@@ -37,86 +39,84 @@ input! {
     }
 }
 
-impl Change<'_> {
-    /// Makes the review the actor's, and ends its blind reading.
-    pub(super) fn open_review(&mut self, id: &str) -> Result<(TaskRecord, Pair)> {
-        let (mut review, mut pair) = self.find_review(id)?;
-        if review.status.is_closed() {
-            let ending = pair.verdict.map_or("withdrawn", Verdict::as_str);
-            let message = format!("{} has ended: it was {ending}", review.id());
-            let hint = "`calc task list --tag review --ready` shows the open reviews.";
-            return Err(Error::new(ErrorCode::WrongState, message, hint));
-        }
-        self.check_not_author(&review, &self.actor)?;
-        if self.actor.is_person() {
-            self.give(&mut review, self.actor.clone())?;
-        } else if !review.is_owned_by(&self.actor) {
-            self.claim(&mut review, self.actor.clone(), false)?;
-        }
-        if !pair.opened {
-            pair.opened = true;
-            review.pair = Some(pair.clone());
-            self.save_task(Topic::REVIEW_OPENED, &mut review)?;
-            self.release_held_entries(&pair.of)?;
-        }
-        Ok((review, pair))
+/// Makes the review the actor's, and ends its blind reading.
+pub(super) fn open_review(change: &mut Change, id: &str) -> Result<(TaskRecord, ReviewLink)> {
+    let (mut review, mut pair) = find_review(change, id)?;
+    if review.status.is_closed() {
+        let ending = pair.verdict.map_or("withdrawn", Verdict::as_str);
+        let message = format!("{} has ended: it was {ending}", review.id());
+        let hint = "`calc task list --tag review --ready` shows the open reviews.";
+        return Err(Error::new(ErrorCode::WrongState, message, hint));
     }
-
-    pub fn drop_open_stages(&mut self, task: &TaskRecord, reason: &str) -> Result<()> {
-        for mut stage in self.stages_of(task)? {
-            if !stage.status.is_closed() {
-                stage.set_status(Dropped, Some(reason.to_owned()));
-                self.close(&mut stage)?;
-            }
-        }
-        Ok(())
+    check_not_author(change, &review, &change.actor)?;
+    if change.actor.is_person() {
+        task::give_task(change, &mut review, change.actor.clone())?;
+    } else if !review.is_owned_by(&change.actor) {
+        task::claim_task(change, &mut review, change.actor.clone(), false)?;
     }
-
-    /// After a stage is dropped, its task must not wait for a verdict that will never come.
-    pub fn withdraw_if_unreviewed(&mut self, dropped: &TaskRecord) -> Result<()> {
-        let Some(pair) = &dropped.pair else { return Ok(()) };
-        let task = self.load::<TaskRecord>(&pair.of)?;
-        if task.status != Review {
-            return Ok(());
-        }
-        // Only a person can waive a stage; an author could otherwise drop the checks on its work.
-        if self.actor.is_person() && task.stages.first() != Some(&dropped.uid) {
-            return self.finish_if_approved(task, pair);
-        }
-        self.drop_open_stages(&task, &format!("{} was dropped", dropped.id()))?;
-        self.return_to_author(task, format!("{} was dropped", dropped.id()))
+    if !pair.opened {
+        pair.opened = true;
+        review.pair = Some(pair.clone());
+        task::save_task(change, Topic::REVIEW_OPENED, &mut review)?;
+        log::release_held_entries(change, &pair.of)?;
     }
-
-    fn return_to_author(&mut self, mut task: TaskRecord, why: String) -> Result<()> {
-        let id = task.id();
-        if let Some(author) = &task.owner {
-            let notice = format!("{id} is back with you: {why}. See `calc task show {id}`");
-            self.notify(&author.handle, notice)?;
-        }
-        if task.status != Review {
-            return Ok(());
-        }
-        task.set_status(Doing, None);
-        task.offered = true;
-        self.save_task(Topic::TASK_RETURNED, &mut task)
-    }
-
-    fn finish_if_approved(&mut self, mut task: TaskRecord, pair: &Pair) -> Result<()> {
-        let mut stages = self.stages_of(&task)?;
-        if task.status != Review || !stages.iter().all(|stage| stage.status.is_closed()) {
-            return Ok(());
-        }
-        stages.retain(|stage| stage.status == Done);
-        let mut evidence = evidence_of(pair);
-        let reviewers = stages.into_iter().filter_map(|stage| Some(stage.owner?.handle));
-        text::add_new(&mut evidence.approved_by, reviewers);
-        task.evidence = Some(evidence);
-        task.set_status(Done, None);
-        self.close(&mut task)
-    }
+    Ok((review, pair))
 }
 
-fn evidence_of(pair: &Pair) -> Evidence {
+pub(crate) fn drop_open_stages(change: &mut Change, task: &TaskRecord, reason: &str) -> Result<()> {
+    for mut stage in stages_of(change, task)? {
+        if !stage.status.is_closed() {
+            stage.set_status(Dropped, Some(reason.to_owned()));
+            task::close_task(change, &mut stage)?;
+        }
+    }
+    Ok(())
+}
+
+/// After a stage is dropped, its task must not wait for a verdict that will never come.
+pub(crate) fn withdraw_if_unreviewed(change: &mut Change, dropped: &TaskRecord) -> Result<()> {
+    let Some(pair) = &dropped.pair else { return Ok(()) };
+    let task = change.load::<TaskRecord>(&pair.of)?;
+    if task.status != Review {
+        return Ok(());
+    }
+    // Only a person can waive a stage; an author could otherwise drop the checks on its work.
+    if change.actor.is_person() && task.stages.first() != Some(&dropped.uid) {
+        return finish_if_approved(change, task, pair);
+    }
+    drop_open_stages(change, &task, &format!("{} was dropped", dropped.id()))?;
+    return_to_author(change, task, format!("{} was dropped", dropped.id()))
+}
+
+fn return_to_author(change: &mut Change, mut task: TaskRecord, why: String) -> Result<()> {
+    let id = task.id();
+    if let Some(author) = &task.owner {
+        let notice = format!("{id} is back with you: {why}. See `calc task show {id}`");
+        session::notify(change, &author.handle, notice)?;
+    }
+    if task.status != Review {
+        return Ok(());
+    }
+    task.set_status(Doing, None);
+    task.offered = true;
+    task::save_task(change, Topic::TASK_RETURNED, &mut task)
+}
+
+fn finish_if_approved(change: &mut Change, mut task: TaskRecord, pair: &ReviewLink) -> Result<()> {
+    let mut stages = stages_of(change, &task)?;
+    if task.status != Review || !stages.iter().all(|stage| stage.status.is_closed()) {
+        return Ok(());
+    }
+    stages.retain(|stage| stage.status == Done);
+    let mut evidence = evidence_of(pair);
+    let reviewers = stages.into_iter().filter_map(|stage| Some(stage.owner?.handle));
+    text::add_new(&mut evidence.approved_by, reviewers);
+    task.evidence = Some(evidence);
+    task.set_status(Done, None);
+    task::close_task(change, &mut task)
+}
+
+fn evidence_of(pair: &ReviewLink) -> Evidence {
     Evidence {
         verified: pair.head.is_some(),
         commit: pair.head.clone(),
@@ -132,13 +132,13 @@ fn conclude(
     verdict: Verdict,
     summary: Option<&str>,
 ) -> Result<Task> {
-    let (mut review, mut pair) = change.open_review(id)?;
+    let (mut review, mut pair) = open_review(change, id)?;
     let findings = change.list::<FindingRecord>(&findings_on(&review.uid)).all()?;
     pair.verdict = Some(verdict);
     review.pair = Some(pair.clone());
     review.evidence = Some(evidence_of(&pair));
     review.set_status(Done, None);
-    change.close(&mut review)?;
+    task::close_task(change, &mut review)?;
     let (topic, kind) = match verdict {
         Verdict::Approved => (Topic::REVIEW_APPROVED, LogKind::Approval),
         Verdict::Rejected => (Topic::REVIEW_REJECTED, LogKind::Rejection),
@@ -146,23 +146,27 @@ fn conclude(
     change.announce(topic, &review)?;
 
     let task = change.load::<TaskRecord>(&pair.of)?;
-    let mut entry =
-        change.new_entry(kind, &[&task, &review], text::optional(summary).unwrap_or_default());
+    let mut entry = log::new_entry(
+        change,
+        kind,
+        &[&task, &review],
+        text::optional(summary).unwrap_or_default(),
+    );
     entry.commit = pair.head.clone();
     entry.findings = findings.iter().map(|finding| finding.uid.clone()).collect();
     entry.to = Some(pair.author.handle.clone());
-    change.enter(entry)?;
+    log::add_entry(change, entry)?;
 
     if verdict == Verdict::Rejected {
         let (reviewer, count) =
             (&change.actor.handle, text::counted(findings.len() as u64, "finding"));
         let why = format!("{reviewer} rejected it in {} with {count}", review.id());
-        change.return_to_author(task, why)?;
+        return_to_author(change, task, why)?;
     } else {
         if findings.iter().any(|finding| finding.severity == Severity::Blocker) {
             change.warn(format!("{} is approved although it has a blocker", review.id()));
         }
-        change.finish_if_approved(task, &pair)?;
+        finish_if_approved(change, task, &pair)?;
     }
     review.view(change)
 }

@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use crate::base::actor::Identity;
 use crate::base::ids::Uid;
 use crate::base::text;
-use crate::domain::log::LogKind;
+use crate::domain::log::{self, LogKind};
 use crate::domain::task::record::TaskRecord;
+use crate::domain::{lock, session, task};
 use crate::kernel::change::Change;
 use crate::kernel::reader::{Named, Reader, row_limit};
 use crate::kernel::state::{Listings, Record, sortable};
@@ -255,42 +256,38 @@ impl Record for BudgetRecord {
     fn list_in(&self, _: &mut Listings) {}
 }
 
-impl Reader<'_> {
-    fn run_budget(&self) -> Result<RunBudget> {
-        Ok(self.get::<BudgetRecord>(BudgetRecord::KIND)?.unwrap_or_default().spent)
-    }
-
-    fn latest_run(&self, task: &str) -> Result<Option<RunRecord>> {
-        self.newest(&runs_of(task)).next().transpose()
-    }
-
-    fn tally(&self, task: &str) -> Result<Tally> {
-        Ok(self.get(task)?.unwrap_or(Tally { uid: task.to_owned(), ..Tally::default() }))
-    }
+fn current_budget(reader: &Reader) -> Result<RunBudget> {
+    Ok(reader.get::<BudgetRecord>(BudgetRecord::KIND)?.unwrap_or_default().spent)
 }
 
-impl Change<'_> {
-    /// A task that a person has sent back gets its attempts and its review rounds anew.
-    pub fn forgive_runs(&mut self, task: &TaskRecord) -> Result<()> {
-        if task.round == 0 && self.get::<Tally>(&task.uid)?.is_none() {
-            return Ok(());
-        }
-        let tally = Tally { uid: task.uid.clone(), rounds_seen: task.round, ..Tally::default() };
-        self.save(Topic::INTERNAL, &tally)
-    }
+fn latest_run(reader: &Reader, task: &str) -> Result<Option<RunRecord>> {
+    reader.newest(&runs_of(task)).next().transpose()
+}
 
-    fn spend(&mut self, spend: impl FnOnce(&mut RunBudget)) -> Result<RunBudget> {
-        let mut budget = BudgetRecord { spent: self.run_budget()? };
-        spend(&mut budget.spent);
-        self.save(Topic::INTERNAL, &budget)?;
-        Ok(budget.spent)
+fn tally_of(reader: &Reader, task: &str) -> Result<Tally> {
+    Ok(reader.get(task)?.unwrap_or(Tally { uid: task.to_owned(), ..Tally::default() }))
+}
+
+/// A task that a person has sent back gets its attempts and its review rounds anew.
+pub(crate) fn forgive_runs(change: &mut Change, task: &TaskRecord) -> Result<()> {
+    if task.round == 0 && change.get::<Tally>(&task.uid)?.is_none() {
+        return Ok(());
     }
+    let tally = Tally { uid: task.uid.clone(), rounds_seen: task.round, ..Tally::default() };
+    change.save(Topic::INTERNAL, &tally)
+}
+
+fn spend(change: &mut Change, spend: impl FnOnce(&mut RunBudget)) -> Result<RunBudget> {
+    let mut budget = BudgetRecord { spent: current_budget(change)? };
+    spend(&mut budget.spent);
+    change.save(Topic::INTERNAL, &budget)?;
+    Ok(budget.spent)
 }
 
 impl StartRun {
     pub(crate) fn apply(&self, change: &mut Change) -> Result<Run> {
         let mut task = change.find::<TaskRecord>(&self.id)?;
-        let earlier = change.latest_run(&task.uid)?;
+        let earlier = latest_run(change, &task.uid)?;
         if let Some(open) = earlier.as_ref().filter(|run| run.outcome.is_none()) {
             let message = format!("{} is being run by {}", task.id(), open.by.handle);
             let hint = "`calc runs` shows the run, and `calc stop` ends it.";
@@ -301,7 +298,7 @@ impl StartRun {
         }
         let actor = change.actor.clone();
         if let Some(assignee) = &task.assignee
-            && change.identity_of(assignee)?.agent == actor.agent
+            && session::identity_of(change, assignee)?.agent == actor.agent
         {
             task.assignee = Some(actor.agent.clone());
         }
@@ -314,11 +311,11 @@ impl StartRun {
         let cut_short = earlier.filter(|run| run.outcome != Some(RunOutcome::Finished));
         if let Some(run) = cut_short.filter(|run| run.by.agent != actor.agent) {
             let account = format!("From {}. {}", run.by.handle, run.detail.unwrap_or_default());
-            let mut entry = change.new_entry(LogKind::Handover, &[&task], account);
+            let mut entry = log::new_entry(change, LogKind::Handover, &[&task], account);
             entry.to = Some(actor.handle.clone());
-            change.enter(entry)?;
+            log::add_entry(change, entry)?;
         }
-        change.claim(&mut task, actor.clone(), false)?;
+        task::claim_task(change, &mut task, actor.clone(), false)?;
         let run = RunRecord {
             uid: change.new_uid::<RunRecord>(),
             number: change.next_number::<RunRecord>()?,
@@ -329,7 +326,7 @@ impl StartRun {
             ..RunRecord::default()
         };
         change.save(Topic::RUN_STARTED, &run)?;
-        change.spend(|budget| budget.runs += 1)?;
+        spend(change, |budget| budget.runs += 1)?;
         run.view(change)
     }
 }
@@ -345,10 +342,10 @@ impl EndRun {
         (run.detail, run.tokens) =
             (text::optional(self.detail.as_deref()), self.tokens.unwrap_or(0));
         change.save(Topic::RUN_ENDED, &run)?;
-        change.spend(|budget| budget.tokens = budget.tokens.saturating_add(run.tokens))?;
+        spend(change, |budget| budget.tokens = budget.tokens.saturating_add(run.tokens))?;
         self.count(change, &run)?;
         if self.unavailable_until.is_some() {
-            change.set_unavailable(&run.by.agent, self.unavailable_until)?;
+            session::set_unavailable(change, &run.by.agent, self.unavailable_until)?;
         }
         let caller = std::mem::replace(&mut change.actor, run.by.clone());
         let left = self.put_back(change, &run).and_then(|()| EndSession::new().apply(change));
@@ -358,7 +355,7 @@ impl EndRun {
     }
 
     fn count(&self, change: &mut Change, run: &RunRecord) -> Result<()> {
-        let mut tally = change.tally(&run.task)?;
+        let mut tally = tally_of(change, &run.task)?;
         match self.outcome {
             RunOutcome::Finished => {
                 (tally.failed, tally.failed_at, tally.failure) = Default::default()
@@ -381,18 +378,23 @@ impl EndRun {
         if self.outcome != RunOutcome::Finished && !task.status.is_closed() {
             // A checkpoint also keeps the task's base, so that its review covers the partial work.
             let detail = run.detail.clone().unwrap_or_else(|| self.outcome.to_string());
-            change.add_note(&task.uid, NoteKind::Checkpoint, format!("{}: {detail}", run.id()))?;
+            task::add_note(
+                change,
+                &task.uid,
+                NoteKind::Checkpoint,
+                format!("{}: {detail}", run.id()),
+            )?;
         }
         if !task.is_owned_by(&run.by) || !(task.status == TaskStatus::Doing || task.stale) {
             return Ok(());
         }
-        change.release_task_leases(&task)?;
+        lock::release_task_leases(change, &task)?;
         task.owner = None;
         if self.outcome != RunOutcome::Stopped {
             task.assignee = None;
         }
         task.set_status(TaskStatus::Todo, None);
-        change.save_task(Topic::TASK_RELEASED, &mut task)
+        task::save_task(change, Topic::TASK_RELEASED, &mut task)
     }
 }
 
@@ -410,7 +412,7 @@ impl ListRuns {
 
 impl SetRunBudget {
     pub(crate) fn apply(&self, change: &mut Change) -> Result<RunBudget> {
-        change.spend(|budget| {
+        spend(change, |budget| {
             if self.reset {
                 *budget = RunBudget::default();
             }

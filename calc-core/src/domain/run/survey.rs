@@ -1,8 +1,9 @@
 //! All that whoever hands out work needs to know, read at one point in the journal.
 
-use super::{OPEN, Run, RunBudget, RunRecord, runs_of};
+use super::{OPEN, Run, RunBudget, RunRecord, current_budget, latest_run, runs_of, tally_of};
 use crate::domain::routing::{self, Table, Work};
-use crate::domain::session::Seat;
+use crate::domain::session::{self, HandleRecord};
+use crate::domain::task;
 use crate::domain::task::record::{READY, TaskRecord, owned_by, ready_for};
 use crate::kernel::reader::Reader;
 use crate::{Agent, Result, Task, TaskStatus, Timestamp};
@@ -73,7 +74,8 @@ output! {
 impl SurveyWork {
     pub(crate) fn answer(&self, reader: &Reader) -> Result<Survey> {
         let table = Table::new(reader.sound_config()?);
-        let mut tasks = reader.tasks(TaskStatus::Doing).collect::<Result<Vec<_>>>()?;
+        let mut tasks =
+            task::tasks_with_status(reader, TaskStatus::Doing).collect::<Result<Vec<_>>>()?;
         tasks.retain(is_on_offer);
         tasks.extend(reader.list::<TaskRecord>(READY).all()?);
         tasks.sort_by_key(|task| (!task.offered, task.pair.is_none()));
@@ -85,8 +87,8 @@ impl SurveyWork {
         Ok(Survey {
             work: work.collect::<Result<_>>()?,
             running: reader.list(OPEN).map(|run| open_run(run?)).collect::<Result<_>>()?,
-            agents: reader.agents()?,
-            budget: reader.run_budget()?,
+            agents: session::list_agents(reader)?,
+            budget: current_budget(reader)?,
             now: reader.now,
         })
     }
@@ -116,8 +118,9 @@ pub(crate) fn meant_for(reader: &Reader, handle: &str, agent: &str) -> Result<Ve
 }
 
 fn open_work(reader: &Reader, table: &Table, task: TaskRecord) -> Result<OpenWork> {
-    let tally = reader.tally(&task.uid)?;
-    let assignee = task.assignee.as_ref().map(|name| reader.identity_of(name)).transpose()?;
+    let tally = tally_of(reader, &task.uid)?;
+    let assignee =
+        task.assignee.as_ref().map(|name| session::identity_of(reader, name)).transpose()?;
     let ranked = routing::rank(reader, table, &Work::of(&task));
     Ok(OpenWork {
         meant_for: task.owner.clone().or(assignee).map(|who| who.agent),
@@ -142,11 +145,11 @@ fn is_attended(reader: &Reader, task: &TaskRecord) -> Result<bool> {
         run.by == *owner || (has_submitted && run.by.handle == owner.handle)
     };
     // Handles are reused, so the one that a run left behind may now be anybody's.
-    if reader.latest_run(&task.uid)?.is_some_and(is_its_run) {
+    if latest_run(reader, &task.uid)?.is_some_and(is_its_run) {
         return Ok(false);
     }
-    let seat = reader.get::<Seat>(&owner.handle)?.unwrap_or_default();
+    let record = reader.get::<HandleRecord>(&owner.handle)?.unwrap_or_default();
     let open_runs = reader.list::<RunRecord>(OPEN).all()?;
-    let is_a_run = open_runs.iter().any(|run| run.by.session == seat.session);
-    Ok(!is_a_run && reader.is_live(&owner.handle)?)
+    let is_a_run = open_runs.iter().any(|run| run.by.session == record.session);
+    Ok(!is_a_run && session::is_live(reader, &owner.handle)?)
 }

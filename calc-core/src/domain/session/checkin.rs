@@ -1,9 +1,11 @@
 //! Arriving and leaving: check-in briefs an agent, and check-out hands its work on.
 
+use super::{find_recipient, handle_record, take_handle};
 use crate::base::text;
-use crate::domain::lock::LeaseRecord;
-use crate::domain::log::LogKind;
-use crate::domain::session::Seat;
+use crate::domain::lock::{self, LockRecord};
+use crate::domain::log::{self, LogKind};
+use crate::domain::session::HandleRecord;
+use crate::domain::task;
 use crate::domain::task::record::{TaskRecord, owned_by};
 use crate::kernel::change::Change;
 use crate::kernel::reader::Named;
@@ -100,15 +102,15 @@ impl CheckIn {
         if let Some(earlier) = &self.continues {
             carry_on_from(change, earlier)?;
         }
-        change.escalate_stale_tasks()?;
-        let mut seat = change.take_seat()?;
-        let has_charter = self.charter || !seat.briefed;
-        seat.briefed = true;
-        seat.worktree = change.worktree()?;
-        change.save(Topic::AGENT_STATUS, &seat)?;
-        change.announce(Topic::AGENT_CHECKIN, &seat)?;
+        task::escalate_stale_tasks(change)?;
+        let mut record = take_handle(change)?;
+        let has_charter = self.charter || !record.briefed;
+        record.briefed = true;
+        record.worktree = change.worktree()?;
+        change.save(Topic::AGENT_STATUS, &record)?;
+        change.announce(Topic::AGENT_CHECKIN, &record)?;
 
-        Ok(Arrival { handle: seat.handle, has_charter })
+        Ok(Arrival { handle: record.handle, has_charter })
     }
 }
 
@@ -116,17 +118,16 @@ fn carry_on_from(change: &mut Change, earlier: &str) -> Result<()> {
     let is_earlier = |agent: &str, session: &Option<String>, change: &Change| {
         agent == change.actor.agent && session.as_deref() == Some(earlier)
     };
-    let mut seats = change.all::<Seat>()?.into_iter();
-    let Some(seat) = seats.find(|seat| is_earlier(&seat.agent, &seat.session, change)) else {
+    let mut records = change.all::<HandleRecord>()?.into_iter();
+    let Some(record) = records.find(|record| is_earlier(&record.agent, &record.session, change))
+    else {
         return Ok(());
     };
-    change.actor.handle = seat.handle;
-    for lease in change.all::<LeaseRecord>()? {
+    change.actor.handle = record.handle;
+    for lease in change.all::<LockRecord>()? {
         if is_earlier(&lease.holder.agent, &lease.holder.session, change) {
-            change.save(
-                Topic::LOCK_RENEWED,
-                &LeaseRecord { holder: change.actor.clone(), ..lease },
-            )?;
+            change
+                .save(Topic::LOCK_RENEWED, &LockRecord { holder: change.actor.clone(), ..lease })?;
         }
     }
     for task in change.list::<TaskRecord>(&owned_by(&change.actor.handle)).all()? {
@@ -136,21 +137,25 @@ fn carry_on_from(change: &mut Change, earlier: &str) -> Result<()> {
     Ok(())
 }
 
-/// Frees the actor's seat if its session still holds it, and that session's locks in any case.
+/// Frees the actor's handle if its session still holds it, and that session's locks in any case.
 fn leave(change: &mut Change) -> Result<SessionEnd> {
     change.leaving = true;
     let actor = change.actor.clone();
-    let seat = change.get::<Seat>(&actor.handle)?.filter(|seat| seat.session == actor.session);
-    if let Some(seat) = seat.clone() {
-        change.save(Topic::AGENT_STATUS, &Seat { checked_in: false, status: None, ..seat })?;
+    let record =
+        change.get::<HandleRecord>(&actor.handle)?.filter(|record| record.session == actor.session);
+    if let Some(record) = record.clone() {
+        change.save(
+            Topic::AGENT_STATUS,
+            &HandleRecord { checked_in: false, status: None, ..record },
+        )?;
     }
-    let is_own = |lease: &LeaseRecord| match (&lease.holder.session, &actor.session) {
+    let is_own = |lease: &LockRecord| match (&lease.holder.session, &actor.session) {
         (Some(holder), Some(own)) => holder == own,
-        (None, Some(_)) => lease.holder.handle == actor.handle && seat.is_some(),
+        (None, Some(_)) => lease.holder.handle == actor.handle && record.is_some(),
         (_, None) => lease.holder.handle == actor.handle,
     };
-    let released = change.release_leases(is_own)?;
-    Ok(SessionEnd { handle: seat.map(|seat| seat.handle), released })
+    let released = lock::release_leases(change, is_own)?;
+    Ok(SessionEnd { handle: record.map(|record| record.handle), released })
 }
 
 impl EndSession {
@@ -165,24 +170,24 @@ impl CheckOut {
         let mut tasks = change.list::<TaskRecord>(&owned_by(&change.actor.handle)).all()?;
         tasks.retain(|task| task.pair.is_none() || task.status == TaskStatus::Doing);
         let mut entry =
-            change.new_entry(LogKind::Checkout, &tasks.iter().collect::<Vec<_>>(), summary);
+            log::new_entry(change, LogKind::Checkout, &tasks.iter().collect::<Vec<_>>(), summary);
         entry.next = text::optional(self.next.as_deref());
-        entry.to = self.to.as_ref().map(|to| change.recipient(to)).transpose()?;
+        entry.to = self.to.as_ref().map(|to| find_recipient(change, to)).transpose()?;
         entry.commit =
-            self.commit.as_ref().map(|commit| change.proven_commit(commit)).transpose()?;
-        entry.files = change.proven_files(&self.wrote)?;
+            self.commit.as_ref().map(|commit| task::proven_commit(change, commit)).transpose()?;
+        entry.files = task::proven_files(change, &self.wrote)?;
         for decision in &self.decisions {
             let (title, why) = decision.split_once(" because ").unwrap_or((decision, ""));
             let decide = Decide::new(title.trim_end_matches([',', ' ']), why);
             entry.decisions.push(decide.record(change, None)?.uid);
         }
-        let entry = change.enter(entry)?;
+        let entry = log::add_entry(change, entry)?;
         if entry.number == 0 {
             let in_review = tasks.iter().filter(|task| task.status == TaskStatus::Review);
             let ids = in_review.map(Named::id).collect::<Vec<_>>().join(", ");
             change.warn(format!("this enters the log at the first finding or verdict on {ids}"));
         }
-        change.announce(Topic::AGENT_CHECKOUT, &change.seat_of(&change.actor)?)?;
+        change.announce(Topic::AGENT_CHECKOUT, &handle_record(change, &change.actor)?)?;
         Ok(Handoff {
             released: leave(change)?.released,
             question: self.decisions.is_empty().then(|| DECISION_QUESTION.to_owned()),

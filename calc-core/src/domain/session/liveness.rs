@@ -2,8 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::{handle_record, take_handle};
 use crate::base::ids::Uid;
 use crate::domain::task::record::owned_by;
+use crate::domain::{lock, task};
 use crate::kernel::change::Change;
 use crate::kernel::state::{Listings, Record, sortable};
 use crate::kernel::topics::Topic;
@@ -43,52 +45,50 @@ impl Record for Notice {
     }
 }
 
-impl Change<'_> {
-    /// Tells another handle something on its next call.
-    pub fn notify(&mut self, handle: &str, text: String) -> Result<()> {
-        if handle == self.actor.handle {
-            return Ok(());
-        }
-        let number = self.next_number::<Notice>()?;
-        let notice = Notice { uid: self.new_uid::<Notice>(), number, to: handle.to_owned(), text };
-        self.save(Topic::INTERNAL, &notice)
+/// Tells another handle something on its next call.
+pub(crate) fn notify(change: &mut Change, handle: &str, text: String) -> Result<()> {
+    if handle == change.actor.handle {
+        return Ok(());
     }
+    let number = change.next_number::<Notice>()?;
+    let notice = Notice { uid: change.new_uid::<Notice>(), number, to: handle.to_owned(), text };
+    change.save(Topic::INTERNAL, &notice)
+}
 
-    /// Runs before the operation, which may depend on it.
-    pub fn welcome_actor(&mut self) -> Result<()> {
-        self.resume_stale_tasks()?;
-        self.expire_own_leases()?;
-        for notice in
-            self.list::<Notice>(&notices_for(&self.actor.handle)).first(NOTICES_AT_ONCE)?
-        {
-            self.warn(&notice.text);
-            self.remove(Topic::INTERNAL, &notice)?;
-        }
-        Ok(())
+/// Runs before the operation, which may depend on it.
+pub(crate) fn before_operation(change: &mut Change) -> Result<()> {
+    task::resume_stale_tasks(change)?;
+    lock::expire_own_leases(change)?;
+    for notice in
+        change.list::<Notice>(&notices_for(&change.actor.handle)).first(NOTICES_AT_ONCE)?
+    {
+        change.warn(&notice.text);
+        change.remove(Topic::INTERNAL, &notice)?;
     }
+    Ok(())
+}
 
-    /// Runs after a write that succeeded.
-    pub fn note_write(&mut self) -> Result<()> {
-        if self.leaving {
-            return Ok(());
-        }
-        if self.actor.session.is_some() && !self.events.is_empty() {
-            self.save(Topic::AGENT_STATUS, &self.take_seat()?)?;
-        }
-        self.renew_own_leases()
+/// Runs after a write that succeeded.
+pub(crate) fn after_write(change: &mut Change) -> Result<()> {
+    if change.leaving {
+        return Ok(());
     }
+    if change.actor.session.is_some() && !change.events.is_empty() {
+        change.save(Topic::AGENT_STATUS, &take_handle(change)?)?;
+    }
+    lock::renew_own_leases(change)
+}
 
-    /// All that a read has to journal. It is usually nothing.
-    pub fn note_read(&mut self) -> Result<()> {
-        self.welcome_actor()?;
-        self.renew_own_leases()?;
-        let seat = self.seat_of(&self.actor)?;
-        let is_awaited = seat.checked_in || self.count(&owned_by(&seat.handle))? > 0;
-        let is_overdue =
-            self.seen(&seat.handle)?.is_none_or(|seen| self.now.distance(seen.at) > HEARTBEAT);
-        if is_awaited && is_overdue {
-            self.announce(Topic::AGENT_HEARTBEAT, &seat)?;
-        }
-        self.note_write()
+/// All that a read has to journal. It is usually nothing.
+pub(crate) fn after_read(change: &mut Change) -> Result<()> {
+    before_operation(change)?;
+    lock::renew_own_leases(change)?;
+    let record = handle_record(change, &change.actor)?;
+    let is_awaited = record.checked_in || change.count(&owned_by(&record.handle))? > 0;
+    let is_overdue =
+        change.seen(&record.handle)?.is_none_or(|seen| change.now.distance(seen.at) > HEARTBEAT);
+    if is_awaited && is_overdue {
+        change.announce(Topic::AGENT_HEARTBEAT, &record)?;
     }
+    after_write(change)
 }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::actor::{HUMAN, Identity, checked_name};
 use crate::base::text;
+use crate::domain::task;
 use crate::domain::task::record::{TaskRecord, owned_by};
 use crate::kernel::change::Change;
 use crate::kernel::reader::{Named, Reader};
@@ -13,6 +14,8 @@ use crate::{Actor, Error, ErrorCode, Result, TaskStatus, Timestamp};
 
 pub(crate) mod checkin;
 pub(crate) mod liveness;
+
+pub(crate) use liveness::{after_read, after_write, before_operation, notify};
 
 output! {
     /// One handle of an agent.
@@ -68,7 +71,7 @@ input! {
 /// A handle, and the session that holds it or held it last.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Seat {
+pub(crate) struct HandleRecord {
     pub handle: String,
     pub agent: String,
     pub session: Option<String>,
@@ -80,7 +83,7 @@ pub(crate) struct Seat {
     pub unavailable_until: Option<Timestamp>,
 }
 
-impl Record for Seat {
+impl Record for HandleRecord {
     const KIND: &'static str = "seat";
 
     fn uid(&self) -> &str {
@@ -90,127 +93,129 @@ impl Record for Seat {
     fn list_in(&self, _: &mut Listings) {}
 }
 
-impl Reader<'_> {
-    /// The agent and handle that a name stands for.
-    pub fn identity_of(&self, name: &str) -> Result<Identity> {
-        let (name, config) = (checked_name(name)?, self.config());
-        if let Some(known) =
-            config.agent_named(name).or(name.eq_ignore_ascii_case(HUMAN).then_some(HUMAN))
-        {
-            return Ok(Identity::named(known));
+/// The agent and handle that a name stands for.
+pub(crate) fn identity_of(reader: &Reader, name: &str) -> Result<Identity> {
+    let (name, config) = (checked_name(name)?, reader.config());
+    if let Some(known) =
+        config.agent_named(name).or(name.eq_ignore_ascii_case(HUMAN).then_some(HUMAN))
+    {
+        return Ok(Identity::named(known));
+    }
+    let numbered = name.rsplit_once('-').filter(|(_, number)| number.parse::<u32>().is_ok());
+    let of_roster = numbered.and_then(|(agent, number)| Some((config.agent_named(agent)?, number)));
+    Ok(match (of_roster, reader.get::<HandleRecord>(name)?) {
+        (Some((agent, number)), _) => {
+            Identity { handle: format!("{agent}-{number}"), ..Identity::named(agent) }
         }
-        let numbered = name.rsplit_once('-').filter(|(_, number)| number.parse::<u32>().is_ok());
-        let of_roster =
-            numbered.and_then(|(agent, number)| Some((config.agent_named(agent)?, number)));
-        Ok(match (of_roster, self.get::<Seat>(name)?) {
-            (Some((agent, number)), _) => {
-                Identity { handle: format!("{agent}-{number}"), ..Identity::named(agent) }
-            }
-            (None, Some(seat)) => Identity { agent: seat.agent, ..Identity::named(name) },
-            (None, None) => Identity::named(name),
-        })
-    }
-
-    /// Who the caller is. A session without a handle gets the first that no live session holds.
-    pub fn identify(&self, actor: &Actor) -> Result<Identity> {
-        let mut identity = self.identity_of(&actor.name)?;
-        identity.session = text::optional(actor.session.as_deref());
-        if identity.session.is_none() || identity.handle != identity.agent {
-            return Ok(identity);
-        }
-        let seats = self.all::<Seat>()?;
-        let is_own =
-            |seat: &&Seat| seat.agent == identity.agent && seat.session == identity.session;
-        if let Some(seat) = seats.iter().find(is_own) {
-            return Ok(Identity { handle: seat.handle.clone(), ..identity });
-        }
-        for number in 2.. {
-            let is_held =
-                seats.iter().any(|seat| seat.handle == identity.handle && seat.session.is_some());
-            if !(is_held && self.is_live(&identity.handle)?) {
-                break;
-            }
-            identity.handle = format!("{}-{number}", identity.agent);
-        }
-        Ok(identity)
-    }
-
-    /// A name that mail and tasks can go to, or a refusal that suggests one.
-    pub fn recipient(&self, typed: &str) -> Result<String> {
-        self.observe(format!("recipient {typed}"), || {
-            let name = self.identity_of(typed)?.handle;
-            let mut known: Vec<String> =
-                self.config().agents().map(|(name, _)| name.to_owned()).collect();
-            known.push(HUMAN.to_owned());
-            if known.contains(&name) || name == self.actor.handle || self.seen(&name)?.is_some() {
-                return Ok(name);
-            }
-            self.sound_config()?;
-            let roster = known.join(", ");
-            known.extend(self.everyone_seen()?.into_iter().map(|seen| seen.handle));
-            let hint = match text::nearest(&name, known.iter().map(String::as_str)) {
-                Some(meant) => format!("Did you mean {meant}?"),
-                None => format!("Use one of {roster}, or add it to agents.yaml."),
-            };
-            Err(Error::new(
-                ErrorCode::UnknownAgent,
-                format!("there is no agent called {name}"),
-                hint,
-            ))
-        })
-    }
-
-    fn was_seen_lately(&self, handle: &str) -> Result<bool> {
-        let patience = self.config().settings.stale_after;
-        Ok(self.seen(handle)?.is_some_and(|seen| self.now.distance(seen.at) < patience))
-    }
-
-    /// Whether the handle is checked in and has not fallen silent.
-    pub fn is_live(&self, handle: &str) -> Result<bool> {
-        Ok(self.get::<Seat>(handle)?.is_some_and(|seat| seat.checked_in)
-            && self.was_seen_lately(handle)?)
-    }
-
-    pub fn seat_of(&self, who: &Identity) -> Result<Seat> {
-        let (handle, agent) = (who.handle.clone(), who.agent.clone());
-        Ok(self.get(&who.handle)?.unwrap_or(Seat { handle, agent, ..Seat::default() }))
-    }
-
-    pub fn unavailable_until(&self, agent: &str) -> Result<Option<Timestamp>> {
-        let until = self.get::<Seat>(agent)?.and_then(|seat| seat.unavailable_until);
-        Ok(until.filter(|until| *until > self.now))
-    }
-
-    pub fn agents(&self) -> Result<Vec<Agent>> {
-        let mut names: Vec<String> =
-            self.config().agents().map(|(name, _)| name.to_owned()).collect();
-        let roster_size = names.len();
-        text::add_new(&mut names, self.all::<Seat>()?.into_iter().map(|seat| seat.handle));
-        for task in self.tasks(TaskStatus::Doing).take(50) {
-            text::add_new(&mut names, task?.owner.map(|owner| owner.handle));
-        }
-        let mut agents = Vec::new();
-        for (index, name) in names.iter().enumerate() {
-            let agent = self.seat_of(&self.identity_of(name)?)?.view(self)?;
-            if index < roster_size || agent.active || !agent.tasks.is_empty() {
-                agents.push(agent);
-            }
-        }
-        agents.sort_by(|one, other| one.handle.cmp(&other.handle));
-        Ok(agents)
-    }
+        (None, Some(record)) => Identity { agent: record.agent, ..Identity::named(name) },
+        (None, None) => Identity::named(name),
+    })
 }
 
-impl Seat {
+/// Who the caller is. A session without a handle gets the first that no live session holds.
+pub(crate) fn identify(reader: &Reader, actor: &Actor) -> Result<Identity> {
+    let mut identity = identity_of(reader, &actor.name)?;
+    identity.session = text::optional(actor.session.as_deref());
+    if identity.session.is_none() || identity.handle != identity.agent {
+        return Ok(identity);
+    }
+    let records = reader.all::<HandleRecord>()?;
+    let is_own = |record: &&HandleRecord| {
+        record.agent == identity.agent && record.session == identity.session
+    };
+    if let Some(record) = records.iter().find(is_own) {
+        return Ok(Identity { handle: record.handle.clone(), ..identity });
+    }
+    for number in 2.. {
+        let is_held = records
+            .iter()
+            .any(|record| record.handle == identity.handle && record.session.is_some());
+        if !(is_held && is_live(reader, &identity.handle)?) {
+            break;
+        }
+        identity.handle = format!("{}-{number}", identity.agent);
+    }
+    Ok(identity)
+}
+
+/// A name that mail and tasks can go to, or a refusal that suggests one.
+pub(crate) fn find_recipient(reader: &Reader, typed: &str) -> Result<String> {
+    reader.observe(format!("recipient {typed}"), || {
+        let name = identity_of(reader, typed)?.handle;
+        let mut known: Vec<String> =
+            reader.config().agents().map(|(name, _)| name.to_owned()).collect();
+        known.push(HUMAN.to_owned());
+        if known.contains(&name) || name == reader.actor.handle || reader.seen(&name)?.is_some() {
+            return Ok(name);
+        }
+        reader.sound_config()?;
+        let roster = known.join(", ");
+        known.extend(reader.everyone_seen()?.into_iter().map(|seen| seen.handle));
+        let hint = match text::nearest(&name, known.iter().map(String::as_str)) {
+            Some(meant) => format!("Did you mean {meant}?"),
+            None => format!("Use one of {roster}, or add it to agents.yaml."),
+        };
+        Err(Error::new(ErrorCode::UnknownAgent, format!("there is no agent called {name}"), hint))
+    })
+}
+
+fn was_seen_lately(reader: &Reader, handle: &str) -> Result<bool> {
+    let patience = reader.config().settings.stale_after;
+    Ok(reader.seen(handle)?.is_some_and(|seen| reader.now.distance(seen.at) < patience))
+}
+
+/// Whether the handle is checked in and has not fallen silent.
+pub(crate) fn is_live(reader: &Reader, handle: &str) -> Result<bool> {
+    Ok(reader.get::<HandleRecord>(handle)?.is_some_and(|record| record.checked_in)
+        && was_seen_lately(reader, handle)?)
+}
+
+pub(crate) fn handle_record(reader: &Reader, who: &Identity) -> Result<HandleRecord> {
+    let (handle, agent) = (who.handle.clone(), who.agent.clone());
+    Ok(reader.get(&who.handle)?.unwrap_or(HandleRecord {
+        handle,
+        agent,
+        ..HandleRecord::default()
+    }))
+}
+
+pub(crate) fn unavailable_until(reader: &Reader, agent: &str) -> Result<Option<Timestamp>> {
+    let until = reader.get::<HandleRecord>(agent)?.and_then(|record| record.unavailable_until);
+    Ok(until.filter(|until| *until > reader.now))
+}
+
+pub(crate) fn list_agents(reader: &Reader) -> Result<Vec<Agent>> {
+    let mut names: Vec<String> =
+        reader.config().agents().map(|(name, _)| name.to_owned()).collect();
+    let roster_size = names.len();
+    text::add_new(
+        &mut names,
+        reader.all::<HandleRecord>()?.into_iter().map(|record| record.handle),
+    );
+    for task in task::tasks_with_status(reader, TaskStatus::Doing).take(50) {
+        text::add_new(&mut names, task?.owner.map(|owner| owner.handle));
+    }
+    let mut agents = Vec::new();
+    for (index, name) in names.iter().enumerate() {
+        let agent = handle_record(reader, &identity_of(reader, name)?)?.view(reader)?;
+        if index < roster_size || agent.active || !agent.tasks.is_empty() {
+            agents.push(agent);
+        }
+    }
+    agents.sort_by(|one, other| one.handle.cmp(&other.handle));
+    Ok(agents)
+}
+
+impl HandleRecord {
     pub fn view(self, reader: &Reader) -> Result<Agent> {
         let mut tasks = reader.list::<TaskRecord>(&owned_by(&self.handle)).first(10)?;
         tasks.retain(|task| task.status == TaskStatus::Doing);
         let is_engaged = self.checked_in || !tasks.is_empty() || self.status.is_some();
         Ok(Agent {
-            active: is_engaged && reader.was_seen_lately(&self.handle)?,
+            active: is_engaged && was_seen_lately(reader, &self.handle)?,
             tasks: tasks.iter().map(Named::id).collect(),
             last_seen: reader.seen(&self.handle)?.map(|seen| seen.at),
-            unavailable_until: reader.unavailable_until(&self.agent)?,
+            unavailable_until: unavailable_until(reader, &self.agent)?,
             handle: self.handle,
             agent: self.agent,
             status: self.status,
@@ -219,44 +224,63 @@ impl Seat {
     }
 }
 
-impl Change<'_> {
-    /// The actor's seat, checked in and held by its session. Not saved yet.
-    pub fn take_seat(&self) -> Result<Seat> {
-        let mut seat = self.seat_of(&self.actor)?;
-        if self.actor.session.is_some() && seat.session != self.actor.session {
-            (seat.session, seat.briefed, seat.status) = (self.actor.session.clone(), false, None);
-            seat.worktree = self.worktree()?;
-        }
-        seat.checked_in = true;
-        Ok(seat)
+/// The actor's handle, checked in and held by its session. Not saved yet.
+pub(crate) fn take_handle(change: &Change) -> Result<HandleRecord> {
+    let mut record = handle_record(change, &change.actor)?;
+    if change.actor.session.is_some() && record.session != change.actor.session {
+        (record.session, record.briefed, record.status) =
+            (change.actor.session.clone(), false, None);
+        record.worktree = change.worktree()?;
     }
+    record.checked_in = true;
+    Ok(record)
+}
 
-    pub fn set_unavailable(&mut self, agent: &str, until: Option<Timestamp>) -> Result<()> {
-        let seat = Seat { unavailable_until: until, ..self.seat_of(&Identity::named(agent))? };
-        self.save(Topic::AGENT_STATUS, &seat)
-    }
+pub(crate) fn set_unavailable(
+    change: &mut Change,
+    agent: &str,
+    until: Option<Timestamp>,
+) -> Result<()> {
+    let record = HandleRecord {
+        unavailable_until: until,
+        ..handle_record(change, &Identity::named(agent))?
+    };
+    change.save(Topic::AGENT_STATUS, &record)
+}
+
+/// Runs a rule as somebody whose words are being relayed.
+pub(crate) fn on_behalf_of<T>(
+    change: &mut Change,
+    name: &str,
+    rule: impl FnOnce(&mut Change) -> Result<T>,
+) -> Result<T> {
+    let speaker = identity_of(change, name)?;
+    let relay = std::mem::replace(&mut change.actor, speaker);
+    let result = rule(change);
+    change.actor = relay;
+    result
 }
 
 impl ListAgents {
     pub(crate) fn answer(&self, reader: &Reader) -> Result<AgentList> {
-        Ok(AgentList { agents: reader.agents()? })
+        Ok(AgentList { agents: list_agents(reader)? })
     }
 }
 
 impl SetAgentStatus {
     pub(crate) fn apply(&self, change: &mut Change) -> Result<Agent> {
         let who = match &self.agent {
-            Some(name) => change.identity_of(&change.recipient(name)?)?,
+            Some(name) => identity_of(change, &find_recipient(change, name)?)?,
             None => change.actor.clone(),
         };
         if self.available || self.unavailable_until.is_some() {
-            change.set_unavailable(&who.agent, self.unavailable_until)?;
+            set_unavailable(change, &who.agent, self.unavailable_until)?;
         }
-        let mut seat = change.seat_of(&who)?;
+        let mut record = handle_record(change, &who)?;
         if let Some(status) = &self.status {
-            seat.status = text::optional(Some(&text::one_line(status, 200)));
-            change.save(Topic::AGENT_STATUS, &seat)?;
+            record.status = text::optional(Some(&text::one_line(status, 200)));
+            change.save(Topic::AGENT_STATUS, &record)?;
         }
-        seat.view(change)
+        record.view(change)
     }
 }

@@ -1,13 +1,14 @@
 //! Taking a task, and giving it back.
 
 use super::TaskStatus;
-use super::note::{self, NoteKind};
-use super::record::{READY, TaskRecord, WAITING, owned_by, ready_for};
+use super::note::{self, NoteKind, add_note, check_report};
+use super::record::{READY, TaskRecord, WAITING, owned_by, ready_for, save_and_view, save_task};
 use crate::base::actor::Identity;
 use crate::base::ids::Uid;
 use crate::base::text;
-use crate::domain::log::LogKind;
+use crate::domain::log::{self, LogKind};
 use crate::domain::routing::{self, Work};
+use crate::domain::{lock, review, session};
 use crate::kernel::change::Change;
 use crate::kernel::reader::{Named, Reader};
 use crate::kernel::topics::Topic;
@@ -50,58 +51,59 @@ input! {
     }
 }
 
-impl Change<'_> {
-    /// Makes the task `owner`'s, without checks and without saving it.
-    pub fn give(&mut self, task: &mut TaskRecord, owner: Identity) -> Result<()> {
-        // Whoever resumes in mid-task answers for all of the work, so the first base stands.
-        let has_work = task.owner.is_some()
-            || task.round > 0
-            || note::latest(self, &task.uid, NoteKind::Checkpoint)?.is_some();
-        let has_base = task.base.is_some() || task.owner.is_some() || task.round > 0;
-        if task.pair.is_none() && !(has_work && has_base) {
-            task.base = self.head()?;
-        }
-        task.offered = owner != self.actor;
-        if !task.offered || task.worktree.is_none() {
-            task.worktree = self.worktree()?;
-        }
-        task.owner = Some(owner);
-        task.set_status(TaskStatus::Doing, None);
-        Ok(())
+/// Makes the task `owner`'s, without checks and without saving it.
+pub(crate) fn give_task(change: &mut Change, task: &mut TaskRecord, owner: Identity) -> Result<()> {
+    // Whoever resumes in mid-task answers for all of the work, so the first base stands.
+    let has_work = task.owner.is_some()
+        || task.round > 0
+        || note::latest(change, &task.uid, NoteKind::Checkpoint)?.is_some();
+    let has_base = task.base.is_some() || task.owner.is_some() || task.round > 0;
+    if task.pair.is_none() && !(has_work && has_base) {
+        task.base = checked_out_commit(change)?;
     }
-
-    /// Claims the task for `owner`, if the rules allow it.
-    pub fn claim(&mut self, task: &mut TaskRecord, owner: Identity, force: bool) -> Result<()> {
-        check_claimable(self, task, &owner, force)?;
-        let is_new_owner = !task.is_owned_by(&owner);
-        let by = owner.handle.clone();
-        self.give(task, owner)?;
-        self.save_task(Topic::TASK_CLAIMED, task)?;
-        if is_new_owner && task.pair.is_none() {
-            let mut entry = self.new_entry(LogKind::Claim, &[task], String::new());
-            entry.by = by;
-            self.enter(entry)?;
-        }
-        Ok(())
+    task.offered = owner != change.actor;
+    if !task.offered || task.worktree.is_none() {
+        task.worktree = change.worktree()?;
     }
+    task.owner = Some(owner);
+    task.set_status(TaskStatus::Doing, None);
+    Ok(())
 }
 
-impl Reader<'_> {
-    /// The commit that the caller has checked out.
-    pub fn head(&self) -> Result<Option<String>> {
-        self.observe("head", || self.workspace.repository().map_or(Ok(None), |git| git.head()))
+/// Claims the task for `owner`, if the rules allow it.
+pub(crate) fn claim_task(
+    change: &mut Change,
+    task: &mut TaskRecord,
+    owner: Identity,
+    force: bool,
+) -> Result<()> {
+    check_claimable(change, task, &owner, force)?;
+    let is_new_owner = !task.is_owned_by(&owner);
+    let by = owner.handle.clone();
+    give_task(change, task, owner)?;
+    save_task(change, Topic::TASK_CLAIMED, task)?;
+    if is_new_owner && task.pair.is_none() {
+        let mut entry = log::new_entry(change, LogKind::Claim, &[task], String::new());
+        entry.by = by;
+        log::add_entry(change, entry)?;
     }
+    Ok(())
+}
 
-    /// Whether the task was left by an earlier session of the claimant's own agent.
-    pub fn is_left_for(&self, task: &TaskRecord, claimant: &Identity) -> Result<bool> {
-        let Some(owner) = task.owner.as_ref().filter(|owner| owner.agent == claimant.agent) else {
-            return Ok(false);
-        };
-        if owner.handle == claimant.handle {
-            return Ok(task.offered || owner.session != claimant.session);
-        }
-        Ok(task.offered || (owner.session.is_some() && !self.is_live(&owner.handle)?))
+/// The commit that the caller has checked out.
+pub(crate) fn checked_out_commit(reader: &Reader) -> Result<Option<String>> {
+    reader.observe("head", || reader.workspace.repository().map_or(Ok(None), |git| git.head()))
+}
+
+/// Whether the task was left by an earlier session of the claimant's own agent.
+pub(crate) fn is_left_for(reader: &Reader, task: &TaskRecord, claimant: &Identity) -> Result<bool> {
+    let Some(owner) = task.owner.as_ref().filter(|owner| owner.agent == claimant.agent) else {
+        return Ok(false);
+    };
+    if owner.handle == claimant.handle {
+        return Ok(task.offered || owner.session != claimant.session);
     }
+    Ok(task.offered || (owner.session.is_some() && !session::is_live(reader, &owner.handle)?))
 }
 
 fn check_claimable(
@@ -111,10 +113,10 @@ fn check_claimable(
     force: bool,
 ) -> Result<()> {
     let id = task.id();
-    reader.check_not_author(task, claimant)?;
+    review::check_not_author(reader, task, claimant)?;
     match (task.status, &task.owner) {
         (TaskStatus::Blocked, _) if task.is_owned_by(claimant) => return Ok(()),
-        (TaskStatus::Doing, _) if reader.is_left_for(task, claimant)? => return Ok(()),
+        (TaskStatus::Doing, _) if is_left_for(reader, task, claimant)? => return Ok(()),
         (TaskStatus::Doing, Some(owner)) => {
             let hint = match task.is_owned_by(claimant) {
                 true => "Carry on with it. A second worker needs a name of its own: --as NAME.",
@@ -143,7 +145,7 @@ fn check_claimable(
 impl ClaimTask {
     pub(crate) fn apply(&self, change: &mut Change) -> Result<Task> {
         let mut task = change.find::<TaskRecord>(&self.id)?;
-        change.claim(&mut task, change.actor.clone(), self.force)?;
+        claim_task(change, &mut task, change.actor.clone(), self.force)?;
         task.view(change)
     }
 }
@@ -156,7 +158,7 @@ impl NextTask {
             None => Err(nothing_ready(change)?),
         })?;
         let mut task = change.load::<TaskRecord>(&uid)?;
-        change.claim(&mut task, change.actor.clone(), false)?;
+        claim_task(change, &mut task, change.actor.clone(), false)?;
         task.view(change)
     }
 }
@@ -171,7 +173,7 @@ fn best(reader: &Reader, tags: &[String]) -> Result<Option<TaskRecord>> {
         let owned = reader.list::<TaskRecord>(&owned_by(name));
         meant.extend(owned.first_where(1, |task| Ok(task.offered && is_wanted(task)))?);
         let assigned = reader.list::<TaskRecord>(&ready_for(Some(name)));
-        let is_allowed = |task: &TaskRecord| reader.check_not_author(task, actor).is_ok();
+        let is_allowed = |task: &TaskRecord| review::check_not_author(reader, task, actor).is_ok();
         meant.extend(assigned.first_where(1, |task| Ok(is_wanted(task) && is_allowed(task)))?);
     }
     if let Some(task) = meant.into_iter().min_by_key(|task| (!task.offered, task.priority)) {
@@ -180,7 +182,7 @@ fn best(reader: &Reader, tags: &[String]) -> Result<Option<TaskRecord>> {
     let unassigned = reader.list::<TaskRecord>(&ready_for(None));
     let can_take = |task: &TaskRecord| {
         Ok(is_wanted(task)
-            && reader.check_not_author(task, actor).is_ok()
+            && review::check_not_author(reader, task, actor).is_ok()
             && routing::fits(reader.config(), &actor.agent, task.tokens))
     };
     let mut candidates = unassigned.first_where(LOOK_AHEAD, can_take)?;
@@ -208,15 +210,15 @@ impl ReleaseTask {
     pub(crate) fn apply(&self, change: &mut Change) -> Result<Task> {
         let mut task = change.find::<TaskRecord>(&self.id)?;
         let allowed = [TaskStatus::Doing, TaskStatus::Blocked];
-        change.check_report(&task, &allowed, "released", self.note.as_deref())?;
+        check_report(change, &task, &allowed, "released", self.note.as_deref())?;
         if let Some(note) = text::optional(self.note.as_deref()) {
-            change.add_note(&task.uid, NoteKind::Checkpoint, note)?;
+            add_note(change, &task.uid, NoteKind::Checkpoint, note)?;
         }
-        change.release_task_leases(&task)?;
+        lock::release_task_leases(change, &task)?;
         if let Some(owner) = task.owner.take() {
             task.assignee.take_if(|assignee| owner.answers_to(assignee));
         }
         task.set_status(TaskStatus::Todo, None);
-        change.finish_task(Topic::TASK_RELEASED, task)
+        save_and_view(change, Topic::TASK_RELEASED, task)
     }
 }

@@ -2,11 +2,12 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use super::record::{TaskRecord, dependents_of};
+use super::record::{TaskRecord, dependents_of, save_and_view, save_task};
 use super::{DEFAULT_PRIORITY, LOWEST_PRIORITY, TaskStatus};
 use crate::base::ids::Uid;
 use crate::base::text;
 use crate::domain::routing::{self, Work};
+use crate::domain::{review, session};
 use crate::kernel::change::Change;
 use crate::kernel::reader::{Named, Reader};
 use crate::kernel::topics::Topic;
@@ -117,9 +118,9 @@ pub(crate) fn assignee(reader: &Reader, task: &TaskRecord, typed: &str) -> Resul
         AUTO => {
             reader.observe("routed to", || Ok(routing::choose(reader, &Work::of(task))?.agent))?
         }
-        _ => reader.recipient(typed)?,
+        _ => session::find_recipient(reader, typed)?,
     };
-    reader.check_not_author(task, &reader.identity_of(&name)?)?;
+    review::check_not_author(reader, task, &session::identity_of(reader, &name)?)?;
     Ok(Some(name))
 }
 
@@ -150,22 +151,20 @@ pub(crate) fn check_no_cycle(reader: &Reader, task: &TaskRecord, dependency: &st
     Ok(())
 }
 
-impl Change<'_> {
-    /// A task with the next number, not saved yet.
-    pub fn new_task(&mut self, title: String) -> Result<TaskRecord> {
-        let uid = self.new_uid::<TaskRecord>();
-        let planned = self.planned_numbers.get(&uid).copied();
-        Ok(TaskRecord {
-            uid,
-            number: planned.map_or_else(|| self.next_number::<TaskRecord>(), Ok)?,
-            title,
-            priority: DEFAULT_PRIORITY,
-            created_by: self.actor.handle.clone(),
-            created_at: self.now,
-            updated_at: self.now,
-            ..TaskRecord::default()
-        })
-    }
+/// A task with the next number, not saved yet.
+pub(crate) fn new_task(change: &mut Change, title: String) -> Result<TaskRecord> {
+    let uid = change.new_uid::<TaskRecord>();
+    let planned = change.planned_numbers.get(&uid).copied();
+    Ok(TaskRecord {
+        uid,
+        number: planned.map_or_else(|| change.next_number::<TaskRecord>(), Ok)?,
+        title,
+        priority: DEFAULT_PRIORITY,
+        created_by: change.actor.handle.clone(),
+        created_at: change.now,
+        updated_at: change.now,
+        ..TaskRecord::default()
+    })
 }
 
 impl AddTask {
@@ -174,7 +173,7 @@ impl AddTask {
     }
 
     pub(crate) fn add(&self, change: &mut Change) -> Result<TaskRecord> {
-        let mut task = change.new_task(text::required("title", &self.title)?)?;
+        let mut task = new_task(change, text::required("title", &self.title)?)?;
         task.body = self.body.clone().unwrap_or_default();
         task.tags = tags_from(&self.tags)?;
         task.priority = checked_priority(self.priority.unwrap_or(DEFAULT_PRIORITY))?;
@@ -184,7 +183,7 @@ impl AddTask {
         if let Some(to) = &self.to {
             task.assignee = assignee(change, &task, to)?;
         }
-        change.save_task(Topic::TASK_ADDED, &mut task)?;
+        save_task(change, Topic::TASK_ADDED, &mut task)?;
         Ok(task)
     }
 }
@@ -214,7 +213,7 @@ impl EditTask {
         if let Some(to) = &self.to {
             reassign(change, &mut task, to)?;
         }
-        change.finish_task(Topic::TASK_UPDATED, task)
+        save_and_view(change, Topic::TASK_UPDATED, task)
     }
 }
 

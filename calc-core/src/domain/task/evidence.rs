@@ -1,9 +1,12 @@
 //! Finishing a task, which takes evidence, and checking that evidence again later.
 
 use super::TaskStatus::{Blocked, Doing, Done, NeedsHuman, Review, Todo};
-use super::record::TaskRecord;
+use super::flow::close_task;
+use super::note::check_report;
+use super::record::{TaskRecord, save_and_view};
 use crate::base::text;
-use crate::domain::log::LogKind;
+use crate::domain::log::{self, LogKind};
+use crate::domain::review;
 use crate::kernel::change::Change;
 use crate::kernel::reader::{Named, Reader};
 use crate::kernel::topics::Topic;
@@ -92,41 +95,39 @@ pub(crate) fn short(commit: &str) -> &str {
     commit.get(..7).unwrap_or(commit)
 }
 
-impl Reader<'_> {
-    /// The full hash of a revision that somebody offers as evidence.
-    pub fn proven_commit(&self, revision: &str) -> Result<String> {
-        self.observe(format!("commit {revision}"), || {
-            let refuse = |message: String, hint| Error::new(ErrorCode::NoEvidence, message, hint);
-            let Some(repository) = self.workspace.repository() else {
-                let message = "there is no git repository here, so no commit can be checked";
-                return Err(refuse(message.into(), "Name a file with --wrote instead."));
-            };
-            repository.resolve(revision.trim())?.ok_or_else(|| {
-                let message = format!("the commit {:?} does not exist", text::clip(revision, 80));
-                refuse(message, "Commit the work first, and check the name with `git log`.")
-            })
+/// The full hash of a revision that somebody offers as evidence.
+pub(crate) fn proven_commit(reader: &Reader, revision: &str) -> Result<String> {
+    reader.observe(format!("commit {revision}"), || {
+        let refuse = |message: String, hint| Error::new(ErrorCode::NoEvidence, message, hint);
+        let Some(repository) = reader.workspace.repository() else {
+            let message = "there is no git repository here, so no commit can be checked";
+            return Err(refuse(message.into(), "Name a file with --wrote instead."));
+        };
+        repository.resolve(revision.trim())?.ok_or_else(|| {
+            let message = format!("the commit {:?} does not exist", text::clip(revision, 80));
+            refuse(message, "Commit the work first, and check the name with `git log`.")
         })
-    }
+    })
+}
 
-    /// The size and hash of each file that somebody claims to have written.
-    pub fn proven_files(&self, typed: &[String]) -> Result<Vec<FileEvidence>> {
-        let mut files = Vec::new();
-        for typed in typed {
-            let place = self.locate(typed)?;
-            let look = || self.workspace.fingerprint(&place.path, place.worktree.as_deref());
-            let file = self.observe(format!("file {}", place.path), look)?.ok_or_else(|| {
-                let (fault, hint) = match place.kind {
-                    PathKind::Folder => ("is a folder", "Name each file that you wrote."),
-                    _ => ("does not exist", "Write it first, or correct the path."),
-                };
-                Error::new(ErrorCode::NoEvidence, format!("{typed} {fault}"), hint)
-            })?;
-            if !files.contains(&file) {
-                files.push(file);
-            }
+/// The size and hash of each file that somebody claims to have written.
+pub(crate) fn proven_files(reader: &Reader, typed: &[String]) -> Result<Vec<FileEvidence>> {
+    let mut files = Vec::new();
+    for typed in typed {
+        let place = reader.locate(typed)?;
+        let look = || reader.workspace.fingerprint(&place.path, place.worktree.as_deref());
+        let file = reader.observe(format!("file {}", place.path), look)?.ok_or_else(|| {
+            let (fault, hint) = match place.kind {
+                PathKind::Folder => ("is a folder", "Name each file that you wrote."),
+                _ => ("does not exist", "Write it first, or correct the path."),
+            };
+            Error::new(ErrorCode::NoEvidence, format!("{typed} {fault}"), hint)
+        })?;
+        if !files.contains(&file) {
+            files.push(file);
         }
-        Ok(files)
     }
+    Ok(files)
 }
 
 impl FinishTask {
@@ -145,13 +146,13 @@ impl FinishTask {
             _ => &[Todo, Doing, Blocked],
         };
         let account = self.summary.as_deref().or(self.no_evidence.as_deref());
-        change.check_report(&task, allowed, "finished", account)?;
+        check_report(change, &task, allowed, "finished", account)?;
         if !change.actor.is_person() {
             check_not_rejected(change, &task)?;
         }
         let evidence = self.evidence(change, &id)?;
         let summary = text::optional(self.summary.as_deref()).unwrap_or_default();
-        let mut entry = change.new_entry(LogKind::Done, &[&task], summary);
+        let mut entry = log::new_entry(change, LogKind::Done, &[&task], summary);
         (entry.commit, entry.files) = (evidence.commit.clone(), evidence.files.clone());
         entry.unverified = evidence.reason.clone();
         if change.actor.agent != crate::base::actor::HAND_EDIT {
@@ -163,14 +164,15 @@ impl FinishTask {
         };
         task.evidence = Some(evidence);
         task.set_status(Done, None);
-        change.close(&mut task)?;
-        change.enter(entry)?;
+        close_task(change, &mut task)?;
+        log::add_entry(change, entry)?;
         task.view(change)
     }
 
     fn evidence(&self, reader: &Reader, id: &str) -> Result<Evidence> {
-        let commit = self.commit.as_ref().map(|commit| reader.proven_commit(commit)).transpose()?;
-        let files = reader.proven_files(&self.wrote)?;
+        let commit =
+            self.commit.as_ref().map(|commit| proven_commit(reader, commit)).transpose()?;
+        let files = proven_files(reader, &self.wrote)?;
         if commit.is_some() || !files.is_empty() {
             return Ok(Evidence { verified: true, commit, files, ..Evidence::default() });
         }
@@ -187,7 +189,7 @@ fn check_not_rejected(reader: &Reader, task: &TaskRecord) -> Result<()> {
     let is_rejection = |stage: &TaskRecord| {
         stage.pair.as_ref().is_some_and(|pair| pair.verdict == Some(Verdict::Rejected))
     };
-    let Some(review) = reader.stages_of(task)?.into_iter().find(is_rejection) else {
+    let Some(review) = review::stages_of(reader, task)?.into_iter().find(is_rejection) else {
         return Ok(());
     };
     let id = task.id();
@@ -216,7 +218,7 @@ impl VerifyTask {
         evidence.verified = has_any && evidence.problems.is_empty();
         evidence.checked_at = Some(change.now);
         task.evidence = Some(evidence);
-        change.finish_task(Topic::TASK_VERIFIED, task)
+        save_and_view(change, Topic::TASK_VERIFIED, task)
     }
 }
 

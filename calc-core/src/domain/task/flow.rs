@@ -1,9 +1,10 @@
 //! Setting a task aside, and bringing it back.
 
 use super::TaskStatus::{self, Blocked, Doing, Done, Dropped, NeedsHuman, Review, Todo};
-use super::note::NoteKind;
-use super::record::{TaskRecord, lists_of, owned_by};
+use super::note::{NoteKind, add_note, check_report};
+use super::record::{TaskRecord, lists_of, owned_by, save_and_view, save_task};
 use crate::base::text;
+use crate::domain::{lock, review, session};
 use crate::kernel::change::Change;
 use crate::kernel::reader::Named;
 use crate::kernel::topics::Topic;
@@ -72,9 +73,9 @@ fn set_aside(change: &mut Change, id: &str, status: TaskStatus, reason: &str) ->
         Blocked => ("blocked", Topic::TASK_BLOCKED),
         _ => ("escalated", Topic::TASK_ESCALATED),
     };
-    change.check_report(&task, &[Todo, Doing, Blocked, NeedsHuman], action, Some(&reason))?;
+    check_report(change, &task, &[Todo, Doing, Blocked, NeedsHuman], action, Some(&reason))?;
     task.set_status(status, Some(reason));
-    change.finish_task(topic, task)
+    save_and_view(change, topic, task)
 }
 
 impl BlockTask {
@@ -99,9 +100,9 @@ impl AnswerTask {
             return Err(Error::new(ErrorCode::WrongState, message, hint));
         }
         if let Some(question) = &task.reason {
-            change.add_note(&task.uid, NoteKind::Comment, format!("Asked: {question}"))?;
+            add_note(change, &task.uid, NoteKind::Comment, format!("Asked: {question}"))?;
         }
-        change.add_note(&task.uid, NoteKind::Answer, answer)?;
+        add_note(change, &task.uid, NoteKind::Answer, answer)?;
         if task.stale {
             task.owner = None;
         }
@@ -109,12 +110,13 @@ impl AnswerTask {
         task.offered = true;
         if let Some(owner) = &task.owner {
             let (id, actor) = (task.id(), &change.actor.handle);
-            change.notify(
+            session::notify(
+                change,
                 &owner.handle,
                 format!("{actor} answered {id}: see `calc task show {id}`"),
             )?;
         }
-        change.finish_task(Topic::TASK_ANSWERED, task)
+        save_and_view(change, Topic::TASK_ANSWERED, task)
     }
 }
 
@@ -132,14 +134,14 @@ impl ReopenTask {
             return Err(Error::new(ErrorCode::WrongState, message, hint));
         }
         if let Some(reason) = text::optional(self.reason.as_deref()) {
-            change.add_note(&task.uid, NoteKind::Comment, reason)?;
+            add_note(change, &task.uid, NoteKind::Comment, reason)?;
         }
         if task.status.is_closed() || !task.is_owned_by(&change.actor) {
             task.owner = None;
         }
         task.evidence = None;
         task.set_status(if task.owner.is_some() { Doing } else { Todo }, None);
-        change.finish_task(Topic::TASK_REOPENED, task)
+        save_and_view(change, Topic::TASK_REOPENED, task)
     }
 }
 
@@ -149,64 +151,59 @@ impl DropTask {
         task.check_status(&[Todo, Doing, Review, Blocked, NeedsHuman], "dropped")?;
         task.check_control(&change.actor)?;
         task.set_status(Dropped, text::optional(self.reason.as_deref()));
-        change.close(&mut task)?;
-        change.withdraw_if_unreviewed(&task)?;
+        close_task(change, &mut task)?;
+        review::withdraw_if_unreviewed(change, &task)?;
         task.view(change)
     }
 }
 
-impl Change<'_> {
-    /// Saves a task that has just become done or dropped, and ends what hung on it.
-    pub fn close(&mut self, task: &mut TaskRecord) -> Result<()> {
-        let (id, status) = (task.id(), task.status);
-        self.save_task(if status == Done { Topic::TASK_DONE } else { Topic::TASK_DROPPED }, task)?;
-        self.drop_open_stages(task, &format!("{id} is {status}"))?;
-        self.release_task_leases(task)?;
-        match &task.owner {
-            Some(owner) => {
-                let notice = format!("{id} is {status}: {} closed it", self.actor.handle);
-                self.notify(&owner.handle, notice)
-            }
-            None => Ok(()),
+/// Saves a task that has just become done or dropped, and ends what hung on it.
+pub(crate) fn close_task(change: &mut Change, task: &mut TaskRecord) -> Result<()> {
+    let (id, status) = (task.id(), task.status);
+    save_task(change, if status == Done { Topic::TASK_DONE } else { Topic::TASK_DROPPED }, task)?;
+    review::drop_open_stages(change, task, &format!("{id} is {status}"))?;
+    lock::release_task_leases(change, task)?;
+    match &task.owner {
+        Some(owner) => {
+            let notice = format!("{id} is {status}: {} closed it", change.actor.handle);
+            session::notify(change, &owner.handle, notice)
         }
+        None => Ok(()),
     }
+}
 
-    /// Moves each task whose owner has fallen silent to Needs Human.
-    pub fn escalate_stale_tasks(&mut self) -> Result<()> {
-        let Ok(config) = self.sound_config() else { return Ok(()) };
-        let patience = self.observe("stale_after", || Ok(config.settings.stale_after))?;
-        for mut task in self.list::<TaskRecord>(lists_of(Doing)[0]).all()? {
-            let Some(owner) = task.owner.clone().filter(|owner| !owner.is_person()) else {
-                continue;
-            };
-            let seen = self.seen(&owner.handle)?.map(|seen| seen.at);
-            let nearer =
-                seen.filter(|seen| self.now.distance(*seen) < self.now.distance(task.updated_at));
-            let last_sign = nearer.unwrap_or(task.updated_at);
-            let is_silent =
-                owner.handle != self.actor.handle && self.now.distance(last_sign) >= patience;
-            if is_silent && !crate::domain::task::remote_claim::is_held_elsewhere(self, &task)? {
-                let since = last_sign.to_minute();
-                task.set_status(
-                    NeedsHuman,
-                    Some(format!("no sign of {} since {since}", owner.handle)),
-                );
-                task.stale = true;
-                self.save_task(Topic::TASK_STALE, &mut task)?;
-            }
+/// Moves each task whose owner has fallen silent to Needs Human.
+pub(crate) fn escalate_stale_tasks(change: &mut Change) -> Result<()> {
+    let Ok(config) = change.sound_config() else { return Ok(()) };
+    let patience = change.observe("stale_after", || Ok(config.settings.stale_after))?;
+    for mut task in change.list::<TaskRecord>(lists_of(Doing)[0]).all()? {
+        let Some(owner) = task.owner.clone().filter(|owner| !owner.is_person()) else {
+            continue;
+        };
+        let seen = change.seen(&owner.handle)?.map(|seen| seen.at);
+        let nearer =
+            seen.filter(|seen| change.now.distance(*seen) < change.now.distance(task.updated_at));
+        let last_sign = nearer.unwrap_or(task.updated_at);
+        let is_silent =
+            owner.handle != change.actor.handle && change.now.distance(last_sign) >= patience;
+        if is_silent && !crate::domain::task::remote_claim::is_held_elsewhere(change, &task)? {
+            let since = last_sign.to_minute();
+            task.set_status(NeedsHuman, Some(format!("no sign of {} since {since}", owner.handle)));
+            task.stale = true;
+            save_task(change, Topic::TASK_STALE, &mut task)?;
         }
-        Ok(())
     }
+    Ok(())
+}
 
-    /// An owner who comes back before a person has acted simply carries on.
-    pub fn resume_stale_tasks(&mut self) -> Result<()> {
-        for mut task in self.list::<TaskRecord>(&owned_by(&self.actor.handle)).all()? {
-            if task.stale {
-                task.set_status(Doing, None);
-                task.offered = true;
-                self.save_task(Topic::TASK_RESUMED, &mut task)?;
-            }
+/// An owner who comes back before a person has acted simply carries on.
+pub(crate) fn resume_stale_tasks(change: &mut Change) -> Result<()> {
+    for mut task in change.list::<TaskRecord>(&owned_by(&change.actor.handle)).all()? {
+        if task.stale {
+            task.set_status(Doing, None);
+            task.offered = true;
+            save_task(change, Topic::TASK_RESUMED, &mut task)?;
         }
-        Ok(())
     }
+    Ok(())
 }

@@ -1,11 +1,13 @@
 //! Passing a task on from an agent that cannot go on.
 
 use super::TaskStatus::{Blocked, Doing, NeedsHuman, Todo};
+use super::claim::give_task;
 use super::note;
-use super::record::TaskRecord;
+use super::record::{TaskRecord, save_task};
 use crate::base::text;
-use crate::domain::log::LogKind;
+use crate::domain::log::{self, LogKind};
 use crate::domain::routing::{self, Work};
+use crate::domain::{lock, review, session};
 use crate::kernel::change::Change;
 use crate::kernel::reader::Named;
 use crate::kernel::topics::Topic;
@@ -40,21 +42,21 @@ impl HandOverTask {
         let allowed = [Doing, Blocked, NeedsHuman, Todo];
         task.check_status(&allowed[..if is_meant_for_somebody { 4 } else { 3 }], "handed over")?;
         let from = match (&task.owner, &task.assignee) {
-            (None, Some(assignee)) => Some(change.identity_of(assignee)?),
+            (None, Some(assignee)) => Some(session::identity_of(change, assignee)?),
             (owner, _) => owner.clone(),
         };
         if let (Some(from), Some(until)) = (&from, self.unavailable_until) {
-            change.set_unavailable(&from.agent, Some(until))?;
+            session::set_unavailable(change, &from.agent, Some(until))?;
         }
         let name = match self.to.as_deref().filter(|to| !to.eq_ignore_ascii_case("auto")) {
-            Some(to) => change.recipient(to)?,
+            Some(to) => session::find_recipient(change, to)?,
             None => change.observe("routed to", || {
                 let mut work = Work::of(&task);
                 work.leaving = from.as_ref().map(|from| from.agent.as_str());
                 Ok(routing::choose(change, &work)?.agent)
             })?,
         };
-        let mut to = change.identity_of(&name)?;
+        let mut to = session::identity_of(change, &name)?;
         if to.handle == change.actor.handle {
             to = change.actor.clone();
         }
@@ -62,17 +64,22 @@ impl HandOverTask {
             let hint = "Name another agent, or leave out --to to let routing choose.";
             return Err(Error::invalid(format!("{name} already has {id}"), hint));
         }
-        change.check_not_author(&task, &to)?;
-        change.pass_leases(&task, &to)?;
-        let mut entry = change.new_entry(LogKind::Handover, &[&task], self.account(change, &task)?);
+        review::check_not_author(change, &task, &to)?;
+        lock::pass_leases(change, &task, &to)?;
+        let mut entry =
+            log::new_entry(change, LogKind::Handover, &[&task], self.account(change, &task)?);
         entry.to = Some(name.clone());
         task.assignee = Some(name.clone());
         if task.status != Todo {
-            change.give(&mut task, to)?;
+            give_task(change, &mut task, to)?;
         }
-        change.save_task(Topic::TASK_HANDED_OVER, &mut task)?;
-        change.enter(entry)?;
-        change.notify(&name, format!("{id} was handed over to you: see `calc task show {id}`"))?;
+        save_task(change, Topic::TASK_HANDED_OVER, &mut task)?;
+        log::add_entry(change, entry)?;
+        session::notify(
+            change,
+            &name,
+            format!("{id} was handed over to you: see `calc task show {id}`"),
+        )?;
         task.view(change)
     }
 

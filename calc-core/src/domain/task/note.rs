@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::TaskStatus;
-use super::record::TaskRecord;
+use super::record::{TaskRecord, save_and_view};
 use crate::base::ids::Uid;
 use crate::base::text;
+use crate::domain::review;
 use crate::kernel::change::Change;
 use crate::kernel::reader::{Named, Reader};
 use crate::kernel::state::{Listings, Record, State, sortable};
@@ -113,7 +114,7 @@ impl Record for NoteRecord {
 impl NoteRecord {
     /// `None` while a blind review keeps it from this reader.
     pub fn view(self, reader: &Reader) -> Result<Option<Note>> {
-        if self.kind == NoteKind::Checkpoint && reader.is_blind_to(&self.task, &self.by)? {
+        if self.kind == NoteKind::Checkpoint && review::is_blind_to(reader, &self.task, &self.by)? {
             return Ok(None);
         }
         let Self { kind, by, at, text, files, task, automatic, .. } = self;
@@ -143,52 +144,60 @@ pub(crate) fn latest_checkpoints(state: &State, task: &str) -> Result<Vec<NoteRe
     Ok(found)
 }
 
-impl Change<'_> {
-    pub fn add_note(&mut self, task: &str, kind: NoteKind, text: String) -> Result<()> {
-        let note = self.new_note(task, kind, text)?;
-        let topic = match kind {
-            NoteKind::Checkpoint => Topic::TASK_CHECKPOINT,
-            NoteKind::Comment => Topic::TASK_COMMENT,
-            NoteKind::Answer => Topic::TASK_ANSWER,
-        };
-        self.save(topic, &note)
-    }
+pub(crate) fn add_note(
+    change: &mut Change,
+    task: &str,
+    kind: NoteKind,
+    text: String,
+) -> Result<()> {
+    let note = new_note(change, task, kind, text)?;
+    let topic = match kind {
+        NoteKind::Checkpoint => Topic::TASK_CHECKPOINT,
+        NoteKind::Comment => Topic::TASK_COMMENT,
+        NoteKind::Answer => Topic::TASK_ANSWER,
+    };
+    change.save(topic, &note)
+}
 
-    pub fn new_note(&mut self, task: &str, kind: NoteKind, text: String) -> Result<NoteRecord> {
-        Ok(NoteRecord {
-            uid: self.new_uid::<NoteRecord>(),
-            number: self.next_number::<NoteRecord>()?,
-            task: task.to_owned(),
-            kind,
-            by: self.actor.handle.clone(),
-            at: self.now,
-            text,
-            files: Vec::new(),
-            automatic: false,
-        })
-    }
+pub(crate) fn new_note(
+    change: &mut Change,
+    task: &str,
+    kind: NoteKind,
+    text: String,
+) -> Result<NoteRecord> {
+    Ok(NoteRecord {
+        uid: change.new_uid::<NoteRecord>(),
+        number: change.next_number::<NoteRecord>()?,
+        task: task.to_owned(),
+        kind,
+        by: change.actor.handle.clone(),
+        at: change.now,
+        text,
+        files: Vec::new(),
+        automatic: false,
+    })
+}
 
-    /// Checks that the actor may report on the task. A former owner is refused like anyone
-    /// else, but what it had to say about its work is kept on the task.
-    pub fn check_report(
-        &mut self,
-        task: &TaskRecord,
-        allowed: &[TaskStatus],
-        action: &str,
-        account: Option<&str>,
-    ) -> Result<()> {
-        let was_owner = task.former_owners.contains(&self.actor.handle);
-        let checked = task.check_control(&self.actor);
-        let Err(mut refusal) = checked.and_then(|()| task.check_status(allowed, action)) else {
-            return Ok(());
-        };
-        if let Some(account) = text::optional(account).filter(|_| was_owner) {
-            self.add_note(&task.uid, NoteKind::Checkpoint, account)?;
-            self.keep_if_refused = true;
-            refusal.message += &format!("; your account is kept as a note on {}", task.id());
-        }
-        Err(refusal)
+/// Checks that the actor may report on the task. A former owner is refused like anyone
+/// else, but what it had to say about its work is kept on the task.
+pub(crate) fn check_report(
+    change: &mut Change,
+    task: &TaskRecord,
+    allowed: &[TaskStatus],
+    action: &str,
+    account: Option<&str>,
+) -> Result<()> {
+    let was_owner = task.former_owners.contains(&change.actor.handle);
+    let checked = task.check_control(&change.actor);
+    let Err(mut refusal) = checked.and_then(|()| task.check_status(allowed, action)) else {
+        return Ok(());
+    };
+    if let Some(account) = text::optional(account).filter(|_| was_owner) {
+        add_note(change, &task.uid, NoteKind::Checkpoint, account)?;
+        change.keep_if_refused = true;
+        refusal.message += &format!("; your account is kept as a note on {}", task.id());
     }
+    Err(refusal)
 }
 
 impl Checkpoint {
@@ -197,8 +206,8 @@ impl Checkpoint {
         let text = text::required("checkpoint", &self.text)?;
         let mut task = change.find::<TaskRecord>(&self.id)?;
         let allowed = [Doing, Review, Blocked, NeedsHuman];
-        change.check_report(&task, &allowed, "given a checkpoint", Some(&text))?;
-        let mut note = change.new_note(&task.uid, NoteKind::Checkpoint, text)?;
+        check_report(change, &task, &allowed, "given a checkpoint", Some(&text))?;
+        let mut note = new_note(change, &task.uid, NoteKind::Checkpoint, text)?;
         note.files = change.paths(&self.files)?;
         note.automatic = self.automatic;
         if self.automatic {
@@ -210,7 +219,7 @@ impl Checkpoint {
         change.save(Topic::TASK_CHECKPOINT, &note)?;
         text::add_new(&mut task.touched, note.files);
         task.offered = false;
-        change.finish_task(Topic::TASK_UPDATED, task)
+        save_and_view(change, Topic::TASK_UPDATED, task)
     }
 }
 
@@ -218,7 +227,7 @@ impl CommentOnTask {
     pub(crate) fn apply(&self, change: &mut Change) -> Result<Task> {
         let text = text::required("comment", &self.text)?;
         let task = change.find::<TaskRecord>(&self.id)?;
-        change.add_note(&task.uid, NoteKind::Comment, text)?;
+        add_note(change, &task.uid, NoteKind::Comment, text)?;
         task.view(change)
     }
 }

@@ -55,19 +55,20 @@ output! {
     }
 }
 
-impl State<'_> {
-    fn tasks_in(&self, list: &str, status: TaskStatus) -> Records<'_, TaskRecord> {
-        self.list_by(list, if status.is_closed() { Order::Descending } else { Order::Ascending })
-    }
+fn tasks_in<'a>(state: &'a State, list: &str, status: TaskStatus) -> Records<'a, TaskRecord> {
+    state.list_by(list, if status.is_closed() { Order::Descending } else { Order::Ascending })
+}
 
-    /// The tasks of a status, in the board's order.
-    pub fn tasks(&self, status: TaskStatus) -> impl Iterator<Item = Result<TaskRecord>> {
-        lists_of(status).iter().flat_map(move |list| self.tasks_in(list, status))
-    }
+/// The tasks of a status, in the board's order.
+pub(crate) fn tasks_with_status<'a>(
+    state: &'a State,
+    status: TaskStatus,
+) -> impl Iterator<Item = Result<TaskRecord>> {
+    lists_of(status).iter().flat_map(move |list| tasks_in(state, list, status))
+}
 
-    pub fn count_tasks(&self, status: TaskStatus) -> Result<u64> {
-        lists_of(status).iter().map(|list| self.count(list)).sum()
-    }
+pub(crate) fn count_tasks(state: &State, status: TaskStatus) -> Result<u64> {
+    lists_of(status).iter().map(|list| state.count(list)).sum()
 }
 
 impl ShowTask {
@@ -95,7 +96,7 @@ impl ListTasks {
         let statuses = LISTING_ORDER.into_iter();
         for status in statuses.filter(|status| self.status.is_none_or(|only| only == *status)) {
             for list in lists_of(status).iter().filter(|list| !self.ready || **list == READY) {
-                let records = reader.tasks_in(list, status);
+                let records = tasks_in(reader, list, status);
                 // Only a filter makes it necessary to read the rows that are left out.
                 if !is_filtered {
                     let rows = records.map_first(limit - tasks.len(), |task| task.brief(reader))?;

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::TaskStatus;
 use crate::base::actor::Identity;
 use crate::base::ids::{self, Uid};
-use crate::domain::review::Pair;
+use crate::domain::review::ReviewLink;
+use crate::domain::{log, run, session};
 use crate::kernel::change::Change;
 use crate::kernel::reader::Named;
 use crate::kernel::state::{Listings, Record, State, sortable, sortable_time};
@@ -87,7 +88,7 @@ pub(crate) struct TaskRecord {
     pub round: u32,
     /// The latest round's review, then its further stages.
     pub stages: Vec<Uid>,
-    pub pair: Option<Pair>,
+    pub pair: Option<ReviewLink>,
     pub created_by: String,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
@@ -212,55 +213,56 @@ impl TaskRecord {
     }
 }
 
-impl Change<'_> {
-    /// Saves a task and brings everything that depends on it into line.
-    pub fn save_task(&mut self, topic: Topic, task: &mut TaskRecord) -> Result<()> {
-        let before = self.get::<TaskRecord>(&task.uid)?.unwrap_or_default();
-        let is_closed = task.status.is_closed();
-        task.updated_at = self.now;
-        task.closed_at = is_closed.then(|| task.closed_at.unwrap_or(self.now));
-        task.waiting = !task.open_dependencies(self)?.is_empty();
-        task.offered &= task.status == TaskStatus::Doing;
-        if let Some(owner) = before.owner.as_ref().filter(|owner| !task.is_owned_by(owner)) {
-            crate::base::text::add_new(&mut task.former_owners, [owner.handle.clone()]);
-            if !before.status.is_closed() {
-                let (id, actor) = (task.id(), &self.actor.handle);
-                let notice = format!("{id} is no longer yours: {actor} took it off you");
-                self.notify(&owner.handle, notice)?;
-            }
+/// Saves a task and brings everything that depends on it into line.
+pub(crate) fn save_task(change: &mut Change, topic: Topic, task: &mut TaskRecord) -> Result<()> {
+    let before = change.get::<TaskRecord>(&task.uid)?.unwrap_or_default();
+    let is_closed = task.status.is_closed();
+    task.updated_at = change.now;
+    task.closed_at = is_closed.then(|| task.closed_at.unwrap_or(change.now));
+    task.waiting = !task.open_dependencies(change)?.is_empty();
+    task.offered &= task.status == TaskStatus::Doing;
+    if let Some(owner) = before.owner.as_ref().filter(|owner| !task.is_owned_by(owner)) {
+        crate::base::text::add_new(&mut task.former_owners, [owner.handle.clone()]);
+        if !before.status.is_closed() {
+            let (id, actor) = (task.id(), &change.actor.handle);
+            let notice = format!("{id} is no longer yours: {actor} took it off you");
+            session::notify(change, &owner.handle, notice)?;
         }
-        self.save(topic, task)?;
-        if task.assignee.is_some() && task.assignee != before.assignee {
-            // It repeats the assignee, so that a late reader sees this one and not a later one.
-            let mut assigned = self.difference(Topic::TASK_ASSIGNED, task)?;
-            assigned.set.insert("assignee".to_owned(), task.assignee.clone().into());
-            self.emit(assigned)?;
-        }
-        if before.status == TaskStatus::Review && task.status != TaskStatus::Review {
-            self.release_held_entries(&task.uid)?;
-        }
-        if before.status == TaskStatus::NeedsHuman && task.status != before.status && !before.stale
-        {
-            self.forgive_runs(task)?;
-        }
-        if before.status.is_closed() != is_closed {
-            self.update_dependents(&task.uid)?;
-        }
-        Ok(())
     }
+    change.save(topic, task)?;
+    if task.assignee.is_some() && task.assignee != before.assignee {
+        // It repeats the assignee, so that a late reader sees this one and not a later one.
+        let mut assigned = change.difference(Topic::TASK_ASSIGNED, task)?;
+        assigned.set.insert("assignee".to_owned(), task.assignee.clone().into());
+        change.emit(assigned)?;
+    }
+    if before.status == TaskStatus::Review && task.status != TaskStatus::Review {
+        log::release_held_entries(change, &task.uid)?;
+    }
+    if before.status == TaskStatus::NeedsHuman && task.status != before.status && !before.stale {
+        run::forgive_runs(change, task)?;
+    }
+    if before.status.is_closed() != is_closed {
+        update_dependents(change, &task.uid)?;
+    }
+    Ok(())
+}
 
-    /// Like `save_task`, as the last step of an operation that returns the task.
-    pub fn finish_task(&mut self, topic: Topic, mut task: TaskRecord) -> Result<Task> {
-        self.save_task(topic, &mut task)?;
-        task.view(self)
-    }
+/// Like `save_task`, as the last step of an operation that returns the task.
+pub(crate) fn save_and_view(
+    change: &mut Change,
+    topic: Topic,
+    mut task: TaskRecord,
+) -> Result<Task> {
+    save_task(change, topic, &mut task)?;
+    task.view(change)
+}
 
-    pub fn update_dependents(&mut self, uid: &str) -> Result<()> {
-        for mut dependent in self.list::<TaskRecord>(&dependents_of(uid)).all()? {
-            dependent.waiting = !dependent.open_dependencies(self)?.is_empty();
-            let topic = if dependent.is_ready() { Topic::TASK_READY } else { Topic::TASK_WAITING };
-            self.save(topic, &dependent)?;
-        }
-        Ok(())
+pub(crate) fn update_dependents(change: &mut Change, uid: &str) -> Result<()> {
+    for mut dependent in change.list::<TaskRecord>(&dependents_of(uid)).all()? {
+        dependent.waiting = !dependent.open_dependencies(change)?.is_empty();
+        let topic = if dependent.is_ready() { Topic::TASK_READY } else { Topic::TASK_WAITING };
+        change.save(topic, &dependent)?;
     }
+    Ok(())
 }

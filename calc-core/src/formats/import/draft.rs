@@ -10,9 +10,10 @@ use super::tally::{Progress, Tally};
 use crate::base::ids::{self, Uid};
 use crate::base::text;
 use crate::domain::memory::MemoryRecord;
+use crate::domain::session;
 use crate::domain::task::note::{NoteKind, NoteRecord};
 use crate::domain::task::record::{TaskRecord, known_as};
-use crate::domain::task::{DEFAULT_PRIORITY, edit};
+use crate::domain::task::{self, DEFAULT_PRIORITY, edit};
 use crate::formats::views::board::TITLE_BYTES;
 use crate::kernel::change::Change;
 use crate::kernel::reader::Named;
@@ -295,12 +296,12 @@ impl DraftTask {
         let who = self
             .assignee
             .as_ref()
-            .and_then(|name| change.identity_of(&text::one_line(name, 100)).ok());
+            .and_then(|name| session::identity_of(change, &text::one_line(name, 100)).ok());
         match (task.status, who) {
             (TaskStatus::Doing, who) => {
                 task.owner =
                     Some(who.unwrap_or_else(|| crate::base::actor::Identity::named("unknown")));
-                (task.base, task.offered) = (change.head()?, true);
+                (task.base, task.offered) = (task::checked_out_commit(change)?, true);
             }
             (TaskStatus::Done, who) => task.owner = who,
             (_, Some(who)) if change.config().agent_named(&who.agent).is_some() => {
@@ -331,7 +332,7 @@ impl DraftTask {
             let uid = text::content_key(&[&self.uid, &place, &comment.text]);
             if change.get::<NoteRecord>(&uid)?.is_none() {
                 let mut note =
-                    change.new_note(&self.uid, NoteKind::Comment, comment.text.clone())?;
+                    task::new_note(change, &self.uid, NoteKind::Comment, comment.text.clone())?;
                 note.by = comment.by.as_ref().map_or(note.by, |name| text::one_line(name, 128));
                 change.save(
                     Topic::TASK_COMMENT,

@@ -7,8 +7,9 @@ use super::tally::Tally;
 use crate::base::ids::Uid;
 use crate::base::text;
 use crate::domain::decision::DecisionRecord;
-use crate::domain::log::HandoffRecord;
+use crate::domain::log::{self, LogRecord};
 use crate::domain::objective::ObjectiveRecord;
+use crate::domain::session;
 use crate::kernel::change::Change;
 use crate::kernel::topics::Topic;
 use crate::{LogKind, Result, SetObjective, Timestamp};
@@ -46,7 +47,8 @@ impl DraftEntry {
     fn author(&self, change: &Change) -> String {
         let first = text::words(&self.title).next().unwrap_or_default();
         let name = self.by.as_deref().or(change.config().agent_named(&first));
-        let who = name.and_then(|name| change.identity_of(&text::one_line(name, 100)).ok());
+        let who =
+            name.and_then(|name| session::identity_of(change, &text::one_line(name, 100)).ok());
         who.unwrap_or_else(|| change.actor.clone()).handle
     }
 
@@ -70,12 +72,12 @@ impl Draft {
     pub(super) fn add_log(&self, change: &mut Change, tally: &mut Tally) -> Result<()> {
         let mut latest = None;
         for draft in &self.log {
-            if tally.is_new::<HandoffRecord>(change, &draft.uid, &draft.origin)? {
+            if tally.is_new::<LogRecord>(change, &draft.uid, &draft.origin)? {
                 draft.check_size()?;
                 let summary = format!("{}\n{}", draft.title, draft.body).trim().to_owned();
                 let (by, at) = (draft.author(change), draft.time(&mut latest, change, tally));
-                let entry = change.new_entry(LogKind::Note, &[], summary);
-                change.enter(HandoffRecord { uid: draft.uid.clone(), by, at, ..entry })?;
+                let entry = log::new_entry(change, LogKind::Note, &[], summary);
+                log::add_entry(change, LogRecord { uid: draft.uid.clone(), by, at, ..entry })?;
                 tally.add();
             }
         }

@@ -8,7 +8,7 @@ use crate::domain::task::evidence::short;
 
 /// An entry that is yet to be written.
 #[derive(Debug, Default)]
-pub(super) struct Turn {
+pub(super) struct DraftEntry {
     pub handle: String,
     pub title: Option<String>,
     pub body: String,
@@ -35,7 +35,7 @@ pub(super) fn split_handoff(text: &str) -> (String, Option<Handoff>) {
     (kept.map(|(_, line)| line).collect::<Vec<_>>().join("\n").trim_end().to_owned(), handoff)
 }
 
-impl Turn {
+impl DraftEntry {
     /// From the rule above it to its last line. `time` is `HH:MM`.
     pub fn draw(&self, time: &str, key: Option<&str>, fences: Fences) -> String {
         let title = self.title.as_ref().map(|title| format!(" — {}", escape::inline(title, 200)));

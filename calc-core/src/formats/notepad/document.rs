@@ -7,7 +7,7 @@ use super::roster::Roster;
 use crate::base::escape::unescape;
 
 #[derive(Debug, Default)]
-pub(super) struct Page {
+pub(super) struct Document {
     pub title: Option<String>,
     pub goal: Option<String>,
     pub participants: Vec<String>,
@@ -40,11 +40,12 @@ pub(super) struct Handoff {
     pub lines: std::ops::Range<usize>,
 }
 
-impl Page {
+impl Document {
     pub fn parse(text: &str, roster: &Roster) -> Self {
         let lines: Vec<&str> = text.lines().map(str::trim_end).collect();
         let literal = Literal::of_entries(&lines);
-        let mut page = Self { unclosed: literal.unclosed.map(|line| line + 1), ..Self::default() };
+        let mut document =
+            Self { unclosed: literal.unclosed.map(|line| line + 1), ..Self::default() };
         let mut known: HashSet<String> = roster.handles().map(str::to_lowercase).collect();
         let (mut headings, mut is_after_rule) = (Vec::new(), false);
         for (index, line) in lines.iter().enumerate() {
@@ -62,14 +63,14 @@ impl Page {
                     known.insert(heading.handle.to_lowercase());
                     headings.push((index, heading));
                 }
-                None if headings.is_empty() => page.read_opening(line, &mut known),
+                None if headings.is_empty() => document.read_opening(line, &mut known),
                 None => {}
             }
             is_after_rule = marks::is_rule(line);
         }
         let ends = headings.iter().skip(1).map(|(index, _)| *index).chain([lines.len()]);
         for ((start, heading), end) in headings.iter().zip(ends) {
-            page.entries.push(Entry {
+            document.entries.push(Entry {
                 line: start + 1,
                 handle: heading.handle.to_owned(),
                 time: heading.time.map(str::to_owned),
@@ -77,7 +78,7 @@ impl Page {
                 ..Entry::of_body(&lines[start + 1..end], &literal.lines[start + 1..end])
             });
         }
-        page
+        document
     }
 
     fn read_opening(&mut self, line: &str, known: &mut HashSet<String>) {

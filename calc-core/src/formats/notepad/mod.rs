@@ -18,7 +18,7 @@ mod topic;
 mod write;
 
 pub use start::NewNotepad;
-use topic::Shelf;
+use topic::TopicFolder;
 pub use write::{AppendToNotepad, CloseNotepad, PasteIntoNotepad};
 
 pub(crate) const SESSIONS: &str = "doc/collab/sessions";
@@ -165,9 +165,9 @@ impl Writer<'_> {
 
 impl CheckNotepad {
     pub(crate) fn answer(&self, reader: &Reader) -> Result<Notepad> {
-        let shelf = Shelf::open(reader.workspace)?;
-        let topic = shelf.read(&shelf.find(self.topic.as_deref())?)?;
-        if let Some(line) = topic.page.unclosed {
+        let folder = TopicFolder::open(reader.workspace)?;
+        let topic = folder.read(&folder.find(self.topic.as_deref())?)?;
+        if let Some(line) = topic.document.unclosed {
             reader.warn(format!(
                 "{}, line {line}: this code fence or comment is never closed, so it is read as text",
                 topic.path
@@ -179,8 +179,8 @@ impl CheckNotepad {
 
 impl ListNotepads {
     pub(crate) fn answer(&self, reader: &Reader) -> Result<NotepadList> {
-        let shelf = Shelf::open(reader.workspace)?;
-        let topics = readable(&shelf, reader, usize::MAX).map(|topic| topic.summary());
+        let folder = TopicFolder::open(reader.workspace)?;
+        let topics = readable(&folder, reader, usize::MAX).map(|topic| topic.summary());
         let mut topics: Vec<_> = topics.filter(|topic| self.closed || !topic.closed).collect();
         let total = topics.len();
         topics.truncate(row_limit(self.limit, self.all));
@@ -189,18 +189,22 @@ impl ListNotepads {
 }
 
 /// The newest topics. One that cannot be read is reported, and hides no other.
-fn readable(shelf: &Shelf, reader: &Reader, most: usize) -> impl Iterator<Item = topic::Topic> {
-    let read = |path: String| shelf.read(&path).map_err(|error| reader.warn(error.in_full())).ok();
-    shelf.paths().into_iter().take(most).filter_map(read)
+fn readable(
+    folder: &TopicFolder,
+    reader: &Reader,
+    most: usize,
+) -> impl Iterator<Item = topic::Topic> {
+    let read = |path: String| folder.read(&path).map_err(|error| reader.warn(error.in_full())).ok();
+    folder.paths().into_iter().take(most).filter_map(read)
 }
 
 /// Those of the newest `most` topics that have an open handoff, each with its date.
 pub(crate) fn open_handoffs(reader: &Reader, most: usize) -> Vec<(NotepadTopic, Timestamp)> {
-    let shelf = Shelf::open(reader.workspace).unwrap_or_else(|error| {
+    let folder = TopicFolder::open(reader.workspace).unwrap_or_else(|error| {
         reader.warn(error.in_full());
-        Shelf { workspace: reader.workspace, roster: roster::Roster::default() }
+        TopicFolder { workspace: reader.workspace, roster: roster::Roster::default() }
     });
-    let topics = readable(&shelf, reader, most);
+    let topics = readable(&folder, reader, most);
     let topics = topics.map(|topic| (topic.summary(), topic.date().unwrap_or(reader.now)));
     topics.filter(|(topic, _)| topic.handoff.is_some()).collect()
 }

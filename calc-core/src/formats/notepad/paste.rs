@@ -1,6 +1,6 @@
 //! Finding the entry in what was copied from a chat window.
 
-use super::compose::{Fences, Turn, guarded, split_handoff};
+use super::compose::{DraftEntry, Fences, guarded, split_handoff};
 use super::document::Entry;
 use super::marks::{self, Heading, Literal};
 use super::relay::{BODY_PLACEHOLDER, HANDOFF_PLACEHOLDER};
@@ -12,7 +12,7 @@ use crate::{Error, Result};
 const INVISIBLE: [char; 3] = ['\u{200B}', '\u{2060}', '\u{FEFF}'];
 
 /// The entries in a block, and how many lines of chat around them are left out.
-pub(super) fn read(block: &str, roster: &Roster) -> Result<(Vec<Turn>, usize)> {
+pub(super) fn read(block: &str, roster: &Roster) -> Result<(Vec<DraftEntry>, usize)> {
     let block = block.replace(INVISIBLE, "").replace('\u{A0}', " ").replace("\r\n", "\n");
     let all: Vec<&str> = block.lines().map(str::trim_end).collect();
     let is_start = |line: &&str| heading(line.trim_start(), roster).is_some();
@@ -51,7 +51,7 @@ pub(super) fn read(block: &str, roster: &Roster) -> Result<(Vec<Turn>, usize)> {
         let (body, handoff) =
             split_handoff(&body[usize::from(entry.relayed).min(end)..end].join("\n"));
         let (handle, title) = (roster.spell(heading.handle), heading.title.map(unescape));
-        turns.push(Turn { handle, title, body, handoff, ..Turn::default() });
+        turns.push(DraftEntry { handle, title, body, handoff, ..DraftEntry::default() });
     }
     Ok((turns, left_out))
 }
@@ -85,7 +85,7 @@ fn end_of_wrapper(lines: &[&str], start: usize) -> usize {
         .unwrap_or(lines.len())
 }
 
-impl Turn {
+impl DraftEntry {
     /// Whether it is the form that the AI was given, not filled in.
     pub fn is_blank_form(&self) -> bool {
         self.body.trim() == BODY_PLACEHOLDER
@@ -107,6 +107,7 @@ impl Entry {
             |line: &&str| !marks::is_relay_note(line) && !line.starts_with(marks::KEY_OPENING);
         let (body, handoff) =
             split_handoff(&self.text.lines().filter(is_authors).collect::<Vec<_>>().join("\n"));
-        Turn { handle: self.handle.clone(), body, handoff, ..Turn::default() }.likeness()
+        DraftEntry { handle: self.handle.clone(), body, handoff, ..DraftEntry::default() }
+            .likeness()
     }
 }

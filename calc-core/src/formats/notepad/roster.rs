@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::document::{Entry, Handoff, Page};
+use super::document::{Document, Entry, Handoff};
 use super::marks;
 use crate::base::actor::HUMAN;
 use crate::base::text;
@@ -47,10 +47,10 @@ impl Roster {
     }
 
     /// With those whom the topic names or who wrote in it.
-    pub fn with(&self, page: &Page) -> Self {
+    pub fn with(&self, document: &Document) -> Self {
         let mut roster = self.clone();
-        page.participants.iter().for_each(|name| roster.add(name, false));
-        page.entries.iter().for_each(|entry| roster.add(&entry.handle, entry.relayed));
+        document.participants.iter().for_each(|name| roster.add(name, false));
+        document.entries.iter().for_each(|entry| roster.add(&entry.handle, entry.relayed));
         roster
     }
 
@@ -88,7 +88,7 @@ impl Roster {
     }
 
     /// Whom a handoff is for: who it names, who its text starts with, or the only other AI.
-    pub fn turn(&self, page: &Page, from: &Entry, handoff: &Handoff) -> Option<String> {
+    pub fn turn(&self, document: &Document, from: &Entry, handoff: &Handoff) -> Option<String> {
         if let Some(to) = &handoff.to {
             return Some(self.spell(to));
         }
@@ -96,7 +96,8 @@ impl Roster {
         if let Some(named) = self.find(first.trim_matches(['*', '@', '[', ']'])) {
             return Some(named.to_owned());
         }
-        let names = page.participants.iter().chain(page.entries.iter().map(|entry| &entry.handle));
+        let names =
+            document.participants.iter().chain(document.entries.iter().map(|entry| &entry.handle));
         let author = from.handle.to_lowercase();
         let mut others =
             names.map(|name| name.to_lowercase()).filter(|name| *name != author && name != HUMAN);

@@ -1,7 +1,7 @@
 //! Starting a topic, and with the first one the rules and the skill file.
 
 use super::roster::{Roster, checked_handle};
-use super::topic::{Shelf, slug};
+use super::topic::{TopicFolder, slug};
 use super::{NotepadStart, PROTOCOL, SESSIONS, SKILL, Writer};
 use crate::base::{escape, text};
 use crate::{Error, Result};
@@ -44,16 +44,16 @@ impl NewNotepad {
         for (path, text) in [(PROTOCOL, &*protocol_with(&names)), (SKILL, SKILL_TEXT)] {
             created.extend(workspace.create(path, text.as_bytes())?.then(|| path.to_owned()));
         }
-        let shelf = Shelf::open(workspace)?;
-        let opening = self.opening(&title, &date, &names, &shelf.roster);
+        let folder = TopicFolder::open(workspace)?;
+        let opening = self.opening(&title, &date, &names, &folder.roster);
         let mut name = format!("{date}-{slug}");
         for attempt in 2.. {
             let path = format!("{SESSIONS}/{name}.md");
-            if shelf.find(Some(&name)).is_err() && workspace.create(&path, opening.as_bytes())? {
+            if folder.find(Some(&name)).is_err() && workspace.create(&path, opening.as_bytes())? {
                 created.push(path);
                 break;
             }
-            let there = shelf.read(&shelf.find(Some(&name))?)?.summary();
+            let there = folder.read(&folder.find(Some(&name))?)?.summary();
             if !there.closed && there.title.to_lowercase() == title.to_lowercase() {
                 writer.warn([format!("{} is already there, and is left as it is", there.path)]);
                 return Ok(NotepadStart { path: there.path, created });

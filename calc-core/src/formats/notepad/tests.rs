@@ -1,20 +1,20 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::compose::{Fences, Turn, gap_after};
-use super::document::{Handoff, Page};
+use super::compose::{DraftEntry, Fences, gap_after};
+use super::document::{Document, Handoff};
 use super::roster::Roster;
 use super::{marks, paste, relay};
 
 const PIECES: &str = r"(\PC|\n|\n\n|\t|    |> |- |---\n|```|```rust|~~~|<!--|-->|## \[|\]|Claude|, 09:10|—|\n## \[Codex, 10:00\]\n|\*\*|→ |Handoff| to |:|Task:|\| Handle \||\*\*This topic is closed\.\*\*){0,40}";
 
-fn page(text: &str) -> Page {
-    Page::parse(text, &Roster::default())
+fn page(text: &str) -> Document {
+    Document::parse(text, &Roster::default())
 }
 
 fn handoff_of(body: &str) -> Option<(Option<String>, String)> {
-    let page = page(&format!("## [Claude, 09:10]\n\n{body}\n"));
-    page.latest_handoff().map(|(_, handoff, _)| (handoff.to.clone(), handoff.text.clone()))
+    let document = page(&format!("## [Claude, 09:10]\n\n{body}\n"));
+    document.latest_handoff().map(|(_, handoff, _)| (handoff.to.clone(), handoff.text.clone()))
 }
 
 #[test]
@@ -41,8 +41,8 @@ fn headings_are_read_in_every_form() {
 
 #[test]
 fn a_heading_without_a_time_needs_a_rule_or_a_known_handle() {
-    let page = page("## [Claude, 09:10]\n## [Unreleased]\n## [CLAUDE]\n---\n## [Grok]\n");
-    let handles: Vec<_> = page.entries.iter().map(|entry| entry.handle.as_str()).collect();
+    let document = page("## [Claude, 09:10]\n## [Unreleased]\n## [CLAUDE]\n---\n## [Grok]\n");
+    let handles: Vec<_> = document.entries.iter().map(|entry| entry.handle.as_str()).collect();
     assert_eq!(handles, ["Claude", "CLAUDE", "Grok"]);
 }
 
@@ -69,30 +69,31 @@ fn handoffs_are_read_in_every_form() {
 
 #[test]
 fn task_context_and_deliverable_lines_go_with_the_handoff() {
-    let page =
+    let document =
         page("## [A, 1:00]\n→ Handoff: Go.\n\n- **Task:** x\nContext: y\n**Deliverable**: z");
-    let handoff = page.latest_handoff().unwrap().1;
+    let handoff = document.latest_handoff().unwrap().1;
     assert_eq!(handoff.text, "Go.");
     assert_eq!(handoff.details, ["Task: x", "Context: y", "Deliverable: z"]);
 }
 
 #[test]
 fn a_fence_left_open_swallows_no_later_entry() {
-    let page = page("## [A, 1:00]\n```\nx\n\n---\n## [B, 2:00]\n```sh\ny\n```\n→ Handoff: Go.\n");
-    assert_eq!((page.entries.len(), page.unclosed), (2, Some(2)));
-    assert_eq!(page.latest_handoff().unwrap().1.text, "Go.");
+    let document =
+        page("## [A, 1:00]\n```\nx\n\n---\n## [B, 2:00]\n```sh\ny\n```\n→ Handoff: Go.\n");
+    assert_eq!((document.entries.len(), document.unclosed), (2, Some(2)));
+    assert_eq!(document.latest_handoff().unwrap().1.text, "Go.");
 }
 
 #[test]
 fn links_follow_the_forge_and_hold_no_credentials() {
     let link = |remote| relay::web_link(remote, "main", "doc/a b.md");
-    for (remote, page) in [
+    for (remote, document) in [
         ("git@github.com:o/r.git", "https://github.com/o/r/blob"),
         ("https://me:secret@github.com/o/r", "https://github.com/o/r/blob"),
         ("ssh://git@gitlab.com:2222/o/g/r.git/", "https://gitlab.com/o/g/r/-/blob"),
         ("https://codeberg.org/o/r.git", "https://codeberg.org/o/r/src/branch"),
     ] {
-        assert_eq!(link(remote), Some(format!("{page}/main/doc/a%20b.md")));
+        assert_eq!(link(remote), Some(format!("{document}/main/doc/a%20b.md")));
     }
     for local in ["/srv/r.git", "../r", "file:///srv/r.git", "nas:r.git"] {
         assert_eq!(link(local), None);
@@ -106,7 +107,7 @@ proptest! {
     fn any_text_is_read_and_entries_point_at_their_headings(text in PIECES) {
         let roster = Roster::parse(&text);
         let lines: Vec<&str> = text.lines().collect();
-        for entry in Page::parse(&text, &roster).entries {
+        for entry in Document::parse(&text, &roster).entries {
             prop_assert!(lines[entry.line - 1].contains(&entry.handle));
         }
         for turn in paste::read(&text, &roster).unwrap_or_default().0 {
@@ -117,13 +118,13 @@ proptest! {
     #[test]
     fn any_body_adds_one_entry_with_its_own_handoff(earlier in PIECES, body in PIECES) {
         let handoff = Handoff { text: "Go on.".into(), ..Handoff::default() };
-        let turn = Turn { handle: "Me".into(), body, handoff: Some(handoff), ..Turn::default() };
+        let turn = DraftEntry { handle: "Me".into(), body, handoff: Some(handoff), ..DraftEntry::default() };
         let after = [Fences::Keep, Fences::Disarm].map(|fences| {
             page(&format!("{earlier}{}{}", gap_after(&earlier), turn.draw("09:00", None, fences)))
         });
         let place = page(&earlier).entries.len();
-        let after = after.iter().find(|page| turn.is_last_of(page, place));
-        let latest = after.and_then(Page::latest_handoff);
+        let after = after.iter().find(|page| turn.is_last_of(document, place));
+        let latest = after.and_then(Document::latest_handoff);
         prop_assert_eq!(latest.map(|(_, handoff, _)| handoff.text.as_str()), Some("Go on."));
     }
 }

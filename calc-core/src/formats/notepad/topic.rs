@@ -1,6 +1,6 @@
 //! Finding the topics of a project, and reading them.
 
-use super::document::Page;
+use super::document::Document;
 use super::roster::Roster;
 use super::{Notepad, NotepadEntry, NotepadTopic, PROTOCOL, SESSIONS};
 use crate::base::text;
@@ -13,14 +13,14 @@ const IN_FOLDER: &str = "session.md";
 const ARCHIVED: &str = "ARCHIVED";
 
 /// The `doc/collab` folder of a project.
-pub(super) struct Shelf<'a> {
+pub(super) struct TopicFolder<'a> {
     pub workspace: &'a dyn Workspace,
     pub roster: Roster,
 }
 
 pub(super) struct Topic {
     pub path: String,
-    pub page: Page,
+    pub document: Document,
     pub roster: Roster,
     pub closed: bool,
 }
@@ -53,7 +53,7 @@ pub(super) fn slug(title: &str) -> String {
     slug[..slug.floor_char_boundary(60)].trim_end_matches('-').to_owned()
 }
 
-impl<'a> Shelf<'a> {
+impl<'a> TopicFolder<'a> {
     pub fn open(workspace: &'a dyn Workspace) -> Result<Self> {
         let protocol = text::decode(&workspace.read(PROTOCOL)?.unwrap_or_default(), PROTOCOL)?;
         Ok(Self { workspace, roster: Roster::parse(&protocol) })
@@ -82,11 +82,11 @@ impl<'a> Shelf<'a> {
     }
 
     pub fn parse(&self, path: &str, text: &str) -> Result<Topic> {
-        let page = Page::parse(text, &self.roster);
+        let document = Document::parse(text, &self.roster);
         let marker = archive_marker(path).map(|marker| self.workspace.locate_from_root(&marker));
         let is_archived = marker.transpose()?.is_some_and(|place| place.kind != PathKind::Missing);
-        let (roster, closed) = (self.roster.with(&page), is_archived || page.is_closed());
-        Ok(Topic { path: path.to_owned(), page, roster, closed })
+        let (roster, closed) = (self.roster.with(&document), is_archived || document.is_closed());
+        Ok(Topic { path: path.to_owned(), document, roster, closed })
     }
 
     /// The path of the topic that was named by its file, folder or name; or of the active one.
@@ -134,22 +134,23 @@ impl Topic {
     }
 
     pub fn summary(&self) -> NotepadTopic {
-        let latest = self.page.latest_handoff().filter(|_| !self.closed);
+        let latest = self.document.latest_handoff().filter(|_| !self.closed);
         NotepadTopic {
             path: self.path.clone(),
-            title: self.page.title.clone().unwrap_or_else(|| name_of(&self.path).to_owned()),
+            title: self.document.title.clone().unwrap_or_else(|| name_of(&self.path).to_owned()),
             closed: self.closed,
-            entry_count: self.page.entries.len() as u64,
+            entry_count: self.document.entries.len() as u64,
             handoff: latest.map(|(_, handoff, _)| handoff.text.clone()),
             handoff_from: latest.map(|(entry, ..)| self.roster.spell(&entry.handle)),
-            turn: latest.and_then(|(from, handoff, _)| self.roster.turn(&self.page, from, handoff)),
+            turn: latest
+                .and_then(|(from, handoff, _)| self.roster.turn(&self.document, from, handoff)),
         }
     }
 
     pub fn view(self) -> Notepad {
         let NotepadTopic { path, title, closed, handoff, handoff_from, turn, .. } = self.summary();
-        let latest = self.page.latest_handoff().filter(|_| !closed);
-        let entries = self.page.entries.iter().map(|entry| NotepadEntry {
+        let latest = self.document.latest_handoff().filter(|_| !closed);
+        let entries = self.document.entries.iter().map(|entry| NotepadEntry {
             handle: self.roster.spell(&entry.handle),
             time: entry.time.clone(),
             title: entry.title.clone(),
@@ -166,9 +167,9 @@ impl Topic {
             entries: entries.collect(),
             details: latest.map(|(_, handoff, _)| handoff.details.clone()).unwrap_or_default(),
             entries_since: latest.map_or(0, |(.., since)| since as u64),
-            latest: self.page.entries.last().map(|entry| entry.text.clone()),
-            goal: self.page.goal,
-            participants: self.page.participants,
+            latest: self.document.entries.last().map(|entry| entry.text.clone()),
+            goal: self.document.goal,
+            participants: self.document.participants,
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::compose::{Fences, Turn, encoded_like, gap_after, key_comment, split_handoff};
-use super::document::{Entry, Handoff, Page};
+use super::compose::{DraftEntry, Fences, encoded_like, gap_after, key_comment, split_handoff};
+use super::document::{Document, Entry, Handoff};
 use super::roster::checked_handle;
-use super::topic::{Shelf, Topic, archive_marker};
+use super::topic::{Topic, TopicFolder, archive_marker};
 use super::{NotepadReceipt, NotepadTopic, PROTOCOL, Writer, marks, paste, relay};
 use crate::base::text;
 use crate::{Error, ErrorCode, FileEvidence, Result};
@@ -90,7 +90,13 @@ impl AppendToNotepad {
         let handoff = handoff.map(|found| Handoff { to: to.map(Into::into).or(found.to), ..found });
         let (topic, place) = append(writer, self.topic.as_deref(), |topic| {
             let (body, handoff, files) = (body.clone(), handoff.clone(), files.clone());
-            Ok(Turn { handle: handle_of(writer, topic)?, body, handoff, files, ..Turn::default() })
+            Ok(DraftEntry {
+                handle: handle_of(writer, topic)?,
+                body,
+                handoff,
+                files,
+                ..DraftEntry::default()
+            })
         })?;
         Ok(receipt(writer, topic, place, files))
     }
@@ -111,11 +117,11 @@ impl PasteIntoNotepad {
     }
 
     /// An AI often repeats earlier entries above its own.
-    fn only_new(&self, mut turns: Vec<Turn>, topic: &Topic) -> Result<Turn> {
+    fn only_new(&self, mut turns: Vec<DraftEntry>, topic: &Topic) -> Result<DraftEntry> {
         if let (Some(last), Some(handoff)) = (turns.last_mut(), stated(self.handoff.as_deref())?) {
             last.handoff = Some(handoff);
         }
-        let known: HashSet<String> = topic.page.entries.iter().map(Entry::likeness).collect();
+        let known: HashSet<String> = topic.document.entries.iter().map(Entry::likeness).collect();
         turns.retain(|turn| !known.contains(&turn.likeness()));
         let refuse = |message: &str, next: &str| {
             Err(Error::invalid(message, format!("Nothing was written. {next}")))
@@ -132,7 +138,7 @@ impl PasteIntoNotepad {
             (Some(turn), _) if turn.is_blank_form() => {
                 refuse("the block is the form, not filled in", "Copy the AI's answer instead.")
             }
-            (Some(Turn { handoff: None, .. }), _) => refuse(
+            (Some(DraftEntry { handoff: None, .. }), _) => refuse(
                 "the block has no `→ Handoff:` line, so it may be cut short",
                 "Copy all of it, or give the handoff with --handoff TEXT (`none` will do).",
             ),
@@ -146,7 +152,7 @@ impl CloseNotepad {
         let body = self.summary.clone().unwrap_or_default();
         let (topic, _) = append(writer, self.topic.as_deref(), |topic| {
             let handle = handle_of(writer, topic)?;
-            Ok(Turn { handle, body: body.clone(), closes: true, ..Turn::default() })
+            Ok(DraftEntry { handle, body: body.clone(), closes: true, ..DraftEntry::default() })
         })?;
         if let Some(marker) = archive_marker(&topic.path) {
             writer.workspace.create(&marker, b"")?;
@@ -160,14 +166,14 @@ impl CloseNotepad {
 fn append(
     writer: &Writer,
     named: Option<&str>,
-    write: impl Fn(&Topic) -> Result<Turn>,
+    write: impl Fn(&Topic) -> Result<DraftEntry>,
 ) -> Result<(Topic, usize)> {
-    let shelf = Shelf::open(writer.workspace)?;
-    let (path, mut place) = (shelf.find(named)?, 0);
+    let folder = TopicFolder::open(writer.workspace)?;
+    let (path, mut place) = (folder.find(named)?, 0);
     let saved = writer.workspace.append(&path, &mut |bytes| {
         let before = text::decode(bytes, &path)?;
-        let topic = shelf.parse(&path, &before)?;
-        let entries = &topic.page.entries;
+        let topic = folder.parse(&path, &before)?;
+        let entries = &topic.document.entries;
         let (key, comment) = (writer.key, writer.key.map(key_comment));
         let repeated =
             comment.and_then(|key| entries.iter().position(|old| old.text.contains(&key)));
@@ -187,7 +193,7 @@ fn append(
             format!("{}{entry}", gap_after(&before))
         });
         let mut sound = drawings.filter(|addition| {
-            turn.is_last_of(&Page::parse(&format!("{before}{addition}"), &shelf.roster), place)
+            turn.is_last_of(&Document::parse(&format!("{before}{addition}"), &folder.roster), place)
         });
         sound.next().map(|addition| encoded_like(bytes, &addition)).ok_or_else(|| {
             let message = format!("the entry would not read back as one entry of {path}");
@@ -197,7 +203,7 @@ fn append(
             )
         })
     })?;
-    Ok((shelf.parse(&path, &text::decode(&saved, &path)?)?, place))
+    Ok((folder.parse(&path, &text::decode(&saved, &path)?)?, place))
 }
 
 fn check_open(topic: &Topic, text: &str) -> Result<()> {
@@ -209,7 +215,9 @@ fn check_open(topic: &Topic, text: &str) -> Result<()> {
     if topic.closed {
         let hint = "Nothing was written. Start another with `calc notepad new TOPIC`.";
         Err(Error::new(ErrorCode::WrongState, format!("{path} is closed"), hint))
-    } else if topic.page.entries.is_empty() && !opens_as_topic && !path.starts_with(super::SESSIONS)
+    } else if topic.document.entries.is_empty()
+        && !opens_as_topic
+        && !path.starts_with(super::SESSIONS)
     {
         let hint = "Nothing was written. `calc notepad list` shows the topics.";
         Err(Error::invalid(format!("{path} is not a notepad topic"), hint))
@@ -218,7 +226,7 @@ fn check_open(topic: &Topic, text: &str) -> Result<()> {
     }
 }
 
-fn check_names(writer: &Writer, topic: &Topic, turn: &mut Turn) -> Result<()> {
+fn check_names(writer: &Writer, topic: &Topic, turn: &mut DraftEntry) -> Result<()> {
     let mut to = turn.handoff.as_mut().and_then(|handoff| handoff.to.as_mut());
     if let Some(to) = &mut to {
         topic.roster.check_spelling(to)?;
@@ -230,9 +238,9 @@ fn check_names(writer: &Writer, topic: &Topic, turn: &mut Turn) -> Result<()> {
     Ok(())
 }
 
-impl Turn {
-    pub(super) fn is_last_of(&self, page: &Page, place: usize) -> bool {
-        matches!(page.entries.get(place..), Some([entry]) if entry.handle == self.handle
+impl DraftEntry {
+    pub(super) fn is_last_of(&self, document: &Document, place: usize) -> bool {
+        matches!(document.entries.get(place..), Some([entry]) if entry.handle == self.handle
             && entry.closes == self.closes
             && entry.handoff.is_some() == self.handoff.is_some())
     }
@@ -244,9 +252,9 @@ fn receipt(
     place: usize,
     files: Vec<FileEvidence>,
 ) -> NotepadReceipt {
-    let entry = &topic.page.entries[place];
+    let entry = &topic.document.entries[place];
     let handoff = entry.handoff.as_ref().filter(|handoff| !handoff.is_none());
-    let turn = handoff.and_then(|handoff| topic.roster.turn(&topic.page, entry, handoff));
+    let turn = handoff.and_then(|handoff| topic.roster.turn(&topic.document, entry, handoff));
     let reader = turn.as_deref().filter(|turn| topic.roster.is_read_only(turn));
     let link = reader.and_then(|reader| {
         let remote = writer.workspace.repository().and_then(|repository| repository.remote());

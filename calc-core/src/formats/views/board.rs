@@ -8,9 +8,10 @@ use crate::base::text;
 use crate::domain::board_notes::BoardNotes;
 use crate::domain::concern::{self, ConcernRecord};
 use crate::domain::objective::ObjectiveRecord;
-use crate::domain::task::DEFAULT_PRIORITY;
+use crate::domain::review;
 use crate::domain::task::note::{self, NoteKind};
 use crate::domain::task::record::TaskRecord;
+use crate::domain::task::{self, DEFAULT_PRIORITY};
 use crate::kernel::reader::{Named, Reader};
 use crate::kernel::state::{Record, State};
 
@@ -59,9 +60,9 @@ fn aside(reader: &Reader, task: &TaskRecord) -> Result<String> {
             Some(format!("after {}", ids(&task.open_dependencies(reader)?)))
         }
         (Todo, Some(pair)) => Some(format!("for anyone but {}", pair.author.handle)),
-        (Review, _) => Some(format!("in {}", ids(&reader.stages_of(task)?))),
+        (Review, _) => Some(format!("in {}", ids(&review::stages_of(reader, task)?))),
         (Doing, None) if task.round > 0 => {
-            Some(format!("back from {}", ids(&reader.stages_of(task)?)))
+            Some(format!("back from {}", ids(&review::stages_of(reader, task)?)))
         }
         (NeedsHuman, _) => {
             let checkpoint = note::latest(reader, &task.uid, NoteKind::Checkpoint)?;
@@ -160,13 +161,13 @@ impl Drawing {
     }
 
     fn section(&mut self, reader: &Reader, status: TaskStatus, rows: usize) -> Result<()> {
-        for task in reader.tasks(status).take(rows) {
+        for task in task::tasks_with_status(reader, status).take(rows) {
             let task = task?;
             let (line, stamp) = task_line(reader, &task)?;
             self.body += &format!("{line}\n");
             self.footer.tasks.insert(task.id(), stamp);
         }
-        let mut rest = reader.count_tasks(status)?.saturating_sub(rows as u64);
+        let mut rest = task::count_tasks(reader, status)?.saturating_sub(rows as u64);
         let mut command = format!("calc task list --status {status}");
         if status == NeedsHuman {
             for concern in reader.list::<ConcernRecord>(concern::OPEN).first(rows)? {

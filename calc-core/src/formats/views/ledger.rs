@@ -6,6 +6,7 @@ use super::stamp::{mark, normal_form};
 use super::{fenced, heading};
 use crate::Result;
 use crate::base::text;
+use crate::domain::concern;
 use crate::kernel::change::Change;
 use crate::kernel::reader::{Named, Reader};
 use crate::kernel::state::sortable;
@@ -154,6 +155,6 @@ fn once(
     };
     match change.attempt(checked)? {
         Ok(()) => Ok(()),
-        Err(refusal) => change.raise_concern(&block.0, &refusal.in_full()),
+        Err(refusal) => concern::raise_concern(change, &block.0, &refusal.in_full()),
     }
 }

@@ -3,7 +3,7 @@
 use super::ledger::{Block, Ledger};
 use crate::base::escape::{self, DOT, unescape};
 use crate::base::text;
-use crate::domain::log::{self, HandoffRecord};
+use crate::domain::log::{self, LogRecord};
 use crate::domain::task::evidence::short;
 use crate::kernel::change::Change;
 use crate::kernel::reader::Reader;
@@ -54,7 +54,7 @@ fn summary_of(block: &Block) -> String {
     unescape(format!("{}\n{body}", title.unwrap_or_default()).trim())
 }
 
-impl Ledger for HandoffRecord {
+impl Ledger for LogRecord {
     const FILE: &'static str = "LOG.md";
     const HEADER: &'static str =
         "# Log\n\nHandoffs, oldest first. To add one, append a `## heading` and your text.\n";
@@ -80,8 +80,8 @@ impl Ledger for HandoffRecord {
     }
 
     fn add(change: &mut Change, block: &Block) -> Result<()> {
-        let entry = change.new_entry(LogKind::Note, &[], summary_of(block));
-        change.enter(Self { typed: Some(block.0.clone()), ..entry }).map(drop)
+        let entry = log::new_entry(change, LogKind::Note, &[], summary_of(block));
+        log::add_entry(change, Self { typed: Some(block.0.clone()), ..entry }).map(drop)
     }
 
     fn amend(self, change: &mut Change, block: &Block) -> Result<()> {

@@ -5,8 +5,9 @@ use super::stamp::{TaskStamp, mark_part};
 use crate::TaskStatus::{self, Blocked, Doing, Done, Dropped, NeedsHuman, Review, Todo};
 use crate::base::actor::HUMAN;
 use crate::base::text;
-use crate::domain::task::DEFAULT_PRIORITY;
 use crate::domain::task::record::TaskRecord;
+use crate::domain::task::{self, DEFAULT_PRIORITY};
+use crate::domain::{concern, session};
 use crate::kernel::change::Change;
 use crate::kernel::reader::Named;
 use crate::kernel::topics::Topic;
@@ -68,7 +69,7 @@ impl Field<'_> {
                 self.key[2]
             ))
         };
-        refusal.map_or(Ok(()), |reason| change.raise_concern(self.line, &reason))
+        refusal.map_or(Ok(()), |reason| concern::raise_concern(change, self.line, &reason))
     }
 }
 
@@ -84,9 +85,9 @@ impl TypedTask {
         let uid = match change.recall(key)? {
             Some(uid) => uid,
             None => {
-                let mut task = change.new_task(self.title.clone())?;
+                let mut task = task::new_task(change, self.title.clone())?;
                 complete(&mut task);
-                change.save_task(Topic::TASK_ADDED, &mut task)?;
+                task::save_task(change, Topic::TASK_ADDED, &mut task)?;
                 change.mark(key, &task.uid)?;
                 task.uid
             }
@@ -212,12 +213,14 @@ fn move_to(
         (Blocked | NeedsHuman, Todo) => ReopenTask::new(id).apply(change).map(drop),
         (_, Todo) => ReleaseTask::new(id).apply(change).map(drop),
         (_, Doing) => {
-            let owner =
-                change.identity_of(claimant.map(String::as_str).or(who(&task)).unwrap_or(HUMAN))?;
+            let owner = session::identity_of(
+                change,
+                claimant.map(String::as_str).or(who(&task)).unwrap_or(HUMAN),
+            )?;
             if matches!(task.status, Blocked | NeedsHuman) {
                 task.set_status(Todo, None);
             }
-            change.claim(&mut task, owner, false)
+            task::claim_task(change, &mut task, owner, false)
         }
         (_, Review) => Err(Error::new(
             ErrorCode::NoEvidence,

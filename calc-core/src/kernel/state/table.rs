@@ -40,7 +40,7 @@ impl Range {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Page {
+pub(crate) struct RowPage {
     pub rows: Vec<(String, String)>,
     /// The last key that was looked at, if the range may hold more.
     pub resume: Option<String>,
@@ -50,7 +50,7 @@ pub(crate) trait Table {
     fn get(&self, key: &str) -> Result<Option<String>>;
 
     /// The first rows of the range: at most `limit`, which is not zero, and possibly none.
-    fn page(&self, range: &Range, limit: usize) -> Result<Page>;
+    fn page(&self, range: &Range, limit: usize) -> Result<RowPage>;
 }
 
 /// A table with nothing in it.
@@ -61,8 +61,8 @@ impl Table for Empty {
         Ok(None)
     }
 
-    fn page(&self, _: &Range, _: usize) -> Result<Page> {
-        Ok(Page::default())
+    fn page(&self, _: &Range, _: usize) -> Result<RowPage> {
+        Ok(RowPage::default())
     }
 }
 
@@ -80,11 +80,11 @@ impl Table for Layer<'_> {
         }
     }
 
-    fn page(&self, range: &Range, limit: usize) -> Result<Page> {
+    fn page(&self, range: &Range, limit: usize) -> Result<RowPage> {
         if range.above >= range.below {
-            return Ok(Page::default());
+            return Ok(RowPage::default());
         }
-        let Page { rows, resume } = self.under.page(range, limit)?;
+        let RowPage { rows, resume } = self.under.page(range, limit)?;
         let bounds = (Bound::Excluded(&*range.above), Bound::Excluded(&*range.below));
         let mut changes = self.changes.range::<str, _>(bounds);
         let changes = std::iter::from_fn(|| match range.order {
@@ -106,11 +106,11 @@ impl Table for Layer<'_> {
                 rows.next_if(|(hidden, _)| hidden == key);
                 merged.extend(value.clone().map(|value| (key.clone(), value)));
             } else {
-                return Ok(Page { rows: merged, resume: resume.clone() });
+                return Ok(RowPage { rows: merged, resume: resume.clone() });
             }
         }
         let resume = merged.last().map(|(key, _)| key.clone());
-        Ok(Page { rows: merged, resume })
+        Ok(RowPage { rows: merged, resume })
     }
 }
 

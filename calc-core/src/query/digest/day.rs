@@ -4,9 +4,10 @@ use super::layout::Section;
 use super::lines::{self, LONG, quoted};
 use crate::base::text;
 use crate::domain::decision::{self, DecisionRecord};
-use crate::domain::log::{self, HandoffRecord};
+use crate::domain::log::{self, LogRecord};
 use crate::domain::memory::{self, MemoryRecord};
 use crate::domain::message::record::{DISCOVERIES, MessageRecord};
+use crate::domain::task;
 use crate::kernel::reader::{Named, Reader};
 use crate::kernel::state::Record;
 use crate::{Result, Span, TaskStatus, Timestamp};
@@ -30,7 +31,7 @@ pub(super) fn sections(reader: &Reader, day: &str) -> Result<Vec<Section>> {
     }
 
     let mut done = Vec::new();
-    for task in reader.tasks(TaskStatus::Done) {
+    for task in task::tasks_with_status(reader, TaskStatus::Done) {
         let task = task?;
         match task.closed_at.unwrap_or_default() {
             closed if closed < start => break,
@@ -39,7 +40,7 @@ pub(super) fn sections(reader: &Reader, day: &str) -> Result<Vec<Section>> {
         }
     }
     done.reverse();
-    let entries = of_day(reader, log::LOG, |entry: &HandoffRecord| day.contains(&entry.at))?;
+    let entries = of_day(reader, log::LOG, |entry: &LogRecord| day.contains(&entry.at))?;
     let entries = log::visible(reader, entries.into_iter().map(Ok), usize::MAX)?;
     let decisions =
         of_day(reader, decision::ALL, |decision: &DecisionRecord| day.contains(&decision.at))?;

@@ -4,13 +4,14 @@ use super::layout::Section;
 use super::lines::{self, LONG, SHORT, quoted};
 use crate::base::text;
 use crate::domain::decision::DecisionRecord;
-use crate::domain::log;
 use crate::domain::memory::MemoryRecord;
 use crate::domain::message::record::{MessageRecord, awaited_by};
 use crate::domain::review::finding::{FindingRecord, findings_on};
 use crate::domain::task::note::{self, NoteKind};
 use crate::domain::task::record::{TaskRecord, owned_by, ready_for};
-use crate::kernel::file_links::tied_to;
+use crate::domain::task::{self};
+use crate::domain::{log, message};
+use crate::kernel::file_links::linked_to;
 use crate::kernel::reader::{Named, Reader};
 use crate::{LogKind, Message, MessageList, Result, TaskStatus};
 
@@ -33,7 +34,7 @@ pub(super) fn sections(reader: &Reader, room: usize) -> Result<Vec<Section>> {
     let assigned = reader.list::<TaskRecord>(&ready_for(Some(&actor.agent))).first(ROWS)?;
     let assigned =
         Section::new("Assigned to you", assigned.iter().map(lines::task).collect(), &list_own);
-    let mut owed = reader.owed_replies(ROWS)?;
+    let mut owed = message::owed_replies(reader, ROWS)?;
     owed.messages.retain(|request| !request.waiting_for.iter().any(|name| actor.answers_to(name)));
     let handoff = log::visible(reader, reader.newest(&log::entries_for(&actor.agent)), 1)?;
     Ok(vec![
@@ -45,7 +46,7 @@ pub(super) fn sections(reader: &Reader, room: usize) -> Result<Vec<Section>> {
         ),
         messages(
             "Unread messages (`calc inbox` marks them read)",
-            reader.unread(ROWS)?,
+            message::unread_mail(reader, ROWS)?,
             "calc inbox",
         ),
         messages("Requests that you owe a reply", owed, "calc message list --owed"),
@@ -111,11 +112,11 @@ fn describe(reader: &Reader, task: &TaskRecord, longest: usize) -> Result<String
 /// Tasks that an earlier session of this agent left in this worktree, under another handle.
 fn left_here(reader: &Reader, room: usize) -> Result<Vec<String>> {
     let (here, mut left) = (reader.worktree()?, Vec::new());
-    for task in reader.tasks(TaskStatus::Doing).take(5 * ROWS) {
+    for task in task::tasks_with_status(reader, TaskStatus::Doing).take(5 * ROWS) {
         let task = task?;
         if task.worktree == here
             && !task.is_owned_by(&reader.actor)
-            && reader.is_left_for(&task, &reader.actor)?
+            && task::is_left_for(reader, &task, &reader.actor)?
         {
             left.push(describe(reader, &task, room / 8)?);
         }
@@ -143,7 +144,7 @@ fn awaited(reader: &Reader) -> Result<Vec<String>> {
 fn tied(reader: &Reader, tasks: &[TaskRecord]) -> Result<Vec<String>> {
     let files = tasks.iter().flat_map(|task| task.files.iter().chain(&task.touched));
     let files: Vec<String> = files.take(2 * ROWS).cloned().collect();
-    let decisions = tied_to::<DecisionRecord>(reader, &files, ROWS)?;
-    let memories = tied_to::<MemoryRecord>(reader, &files, ROWS)?;
+    let decisions = linked_to::<DecisionRecord>(reader, &files, ROWS)?;
+    let memories = linked_to::<MemoryRecord>(reader, &files, ROWS)?;
     Ok(decisions.iter().map(lines::decision).chain(memories.iter().map(lines::memory)).collect())
 }

@@ -6,12 +6,13 @@ use crate::base::text;
 use crate::domain::concern::{self, ConcernRecord};
 use crate::domain::decision::{self, DecisionRecord};
 use crate::domain::events::{PUBLISHED, PublishedRecord};
-use crate::domain::log;
 use crate::domain::memory::{self, MemoryRecord};
 use crate::domain::message::record::{DISCOVERIES, MessageRecord};
 use crate::domain::objective::ObjectiveRecord;
 use crate::domain::task::note::{self, NoteKind};
 use crate::domain::task::record::{READY, TaskRecord};
+use crate::domain::task::{self};
+use crate::domain::{lock, log, session};
 use crate::kernel::config::DigestSource;
 use crate::kernel::reader::{Named, Reader};
 use crate::kernel::state::Record;
@@ -108,13 +109,15 @@ impl Gatherer<'_> {
     }
 
     fn tasks(&self, heading: &str, status: TaskStatus) -> Result<Section> {
-        let items = self.reader.tasks(status).take(self.rows).map(|task| Ok(lines::task(&task?)));
+        let items = task::tasks_with_status(self.reader, status)
+            .take(self.rows)
+            .map(|task| Ok(lines::task(&task?)));
         let section = Section::new(
             heading,
             items.collect::<Result<_>>()?,
             format!("calc task list --status {status}"),
         );
-        Ok(section.out_of(self.reader.count_tasks(status)?))
+        Ok(section.out_of(task::count_tasks(self.reader, status)?))
     }
 
     fn objective(&self, budget: usize) -> Result<Section> {
@@ -127,7 +130,7 @@ impl Gatherer<'_> {
 
     fn needs_human(&self) -> Result<Section> {
         let mut items = Vec::new();
-        for task in self.reader.tasks(TaskStatus::NeedsHuman).take(self.rows) {
+        for task in task::tasks_with_status(self.reader, TaskStatus::NeedsHuman).take(self.rows) {
             let task = task?;
             let checkpoint = note::latest(self.reader, &task.uid, NoteKind::Checkpoint)?;
             let checkpoint =
@@ -137,13 +140,13 @@ impl Gatherer<'_> {
         for concern in self.reader.list::<ConcernRecord>(concern::OPEN).first(self.rows)? {
             items.push(format!("- {} not applied: {}", concern.id(), quoted(&concern.text, SHORT)));
         }
-        let total =
-            self.reader.count_tasks(TaskStatus::NeedsHuman)? + self.reader.count(concern::OPEN)?;
+        let total = task::count_tasks(self.reader, TaskStatus::NeedsHuman)?
+            + self.reader.count(concern::OPEN)?;
         Ok(Section::new("Needs Human", items, "calc status").out_of(total))
     }
 
     fn agents(&self) -> Result<Section> {
-        let agents = self.reader.agents()?.into_iter();
+        let agents = session::list_agents(self.reader)?.into_iter();
         let items =
             agents.filter(|agent| agent.active || agent.unavailable_until.is_some()).map(|agent| {
                 let details = [
@@ -162,7 +165,7 @@ impl Gatherer<'_> {
     }
 
     fn locks(&self) -> Result<Section> {
-        let items = self.reader.live_leases()?.into_iter().map(|lease| {
+        let items = lock::live_leases(self.reader)?.into_iter().map(|lease| {
             let task = lease.task.map(|task| format!(" for {task}")).unwrap_or_default();
             format!("- {} is held by {}{task}", text::one_line(&lease.path, SHORT), lease.holder)
         });

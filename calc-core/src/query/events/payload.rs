@@ -7,14 +7,14 @@ use crate::base::json::to_value;
 use crate::domain::concern::ConcernRecord;
 use crate::domain::decision::DecisionRecord;
 use crate::domain::events::{Event, PublishedRecord};
-use crate::domain::lock::LeaseRecord;
-use crate::domain::log::HandoffRecord;
+use crate::domain::lock::LockRecord;
+use crate::domain::log::LogRecord;
 use crate::domain::memory::MemoryRecord;
 use crate::domain::message::record::MessageRecord;
 use crate::domain::objective::ObjectiveRecord;
 use crate::domain::review::finding::FindingRecord;
 use crate::domain::run::RunRecord;
-use crate::domain::session::Seat;
+use crate::domain::session::HandleRecord;
 use crate::domain::task::note::NoteRecord;
 use crate::domain::task::record::TaskRecord;
 use crate::kernel::journal::StoredEvent;
@@ -39,13 +39,13 @@ fn of(reader: &Reader, event: &StoredEvent) -> Result<Value> {
         TaskRecord::KIND => shown(reader, event, |task: TaskRecord| task.brief(reader)),
         NoteRecord::KIND => shown(reader, event, |note: NoteRecord| note.view(reader)),
         FindingRecord::KIND => shown(reader, event, |finding: FindingRecord| finding.view(reader)),
-        HandoffRecord::KIND => shown(reader, event, |entry: HandoffRecord| entry.view(reader)),
+        LogRecord::KIND => shown(reader, event, |entry: LogRecord| entry.view(reader)),
         DecisionRecord::KIND => {
             shown(reader, event, |decision: DecisionRecord| decision.view(reader))
         }
         MessageRecord::KIND => shown(reader, event, |message: MessageRecord| message.view(reader)),
-        LeaseRecord::KIND => shown(reader, event, |lease: LeaseRecord| lease.view(reader)),
-        Seat::KIND => shown(reader, event, |seat: Seat| seat.view(reader)),
+        LockRecord::KIND => shown(reader, event, |lease: LockRecord| lease.view(reader)),
+        HandleRecord::KIND => shown(reader, event, |record: HandleRecord| record.view(reader)),
         MemoryRecord::KIND => shown(reader, event, |memory: MemoryRecord| Ok(memory.view())),
         ConcernRecord::KIND => shown(reader, event, |concern: ConcernRecord| Ok(concern.view())),
         ObjectiveRecord::KIND => {

@@ -8,10 +8,10 @@ use crate::base::ids::Uid;
 use crate::base::text;
 use crate::domain::concern::ConcernRecord;
 use crate::domain::decision::DecisionRecord;
-use crate::domain::log::HandoffRecord;
+use crate::domain::log::LogRecord;
 use crate::domain::memory::MemoryRecord;
 use crate::domain::message::record::MessageRecord;
-use crate::domain::rewrite_marker::Edition;
+use crate::domain::rewrite_marker::RewriteMarker;
 use crate::domain::task::record::TaskRecord;
 use crate::kernel::backend::{Backend, Entry, Position};
 use crate::kernel::journal::{StoredEvent, Transaction, each_entry};
@@ -140,7 +140,7 @@ impl Redaction {
     /// The transaction that says that a redaction was made, and by whom.
     pub(crate) fn account(&self, reader: &Reader) -> Entry {
         let told = StoredEvent { topic: Topic::STORE_REDACTED, ..StoredEvent::default() };
-        let events = vec![told, Edition::announcement(Topic::INTERNAL)];
+        let events = vec![told, RewriteMarker::announcement(Topic::INTERNAL)];
         let input = match &self.scrubber.reach {
             Reach::About(records) => json!({ "record": records[0] }),
             Reach::Everywhere => Value::Null,
@@ -160,7 +160,7 @@ pub(crate) fn find_any(reader: &Reader, id: &str) -> Result<Uid> {
         Some(TaskRecord::PREFIX) => uid::<TaskRecord>(reader, id),
         Some(MessageRecord::PREFIX) => uid::<MessageRecord>(reader, id),
         Some(DecisionRecord::PREFIX) => uid::<DecisionRecord>(reader, id),
-        Some(HandoffRecord::PREFIX) => uid::<HandoffRecord>(reader, id),
+        Some(LogRecord::PREFIX) => uid::<LogRecord>(reader, id),
         Some(MemoryRecord::PREFIX) => uid::<MemoryRecord>(reader, id),
         Some(ConcernRecord::PREFIX) => uid::<ConcernRecord>(reader, id),
         // It may be the secret itself, so it is not repeated.

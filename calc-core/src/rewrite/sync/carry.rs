@@ -10,9 +10,10 @@ use crate::base::ids::Uid;
 use crate::base::json::to_fields;
 use crate::domain::board_notes::BoardNotes;
 use crate::domain::decision::DecisionRecord;
-use crate::domain::log::HandoffRecord;
+use crate::domain::log::{self, LogRecord};
 use crate::domain::objective::ObjectiveRecord;
 use crate::domain::review::finding::FindingRecord;
+use crate::domain::task;
 use crate::domain::task::note::NoteRecord;
 use crate::domain::task::record::TaskRecord;
 use crate::kernel::change::Change;
@@ -32,9 +33,9 @@ const TASK_LISTS: [&str; 3] = ["after", "tasks", "stages"];
 
 /// The fields of each record that are not as this clone knew them.
 #[derive(Default)]
-pub(super) struct Moved(HashMap<(String, Uid), HashSet<String>>);
+pub(super) struct RemoteChanges(HashMap<(String, Uid), HashSet<String>>);
 
-impl Moved {
+impl RemoteChanges {
     pub fn add(&mut self, event: &StoredEvent) {
         let fields = self.0.entry((event.kind.clone(), event.uid.clone())).or_default();
         fields.extend(event.set.keys().cloned());
@@ -77,7 +78,7 @@ pub(super) fn moves_a_task(event: &StoredEvent) -> bool {
 pub(super) fn carry(
     change: &mut Change,
     event: &StoredEvent,
-    moved: &Moved,
+    moved: &RemoteChanges,
 ) -> Result<Option<String>> {
     let mut event = event.clone();
     match change.fields_of(&event.kind, &event.uid)? {
@@ -101,9 +102,8 @@ pub(super) fn carry(
     Ok(None)
 }
 
-fn dispute(event: &StoredEvent, now: &Map<String, Value>, moved: &Moved) -> Option<String> {
-    let kinds =
-        [TaskRecord::KIND, ObjectiveRecord::KIND, HandoffRecord::KIND, DecisionRecord::KIND];
+fn dispute(event: &StoredEvent, now: &Map<String, Value>, moved: &RemoteChanges) -> Option<String> {
+    let kinds = [TaskRecord::KIND, ObjectiveRecord::KIND, LogRecord::KIND, DecisionRecord::KIND];
     if !kinds.contains(&event.kind.as_str()) {
         return None;
     }
@@ -129,7 +129,7 @@ pub(super) fn changed_elsewhere(field: &str) -> String {
 }
 
 /// Keeps both sides' items in a list that both changed, and both sides' lines in the board's notes.
-fn combine(event: &mut StoredEvent, now: &Map<String, Value>, moved: &Moved) {
+fn combine(event: &mut StoredEvent, now: &Map<String, Value>, moved: &RemoteChanges) {
     let contested: Vec<String> =
         event.set.keys().filter(|field| moved.has(event, field)).cloned().collect();
     for field in contested {
@@ -168,9 +168,9 @@ fn add(change: &mut Change, mut event: StoredEvent) -> Result<()> {
             }
         }
     }
-    if event.kind == HandoffRecord::KIND {
-        let entry = HandoffRecord::deserialize(&event.set).map_err(Error::index)?;
-        let is_held = change.is_held_back(&entry)?;
+    if event.kind == LogRecord::KIND {
+        let entry = LogRecord::deserialize(&event.set).map_err(Error::index)?;
+        let is_held = log::is_held_back(change, &entry)?;
         event.set.insert("number".to_owned(), if is_held { 0 } else { entry.number.max(1) }.into());
         if event.topic == Topic::LOG_HELD && !is_held {
             event.topic = Topic::LOG_ADDED;
@@ -216,8 +216,8 @@ pub(super) fn salvage(change: &mut Change, event: &StoredEvent, was_refused: boo
             event.set.insert("kind".to_owned(), NoteKind::Comment.as_str().into());
             event.topic = Topic::TASK_COMMENT;
         }
-        HandoffRecord::KIND => {
-            let mut entry = HandoffRecord::deserialize(&event.set).map_err(Error::index)?;
+        LogRecord::KIND => {
+            let mut entry = LogRecord::deserialize(&event.set).map_err(Error::index)?;
             entry.tasks.retain(|task| exists(change, &task.as_str().into()).unwrap_or(false));
             entry
                 .findings
@@ -241,7 +241,7 @@ pub(super) fn settle_dependencies(change: &mut Change) -> Result<()> {
         task.waiting = !task.open_dependencies(change)?.is_empty();
         change
             .save(if task.is_ready() { Topic::TASK_READY } else { Topic::TASK_WAITING }, &task)?;
-        change.update_dependents(&uid)?;
+        task::update_dependents(change, &uid)?;
     }
     Ok(())
 }

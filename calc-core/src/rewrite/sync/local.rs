@@ -9,11 +9,12 @@ use crate::TaskStatus::{Blocked, Doing, NeedsHuman, Review};
 use crate::base::actor::Identity;
 use crate::base::ids::Uid;
 use crate::domain::former_id::FormerId;
-use crate::domain::lock::LeaseRecord;
-use crate::domain::rewrite_marker::Edition;
+use crate::domain::lock::LockRecord;
+use crate::domain::rewrite_marker::RewriteMarker;
 use crate::domain::run::{BudgetRecord, RunRecord, Tally};
-use crate::domain::session::Seat;
+use crate::domain::session::HandleRecord;
 use crate::domain::session::liveness::Notice;
+use crate::domain::task;
 use crate::domain::task::record::TaskRecord;
 use crate::domain::task::remote_claim::{RemoteClaim, is_held_elsewhere};
 use crate::kernel::change::Change;
@@ -26,15 +27,15 @@ use crate::{Error, Result, Timestamp};
 
 /// The kinds of record that mean nothing in another store.
 pub(crate) const KINDS: [&str; 9] = [
-    Seat::KIND,
-    LeaseRecord::KIND,
+    HandleRecord::KIND,
+    LockRecord::KIND,
     Notice::KIND,
     RunRecord::KIND,
     Tally::KIND,
     BudgetRecord::KIND,
     FormerId::KIND,
     RemoteClaim::KIND,
-    Edition::KIND,
+    RewriteMarker::KIND,
 ];
 
 /// The name of the transactions that put these records back after a sync.
@@ -45,11 +46,13 @@ pub(super) fn is_local(event: &StoredEvent) -> bool {
 }
 
 fn held_tasks<'a>(reader: &'a Reader) -> impl Iterator<Item = Result<TaskRecord>> + 'a {
-    [Doing, Review, Blocked, NeedsHuman].into_iter().flat_map(|status| reader.tasks(status))
+    [Doing, Review, Blocked, NeedsHuman]
+        .into_iter()
+        .flat_map(|status| task::tasks_with_status(reader, status))
 }
 
 /// This clone's own part of the state, as it was before a merge.
-pub(crate) struct Here {
+pub(crate) struct LocalState {
     /// Who is syncing, and when.
     pub actor: Identity,
     pub now: Timestamp,
@@ -59,11 +62,12 @@ pub(crate) struct Here {
     seen: Vec<Seen>,
 }
 
-impl Here {
+impl LocalState {
     pub fn of(reader: &Reader) -> Result<Self> {
         let mut records = Vec::new();
-        for kind in
-            KINDS.into_iter().filter(|kind| ![RemoteClaim::KIND, Edition::KIND].contains(kind))
+        for kind in KINDS
+            .into_iter()
+            .filter(|kind| ![RemoteClaim::KIND, RewriteMarker::KIND].contains(kind))
         {
             for row in reader.all_json(kind) {
                 let mut set: Map<String, Value> =
@@ -88,12 +92,13 @@ impl Here {
                 claims.extend(task.owner.map(|owner| (task.uid, owner)));
             }
         }
-        let seats = reader.all::<Seat>()?.into_iter().filter(|seat| seat.checked_in);
-        let identity = |Seat { agent, handle, session, .. }| Identity { agent, handle, session };
+        let handles = reader.all::<HandleRecord>()?.into_iter().filter(|record| record.checked_in);
+        let identity =
+            |HandleRecord { agent, handle, session, .. }| Identity { agent, handle, session };
         Ok(Self {
             actor: reader.actor.clone(),
             now: reader.now,
-            checked_in: seats.map(identity).collect(),
+            checked_in: handles.map(identity).collect(),
             records,
             claims,
             seen: reader.everyone_seen()?,
@@ -116,7 +121,7 @@ impl Here {
                 change.save(Topic::INTERNAL, &RemoteClaim { uid, owner })?;
             }
         }
-        change.emit(Edition::announcement(Topic::STORE_SYNCED))
+        change.emit(RewriteMarker::announcement(Topic::STORE_SYNCED))
     }
 
     /// Stand-ins for the heartbeats that were left out, so that nobody here seems to fall silent.

@@ -16,7 +16,7 @@ mod rebase;
 mod renumber;
 mod replay;
 
-use local::{Here, is_local};
+use local::{LocalState, is_local};
 use rebase::Rebase;
 pub use renumber::Renumbered;
 
@@ -35,12 +35,12 @@ pub struct Merged {
 }
 
 /// A whole journal, with the position before each entry and after the last.
-pub(crate) struct Whole {
+pub(crate) struct JournalCopy {
     pub entries: Vec<Entry>,
     positions: Vec<Position>,
 }
 
-impl Whole {
+impl JournalCopy {
     pub fn read(journal: &dyn Backend) -> Result<Self> {
         let (mut entries, mut positions) = (Vec::new(), vec![Position::start()]);
         each_entry(journal, |entry, end| {
@@ -167,7 +167,7 @@ impl<'a> Fork<'a> {
 pub(crate) fn merge(
     ours: &[Entry],
     theirs: &[Entry],
-    here: &Here,
+    here: &LocalState,
     loaded: &LoadedConfig,
 ) -> Result<(Vec<Entry>, Option<Vec<Entry>>, Merged)> {
     let mut fork = Fork::of(ours, theirs)?;

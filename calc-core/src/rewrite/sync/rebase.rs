@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::carry::{self, Moved};
-use super::local::{self, Here, is_local};
+use super::carry::{self, RemoteChanges};
+use super::local::{self, LocalState, is_local};
 use super::renumber::{self, Renumbered};
 use super::{Fork, Merged, Parsed, replay};
 use crate::base::actor::{HAND_EDIT, HUMAN, Identity};
@@ -14,6 +14,7 @@ use crate::base::ids::Uid;
 use crate::base::text;
 use crate::domain::former_id::{self, FormerId, REMEMBERED_FOR};
 use crate::domain::task::record::TaskRecord;
+use crate::domain::{concern, session, task};
 use crate::kernel::backend::{Entry, Position};
 use crate::kernel::change::Change;
 use crate::kernel::config::LoadedConfig;
@@ -40,9 +41,9 @@ struct Overtaken {
 
 pub(super) struct Rebase<'a> {
     state: Changes,
-    here: &'a Here,
+    here: &'a LocalState,
     loaded: &'a LoadedConfig,
-    moved: Moved,
+    moved: RemoteChanges,
     planned: BTreeMap<Uid, u64>,
     /// Each old id, with the new one.
     moves: BTreeMap<String, String>,
@@ -56,14 +57,14 @@ impl<'a> Rebase<'a> {
     pub fn onto(
         shared: &[Entry],
         fork: &Fork,
-        here: &'a Here,
+        here: &'a LocalState,
         loaded: &'a LoadedConfig,
     ) -> Result<Self> {
         let mut rebase = Self {
             state: Changes::new(),
             here,
             loaded,
-            moved: Moved::default(),
+            moved: RemoteChanges::default(),
             planned: BTreeMap::new(),
             moves: BTreeMap::new(),
             former_ids: Vec::new(),
@@ -189,7 +190,7 @@ impl<'a> Rebase<'a> {
         let Some(rule) = replay::rule_of(original) else {
             return Ok((self.carry(change, original)?, false));
         };
-        change.resume_stale_tasks()?;
+        task::resume_stale_tasks(change)?;
         let refusal = match replay::objection(change, original, &self.moved)? {
             None => change.attempt(rule)?.err().map(|refusal| refusal.message),
             objection => objection,
@@ -227,7 +228,8 @@ impl<'a> Rebase<'a> {
     fn raise(&mut self, actor: &Identity, overtaken: &[Overtaken]) -> Result<Entry> {
         let mut transaction = self.blank();
         let raised = self.draft(&mut transaction, |change, _| {
-            let raise = |Overtaken { text, reason }: &Overtaken| change.new_concern(text, reason);
+            let raise =
+                |Overtaken { text, reason }: &Overtaken| concern::new_concern(change, text, reason);
             overtaken.iter().map(raise).collect::<Result<Vec<_>>>()
         })?;
         self.concerns.extend(raised.into_iter().map(|concern| (actor.clone(), concern.view())));
@@ -291,7 +293,8 @@ impl<'a> Rebase<'a> {
     fn notify(&self, change: &mut Change, renumbered: &[Renumbered]) -> Result<()> {
         for (actor, Concern { id, text, reason, .. }) in &self.concerns {
             let text = text::quoted(text, 120);
-            change.notify(
+            session::notify(
+                change,
                 &actor.handle,
                 format!("{text} did not hold in a sync, and is {id} under Needs Human: {reason}"),
             )?;
@@ -309,7 +312,7 @@ impl<'a> Rebase<'a> {
         handles
             .iter()
             .filter(|_| !moves.is_empty())
-            .try_for_each(|handle| change.notify(handle, notice.clone()))
+            .try_for_each(|handle| session::notify(change, handle, notice.clone()))
     }
 }
 

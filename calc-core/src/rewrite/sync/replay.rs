@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::carry::{Moved, changed_elsewhere, moves_a_task};
+use super::carry::{RemoteChanges, changed_elsewhere, moves_a_task};
 use crate::base::json::to_value;
 use crate::domain::former_id::prefix_of;
 use crate::domain::task::record::TaskRecord;
@@ -47,7 +47,7 @@ pub(super) fn rule_of(transaction: &Transaction) -> Option<Rule> {
 pub(super) fn objection(
     change: &Change,
     transaction: &Transaction,
-    moved: &Moved,
+    moved: &RemoteChanges,
 ) -> Result<Option<String>> {
     for (fact, uid) in &transaction.facts {
         let kind =
