@@ -24,8 +24,6 @@
 
 #[macro_use]
 mod base;
-#[macro_use]
-mod kernel;
 
 pub mod backend;
 mod catalog;
@@ -35,7 +33,9 @@ mod domain;
 mod formats;
 #[cfg(feature = "files")]
 mod fs;
+mod kernel;
 mod query;
+mod records;
 mod rewrite;
 mod store;
 

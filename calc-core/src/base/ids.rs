@@ -1,11 +1,67 @@
 //! Ids: the short ones that people type, and the unique ones that the journal uses.
 
-use std::hash::{BuildHasher, RandomState};
+use serde::{Deserialize, Serialize};
 
 use crate::Timestamp;
 
-/// The globally unique id of a transaction, or of a record (`<transaction>.<kind><n>`).
-pub(crate) type Uid = String;
+macro_rules! id_types {
+    ($($(#[$meta:meta])* $name:ident;)+) => {$(
+        $(#[$meta])*
+        #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(transparent)]
+        pub(crate) struct $name(String);
+
+        impl std::ops::Deref for $name {
+            type Target = str;
+
+            fn deref(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                formatter.write_str(&self.0)
+            }
+        }
+    )+};
+}
+
+id_types! {
+    /// The globally unique id of a transaction: a ULID, in lower case.
+    TransactionId;
+    /// The globally unique id of a record, by which others refer to it. Unlike the display id that
+    /// people type, it survives a sync.
+    Uid;
+}
+
+impl TransactionId {
+    pub fn new(now: Timestamp) -> Self {
+        // Straight from the system: a generator in this process would repeat itself after a fork.
+        let mut random = [0; 16];
+        getrandom::fill(&mut random).expect("the system has a source of randomness");
+        let millis = now.unix_millis().unsigned_abs();
+        let id = ulid::Ulid::from_parts(millis, u128::from_le_bytes(random));
+        Self(id.to_string().to_ascii_lowercase())
+    }
+}
+
+impl Uid {
+    /// That of the `count`th record of a kind that a transaction makes.
+    pub fn new(transaction: &TransactionId, kind: &str, count: u64) -> Self {
+        Self(format!("{transaction}.{kind}{count}"))
+    }
+
+    /// That of an imported record, which is the same wherever and however often it is imported.
+    pub fn of_content(parts: &[&str]) -> Self {
+        Self(super::text::content_key(parts))
+    }
+
+    /// One that was read back from a stored form.
+    pub fn stored(text: impl Into<String>) -> Self {
+        Self(text.into())
+    }
+}
 
 /// `T-007`.
 pub(crate) fn display(prefix: char, number: u64) -> String {
@@ -31,17 +87,6 @@ pub(crate) fn canonical(prefix: char, typed: &str) -> Option<String> {
         (_, "" | "1") => Some(format!("{id}-{stage}")),
         _ => Some(format!("{id}-{stage}{}", round.parse::<u32>().ok()?)),
     }
-}
-
-/// A new transaction id: the time, so that neighbours sort together, then 80 random bits.
-pub(crate) fn transaction_id(now: Timestamp) -> Uid {
-    const DIGITS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
-    // The standard hasher is seeded by the system. A forked child shares its seed, hence the pid.
-    let random = || RandomState::new().hash_one((now, std::process::id()));
-    let noise = (u128::from(random()) << 16) ^ u128::from(random());
-    let bits = (u128::from(now.unix_millis().unsigned_abs()) << 80) | noise;
-    let digit = |place: u32| char::from(DIGITS[(bits >> (5 * place)) as usize & 31]);
-    (0..26).rev().map(digit).collect()
 }
 
 /// Before an id, says that the caller knows who has it now.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::hash::Hash;
 use std::str::FromStr;
 
 use sha2::{Digest, Sha256};
@@ -11,33 +12,21 @@ use crate::{Error, ErrorCode, Result};
 /// The most bytes that one text may hold.
 pub const MAX_TEXT_BYTES: usize = 1 << 20;
 
-/// Reads a file's bytes however an editor saved them: UTF-8 or UTF-16, with or without a byte
-/// order mark, with any line ending. `name` says in an error which file it was.
+/// Reads a file's bytes as UTF-8, or as UTF-16 after a byte order mark, with any line ending.
+/// `name` says in an error which file it was.
 pub fn decode(bytes: &[u8], name: &str) -> Result<String> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, odd) = bytes.as_chunks::<2>();
-        let units = pairs.iter().map(|pair| unit(*pair));
-        let text: Result<String, _> = char::decode_utf16(units).collect();
-        text.ok().filter(|_| odd.is_empty())
-    };
-    let text = match bytes {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [1..=0x7F, 0, _, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0, 1..=0x7F, 0, ..] => utf16(bytes, u16::from_be_bytes),
-        _ => str::from_utf8(bytes).ok().map(str::to_owned),
-    };
-    let text = text.ok_or_else(|| {
-        let valid = str::from_utf8(bytes).map_or_else(|error| error.valid_up_to(), |_| 0);
-        let line = 1 + bytes[..valid].iter().filter(|byte| **byte == b'\n').count();
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if is_malformed {
+        let sound = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
+        let line = 1 + sound.matches('\n').count();
         let message = format!("{name}, line {line}: the encoding is neither UTF-8 nor UTF-16");
-        Error::invalid(message, "Save it as UTF-8 and try again.")
-    })?;
-    if !text.starts_with('\u{FEFF}') && !text.contains('\r') {
-        return Ok(text);
+        return Err(Error::invalid(message, "Save it as UTF-8 and try again."));
     }
-    let text = text.trim_start_matches('\u{FEFF}');
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        text.into_owned()
+    })
 }
 
 /// Replaces what a terminal would act on. Line feeds and tabs stay.
@@ -156,8 +145,8 @@ pub fn counted(count: u64, noun: &str) -> String {
 }
 
 /// Adds each item that the list does not have yet, keeping the order.
-pub(crate) fn add_new(list: &mut Vec<String>, items: impl IntoIterator<Item = String>) {
-    let mut present: std::collections::HashSet<String> = list.iter().cloned().collect();
+pub(crate) fn add_new<T: Clone + Eq + Hash>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) {
+    let mut present: std::collections::HashSet<T> = list.iter().cloned().collect();
     list.extend(items.into_iter().filter(|item| present.insert(item.clone())));
 }
 

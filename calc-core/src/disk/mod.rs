@@ -8,7 +8,7 @@ use crate::backend::FilesBackend;
 use crate::base::{locked, text};
 use crate::disk::project::Project;
 use crate::fs::file::{self, Context};
-use crate::fs::lock::{DEFAULT_TIMEOUT, FileLock};
+use crate::fs::lock::{DEFAULT_PATIENCE, FileLock};
 use crate::fs::nofollow;
 use crate::kernel::backend::Backend;
 use crate::kernel::config::LoadedConfig;
@@ -90,7 +90,7 @@ impl StoreBuilder {
         let path = project.required_store()?;
         let marker = StoreMarker::read(&path)?;
         project.link(&path);
-        let timeout = self.lock_wait.unwrap_or(DEFAULT_TIMEOUT);
+        let timeout = self.lock_wait.unwrap_or(DEFAULT_PATIENCE);
         let lock = FileLock::new(path.join("lock"), timeout);
         let journal = Arc::new(FilesBackend::with_lock(&path, lock.clone()));
         let index = index::SqliteIndex::new(&path, lock.clone(), timeout);

@@ -261,7 +261,7 @@ impl Folder {
         look(guard, |reader| {
             let archived = ledger::archived::<L>(reader)?;
             self.archive::<L>(reader, drawn.as_ref().map_or(0, |drawn| drawn.archived), archived)?;
-            let text = format!("{}{}", L::HEADER, ledger::draw::<L>(reader, archived, usize::MAX)?);
+            let text = format!("{}{}", L::HEADER, ledger::draw::<L>(reader, archived, u64::MAX)?);
             if let Some(stat) =
                 file::replace_if(&path, text.as_bytes(), || is_still(&path, &bytes))?
             {
@@ -274,13 +274,15 @@ impl Folder {
     fn archive<L: Ledger>(&self, reader: &Reader, from: u64, to: u64) -> Result<()> {
         let Some(page) = L::ARCHIVE_PAGE else { return Ok(()) };
         for after in (from..to).step_by(page as usize) {
+            let (first, last) = (after + 1, after + page);
+            let entries = ledger::draw::<L>(reader, after, last)?;
+            // A restore skipped these numbers, and a file that is there may be all that is left of them.
+            if entries.is_empty() {
+                continue;
+            }
             let folder = self.path.join("archive");
             nofollow::create_folder(&folder)?;
-            let (first, last) = (after + 1, after + page);
-            let text = format!(
-                "# Entries {first} to {last}\n{}",
-                ledger::draw::<L>(reader, after, page as usize)?
-            );
+            let text = format!("# Entries {first} to {last}\n{entries}");
             let name = L::FILE.replace(".md", &format!("-{first:06}.md"));
             file::replace_if(&folder.join(name), text.as_bytes(), || true)?;
         }
@@ -304,7 +306,7 @@ fn without_torn_end<L: Ledger>(
     let Some(end) = bytes.get(drawn..).filter(|end| !end.is_empty()) else {
         return Ok(bytes.len());
     };
-    let due = ledger::draw::<L>(reader, before.last.0, usize::MAX)?;
+    let due = ledger::draw::<L>(reader, before.last.0, u64::MAX)?;
     Ok(if due.as_bytes().starts_with(end) { drawn } else { bytes.len() })
 }
 
@@ -321,7 +323,7 @@ fn append<L: Ledger>(
     {
         return Ok(None);
     }
-    let text = ledger::draw::<L>(reader, *number, usize::MAX)?;
+    let text = ledger::draw::<L>(reader, *number, u64::MAX)?;
     let mut file = nofollow::open(path, File::options().append(true)).at("open", path)?;
     file.write_all(text.as_bytes()).at("write", path)?;
     // If somebody else appended at the same moment, the size gives it away, and it is read again.

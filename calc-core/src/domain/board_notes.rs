@@ -32,6 +32,6 @@ impl BoardNotes {
     }
 
     pub fn current(state: &State) -> Result<Self> {
-        Ok(state.get(Self::KIND)?.unwrap_or_default())
+        Ok(state.get_by_key(Self::KIND)?.unwrap_or_default())
     }
 }

@@ -68,7 +68,6 @@ impl Record for ConcernRecord {
 }
 
 impl Named for ConcernRecord {
-    const PREFIX: char = 'H';
     const LISTED_BY: &'static str = "calc status";
 }
 

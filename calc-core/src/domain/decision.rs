@@ -120,7 +120,6 @@ impl Record for DecisionRecord {
 }
 
 impl Named for DecisionRecord {
-    const PREFIX: char = 'D';
     const LISTED_BY: &'static str = "calc decisions";
 }
 

@@ -13,45 +13,20 @@ use crate::domain::message::record::MessageRecord;
 use crate::domain::task::record::TaskRecord;
 use crate::kernel::change::Change;
 use crate::kernel::reader::{Named, Reader};
+use crate::kernel::record_kind::RecordKind;
 use crate::kernel::state::{Listings, Record, State};
 use crate::kernel::topics::Topic;
-use crate::{Error, ErrorCode, MarkDelivered, Operation, Result, Span, StartRun, Timestamp};
+use crate::{Error, ErrorCode, Result, Span, Timestamp};
 
 /// Nobody remembers an id for longer, unless they are still working on its task.
 pub(crate) const REMEMBERED_FOR: Span = Span::hours(7 * 24);
-/// Their callers have only just read the ids from the store.
-const UNGUARDED: [&str; 2] = [MarkDelivered::NAME, StartRun::NAME];
 
-/// Calls a macro with every kind of record whose display id a sync may change.
-macro_rules! for_each_named {
-    ($callback:ident) => {
-        $callback! { TaskRecord, DecisionRecord, MessageRecord, MemoryRecord, ConcernRecord, LogRecord }
-    };
-}
-
-/// The letter that the ids of a kind start with.
-pub(crate) fn prefix_of(kind: &str) -> Option<char> {
-    macro_rules! prefix {
-        ($($record:ty),+) => {
-            match kind { $(<$record>::KIND => Some(<$record>::PREFIX),)+ _ => None }
-        };
-    }
-    for_each_named!(prefix)
-}
-
-/// A record's present id, if it has one.
-pub(crate) fn id_of(state: &State, kind: &str, uid: &str) -> Result<Option<String>> {
-    macro_rules! id {
-        ($($record:ty),+) => {
-            match kind {
-                $(<$record>::KIND => {
-                    state.get::<$record>(uid)?.filter(|record| record.number() > 0).map(|record| record.id())
-                })+
-                _ => None,
-            }
-        };
-    }
-    Ok(for_each_named!(id))
+/// The present id of a record whose ids a sync may change.
+pub(crate) fn id_of(state: &State, kind: &str, uid: &Uid) -> Result<Option<String>> {
+    state
+        .kind(kind)
+        .and_then(RecordKind::shared_ids)
+        .map_or(Ok(None), |ids| (ids.id_of)(state, uid))
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -113,8 +88,9 @@ impl FormerId {
 fn misleading(reader: &Reader) -> Result<Option<FormerId>> {
     let facts: Vec<String> = reader.facts.borrow().keys().cloned().collect();
     for (kind, typed) in facts.iter().filter_map(|fact| fact.split_once(' ')) {
-        let id = prefix_of(kind).and_then(|prefix| ids::canonical(prefix, typed));
-        if let Some(former) = id.map(|id| reader.get::<FormerId>(&id)).transpose()?.flatten()
+        let known = reader.kind(kind).and_then(RecordKind::shared_ids);
+        let id = known.and_then(|known| ids::canonical(known.prefix, typed));
+        if let Some(former) = id.map(|id| reader.get_by_key::<FormerId>(&id)).transpose()?.flatten()
             && former.misleads(reader)?
         {
             return Ok(Some(former));
@@ -137,17 +113,15 @@ pub(crate) fn warn(reader: &Reader) -> Result<()> {
 /// for as long as it holds the task that had the id.
 pub(crate) fn guard<T>(
     change: &mut Change,
-    op: &str,
     rule: impl FnOnce(&mut Change) -> Result<T>,
 ) -> Result<T> {
-    if UNGUARDED.contains(&op) || change.revision(FormerId::KIND)? == 0 {
+    if change.revision(FormerId::KIND)? == 0 {
         return rule(change);
     }
     let before = change.savepoint();
     let outcome = rule(change);
     let Some(former) = misleading(change)? else {
-        let taken =
-            change.facts.borrow().get("next").and_then(|uid| uid.as_str().map(str::to_owned));
+        let taken = change.facts.borrow().get("next").and_then(|uid| uid.as_str().map(Uid::stored));
         if let Some(id) = change.id_of::<TaskRecord>(taken.as_ref())? {
             make_aware(change, &id)?;
         }
@@ -166,7 +140,7 @@ pub(crate) fn guard<T>(
 }
 
 fn make_aware(change: &mut Change, id: &str) -> Result<()> {
-    let Some(mut former) = change.get::<FormerId>(id)? else { return Ok(()) };
+    let Some(mut former) = change.get_by_key::<FormerId>(id)? else { return Ok(()) };
     if !former.is_held_by(change)? {
         former.unaware.retain(|known| !is_same_context(known, &change.actor));
     }

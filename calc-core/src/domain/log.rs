@@ -9,6 +9,7 @@ use crate::domain::review::finding::FindingRecord;
 use crate::domain::task::record::TaskRecord;
 use crate::kernel::change::Change;
 use crate::kernel::reader::{Named, Reader, row_limit};
+use crate::kernel::record_kind::HasPrefix;
 use crate::kernel::state::{Listings, Record, State, sortable};
 use crate::kernel::topics::Topic;
 use crate::{FileEvidence, Finding, Result, Timestamp};
@@ -129,7 +130,7 @@ pub(crate) struct LogRecord {
     pub typed: Option<String>,
 }
 
-fn entries_about(task: &str) -> String {
+fn entries_about(task: &Uid) -> String {
     format!("log-about/{task}")
 }
 
@@ -170,7 +171,6 @@ impl Record for LogRecord {
 }
 
 impl Named for LogRecord {
-    const PREFIX: char = 'L';
     const LISTED_BY: &'static str = "calc log";
 
     fn by_other_name(state: &State, name: &str) -> Result<Option<Self>> {
@@ -182,7 +182,7 @@ impl Named for LogRecord {
 
 impl LogRecord {
     /// Whether it is a worker's own account of one of its tasks for which `applies` holds.
-    fn is_account_of(&self, applies: impl Fn(&str) -> Result<bool>) -> Result<bool> {
+    fn is_account_of(&self, applies: impl Fn(&Uid) -> Result<bool>) -> Result<bool> {
         if matches!(self.kind, LogKind::Submit | LogKind::Checkout | LogKind::Handover) {
             for task in &self.tasks {
                 if applies(task)? {
@@ -256,7 +256,7 @@ pub(crate) fn visible(
 }
 
 /// The entries about a task that this reader may see, oldest first.
-pub(crate) fn about(reader: &Reader, task: &str) -> Result<Vec<LogEntry>> {
+pub(crate) fn about(reader: &Reader, task: &Uid) -> Result<Vec<LogEntry>> {
     visible(reader, reader.list(&entries_about(task)), usize::MAX)
 }
 
@@ -295,7 +295,7 @@ pub(crate) fn add_entry(change: &mut Change, mut entry: LogRecord) -> Result<Log
     Ok(entry)
 }
 
-pub(crate) fn release_held_entries(change: &mut Change, task: &str) -> Result<()> {
+pub(crate) fn release_held_entries(change: &mut Change, task: &Uid) -> Result<()> {
     let held = change.list::<LogRecord>(&entries_about(task)).after("~").all()?;
     held.into_iter().try_for_each(|entry| add_entry(change, entry).map(drop))
 }

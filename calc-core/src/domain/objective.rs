@@ -54,7 +54,7 @@ impl Record for ObjectiveRecord {
 
 impl ObjectiveRecord {
     pub fn current(state: &State) -> Result<Self> {
-        Ok(state.get(Self::KIND)?.unwrap_or_default())
+        Ok(state.get_by_key(Self::KIND)?.unwrap_or_default())
     }
 
     pub fn view(self) -> Objective {

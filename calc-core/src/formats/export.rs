@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::base::ids::Uid;
 use crate::domain::review;
 use crate::domain::task::note::NoteRecord;
 use crate::domain::task::record::TaskRecord;
@@ -12,10 +13,10 @@ use crate::kernel::change::Change;
 use crate::kernel::content_marker::ContentMarker;
 use crate::kernel::journal::{FORMAT_VERSION, StoredEvent};
 use crate::kernel::reader::{Named, Reader};
+use crate::kernel::record_kind::RecordKind;
 use crate::kernel::state::Record;
-use crate::kernel::state::fold::KINDS;
 use crate::kernel::topics::Topic;
-use crate::rewrite::sync::local;
+use crate::records::{self, KINDS};
 use crate::{Error, ErrorCode, Result};
 
 input! {
@@ -60,7 +61,7 @@ impl Export {
             ));
         }
         let (mut lines, mut records) = (String::new(), 0);
-        for kind in KINDS.iter().copied().filter(|kind| !local::KINDS.contains(kind)) {
+        for kind in KINDS.iter().filter(|kind| kind.is_shared()).map(|kind| kind.name) {
             for row in reader.all_json(kind) {
                 lines += &format!("{{\"kind\":\"{kind}\",\"record\":{}}}\n", row?.1);
                 records += 1;
@@ -110,54 +111,61 @@ impl Records {
         let mut report = ImportReport { format: "calc".to_owned(), ..ImportReport::default() };
         for (done, (number, line)) in (0..).zip(&self.lines) {
             progress("adding items", done, self.lines.len() as u64);
-            macro_rules! dispatch {
-                ($($record:ty),+) => {
-                    match line.kind.as_str() {
-                        kind if local::KINDS.contains(&kind) => report.skipped += 1,
-                        $(<$record>::KIND => self.add::<$record>(change, *number, line, &mut report)?,)+
-                        kind => return Err(Error::newer(format!("{}, line {number}, a `{kind}`", self.path))),
-                    }
-                };
+            match records::kind(&line.kind) {
+                Some(kind) if kind.is_shared() => {
+                    self.add(change, kind, *number, line, &mut report)?
+                }
+                Some(_) => report.skipped += 1,
+                None => {
+                    return Err(Error::newer(format!(
+                        "{}, line {number}, a `{}`",
+                        self.path, line.kind
+                    )));
+                }
             }
-            for_each_record!(dispatch);
         }
         // A task that came in may wait on one that was already here, and has moved on.
         for (_, line) in self.lines.iter().filter(|(_, line)| line.record.contains_key("after")) {
-            let mut task =
-                change.load::<TaskRecord>(line.record["uid"].as_str().unwrap_or_default())?;
+            let mut task = change.load::<TaskRecord>(&Uid::stored(
+                line.record["uid"].as_str().unwrap_or_default(),
+            ))?;
             task.waiting = !task.open_dependencies(change)?.is_empty();
             change.save(Topic::TASK_UPDATED, &task)?;
         }
         Ok(report)
     }
 
-    fn add<R: Record>(
+    fn add(
         &self,
         change: &mut Change,
+        kind: &RecordKind,
         at: usize,
         line: &Line,
         report: &mut ImportReport,
     ) -> Result<()> {
-        let record = R::deserialize(&line.record)
+        let (key, old_number) = (kind.parse)(&line.record)
             .map_err(|cause| bad_line(&self.path, at, &cause.to_string()))?;
         let uid = line
             .record
             .get("uid")
             .and_then(Value::as_str)
-            .filter(|uid| *uid == record.uid() && !uid.is_empty());
-        let uid = uid.ok_or_else(|| bad_line(&self.path, at, "the record has no `uid`"))?;
-        let is_counted = R::KIND != ContentMarker::KIND;
-        if change.get::<R>(uid)?.is_some() {
-            report.skipped += u64::from(is_counted && R::KIND != NoteRecord::KIND);
+            .filter(|uid| *uid == key && !uid.is_empty());
+        let uid = uid
+            .map(Uid::stored)
+            .ok_or_else(|| bad_line(&self.path, at, "the record has no `uid`"))?;
+        let is_counted = kind.name != ContentMarker::KIND;
+        if change.fields_of(kind.name, &uid)?.is_some() {
+            report.skipped += u64::from(is_counted && kind.name != NoteRecord::KIND);
             return Ok(());
         }
         let mut set = line.record.clone();
         set.remove("uid");
-        if record.number() > 0 {
+        if old_number > 0 {
             let mut number =
-                record.number().min(u64::from(u32::MAX)).max(change.next_number::<R>()?);
+                old_number.min(u64::from(u32::MAX)).max(change.next_number_of(kind.name)?);
             if let Some(pair) = set.get("pair") {
-                let work = change.load::<TaskRecord>(pair["of"].as_str().unwrap_or_default())?;
+                let work = change
+                    .load::<TaskRecord>(&Uid::stored(pair["of"].as_str().unwrap_or_default()))?;
                 let suffix = set.get("suffix").and_then(Value::as_str).unwrap_or_default();
                 if change
                     .lookup::<TaskRecord>(&TaskRecord::by_id(), &format!("{}-{suffix}", work.id()))?
@@ -166,23 +174,23 @@ impl Records {
                     number = work.number;
                 }
             }
-            if number != record.number() && R::KIND == TaskRecord::KIND {
-                let (path, old) = (&self.path, record.number());
+            if number != old_number && kind.name == TaskRecord::KIND {
+                let (path, old) = (&self.path, old_number);
                 report.warnings.push(format!(
                     "{path}, line {at}: task {old} is now {number}, because its id was taken"
                 ));
             }
             set.insert("number".to_owned(), number.into());
         }
-        match R::KIND {
+        match kind.name {
             NoteRecord::KIND => report.comments += 1,
             _ => report.imported += u64::from(is_counted),
         }
-        let topic = if is_counted { Topic::imported(R::KIND) } else { Topic::INTERNAL };
+        let topic = if is_counted { Topic::imported(kind.name) } else { Topic::INTERNAL };
         change.emit(StoredEvent {
             topic,
-            kind: R::KIND.to_owned(),
-            uid: uid.to_owned(),
+            kind: kind.name.to_owned(),
+            uid,
             set,
             ..StoredEvent::default()
         })

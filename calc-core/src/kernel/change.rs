@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};
 
+use super::effect::Effect;
 use super::reader::Reader;
 use crate::Result;
-use crate::base::ids::Uid;
+use crate::base::ids::{TransactionId, Uid};
 use crate::base::json::to_fields;
 use crate::kernel::journal::StoredEvent;
 use crate::kernel::state::Record;
@@ -14,8 +15,9 @@ use crate::kernel::topics::Topic;
 /// A transaction in the making. Each event is folded in at once, so a rule sees its own changes.
 pub(crate) struct Change<'a> {
     pub reader: Reader<'a>,
-    pub id: Uid,
+    pub id: TransactionId,
     pub events: Vec<StoredEvent>,
+    pub effects: Vec<Effect>,
     /// The events so far are kept even though the rule goes on to refuse.
     pub keep_if_refused: bool,
     /// The actor is leaving, so this transaction is no sign of life.
@@ -40,11 +42,12 @@ impl DerefMut for Change<'_> {
 }
 
 impl<'a> Change<'a> {
-    pub fn new(reader: Reader<'a>, id: Uid) -> Self {
+    pub fn new(reader: Reader<'a>, id: TransactionId) -> Self {
         Self {
             reader,
             id,
             events: Vec::new(),
+            effects: Vec::new(),
             keep_if_refused: false,
             leaving: false,
             planned_numbers: BTreeMap::new(),
@@ -57,7 +60,7 @@ impl<'a> Change<'a> {
     pub fn new_uid<R: Record>(&mut self) -> Uid {
         let made = self.records_made.entry(R::KIND).or_default();
         *made += 1;
-        format!("{}.{}{made}", self.id, R::KIND)
+        Uid::new(&self.id, R::KIND, *made)
     }
 
     pub fn next_number<R: Record>(&self) -> Result<u64> {
@@ -80,7 +83,7 @@ impl<'a> Change<'a> {
     }
 
     pub fn difference<R: Record>(&self, topic: Topic, record: &R) -> Result<StoredEvent> {
-        let stored = self.get::<R>(record.uid())?;
+        let stored = self.get_by_key::<R>(record.uid())?;
         let new = stored.is_none();
         let set = changed_fields(&stored.unwrap_or_default(), record);
         Ok(StoredEvent { set, new, ..event_about(topic, record) })
@@ -113,12 +116,18 @@ impl<'a> Change<'a> {
 
     pub fn savepoint(&mut self) -> Savepoint {
         let (events, warnings) = (self.events.len(), self.warnings.borrow().len());
-        Savepoint { state: self.reader.state.savepoint(), events, warnings }
+        Savepoint {
+            state: self.reader.state.savepoint(),
+            events,
+            effects: self.effects.len(),
+            warnings,
+        }
     }
 
     pub fn roll_back(&mut self, to: Savepoint) {
         self.reader.state.roll_back(to.state);
         self.events.truncate(to.events);
+        self.effects.truncate(to.effects);
         self.warnings.borrow_mut().truncate(to.warnings);
     }
 }
@@ -127,6 +136,7 @@ impl<'a> Change<'a> {
 pub(crate) struct Savepoint {
     state: usize,
     events: usize,
+    effects: usize,
     warnings: usize,
 }
 
@@ -134,7 +144,7 @@ pub(crate) fn event_about<R: Record>(topic: Topic, record: &R) -> StoredEvent {
     StoredEvent {
         topic,
         kind: R::KIND.to_owned(),
-        uid: record.uid().to_owned(),
+        uid: Uid::stored(record.uid()),
         ..StoredEvent::default()
     }
 }

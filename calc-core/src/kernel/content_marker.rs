@@ -29,7 +29,7 @@ impl Record for ContentMarker {
 impl Reader<'_> {
     /// What was remembered under this content, if anything.
     pub fn recall(&self, content: &[&str]) -> Result<Option<String>> {
-        let marker = self.get::<ContentMarker>(&crate::base::text::content_key(content))?;
+        let marker = self.get_by_key::<ContentMarker>(&crate::base::text::content_key(content))?;
         Ok(marker.map(|marker| marker.value))
     }
 }

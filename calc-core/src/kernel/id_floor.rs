@@ -25,6 +25,6 @@ impl Record for IdFloor {
 }
 
 pub(crate) fn floor(state: &State, kind: &str) -> Result<u64> {
-    let floors = state.get::<IdFloor>(IdFloor::KIND)?.unwrap_or_default().floors;
+    let floors = state.get_by_key::<IdFloor>(IdFloor::KIND)?.unwrap_or_default().floors;
     Ok(floors.get(kind).copied().unwrap_or(0))
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::base::actor::Identity;
-use crate::base::ids::Uid;
+use crate::base::ids::{TransactionId, Uid};
 use crate::base::json::{to_json, to_value};
 use crate::kernel::backend::{Backend, Entry, Position};
 use crate::kernel::topics::Topic;
@@ -22,7 +22,7 @@ pub(crate) type Facts = BTreeMap<String, Value>;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Transaction {
     pub v: u32,
-    pub id: Uid,
+    pub id: TransactionId,
     pub time: Timestamp,
     pub actor: Identity,
     pub op: String,
@@ -53,7 +53,7 @@ pub(crate) struct StoredEvent {
     pub topic: Topic,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub kind: String,
-    #[serde(default, skip_serializing_if = "String::is_empty")]
+    #[serde(default, skip_serializing_if = "str::is_empty")]
     pub uid: Uid,
     /// The fields that changed. Null returns a field to its default.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
@@ -71,7 +71,7 @@ pub(crate) struct StoredEvent {
 impl Transaction {
     /// One that no rule made.
     pub fn new(op: &str, actor: Identity, time: Timestamp, events: Vec<StoredEvent>) -> Self {
-        let (id, op) = (crate::base::ids::transaction_id(time), op.to_owned());
+        let (id, op) = (TransactionId::new(time), op.to_owned());
         let (input, facts) = (Value::Null, Facts::new());
         Self {
             v: FORMAT_VERSION,

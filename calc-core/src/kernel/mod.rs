@@ -6,12 +6,13 @@ pub(crate) mod backend;
 pub(crate) mod change;
 pub(crate) mod config;
 pub(crate) mod content_marker;
+pub(crate) mod effect;
 pub(crate) mod file_links;
 pub(crate) mod id_floor;
 pub(crate) mod journal;
 pub(crate) mod reader;
+pub(crate) mod record_kind;
 pub(crate) mod scope;
-#[macro_use]
 pub(crate) mod state;
 pub(crate) mod topics;
 pub(crate) mod workspace;

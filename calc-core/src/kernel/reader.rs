@@ -6,6 +6,7 @@ use std::ops::Deref;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::record_kind::HasPrefix;
 use crate::base::actor::Identity;
 use crate::base::ids::{self, Uid};
 use crate::base::json::to_value;
@@ -27,8 +28,7 @@ pub(crate) fn row_limit(limit: Option<u32>, all: bool) -> usize {
 }
 
 /// A record that people refer to by a short id.
-pub(crate) trait Named: Record {
-    const PREFIX: char;
+pub(crate) trait Named: Record + HasPrefix {
     /// The command that lists them, for the hint in an error.
     const LISTED_BY: &'static str;
 
@@ -106,7 +106,7 @@ impl<'a> Reader<'a> {
                 None => R::by_other_name(self, typed)?,
                 found => found,
             };
-            found.map(|record| record.uid().to_owned()).ok_or_else(|| {
+            found.map(|record| Uid::stored(record.uid())).ok_or_else(|| {
                 let id = id.unwrap_or_else(|| format!("{:?}", crate::base::text::clip(typed, 80)));
                 let hint = format!("`{}` shows the ids.", R::LISTED_BY);
                 Error::new(ErrorCode::NotFound, format!("there is no {} {id}", R::KIND), hint)

@@ -13,6 +13,7 @@ use crate::kernel::change::Change;
 use crate::kernel::id_floor::{IdFloor, floor};
 use crate::kernel::state::Record;
 use crate::kernel::topics::Topic;
+use crate::records::KINDS;
 
 /// How far ids jump when it is not known how many were given out. They land on a round number.
 const GAP: u64 = 1000;
@@ -25,13 +26,7 @@ pub(crate) fn after_restore(change: &mut Change, may_have_lost: bool) -> Result<
     }
     name_orphans(change)?;
     let mut floors = BTreeMap::new();
-    for kind in [
-        TaskRecord::KIND,
-        DecisionRecord::KIND,
-        MessageRecord::KIND,
-        MemoryRecord::KIND,
-        ConcernRecord::KIND,
-    ] {
+    for kind in KINDS.iter().filter(|kind| kind.ids.is_some()).map(|kind| kind.name) {
         let highest = change.last_number(kind)?.max(floor(change, kind)?);
         floors.insert(kind.to_owned(), (highest + GAP).next_multiple_of(GAP));
     }

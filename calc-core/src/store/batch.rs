@@ -3,7 +3,7 @@
 use super::Store;
 use super::environment::with_value;
 use super::guard::StoreGuard;
-use crate::base::ids;
+use crate::base::ids::{self, TransactionId};
 use crate::base::json::to_value;
 use crate::kernel::change::Change;
 use crate::kernel::journal::{FORMAT_VERSION, Transaction};
@@ -51,7 +51,7 @@ impl Store {
         let outlines = entries.into_iter().map(|(entry, end)| {
             let id = match serde_json::from_str(entry.json()) {
                 Ok(Outline { id }) => id,
-                Err(_) => Transaction::parse(&entry)?.id,
+                Err(_) => Transaction::parse(&entry)?.id.to_string(),
             };
             Ok((id, Cursor::at(end).to_string()))
         });
@@ -77,7 +77,7 @@ fn draft(
     }
     let (mut reader, mut publications, mut transactions) = (first.reader, Vec::new(), Vec::new());
     for event in events {
-        let id = ids::transaction_id(reader.now);
+        let id = TransactionId::new(reader.now);
         let mut change = Change::new(reader, id);
         publications.push(event.apply(&mut change)?);
         if !change.events.is_empty() {

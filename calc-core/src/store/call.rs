@@ -4,11 +4,14 @@ use serde_json::Value;
 
 use super::Store;
 use super::guard::{Request, StoreGuard};
-use crate::Result;
 use crate::domain::{former_id, session};
 use crate::kernel::change::Change;
 use crate::kernel::journal::Facts;
 use crate::kernel::reader::Reader;
+use crate::{MarkDelivered, Operation, Result, StartRun};
+
+/// Their callers have only just read the ids from the store, so none can mean a renumbered record.
+const WITH_FRESH_IDS: [&str; 2] = [MarkDelivered::NAME, StartRun::NAME];
 
 /// One operation on its way through a store.
 #[derive(Debug)]
@@ -69,7 +72,10 @@ impl Call<'_> {
         };
         store.commit(&mut guard, &request, |change| {
             session::before_operation(change)?;
-            let output = former_id::guard(change, op, &mut rule)?;
+            let output = match WITH_FRESH_IDS.contains(op) {
+                true => rule(change)?,
+                false => former_id::guard(change, &mut rule)?,
+            };
             session::after_write(change)?;
             Ok(output)
         })

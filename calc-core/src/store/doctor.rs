@@ -9,11 +9,12 @@ use crate::kernel::backend::Position;
 use crate::kernel::state::State;
 use crate::kernel::state::table::Table;
 use crate::query::health::{Check, Doctor, Health};
+use crate::records::KINDS;
 use crate::{ErrorCode, Result};
 
 /// A hash of a whole state, its position, and the number of transactions in it.
 fn summarise(table: &dyn Table, head: &Position) -> Result<(u32, Position, u64)> {
-    let (state, mut sum) = (State::over(table), crc32fast::Hasher::new());
+    let (state, mut sum) = (State::over(table, KINDS), crc32fast::Hasher::new());
     for row in state.everything() {
         let (key, value) = row?;
         sum.update(key.as_bytes());

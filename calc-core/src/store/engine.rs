@@ -9,6 +9,7 @@ use crate::kernel::backend::{Backend, Entry, Position};
 use crate::kernel::journal::Transaction;
 use crate::kernel::state::State;
 use crate::kernel::state::table::{Changes, Empty, Layer, Range, RowPage, Table};
+use crate::records::KINDS;
 use crate::{Error, ErrorCode, Result};
 
 const TRANSACTIONS_AT_ONCE: usize = 256;
@@ -173,7 +174,7 @@ impl Engine {
             .and_then(|_| {
                 let tail = Layer { under: &*self.index, changes: &self.tail };
                 let written = Layer { under: &tail, changes: &changes };
-                let mut state = State::over(&written);
+                let mut state = State::over(&written, KINDS);
                 let mut headers = transactions.iter().zip(&ends);
                 headers
                     .try_for_each(|(transaction, end)| state.fold_header(transaction, end))
@@ -260,7 +261,7 @@ impl Engine {
 
     fn fold(&mut self, entry: &Entry, end: Position) -> Result<()> {
         let table = Layer { under: &*self.index, changes: &self.tail };
-        let mut state = State::over(&table);
+        let mut state = State::over(&table, KINDS);
         state.fold(&Transaction::parse(entry)?, &end)?;
         let changes = state.into_changes();
         self.extend_tail(changes);

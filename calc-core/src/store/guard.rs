@@ -11,15 +11,18 @@ use serde_json::Value;
 use super::Store;
 use super::engine::Engine;
 use crate::base::actor::Identity;
+use crate::base::ids::{self, TransactionId};
 use crate::base::json::to_value;
-use crate::base::{ids, locked, text};
+use crate::base::{locked, text};
 use crate::domain::session;
 use crate::kernel::change::Change;
 use crate::kernel::config::LoadedConfig;
+use crate::kernel::effect::Effect;
 use crate::kernel::journal::{FORMAT_VERSION, Facts, Retry, Transaction};
 use crate::kernel::reader::Reader;
 use crate::kernel::state::State;
 use crate::kernel::state::table::Changes;
+use crate::records::KINDS;
 use crate::{Actor, Error, ErrorCode, Result};
 
 /// How long a write keeps trying while other writers get in first.
@@ -77,7 +80,7 @@ impl<'a> StoreGuard<'a> {
             let now =
                 shared.clock.as_ref().map_or_else(|| shared.backend.now(), |clock| Ok(clock()))?;
             let mut reader = Reader {
-                state: State::over(table),
+                state: State::over(table, KINDS),
                 position,
                 actor: Identity::default(),
                 now,
@@ -87,7 +90,7 @@ impl<'a> StoreGuard<'a> {
                 warnings: RefCell::default(),
             };
             reader.actor = session::identify(&reader, actor)?;
-            work(Change::new(reader, ids::transaction_id(now)))
+            work(Change::new(reader, TransactionId::new(now)))
         });
         self.store.warn(shared.backend.take_warnings());
         result
@@ -103,6 +106,29 @@ impl<'a> StoreGuard<'a> {
             let answer = query(&change);
             store.warn(change.warnings.take());
             answer
+        })
+    }
+
+    fn before_append(&self, effects: &[Effect]) -> Result<()> {
+        let repository = self.store.shared.workspace.repository();
+        effects.iter().try_for_each(|effect| match (effect, repository) {
+            (Effect::Pin { commit }, Some(repository)) => repository.pin(commit),
+            _ => Ok(()),
+        })
+    }
+
+    fn after_append(&self, effects: &[Effect]) -> Result<()> {
+        let workspace = &self.store.shared.workspace;
+        let written = effects.iter().try_for_each(|effect| match effect {
+            Effect::WriteFile { path, text } => workspace.write(path, text.as_bytes()),
+            Effect::Pin { .. } => Ok(()),
+        });
+        written.map_err(|error| {
+            let hint = format!(
+                "The store has the change, but that file does not. {} Then repeat this.",
+                error.hint
+            );
+            error.with_hint(hint)
         })
     }
 
@@ -124,29 +150,32 @@ impl<'a> StoreGuard<'a> {
         let mut first_loss = None;
         loop {
             let _turn = self.engine.take_turn()?;
-            let (outcome, warnings, pending) = self.draft(request.actor, |mut change| {
-                if let Some(topic) = change.unsupported()? {
-                    return Err(Error::newer(format!("a `{topic}` event")));
-                }
-                if let Some(output) = earlier_output(&change, request)? {
-                    return Ok((Ok(output), Vec::new(), None));
-                }
-                change.facts.replace(request.facts.clone());
-                let outcome = match rule(&mut change) {
-                    Err(error) if error.code == ErrorCode::IndexUnusable => return Err(error),
-                    outcome => outcome,
-                };
-                let is_kept =
-                    !change.events.is_empty() && (outcome.is_ok() || change.keep_if_refused);
-                let warnings = change.warnings.take();
-                let pending = is_kept.then(|| seal(change, request, outcome.as_ref().ok()));
-                Ok((outcome, warnings, pending))
-            })?;
+            let (outcome, warnings, effects, pending) =
+                self.draft(request.actor, |mut change| {
+                    if let Some(topic) = change.unsupported()? {
+                        return Err(Error::newer(format!("a `{topic}` event")));
+                    }
+                    if let Some(output) = earlier_output(&change, request)? {
+                        return Ok((Ok(output), Vec::new(), Vec::new(), None));
+                    }
+                    change.facts.replace(request.facts.clone());
+                    let outcome = match rule(&mut change) {
+                        Err(error) if error.code == ErrorCode::IndexUnusable => return Err(error),
+                        outcome => outcome,
+                    };
+                    let is_kept =
+                        !change.events.is_empty() && (outcome.is_ok() || change.keep_if_refused);
+                    let warnings = change.warnings.take();
+                    let effects = if outcome.is_ok() { change.effects.clone() } else { Vec::new() };
+                    let pending = is_kept.then(|| seal(change, request, outcome.as_ref().ok()));
+                    Ok((outcome, warnings, effects, pending))
+                })?;
+            self.before_append(&effects)?;
             if pending
                 .map_or(Ok(true), |(transaction, changes)| self.commit(&transaction, changes))?
             {
                 self.store.warn(warnings);
-                return outcome;
+                return self.after_append(&effects).and(outcome);
             }
             // Time in a queue, or spent finding out what became of a write, is not contention.
             if first_loss.get_or_insert_with(Instant::now).elapsed() > CONTENTION_TIMEOUT {
@@ -182,8 +211,10 @@ fn seal(
     request: &Request,
     output: Option<&impl Serialize>,
 ) -> (Transaction, Changes) {
-    let Change { reader, id, events, .. } = change;
-    let retry = request.key.zip(output).map(|(key, output)| Retry {
+    let Change { reader, id, events, effects, .. } = change;
+    // A remembered result would report a success even if the file is then not written.
+    let writes_files = effects.iter().any(|effect| matches!(effect, Effect::WriteFile { .. }));
+    let retry = request.key.filter(|_| !writes_files).zip(output).map(|(key, output)| Retry {
         key: key.to_owned(),
         request: request.fingerprint(),
         output: to_value(output),

@@ -41,7 +41,7 @@ macro_rules! perform {
 }
 
 macro_rules! implement {
-    ($($name:ident($input:ident) -> $output:ident, $mode:ident;)+) => {
+    ($($name:ident($input:ident) -> $output:ident, $mode:ident $(, $column:ident: $value:tt)*;)+) => {
         $(
             impl sealed::Sealed for crate::$input {}
 

@@ -3,7 +3,7 @@
 use super::Store;
 use crate::Result;
 use crate::domain::{former_id, memory};
-use crate::rewrite::redact::{self, OP, Redaction, Removal, find_any};
+use crate::rewrite::redact::{self, Redaction, Removal, find_any};
 
 impl Store {
     /// Prepares to remove `secret` wherever it is, or else every text of the record `id`.
@@ -11,7 +11,7 @@ impl Store {
     pub fn plan_redaction(&self, id: Option<&str>, secret: Option<&str>) -> Result<Redaction> {
         self.query(|_| Ok(()))?;
         let find = |id| {
-            self.write_unnamed(|change| former_id::guard(change, OP, |change| find_any(change, id)))
+            self.write_unnamed(|change| former_id::guard(change, |change| find_any(change, id)))
         };
         Redaction::plan(self.backend(), id.map(find).transpose()?, secret)
     }
@@ -28,7 +28,7 @@ impl Store {
             tail.push(guard.read(self.actor(), |reader| Ok(redaction.account(reader)))?);
             Ok(self.backend().replace_tail(&keep, &head, &tail)?.map(|_| removal))
         })?;
-        self.write_unnamed(|change| memory::republish_rules(change))?;
+        self.write_unnamed(memory::republish_rules)?;
         Ok(removal)
     }
 }

@@ -26,7 +26,7 @@ macro_rules! for_each_runtime_operation {
 
 pub(super) fn dispatch<E: Encoded>(app: &App, name: &str, input: &str) -> Result<E, Failure> {
     macro_rules! in_runtime {
-        ($($name:ident($input:ty) -> $output:ty, $mode:ident;)+) => {
+        ($($name:ident($input:ty) -> $output:ty, $mode:ident $(, $column:ident: $value:tt)*;)+) => {
             $(if name == stringify!($name) {
                 let output: $output = operations::$name(app, read::<$input>(name, input)?)?;
                 return write(output);
@@ -34,7 +34,7 @@ pub(super) fn dispatch<E: Encoded>(app: &App, name: &str, input: &str) -> Result
         };
     }
     macro_rules! in_core {
-        ($($name:ident($input:ty) -> $output:ty, $mode:ident;)+) => {
+        ($($name:ident($input:ty) -> $output:ty, $mode:ident $(, $column:ident: $value:tt)*;)+) => {
             match name {
                 $(stringify!($name) => write(app.run(read::<$input>(name, input)?)?),)+
                 // The store has the error for an unknown name, with the nearest known one.
@@ -56,7 +56,7 @@ pub fn catalog() -> serde_json::Value {
     let mut outputs = SchemaSettings::default().for_serialize().into_generator();
     let mut operations = Vec::new();
     macro_rules! describe {
-        ($($name:ident($input:ty) -> $output:ty, $mode:ident;)+) => {
+        ($($name:ident($input:ty) -> $output:ty, $mode:ident $(, $column:ident: $value:tt)*;)+) => {
             $(operations.push(json!({
                 "name": stringify!($name),
                 "mode": stringify!($mode),

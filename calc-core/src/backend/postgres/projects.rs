@@ -11,7 +11,7 @@ use super::address::Address;
 use super::link::{Link, Response};
 use super::sql::{self, Rows};
 use crate::backend::files::segment::Mark;
-use crate::base::ids;
+use crate::base::ids::{self, TransactionId};
 use crate::kernel::backend::Entry;
 use crate::{Error, Result};
 
@@ -98,7 +98,7 @@ impl Database {
     /// A new project is sealed.
     pub fn create(&mut self, name: &str) -> Result<ProjectKey> {
         const CREATE: &str = "INSERT INTO calc.projects (id, name, sealed) VALUES ($1, $2, true)";
-        let id = ids::transaction_id(std::time::SystemTime::now().into());
+        let id = TransactionId::new(std::time::SystemTime::now().into()).to_string();
         self.send(async |client| {
             client.execute_typed(CREATE, &[(&id, Type::TEXT), (&name, Type::TEXT)]).await
         })?;

@@ -64,7 +64,7 @@ impl Record for LockRecord {
     }
 
     fn list_in(&self, lists: &mut Listings) {
-        lists.add(held_by(&self.holder.handle), &self.uid);
+        lists.add(held_by(&self.holder.handle), &*self.uid);
     }
 }
 

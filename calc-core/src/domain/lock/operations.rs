@@ -1,6 +1,7 @@
 //! Taking, releasing and listing locks.
 
 use super::{Lease, LockRecord, expire, ignores_case, limit_to_ttl, live_leases, revoke};
+use crate::base::ids::Uid;
 use crate::base::text;
 use crate::domain::task::record::{TaskRecord, owned_by};
 use crate::kernel::change::Change;
@@ -160,7 +161,7 @@ impl Lock {
         Ok(LockList { locks, omitted: 0 })
     }
 
-    fn purpose(&self, reader: &Reader) -> Result<Option<String>> {
+    fn purpose(&self, reader: &Reader) -> Result<Option<Uid>> {
         if let Some(id) = &self.task {
             return Ok(Some(reader.find::<TaskRecord>(id)?.uid));
         }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::ids::Uid;
 use crate::base::{escape, text};
 use crate::kernel::change::Change;
+use crate::kernel::effect::Effect;
 use crate::kernel::file_links::{FileLinked, linked_to};
 use crate::kernel::reader::{Named, Reader, row_limit};
 use crate::kernel::state::{Listings, Record, sortable};
@@ -163,7 +164,6 @@ impl Record for MemoryRecord {
 }
 
 impl Named for MemoryRecord {
-    const PREFIX: char = 'K';
     const LISTED_BY: &'static str = "calc memory list";
 }
 
@@ -201,10 +201,11 @@ impl Remember {
 impl RetireMemory {
     pub(crate) fn apply(&self, change: &mut Change) -> Result<Memory> {
         let memory = change.find::<MemoryRecord>(&self.id)?;
-        let was_promoted = memory.promoted;
+        // Retiring it again mends the files, should writing them have failed the first time.
+        let may_be_published = memory.promoted || memory.retired;
         let memory = MemoryRecord { retired: true, promoted: false, ..memory };
         change.save(Topic::MEMORY_RETIRED, &memory)?;
-        if was_promoted {
+        if may_be_published {
             publish_rules(change)?;
         }
         Ok(memory.view())
@@ -230,12 +231,13 @@ impl PromoteMemory {
 }
 
 /// Redraws the promoted rules, if there are any, after their text may have changed.
-pub(crate) fn republish_rules(reader: &Reader) -> Result<()> {
-    reader.list::<MemoryRecord>(PROMOTED).next().map_or(Ok(()), |_| publish_rules(reader))
+pub(crate) fn republish_rules(change: &mut Change) -> Result<()> {
+    let has_rules = change.list::<MemoryRecord>(PROMOTED).next().is_some();
+    if has_rules { publish_rules(change) } else { Ok(()) }
 }
 
 /// Brings the instruction files into line. The block is drawn whole, so doing it twice is harmless.
-fn publish_rules(reader: &Reader) -> Result<()> {
+fn publish_rules(change: &mut Change) -> Result<()> {
     let line = |rule: MemoryRecord| {
         let about = if rule.files.is_empty() {
             String::new()
@@ -244,17 +246,22 @@ fn publish_rules(reader: &Reader) -> Result<()> {
         };
         format!("- {}\n", escape::inline(&(rule.text + &about), usize::MAX))
     };
-    let rules: String = reader.list(PROMOTED).all()?.into_iter().map(line).collect();
+    let rules: String = change.list(PROMOTED).all()?.into_iter().map(line).collect();
     let block = format!(
         "## Team rules\n\nChange these with `calc promote` and `calc memory retire`.\n\n{rules}"
     );
     let block = Some(block.as_str()).filter(|_| !rules.is_empty());
-    reader.observe("instruction files", || {
-        let updates = instructions::plan(reader.workspace, RULES_BLOCK, block)?;
-        updates
-            .iter()
-            .try_for_each(|update| reader.workspace.write(&update.path, update.after.as_bytes()))
-    })
+    let mut updates = Vec::new();
+    // With this fact in the journal, a replay of any version leaves the files alone.
+    change.observe("instruction files", || {
+        instructions::plan(change.workspace, RULES_BLOCK, block).map(|planned| updates = planned)
+    })?;
+    let write = |update: instructions::FileUpdate| Effect::WriteFile {
+        path: update.path,
+        text: update.after,
+    };
+    change.effects.extend(updates.into_iter().map(write));
+    Ok(())
 }
 
 impl ListMemories {

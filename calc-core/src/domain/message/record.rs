@@ -96,7 +96,6 @@ impl Record for MessageRecord {
 }
 
 impl Named for MessageRecord {
-    const PREFIX: char = 'M';
     const LISTED_BY: &'static str = "calc message list";
 }
 

@@ -2,6 +2,7 @@
 
 use super::stages_of;
 use crate::base::actor::Identity;
+use crate::base::ids::Uid;
 use crate::domain::task::record::{TaskRecord, owned_by, ready_for};
 use crate::kernel::config::Reviewer;
 use crate::kernel::reader::{Named, Reader};
@@ -37,7 +38,7 @@ pub(crate) fn check_not_author(
 }
 
 /// Whether the task is in review, and nobody has recorded a finding or a verdict yet.
-pub(crate) fn is_sealed(reader: &Reader, task: &str) -> Result<bool> {
+pub(crate) fn is_sealed(reader: &Reader, task: &Uid) -> Result<bool> {
     let task = reader.get::<TaskRecord>(task)?.unwrap_or_default();
     Ok(task.status == TaskStatus::Review && !stages_of(reader, &task)?.iter().any(is_opened))
 }
@@ -46,7 +47,7 @@ pub(crate) fn is_sealed(reader: &Reader, task: &str) -> Result<bool> {
 ///
 /// While the task is sealed anybody might still review it, so only its author reads on.
 /// After that, only those who hold a stage of their own and have said nothing yet do not.
-pub(crate) fn is_blind_to(reader: &Reader, task: &str, writer: &str) -> Result<bool> {
+pub(crate) fn is_blind_to(reader: &Reader, task: &Uid, writer: &str) -> Result<bool> {
     let task = reader.get::<TaskRecord>(task)?.unwrap_or_default();
     if task.status != TaskStatus::Review || writer == reader.actor.handle {
         return Ok(false);

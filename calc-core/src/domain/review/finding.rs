@@ -82,7 +82,7 @@ pub(crate) struct FindingRecord {
 }
 
 /// The findings of a review, or of all the reviews of a task.
-pub(crate) fn findings_on(uid: &str) -> String {
+pub(crate) fn findings_on(uid: &Uid) -> String {
     format!("findings/{uid}")
 }
 

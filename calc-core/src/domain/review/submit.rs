@@ -15,6 +15,7 @@ use crate::domain::task::evidence::short;
 use crate::domain::task::record::TaskRecord;
 use crate::kernel::change::Change;
 use crate::kernel::config::Stage;
+use crate::kernel::effect::Effect;
 use crate::kernel::reader::{Named, Reader};
 use crate::kernel::scope::Scope;
 use crate::kernel::topics::Topic;
@@ -111,7 +112,9 @@ impl SubmitTask {
         let author = author.clone();
         text::add_new(&mut task.touched, change.paths(&self.files)?);
         let stages = change.observe("stages", || self.stages(change, &task))?;
-        let pinned = change.observe("pinned", || self.pin(change, &task))?;
+        let pinned = change.observe("pinned", || self.work(change, &task))?;
+        let commits = pinned.base.iter().chain(&pinned.head).cloned();
+        change.effects.extend(commits.map(|commit| Effect::Pin { commit }));
         warn_of_gaps(change, &task, &pinned)?;
 
         drop_open_stages(change, &task, &format!("{id} was submitted again"))?;
@@ -166,7 +169,8 @@ impl SubmitTask {
         Ok(stages)
     }
 
-    fn pin(&self, reader: &Reader, task: &TaskRecord) -> Result<Pinned> {
+    /// The commits to review, and what differs between them.
+    fn work(&self, reader: &Reader, task: &TaskRecord) -> Result<Pinned> {
         let proven =
             |named: &Option<String>| named.as_ref().map(|name| task::proven_commit(reader, name));
         let (named_head, named_base) =
@@ -195,7 +199,6 @@ impl SubmitTask {
         };
         pinned.changed.truncate(MAX_TOUCHED);
         pinned.tokens = git.diff(base, head)?.len() as u64 / BYTES_PER_TOKEN;
-        base.into_iter().chain([head]).try_for_each(|commit| git.pin(commit))?;
         Ok(pinned)
     }
 }

@@ -163,11 +163,11 @@ pub(crate) struct RunRecord {
     started_at: Timestamp,
     ended_at: Option<Timestamp>,
     outcome: Option<RunOutcome>,
-    detail: Option<String>,
+    pub detail: Option<String>,
     tokens: u64,
 }
 
-fn runs_of(task: &str) -> String {
+fn runs_of(task: &Uid) -> String {
     format!("runs/of/{task}")
 }
 
@@ -193,7 +193,6 @@ impl Record for RunRecord {
 }
 
 impl Named for RunRecord {
-    const PREFIX: char = 'R';
     const LISTED_BY: &'static str = "calc runs";
 }
 
@@ -224,7 +223,7 @@ pub(crate) struct Tally {
     /// The agent of each failed run in a row.
     failed: Vec<String>,
     failed_at: Option<Timestamp>,
-    failure: Option<String>,
+    pub failure: Option<String>,
     /// Review rounds that a person has already seen.
     rounds_seen: u32,
 }
@@ -257,15 +256,15 @@ impl Record for BudgetRecord {
 }
 
 fn current_budget(reader: &Reader) -> Result<RunBudget> {
-    Ok(reader.get::<BudgetRecord>(BudgetRecord::KIND)?.unwrap_or_default().spent)
+    Ok(reader.get_by_key::<BudgetRecord>(BudgetRecord::KIND)?.unwrap_or_default().spent)
 }
 
-fn latest_run(reader: &Reader, task: &str) -> Result<Option<RunRecord>> {
+fn latest_run(reader: &Reader, task: &Uid) -> Result<Option<RunRecord>> {
     reader.newest(&runs_of(task)).next().transpose()
 }
 
-fn tally_of(reader: &Reader, task: &str) -> Result<Tally> {
-    Ok(reader.get(task)?.unwrap_or(Tally { uid: task.to_owned(), ..Tally::default() }))
+fn tally_of(reader: &Reader, task: &Uid) -> Result<Tally> {
+    Ok(reader.get(task)?.unwrap_or(Tally { uid: task.clone(), ..Tally::default() }))
 }
 
 /// A task that a person has sent back gets its attempts and its review rounds anew.

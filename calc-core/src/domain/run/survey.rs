@@ -148,7 +148,7 @@ fn is_attended(reader: &Reader, task: &TaskRecord) -> Result<bool> {
     if latest_run(reader, &task.uid)?.is_some_and(is_its_run) {
         return Ok(false);
     }
-    let record = reader.get::<HandleRecord>(&owner.handle)?.unwrap_or_default();
+    let record = reader.get_by_key::<HandleRecord>(&owner.handle)?.unwrap_or_default();
     let open_runs = reader.list::<RunRecord>(OPEN).all()?;
     let is_a_run = open_runs.iter().any(|run| run.by.session == record.session);
     Ok(!is_a_run && session::is_live(reader, &owner.handle)?)

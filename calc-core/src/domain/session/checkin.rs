@@ -141,8 +141,9 @@ fn carry_on_from(change: &mut Change, earlier: &str) -> Result<()> {
 fn leave(change: &mut Change) -> Result<SessionEnd> {
     change.leaving = true;
     let actor = change.actor.clone();
-    let record =
-        change.get::<HandleRecord>(&actor.handle)?.filter(|record| record.session == actor.session);
+    let record = change
+        .get_by_key::<HandleRecord>(&actor.handle)?
+        .filter(|record| record.session == actor.session);
     if let Some(record) = record.clone() {
         change.save(
             Topic::AGENT_STATUS,

@@ -22,7 +22,7 @@ pub(crate) struct Notice {
     uid: Uid,
     number: u64,
     to: String,
-    text: String,
+    pub text: String,
 }
 
 fn notices_for(handle: &str) -> String {

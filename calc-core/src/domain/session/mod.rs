@@ -103,7 +103,7 @@ pub(crate) fn identity_of(reader: &Reader, name: &str) -> Result<Identity> {
     }
     let numbered = name.rsplit_once('-').filter(|(_, number)| number.parse::<u32>().is_ok());
     let of_roster = numbered.and_then(|(agent, number)| Some((config.agent_named(agent)?, number)));
-    Ok(match (of_roster, reader.get::<HandleRecord>(name)?) {
+    Ok(match (of_roster, reader.get_by_key::<HandleRecord>(name)?) {
         (Some((agent, number)), _) => {
             Identity { handle: format!("{agent}-{number}"), ..Identity::named(agent) }
         }
@@ -166,13 +166,13 @@ fn was_seen_lately(reader: &Reader, handle: &str) -> Result<bool> {
 
 /// Whether the handle is checked in and has not fallen silent.
 pub(crate) fn is_live(reader: &Reader, handle: &str) -> Result<bool> {
-    Ok(reader.get::<HandleRecord>(handle)?.is_some_and(|record| record.checked_in)
+    Ok(reader.get_by_key::<HandleRecord>(handle)?.is_some_and(|record| record.checked_in)
         && was_seen_lately(reader, handle)?)
 }
 
 pub(crate) fn handle_record(reader: &Reader, who: &Identity) -> Result<HandleRecord> {
     let (handle, agent) = (who.handle.clone(), who.agent.clone());
-    Ok(reader.get(&who.handle)?.unwrap_or(HandleRecord {
+    Ok(reader.get_by_key(&who.handle)?.unwrap_or(HandleRecord {
         handle,
         agent,
         ..HandleRecord::default()
@@ -180,7 +180,8 @@ pub(crate) fn handle_record(reader: &Reader, who: &Identity) -> Result<HandleRec
 }
 
 pub(crate) fn unavailable_until(reader: &Reader, agent: &str) -> Result<Option<Timestamp>> {
-    let until = reader.get::<HandleRecord>(agent)?.and_then(|record| record.unavailable_until);
+    let until =
+        reader.get_by_key::<HandleRecord>(agent)?.and_then(|record| record.unavailable_until);
     Ok(until.filter(|until| *until > reader.now))
 }
 

@@ -1,6 +1,7 @@
 //! Adding tasks and changing their definition.
 
 use std::collections::{HashMap, VecDeque};
+use std::hash::Hash;
 
 use super::record::{TaskRecord, dependents_of, save_and_view, save_task};
 use super::{DEFAULT_PRIORITY, LOWEST_PRIORITY, TaskStatus};
@@ -125,12 +126,12 @@ pub(crate) fn assignee(reader: &Reader, task: &TaskRecord, typed: &str) -> Resul
 }
 
 /// Refuses if `task` waiting on `dependency` would make it wait on itself.
-pub(crate) fn check_no_cycle(reader: &Reader, task: &TaskRecord, dependency: &str) -> Result<()> {
+pub(crate) fn check_no_cycle(reader: &Reader, task: &TaskRecord, dependency: &Uid) -> Result<()> {
     // Each task that is found to wait on `task`, with the one through which it does.
     let mut waits_on: HashMap<Uid, Option<Uid>> = HashMap::from([(task.uid.clone(), None)]);
     let mut pending = VecDeque::from([task.uid.clone()]);
     while let Some(uid) = pending.pop_front() {
-        if uid == dependency {
+        if uid == *dependency {
             let chain = std::iter::successors(Some(uid), |uid| waits_on[uid].clone());
             let chain = reader.ids_of::<TaskRecord>(&chain.collect::<Vec<_>>())?;
             let chain = format!("{} → {}", task.id(), chain.join(" → "));
@@ -217,7 +218,7 @@ impl EditTask {
     }
 }
 
-fn revise(list: &mut Vec<String>, added: Vec<String>, removed: &[String]) {
+fn revise<T: Clone + Eq + Hash>(list: &mut Vec<T>, added: Vec<T>, removed: &[T]) {
     list.retain(|item| !removed.contains(item));
     text::add_new(list, added);
 }

@@ -91,7 +91,7 @@ pub(crate) struct NoteRecord {
     pub automatic: bool,
 }
 
-fn notes_on(task: &str) -> String {
+fn notes_on(task: &Uid) -> String {
     format!("notes/{task}")
 }
 
@@ -124,19 +124,19 @@ impl NoteRecord {
 }
 
 /// The notes on a task that this reader may see, oldest first.
-pub(crate) fn visible(reader: &Reader, task: &str) -> Result<Vec<Note>> {
+pub(crate) fn visible(reader: &Reader, task: &Uid) -> Result<Vec<Note>> {
     let notes = reader.list::<NoteRecord>(&notes_on(task));
     notes.filter_map(|note| note.and_then(|note| note.view(reader)).transpose()).collect()
 }
 
 /// The latest note of a kind, whoever may see it.
-pub(crate) fn latest(state: &State, task: &str, kind: NoteKind) -> Result<Option<NoteRecord>> {
+pub(crate) fn latest(state: &State, task: &Uid, kind: NoteKind) -> Result<Option<NoteRecord>> {
     let notes = state.newest::<NoteRecord>(&notes_on(task));
     Ok(notes.first_where(1, |note| Ok(note.kind == kind))?.pop())
 }
 
 /// The latest checkpoint that an agent wrote, then any automatic one since, whoever may see them.
-pub(crate) fn latest_checkpoints(state: &State, task: &str) -> Result<Vec<NoteRecord>> {
+pub(crate) fn latest_checkpoints(state: &State, task: &Uid) -> Result<Vec<NoteRecord>> {
     let notes = state.newest::<NoteRecord>(&notes_on(task));
     let mut found =
         notes.first_where(1, |note| Ok(note.kind == NoteKind::Checkpoint && !note.automatic))?;
@@ -146,7 +146,7 @@ pub(crate) fn latest_checkpoints(state: &State, task: &str) -> Result<Vec<NoteRe
 
 pub(crate) fn add_note(
     change: &mut Change,
-    task: &str,
+    task: &Uid,
     kind: NoteKind,
     text: String,
 ) -> Result<()> {
@@ -161,14 +161,14 @@ pub(crate) fn add_note(
 
 pub(crate) fn new_note(
     change: &mut Change,
-    task: &str,
+    task: &Uid,
     kind: NoteKind,
     text: String,
 ) -> Result<NoteRecord> {
     Ok(NoteRecord {
         uid: change.new_uid::<NoteRecord>(),
         number: change.next_number::<NoteRecord>()?,
-        task: task.to_owned(),
+        task: task.clone(),
         kind,
         by: change.actor.handle.clone(),
         at: change.now,

@@ -9,6 +9,7 @@ use crate::domain::review::ReviewLink;
 use crate::domain::{log, run, session};
 use crate::kernel::change::Change;
 use crate::kernel::reader::Named;
+use crate::kernel::record_kind::HasPrefix;
 use crate::kernel::state::{Listings, Record, State, sortable, sortable_time};
 use crate::kernel::topics::Topic;
 use crate::{Error, ErrorCode, Evidence, Result, Task, Timestamp};
@@ -41,7 +42,7 @@ pub(crate) fn owned_by(handle: &str) -> String {
     format!("owned/{handle}")
 }
 
-pub(crate) fn dependents_of(uid: &str) -> String {
+pub(crate) fn dependents_of(uid: &Uid) -> String {
     format!("dependents/{uid}")
 }
 
@@ -131,7 +132,6 @@ impl Record for TaskRecord {
 }
 
 impl Named for TaskRecord {
-    const PREFIX: char = 'T';
     const LISTED_BY: &'static str = "calc task list";
 
     fn id(&self) -> String {
@@ -258,7 +258,7 @@ pub(crate) fn save_and_view(
     task.view(change)
 }
 
-pub(crate) fn update_dependents(change: &mut Change, uid: &str) -> Result<()> {
+pub(crate) fn update_dependents(change: &mut Change, uid: &Uid) -> Result<()> {
     for mut dependent in change.list::<TaskRecord>(&dependents_of(uid)).all()? {
         dependent.waiting = !dependent.open_dependencies(change)?.is_empty();
         let topic = if dependent.is_ready() { Topic::TASK_READY } else { Topic::TASK_WAITING };

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::draft::{Draft, DraftComment, DraftTask};
 use super::{bad_line, json_lines, status_named};
+use crate::base::ids::Uid;
 use crate::base::text;
 use crate::domain::task::LOWEST_PRIORITY;
 use crate::{Result, TaskStatus, Timestamp};
@@ -132,7 +133,7 @@ fn task(row: &Row, title: String, warn: &mut impl FnMut(String)) -> DraftTask {
         .map(str::to_lowercase)
         .unwrap_or_else(|| text::content_key(&[&title, &body.concat()]));
     let mut task = DraftTask {
-        uid: text::content_key(&["beads", &name, &created_at.unwrap_or_default().to_string()]),
+        uid: Uid::of_content(&["beads", &name, &created_at.unwrap_or_default().to_string()]),
         source_id,
         title,
         status,

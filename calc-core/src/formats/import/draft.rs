@@ -102,7 +102,7 @@ impl Draft {
         let key = text::content_key(&[&[kind], content].concat());
         let count = self.occurrences.entry(key.clone()).or_default();
         *count += 1;
-        text::content_key(&[&key, &count.to_string()])
+        Uid::of_content(&[&key, &count.to_string()])
     }
 
     fn len(&self) -> usize {
@@ -168,7 +168,7 @@ impl Draft {
 
     fn add_memories(&self, change: &mut Change, report: &mut ImportReport) -> Result<()> {
         for text in &self.memories {
-            let uid = text::content_key(&["imported memory", text]);
+            let uid = Uid::of_content(&["imported memory", text]);
             if change.get::<MemoryRecord>(&uid)?.is_some() {
                 report.skipped += 1;
                 continue;
@@ -329,7 +329,7 @@ impl DraftTask {
     fn add_comments(&self, change: &mut Change, report: &mut ImportReport) -> Result<()> {
         for (index, comment) in self.comments.iter().enumerate() {
             let place = comment.at.map_or(index.to_string(), |at| at.to_string());
-            let uid = text::content_key(&[&self.uid, &place, &comment.text]);
+            let uid = Uid::of_content(&[&self.uid, &place, &comment.text]);
             if change.get::<NoteRecord>(&uid)?.is_none() {
                 let mut note =
                     task::new_note(change, &self.uid, NoteKind::Comment, comment.text.clone())?;

@@ -5,6 +5,7 @@ use std::fmt::Display;
 
 use super::ImportReport;
 use crate::Result;
+use crate::base::ids::Uid;
 use crate::kernel::reader::Reader;
 use crate::kernel::state::Record;
 
@@ -47,7 +48,7 @@ impl<'a> Tally<'a> {
     }
 
     /// Whether the store lacks the record. If it has it, that is counted.
-    pub fn is_new<R: Record>(&mut self, reader: &Reader, uid: &str, origin: &str) -> Result<bool> {
+    pub fn is_new<R: Record>(&mut self, reader: &Reader, uid: &Uid, origin: &str) -> Result<bool> {
         let is_new = reader.get::<R>(uid)?.is_none();
         if !is_new {
             self.skip(origin);

@@ -1,5 +1,7 @@
 //! Drawing an entry so that its text stays text, in the form that its file was saved in.
 
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
+
 use super::document::{Entry, Handoff};
 use super::marks::{self, Literal};
 use crate::FileEvidence;
@@ -106,11 +108,11 @@ pub(super) fn gap_after(text: &str) -> &'static str {
 /// `text` with the encoding and the line endings of `file`.
 pub(super) fn encoded_like(file: &[u8], text: &str) -> Vec<u8> {
     let encode = |text: &str| -> Vec<u8> {
-        match file {
-            [0xFF, 0xFE, ..] | [1..=0x7F, 0, _, 0, ..] => {
+        match Encoding::for_bom(file).map(|(encoding, _)| encoding) {
+            Some(found) if found == UTF_16LE => {
                 text.encode_utf16().flat_map(u16::to_le_bytes).collect()
             }
-            [0xFE, 0xFF, ..] | [0, 1..=0x7F, 0, ..] => {
+            Some(found) if found == UTF_16BE => {
                 text.encode_utf16().flat_map(u16::to_be_bytes).collect()
             }
             _ => text.into(),

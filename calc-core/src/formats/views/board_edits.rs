@@ -8,6 +8,7 @@ use super::notes;
 use super::stamp::{Footer, TaskStamp, mark, mark_part};
 use super::task_edits::{Field, TypedTask, with_hidden_end};
 use crate::TaskStatus::{self, Done, Dropped, Todo};
+use crate::base::ids::Uid;
 use crate::base::text;
 use crate::domain::objective::ObjectiveRecord;
 use crate::domain::task::record::{TaskRecord, known_as};
@@ -105,7 +106,7 @@ fn take_in_lines(change: &mut Change, drawn: &Footer, lines: &[Line]) -> Result<
 }
 
 /// The task that a line is about, and how it was drawn.
-fn meant_task(reader: &Reader, drawn: &Footer, line: &Line) -> Result<Option<(String, TaskStamp)>> {
+fn meant_task(reader: &Reader, drawn: &Footer, line: &Line) -> Result<Option<(Uid, TaskStamp)>> {
     let Some(id) = &line.id else { return Ok(None) };
     let task = reader.lookup::<TaskRecord>(&TaskRecord::by_id(), id)?;
     if let Some(stamp) = drawn.tasks.get(id) {

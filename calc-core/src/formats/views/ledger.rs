@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::stamp::{mark, normal_form};
 use super::{fenced, heading};
 use crate::Result;
+use crate::base::ids::Uid;
 use crate::base::text;
 use crate::domain::concern;
 use crate::kernel::change::Change;
@@ -43,20 +44,29 @@ impl Block {
 
 /// The number of the last entry that is in the archive and no longer in the file.
 pub(crate) fn archived<L: Ledger>(reader: &Reader) -> Result<u64> {
-    let last = reader.last_number(L::KIND)?;
+    let Some(page) = L::ARCHIVE_PAGE else { return Ok(0) };
     // Half a page always stays, so that the file never starts out empty.
-    Ok(L::ARCHIVE_PAGE.map_or(0, |page| last.saturating_sub(page / 2) / page * page))
+    let last = reader.last_number(L::KIND)?;
+    let newest_to_go = if reader.count(L::LIST)? == last {
+        last.saturating_sub(page / 2)
+    } else {
+        // A restore left a gap in the numbers.
+        let entry = reader.newest::<L>(L::LIST).nth(page as usize / 2).transpose()?;
+        entry.map_or(0, |entry| entry.number())
+    };
+    Ok(newest_to_go / page * page)
 }
 
-/// The entries with numbers above `after`, at most `limit`, each with its stamp.
-pub(crate) fn draw<L: Ledger>(reader: &Reader, after: u64, limit: usize) -> Result<String> {
+/// The entries with numbers above `after` and up to `last`, each with its stamp.
+pub(crate) fn draw<L: Ledger>(reader: &Reader, after: u64, last: u64) -> Result<String> {
     let stamped = |entry: Result<L>| {
         let entry = entry?;
         let (id, uid) = (entry.id(), entry.uid().to_owned());
         let markdown = entry.draw(reader)?;
         Ok(format!("\n{markdown}\n\n{STAMP_OPENING}{id} {uid} {} -->\n", mark(&markdown)))
     };
-    reader.list::<L>(L::LIST).after(&sortable(after)).take(limit).map(stamped).collect()
+    let is_wanted = |entry: &Result<L>| !entry.as_ref().is_ok_and(|entry| entry.number() > last);
+    reader.list::<L>(L::LIST).after(&sortable(after)).take_while(is_wanted).map(stamped).collect()
 }
 
 /// The uid and the mark in a stamp line.
@@ -102,7 +112,7 @@ pub(crate) fn take_in<L: Ledger>(change: &mut Change, saved: &str, last_drawn: u
             continue;
         };
         let mut found = blocks(&std::mem::take(&mut pending));
-        if let Some(entry) = change.get::<L>(&uid)? {
+        if let Some(entry) = change.get::<L>(&Uid::stored(&uid))? {
             let unchanged = found.iter().position(|block| mark(&block.0) == drawn);
             let own = unchanged.or(found.len().checked_sub(1)).map(|place| found.remove(place));
             stamped.extend(own.is_some().then(|| uid.clone()));

@@ -4,6 +4,7 @@ use super::board::{TITLE_BYTES, task_line, who};
 use super::stamp::{TaskStamp, mark_part};
 use crate::TaskStatus::{self, Blocked, Doing, Done, Dropped, NeedsHuman, Review, Todo};
 use crate::base::actor::HUMAN;
+use crate::base::ids::Uid;
 use crate::base::text;
 use crate::domain::task::record::TaskRecord;
 use crate::domain::task::{self, DEFAULT_PRIORITY};
@@ -83,12 +84,12 @@ impl TypedTask {
         complete: impl FnOnce(&mut TaskRecord),
     ) -> Result<()> {
         let uid = match change.recall(key)? {
-            Some(uid) => uid,
+            Some(uid) => Uid::stored(uid),
             None => {
                 let mut task = task::new_task(change, self.title.clone())?;
                 complete(&mut task);
                 task::save_task(change, Topic::TASK_ADDED, &mut task)?;
-                change.mark(key, &task.uid)?;
+                change.mark(key, &*task.uid)?;
                 task.uid
             }
         };
@@ -104,7 +105,7 @@ impl TypedTask {
         &self,
         change: &mut Change,
         drawing: &str,
-        uid: &str,
+        uid: &Uid,
         drawn: &TaskStamp,
     ) -> Result<()> {
         let task = change.load::<TaskRecord>(uid)?;
@@ -193,7 +194,7 @@ pub(super) fn with_hidden_end(typed: &str, whole: &str, drawn_bytes: usize) -> S
 
 fn move_to(
     change: &mut Change,
-    uid: &str,
+    uid: &Uid,
     status: TaskStatus,
     claimant: Option<&String>,
 ) -> Result<()> {

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::{Listings, Order, Record, State, key, parse, record_list, sortable};
 use crate::base::actor::Identity;
+use crate::base::ids::TransactionId;
 use crate::kernel::backend::Position;
 use crate::kernel::journal::{Retry, StoredEvent, Transaction};
 use crate::{Result, Timestamp};
@@ -20,43 +21,6 @@ const WAYPOINTS: &str = "#waypoint";
 
 /// Transactions from one waypoint to the next.
 const WAYPOINT_SPACING: u64 = 64;
-
-/// Calls a macro with every kind of record.
-macro_rules! for_each_record {
-    ($callback:ident) => {
-        $callback! {
-            $crate::domain::objective::ObjectiveRecord,
-            $crate::domain::task::record::TaskRecord,
-            $crate::domain::task::note::NoteRecord,
-            $crate::domain::review::finding::FindingRecord,
-            $crate::domain::log::LogRecord,
-            $crate::domain::decision::DecisionRecord,
-            $crate::domain::concern::ConcernRecord,
-            $crate::domain::message::record::MessageRecord,
-            $crate::domain::memory::MemoryRecord,
-            $crate::domain::events::PublishedRecord,
-            $crate::domain::board_notes::BoardNotes,
-            $crate::kernel::content_marker::ContentMarker,
-            $crate::domain::session::HandleRecord,
-            $crate::domain::lock::LockRecord,
-            $crate::domain::session::liveness::Notice,
-            $crate::domain::run::RunRecord,
-            $crate::domain::run::Tally,
-            $crate::domain::run::BudgetRecord,
-            $crate::kernel::id_floor::IdFloor,
-            $crate::domain::rewrite_marker::RewriteMarker,
-            $crate::domain::former_id::FormerId,
-            $crate::domain::task::remote_claim::RemoteClaim
-        }
-    };
-}
-
-macro_rules! kinds {
-    ($($record:ty),+) => { &[$(<$record>::KIND),+] };
-}
-
-/// Every kind of record that this version knows.
-pub(crate) const KINDS: &[&str] = for_each_record!(kinds);
 
 /// The last sign of a handle.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -100,16 +64,12 @@ impl State<'_> {
         Ok(())
     }
 
-    pub fn fold_event(&mut self, transaction: &str, event: &StoredEvent) -> Result<()> {
-        macro_rules! dispatch {
-            ($($record:ty),+) => {
-                match event.kind.as_str() {
-                    $(<$record>::KIND => self.fold_record::<$record>(transaction, event)?,)+
-                    _ => !event.essential,
-                }
-            };
-        }
-        if !for_each_record!(dispatch) {
+    pub fn fold_event(&mut self, transaction: &TransactionId, event: &StoredEvent) -> Result<()> {
+        let is_understood = match self.kind(&event.kind) {
+            Some(kind) => (kind.fold)(self, transaction, event)?,
+            None => !event.essential,
+        };
+        if !is_understood {
             self.set_value(META, "unsupported", &event.topic);
         }
         let count: u64 = self.value(TOPICS, event.topic.as_str())?.unwrap_or(0);
@@ -118,7 +78,11 @@ impl State<'_> {
     }
 
     /// Returns false, having changed nothing, if the event holds a value that this version lacks.
-    fn fold_record<R: Record>(&mut self, transaction: &str, event: &StoredEvent) -> Result<bool> {
+    pub(crate) fn fold_record<R: Record>(
+        &mut self,
+        transaction: &TransactionId,
+        event: &StoredEvent,
+    ) -> Result<bool> {
         let records = record_list(R::KIND);
         let (mut before, mut after) = (Listings::default(), Listings::default());
         let mut stored = match self.value::<Value>(&records, &event.uid)? {

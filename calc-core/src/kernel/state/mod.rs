@@ -5,10 +5,10 @@ use std::marker::PhantomData;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::record_kind::{Catalogued, RecordKind};
 use crate::base::ids::Uid;
 use crate::{Error, Result};
 
-#[macro_use]
 pub(crate) mod fold;
 pub(crate) mod table;
 
@@ -20,9 +20,12 @@ const SEPARATOR: &str = "\u{1}";
 const AFTER_SEPARATOR: char = '\u{2}';
 
 /// Something that the store keeps. Missing fields take their defaults, so a kind can gain fields.
-pub(crate) trait Record: Serialize + DeserializeOwned + Default + Clone {
+pub(crate) trait Record:
+    Serialize + DeserializeOwned + Default + Clone + Catalogued
+{
     const KIND: &'static str;
 
+    /// What it is stored under: its uid, or a natural key such as a handle.
     fn uid(&self) -> &str;
 
     /// Its place among its kind, from 1. Zero if the kind is not numbered.
@@ -84,14 +87,20 @@ fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
 /// The state at one point in the journal, with whatever has been folded in since.
 pub(crate) struct State<'a> {
     under: &'a dyn Table,
+    kinds: &'static [RecordKind],
     changes: Changes,
     /// Once there is a savepoint: each key that was changed since, with the change it had before.
     undo: Option<Vec<(String, Option<Option<String>>)>>,
 }
 
 impl<'a> State<'a> {
-    pub fn over(under: &'a dyn Table) -> Self {
-        Self { under, changes: Changes::new(), undo: None }
+    pub fn over(under: &'a dyn Table, kinds: &'static [RecordKind]) -> Self {
+        Self { under, kinds, changes: Changes::new(), undo: None }
+    }
+
+    /// The row of a kind of record, if this version knows it.
+    pub fn kind(&self, name: &str) -> Option<&'static RecordKind> {
+        self.kinds.iter().find(|kind| kind.name == name)
     }
 
     pub fn into_changes(self) -> Changes {
@@ -122,21 +131,26 @@ impl<'a> State<'a> {
         Layer { under: self.under, changes: &self.changes }
     }
 
-    pub fn get<R: Record>(&self, uid: &str) -> Result<Option<R>> {
-        self.value(&record_list(R::KIND), uid)
+    pub fn get<R: Record>(&self, uid: &Uid) -> Result<Option<R>> {
+        self.get_by_key(uid)
+    }
+
+    /// A record that is stored under a natural key, such as a handle or its kind's name.
+    pub fn get_by_key<R: Record>(&self, key: &str) -> Result<Option<R>> {
+        self.value(&record_list(R::KIND), key)
     }
 
     /// A record of any kind, as it is stored.
     pub fn fields_of(
         &self,
         kind: &str,
-        uid: &str,
+        uid: &Uid,
     ) -> Result<Option<serde_json::Map<String, serde_json::Value>>> {
         self.value(&record_list(kind), uid)
     }
 
     /// A record that another one refers to. It is blank if damage to the journal took it.
-    pub fn load<R: Record>(&self, uid: &str) -> Result<R> {
+    pub fn load<R: Record>(&self, uid: &Uid) -> Result<R> {
         let blank = || R::deserialize(serde_json::json!({ "uid": uid })).map_err(Error::index);
         self.get(uid)?.map_or_else(blank, Ok)
     }
@@ -144,7 +158,7 @@ impl<'a> State<'a> {
     /// The record that has this sort key in the list.
     pub fn lookup<R: Record>(&self, list: &str, sort: &str) -> Result<Option<R>> {
         let uid = self.table().get(&key(list, sort))?;
-        uid.map(|uid| self.load(&uid)).transpose()
+        uid.map(|uid| self.load(&Uid::stored(uid))).transpose()
     }
 
     pub fn list<R: Record>(&self, list: &str) -> Records<'_, R> {
@@ -265,7 +279,8 @@ impl<R: Record> Records<'_, R> {
         mut convert: impl FnMut(R) -> Result<T>,
     ) -> Result<Vec<T>> {
         let state = self.rows.state;
-        let uids = self.rows.take(limit).enumerate().map(|(place, row)| Ok((row?.1, place)));
+        let uids =
+            self.rows.take(limit).enumerate().map(|(place, row)| Ok((Uid::stored(row?.1), place)));
         let mut uids = uids.collect::<Result<Vec<_>>>()?;
         uids.sort_unstable_by(|one, other| one.0.cmp(&other.0));
         let mut converted: Vec<Option<T>> = uids.iter().map(|_| None).collect();
@@ -291,7 +306,7 @@ impl<R: Record> Records<'_, R> {
 
     /// The uids alone, without loading the records.
     pub fn uids(self) -> Result<Vec<Uid>> {
-        self.rows.map(|row| Ok(row?.1)).collect()
+        self.rows.map(|row| Ok(Uid::stored(row?.1))).collect()
     }
 }
 
@@ -300,6 +315,12 @@ impl<R: Record> Iterator for Records<'_, R> {
 
     fn next(&mut self) -> Option<Self::Item> {
         let state = self.rows.state;
-        Some(self.rows.next()?.and_then(|(_, uid)| state.load(&uid)))
+        Some(self.rows.next()?.and_then(|(_, uid)| state.load(&Uid::stored(uid))))
+    }
+
+    /// Loads none of the records that it passes over.
+    fn nth(&mut self, skipped: usize) -> Option<Self::Item> {
+        let failure = self.rows.by_ref().take(skipped).find_map(Result::err);
+        failure.map(Err).or_else(|| self.next())
     }
 }

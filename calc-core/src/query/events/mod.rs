@@ -136,7 +136,7 @@ impl ListEvents {
             for (entry, end) in entries {
                 let Transaction { id, time, actor, events, .. } = Transaction::parse(&entry)?;
                 let behind = match at.within.take() {
-                    Some((expected, _)) if expected != id => return Err(Error::history_changed()),
+                    Some((expected, _)) if expected != *id => return Err(Error::history_changed()),
                     within => within.map_or(0, |(_, behind)| behind),
                 };
                 let count = events.len();
@@ -148,7 +148,7 @@ impl ListEvents {
                     }
                     let cursor = match index + 1 {
                         behind if behind < count => {
-                            Cursor { within: Some((id.clone(), behind)), ..at.clone() }
+                            Cursor { within: Some((id.to_string(), behind)), ..at.clone() }
                         }
                         _ => Cursor::at(end.clone()),
                     };

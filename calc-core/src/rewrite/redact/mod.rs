@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use crate::base::ids::Uid;
+use crate::base::ids::{self, TransactionId, Uid};
 use crate::base::text;
 use crate::domain::concern::ConcernRecord;
 use crate::domain::decision::DecisionRecord;
@@ -18,13 +18,14 @@ use crate::kernel::journal::{StoredEvent, Transaction, each_entry};
 use crate::kernel::reader::{Named, Reader};
 use crate::kernel::state::Record;
 use crate::kernel::topics::Topic;
+use crate::records::KINDS;
 use crate::rewrite::text_fields;
 use crate::{Error, Result};
 
 pub(crate) mod scrub;
 mod secret;
 
-use scrub::{Reach, Scrubber};
+use scrub::{Lost, Reach, Scrubber};
 use secret::{MARK, SHORTEST, Secret};
 
 /// The operation's name in the journal. Its input has the `record`, and never the secret.
@@ -35,7 +36,7 @@ pub(crate) const OP: &str = "redact";
 pub struct Redaction {
     scrubber: Scrubber,
     /// The transactions that brought in the record's texts.
-    sources: HashSet<Uid>,
+    sources: HashSet<TransactionId>,
 }
 
 impl std::fmt::Debug for Redaction {
@@ -103,7 +104,10 @@ impl Redaction {
                             format!("a text to redact needs at least {SHORTEST} characters");
                         Error::invalid(message, "Give more of it, or the id of what holds it.")
                     })?;
-                let scrubber = Scrubber::new(vec![secret], Reach::Everywhere);
+                let scrubber = Scrubber::new(
+                    Lost { texts: vec![secret], labels: Vec::new() },
+                    Reach::Everywhere,
+                );
                 Redaction { scrubber, sources: HashSet::new() }
             }
             (Some(uid), None) => texts_of(journal, uid)?,
@@ -150,52 +154,49 @@ impl Redaction {
     }
 }
 
+/// The record that an id of any shared kind names.
 pub(crate) fn find_any(reader: &Reader, id: &str) -> Result<Uid> {
-    fn uid<R: Named>(reader: &Reader, id: &str) -> Result<Uid> {
-        Ok(reader.find::<R>(id)?.uid().to_owned())
-    }
-    let typed = crate::base::ids::unguarded(id);
-    let prefix = typed.chars().next().map(|prefix| prefix.to_ascii_uppercase());
-    match prefix.filter(|prefix| crate::base::ids::canonical(*prefix, typed).is_some()) {
-        Some(TaskRecord::PREFIX) => uid::<TaskRecord>(reader, id),
-        Some(MessageRecord::PREFIX) => uid::<MessageRecord>(reader, id),
-        Some(DecisionRecord::PREFIX) => uid::<DecisionRecord>(reader, id),
-        Some(LogRecord::PREFIX) => uid::<LogRecord>(reader, id),
-        Some(MemoryRecord::PREFIX) => uid::<MemoryRecord>(reader, id),
-        Some(ConcernRecord::PREFIX) => uid::<ConcernRecord>(reader, id),
+    let typed = ids::unguarded(id);
+    let letter = typed.chars().next().map(|letter| letter.to_ascii_uppercase());
+    let letter = letter.filter(|letter| ids::canonical(*letter, typed).is_some());
+    match KINDS.iter().filter_map(|kind| kind.shared_ids()).find(|ids| Some(ids.prefix) == letter) {
+        Some(ids) => (ids.find)(reader, id),
         // It may be the secret itself, so it is not repeated.
-        _ => Err(Error::invalid(
+        None => Err(Error::invalid(
             "that is not the id of a task, message, decision, log entry, memory or concern",
             "Write it with its letter, such as T-007 or M-004, or give the secret with --text.",
         )),
     }
 }
 
-/// Every text that a record ever had, with those of a task's notes and findings.
+/// Every text and label that a record ever had, with those of a task's notes and findings.
 fn texts_of(journal: &dyn Backend, uid: Uid) -> Result<Redaction> {
-    let (mut secrets, mut sources) = (Vec::new(), HashSet::new());
+    let (mut lost, mut sources) = (Lost::default(), HashSet::new());
     let is_own = |event: &StoredEvent| {
-        let is_about = |field| event.set.get(field).is_some_and(|task| *task == uid);
+        let is_about = |field| event.set.get(field).is_some_and(|task| *task == *uid);
         event.uid == uid
             || (event.kind != MessageRecord::KIND && ["task", "review"].into_iter().any(is_about))
     };
     each_entry(journal, |entry, _| {
-        if !entry.json().contains(&uid) {
+        if !entry.json().contains(&*uid) {
             return Ok(());
         }
         let Transaction { id, events, .. } = Transaction::parse(&entry)?;
-        for event in events.into_iter().filter(is_own) {
-            text_fields::each_text(&mut event.set.into(), &mut |field, text| {
-                // In a record, these are references.
-                if field != "decisions" && !text.trim().is_empty() {
-                    sources.insert(id.clone());
-                    secrets.extend(
-                        Secret::new(&text::printable(text)).into_iter().chain(Secret::new(text)),
-                    );
-                }
+        let mut collect = |found: &mut Vec<Secret>, text: &str| {
+            if !text.trim().is_empty() {
+                sources.insert(id.clone());
+                found.extend(
+                    Secret::new(&text::printable(text)).into_iter().chain(Secret::new(text)),
+                );
+            }
+        };
+        for mut event in events.into_iter().filter(is_own) {
+            text_fields::in_event(&mut event, &mut |_, text| collect(&mut lost.texts, text));
+            text_fields::labels_in_event(&mut event, &mut |_, text| {
+                collect(&mut lost.labels, text)
             });
         }
         Ok(())
     })?;
-    Ok(Redaction { scrubber: Scrubber::new(secrets, Reach::About(vec![uid])), sources })
+    Ok(Redaction { scrubber: Scrubber::new(lost, Reach::About(vec![uid])), sources })
 }

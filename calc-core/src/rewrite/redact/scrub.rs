@@ -1,6 +1,7 @@
 //! Taking secrets out of one transaction, and leaving it otherwise as it was.
 
-use serde::Deserialize;
+use std::cell::Cell;
+
 use serde_json::Value;
 
 use super::secret::{MARK, Secret};
@@ -10,7 +11,7 @@ use crate::kernel::backend::Entry;
 use crate::kernel::journal::{StoredEvent, Transaction};
 use crate::kernel::state::Record;
 use crate::rewrite::text_fields;
-use crate::{Error, Result};
+use crate::{Error, Result, records};
 
 /// Where secrets are looked for.
 #[derive(Clone)]
@@ -21,22 +22,35 @@ pub(crate) enum Reach {
     About(Vec<Uid>),
 }
 
+/// What a redaction takes out.
+#[derive(Default)]
+pub(crate) struct Lost {
+    pub texts: Vec<Secret>,
+    /// Tags and the like, which other records must keep.
+    pub labels: Vec<Secret>,
+}
+
 #[derive(Clone)]
 pub(crate) struct Scrubber {
     secrets: Vec<Secret>,
+    labels: Vec<Secret>,
     pub reach: Reach,
 }
 
 impl Scrubber {
-    pub fn new(mut secrets: Vec<Secret>, reach: Reach) -> Self {
+    pub fn new(lost: Lost, reach: Reach) -> Self {
+        let Lost { texts: mut secrets, mut labels } = lost;
+        if let Reach::Everywhere = reach {
+            secrets.append(&mut labels);
+        }
         // One secret may be part of another, which must not be left in pieces.
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         secrets.dedup();
-        Self { secrets, reach }
+        Self { secrets, labels, reach }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.secrets.is_empty()
+        self.secrets.is_empty() && self.labels.is_empty()
     }
 
     fn remove(&self, text: &mut String, is_used: impl Fn(&Secret) -> bool) -> bool {
@@ -62,21 +76,16 @@ impl Scrubber {
         {
             return Ok(None);
         }
+        let before = Transaction::parse(entry)?;
         let mut tree = entry.tree()?;
-        let mut has_changed = false;
-        match self.reach {
-            Reach::Everywhere => has_changed = self.everywhere(&mut tree),
-            Reach::About(_) => {
-                text_fields::each_text(&mut tree, &mut |_, text| {
-                    has_changed |= self.remove(text, |_| true)
-                });
-            }
-        }
+        let has_changed = match &self.reach {
+            Reach::Everywhere => self.everywhere(&mut tree),
+            Reach::About(records) => self.about(records, &before, &mut tree),
+        };
         if !has_changed {
             return Ok(None);
         }
         let clean = Entry::new(tree.to_string());
-        let before = Transaction::parse(entry)?;
         if !Transaction::parse(&clean).is_ok_and(|after| has_same_shape(&before, &after)) {
             return Err(Error::invalid(
                 "that text is also part of a name, a topic, a status or an id that the store needs",
@@ -84,6 +93,47 @@ impl Scrubber {
             ));
         }
         Ok(Some(clean))
+    }
+
+    /// Works on the `tree` of the transaction, which has the fields of newer versions too.
+    fn about(&self, records: &[Uid], transaction: &Transaction, tree: &mut Value) -> bool {
+        let has_changed = Cell::new(false);
+        let mut remove = |_: &str, text: &mut String| {
+            has_changed.set(self.remove(text, |_| true) | has_changed.get())
+        };
+        let mut remove_label = |_: &str, text: &mut String| {
+            if self.labels.iter().any(|label| label.is_label_for(text)) {
+                *text = MARK.to_owned();
+                has_changed.set(true);
+            }
+        };
+        let is_own = |event: &StoredEvent| records.contains(&event.uid);
+        for (place, stored) in transaction.events.iter().enumerate() {
+            let mut event = stored.clone();
+            text_fields::in_event(&mut event, &mut remove);
+            if is_own(stored) {
+                text_fields::labels_in_event(&mut event, &mut remove_label);
+            }
+            if event.set != stored.set {
+                tree["events"][place]["set"] = event.set.into();
+            }
+        }
+        for (name, part) in tree.as_object_mut().into_iter().flatten() {
+            match name.as_str() {
+                "events" => {}
+                "input" => {
+                    text_fields::in_input(&transaction.op, part, &mut remove);
+                    if transaction.events.iter().any(is_own) {
+                        text_fields::in_input(&transaction.op, part, &mut remove_label);
+                    }
+                }
+                _ => text_fields::in_any(part, &mut remove),
+            }
+        }
+        if let Some(output) = tree.pointer_mut("/retry/output") {
+            text_fields::labels_in_output(output, &mut remove_label);
+        }
+        has_changed.get()
     }
 
     fn everywhere(&self, value: &mut Value) -> bool {
@@ -124,33 +174,29 @@ fn has_same_shape(before: &Transaction, after: &Transaction) -> bool {
 }
 
 fn is_readable(event: &StoredEvent) -> bool {
-    macro_rules! read {
-        ($($record:ty),+) => {
-            match event.kind.as_str() {
-                $(<$record>::KIND => <$record>::deserialize(&event.set).is_ok(),)+
-                _ => true,
-            }
-        };
-    }
-    for_each_record!(read)
+    records::kind(&event.kind).is_none_or(|kind| (kind.parse)(&event.set).is_ok())
 }
 
-/// Collects what either copy of a transaction has lost to a redaction, and the other still has.
-pub(crate) fn recover(one: &Value, other: &Value, secrets: &mut Vec<Secret>) {
-    match (one, other) {
-        _ if one == other => {}
-        (Value::String(one), Value::String(other)) => {
-            secrets.extend(Secret::recover(one, other));
-            secrets.extend(Secret::recover(other, one));
-        }
-        (Value::Array(one), Value::Array(other)) => {
-            one.iter().zip(other).for_each(|(one, other)| recover(one, other, secrets));
-        }
-        (Value::Object(one), Value::Object(other)) if one.get("uid") == other.get("uid") => {
-            for (name, one) in one {
-                other.get(name).into_iter().for_each(|other| recover(one, other, secrets));
+impl Lost {
+    /// Adds what either copy of a transaction has lost to a redaction, and the other still has.
+    pub fn recover(&mut self, field: &str, one: &Value, other: &Value) {
+        match (one, other) {
+            _ if one == other => {}
+            (Value::String(one), Value::String(other)) => {
+                let found =
+                    if text_fields::is_label(field) { &mut self.labels } else { &mut self.texts };
+                found.extend(Secret::recover(one, other));
+                found.extend(Secret::recover(other, one));
             }
+            (Value::Array(one), Value::Array(other)) => {
+                one.iter().zip(other).for_each(|(one, other)| self.recover(field, one, other));
+            }
+            (Value::Object(one), Value::Object(other)) if one.get("uid") == other.get("uid") => {
+                for (name, one) in one {
+                    other.get(name).into_iter().for_each(|other| self.recover(name, one, other));
+                }
+            }
+            _ => {}
         }
-        _ => {}
     }
 }

@@ -45,6 +45,14 @@ impl Secret {
         (copied > 0).then(|| clean + &text[copied..])
     }
 
+    /// Whether this is what `typed` became as a label, which is in lower case, hyphenated or cut.
+    pub fn is_label_for(&self, typed: &str) -> bool {
+        let letters = |text: &str| crate::base::text::words(text).collect::<String>();
+        let (own, other) = (letters(&self.0), letters(typed));
+        let is_same = own == other || (self.0.ends_with('…') && other.starts_with(&own));
+        self.0 == typed || (is_same && !own.is_empty() && typed != MARK)
+    }
+
     /// The length of the copy that `text` starts with.
     fn length_at(&self, text: &str) -> Option<usize> {
         let mut rest = text;

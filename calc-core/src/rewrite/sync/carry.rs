@@ -20,9 +20,8 @@ use crate::kernel::change::Change;
 use crate::kernel::journal::StoredEvent;
 use crate::kernel::reader::Named;
 use crate::kernel::state::Record;
-use crate::kernel::state::fold::KINDS;
 use crate::kernel::topics::Topic;
-use crate::{Error, LogKind, NoteKind, Result, TaskStatus};
+use crate::{Error, LogKind, NoteKind, Result, TaskStatus, records};
 
 /// The fields in which one side's change must not silently replace the other's.
 const CONTESTED: [&str; 7] = ["title", "body", "priority", "assignee", "text", "typed", "status"];
@@ -84,7 +83,7 @@ pub(super) fn carry(
     match change.fields_of(&event.kind, &event.uid)? {
         None if event.new => add(change, event)?,
         // What it is about was itself not applied, and is under Needs Human already.
-        None if KINDS.contains(&event.kind.as_str()) => {}
+        None if records::kind(&event.kind).is_some() => {}
         None => change.emit(event)?,
         // Both sides imported it.
         Some(_) if event.new && event.set.contains_key("number") => {}
@@ -149,7 +148,7 @@ fn combine(event: &mut StoredEvent, now: &Map<String, Value>, moved: &RemoteChan
 }
 
 fn exists(change: &Change, task: &Value) -> Result<bool> {
-    Ok(change.get::<TaskRecord>(task.as_str().unwrap_or_default())?.is_some())
+    Ok(change.get::<TaskRecord>(&Uid::stored(task.as_str().unwrap_or_default()))?.is_some())
 }
 
 /// Adds a record, without its references to reviews that were never made here.
@@ -194,8 +193,9 @@ fn apply(change: &mut Change, mut event: StoredEvent) -> Result<()> {
 
 fn number_of_review(change: &Change, event: &StoredEvent) -> Result<u64> {
     let mut review = TaskRecord::deserialize(&event.set).map_err(Error::index)?;
-    review.number =
-        change.load::<TaskRecord>(review.pair.as_ref().map_or("", |pair| &pair.of))?.number;
+    review.number = change
+        .load::<TaskRecord>(&review.pair.as_ref().map(|pair| pair.of.clone()).unwrap_or_default())?
+        .number;
     let past_planned = change.planned_numbers.values().max().map_or(0, |last| last + 1);
     match change.lookup::<TaskRecord>(&TaskRecord::by_id(), &review.id())? {
         None if review.number > 0 => Ok(review.number),
@@ -218,7 +218,7 @@ pub(super) fn salvage(change: &mut Change, event: &StoredEvent, was_refused: boo
         }
         LogRecord::KIND => {
             let mut entry = LogRecord::deserialize(&event.set).map_err(Error::index)?;
-            entry.tasks.retain(|task| exists(change, &task.as_str().into()).unwrap_or(false));
+            entry.tasks.retain(|task| exists(change, &task.to_string().into()).unwrap_or(false));
             entry
                 .findings
                 .retain(|uid| change.get::<FindingRecord>(uid).is_ok_and(|found| found.is_some()));

@@ -20,29 +20,18 @@ use crate::domain::task::remote_claim::{RemoteClaim, is_held_elsewhere};
 use crate::kernel::change::Change;
 use crate::kernel::journal::{StoredEvent, Transaction};
 use crate::kernel::reader::Reader;
+use crate::kernel::record_kind::Sharing;
 use crate::kernel::state::fold::Seen;
 use crate::kernel::state::{Record, State};
 use crate::kernel::topics::Topic;
+use crate::records::{self, KINDS};
 use crate::{Error, Result, Timestamp};
-
-/// The kinds of record that mean nothing in another store.
-pub(crate) const KINDS: [&str; 9] = [
-    HandleRecord::KIND,
-    LockRecord::KIND,
-    Notice::KIND,
-    RunRecord::KIND,
-    Tally::KIND,
-    BudgetRecord::KIND,
-    FormerId::KIND,
-    RemoteClaim::KIND,
-    RewriteMarker::KIND,
-];
 
 /// The name of the transactions that put these records back after a sync.
 pub(crate) const OP: &str = "sync";
 
 pub(super) fn is_local(event: &StoredEvent) -> bool {
-    KINDS.contains(&event.kind.as_str())
+    records::kind(&event.kind).is_some_and(|kind| !kind.is_shared())
 }
 
 fn held_tasks<'a>(reader: &'a Reader) -> impl Iterator<Item = Result<TaskRecord>> + 'a {
@@ -65,14 +54,12 @@ pub(crate) struct LocalState {
 impl LocalState {
     pub fn of(reader: &Reader) -> Result<Self> {
         let mut records = Vec::new();
-        for kind in KINDS
-            .into_iter()
-            .filter(|kind| ![RemoteClaim::KIND, RewriteMarker::KIND].contains(kind))
+        for kind in KINDS.iter().filter(|kind| kind.sharing == Sharing::Local).map(|kind| kind.name)
         {
             for row in reader.all_json(kind) {
                 let mut set: Map<String, Value> =
                     serde_json::from_str(&row?.1).map_err(Error::index)?;
-                let uid = set.remove("uid").and_then(|uid| uid.as_str().map(str::to_owned));
+                let uid = set.remove("uid").and_then(|uid| uid.as_str().map(Uid::stored));
                 let (topic, kind, uid) =
                     (Topic::INTERNAL, kind.to_owned(), uid.unwrap_or_default());
                 records.push(StoredEvent {

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use crate::base::ids::Uid;
+use crate::base::ids::{TransactionId, Uid};
 use crate::kernel::backend::{Backend, Entry, Position};
 use crate::kernel::config::LoadedConfig;
 use crate::kernel::journal::{Transaction, each_entry};
-use crate::rewrite::redact::scrub::{self, Reach, Scrubber};
-use crate::rewrite::redact::{self};
+use crate::rewrite::redact;
+use crate::rewrite::redact::scrub::{Lost, Reach, Scrubber};
 use crate::{Concern, Result};
 
 mod carry;
@@ -105,14 +105,14 @@ struct Fork<'a> {
     ours: Vec<Parsed>,
     theirs: Vec<Parsed>,
     /// The transactions that both have past the fork, as after a redaction or a restore.
-    twins: HashMap<Uid, (usize, usize)>,
+    twins: HashMap<TransactionId, (usize, usize)>,
 }
 
 impl<'a> Fork<'a> {
     fn of(ours: &'a [Entry], theirs: &[Entry]) -> Result<Self> {
         let (common, ours) = ours.split_at(common_start(ours, theirs));
         let (ours, theirs) = (Parsed::all(ours)?, Parsed::all(&theirs[common.len()..])?);
-        let places: HashMap<&Uid, usize> =
+        let places: HashMap<&TransactionId, usize> =
             (0..).zip(&theirs).map(|(place, their)| (&their.transaction.id, place)).collect();
         let twin = |(place, our): (usize, &Parsed)| {
             Some((our.transaction.id.clone(), (place, *places.get(&our.transaction.id)?)))
@@ -139,20 +139,25 @@ impl<'a> Fork<'a> {
         let redactions =
             self.unsynced().chain(self.news()).filter(|one| one.transaction.op == redact::OP);
         let records =
-            redactions.map(|one| Some(one.transaction.input["record"].as_str()?.to_owned()));
+            redactions.map(|one| one.transaction.input["record"].as_str().map(Uid::stored));
         let reach = match records.collect::<Option<Vec<_>>>() {
             Some(records) if records.is_empty() => return Ok(()),
             Some(records) => Reach::About(records),
             None => Reach::Everywhere,
         };
-        let mut secrets = Vec::new();
+        let mut lost = Lost::default();
         for (our, their) in self.twins.values() {
             let (our, their) = (&self.ours[*our].entry, &self.theirs[*their].entry);
             if our != their {
-                scrub::recover(&our.tree()?, &their.tree()?, &mut secrets);
+                let (our, their) = (our.tree()?, their.tree()?);
+                match reach {
+                    // An input has a record's labels under other names, and the events have all that it lost.
+                    Reach::About(_) => lost.recover("", &our["events"], &their["events"]),
+                    Reach::Everywhere => lost.recover("", &our, &their),
+                };
             }
         }
-        let scrubber = Scrubber::new(secrets, reach);
+        let scrubber = Scrubber::new(lost, reach);
         for parsed in self.ours.iter_mut().chain(&mut self.theirs).filter(|_| !scrubber.is_empty())
         {
             if let Ok(Some(clean)) = scrubber.entry(&parsed.entry) {

@@ -12,6 +12,7 @@ use super::{Fork, Merged, Parsed, replay};
 use crate::base::actor::{HAND_EDIT, HUMAN, Identity};
 use crate::base::ids::Uid;
 use crate::base::text;
+use crate::catalog::{self, SyncMethod};
 use crate::domain::former_id::{self, FormerId, REMEMBERED_FOR};
 use crate::domain::task::record::TaskRecord;
 use crate::domain::{concern, session, task};
@@ -24,8 +25,9 @@ use crate::kernel::state::table::{Changes, Empty, Layer};
 use crate::kernel::state::{Record, State};
 use crate::kernel::topics::Topic;
 use crate::kernel::workspace::Detached;
+use crate::records::KINDS;
 use crate::rewrite::text_fields;
-use crate::{CheckIn, Concern, Error, Import, Operation, Result};
+use crate::{Concern, Error, Result};
 
 /// What CALC does unasked. It is worked out again when it is next due, so losing it is no loss.
 const UNASKED: [Topic; 4] =
@@ -99,7 +101,7 @@ impl<'a> Rebase<'a> {
 
     fn fold(&mut self, transaction: &Transaction) -> Result<()> {
         let table = Layer { under: &Empty, changes: &self.state };
-        let mut state = State::over(&table);
+        let mut state = State::over(&table, KINDS);
         state.fold(transaction, &Position::start())?;
         let changes = state.into_changes();
         self.state.extend(changes);
@@ -115,7 +117,7 @@ impl<'a> Rebase<'a> {
     ) -> Result<T> {
         let (table, position) = (Layer { under: &Empty, changes: &self.state }, Position::start());
         let reader = Reader {
-            state: State::over(&table),
+            state: State::over(&table, KINDS),
             position: &position,
             actor: transaction.actor.clone(),
             now: transaction.time,
@@ -171,17 +173,13 @@ impl<'a> Rebase<'a> {
     /// What its author wrote about a record that has moved must still lead to that record.
     fn follow_moves(&self, transaction: &mut Transaction) {
         // An imported text speaks of its source's ids.
-        if transaction.op == Import::NAME {
+        if let SyncMethod::CarryVerbatim = catalog::sync_method(&transaction.op) {
             return;
         }
         let mut follow = |_: &str, text: &mut String| renumber::follow_in_text(text, &self.moves);
-        text_fields::each_text(&mut transaction.input, &mut follow);
+        text_fields::in_input(&transaction.op, &mut transaction.input, &mut follow);
         for event in &mut transaction.events {
-            let mut set = Value::Object(std::mem::take(&mut event.set));
-            text_fields::each_text(&mut set, &mut follow);
-            if let Value::Object(set) = set {
-                event.set = set;
-            }
+            text_fields::in_event(event, &mut follow);
         }
     }
 
@@ -202,7 +200,7 @@ impl<'a> Rebase<'a> {
         carry::settle_dependencies(change)?;
         let about =
             original.events.iter().find(|event| event.kind == TaskRecord::KIND && !event.new);
-        let text = describe(change, original, about, original.input.clone())?;
+        let text = describe(change, original, about, None)?;
         Ok((vec![Overtaken { text, reason }], true))
     }
 
@@ -210,13 +208,15 @@ impl<'a> Rebase<'a> {
         let (mut overtaken, mut disputed) = (Vec::new(), Vec::new());
         for event in &original.events {
             let mut about = event.set.get("tasks").and_then(Value::as_array).into_iter().flatten();
-            if about.any(|task| disputed.iter().any(|uid| task == uid)) {
+            if about.any(|task| disputed.iter().any(|uid: &Uid| *task == **uid)) {
                 carry::salvage(change, event, true)?;
                 continue;
             }
             let Some(reason) = carry::carry(change, event, &self.moved)? else { continue };
-            if !UNASKED.contains(&event.topic) && original.op != CheckIn::NAME {
-                let text = describe(change, original, Some(event), event.set.clone().into())?;
+            if !UNASKED.contains(&event.topic)
+                && !matches!(catalog::sync_method(&original.op), SyncMethod::CarryQuietly)
+            {
+                let text = describe(change, original, Some(event), Some(event))?;
                 overtaken.push(Overtaken { text, reason });
                 disputed.push(event.uid.clone());
             }
@@ -245,7 +245,7 @@ impl<'a> Rebase<'a> {
         let (table, mut moves) = (Layer { under: &Empty, changes: &self.state }, Vec::new());
         for event in &original.events {
             let Some(old) = renumber::id_in(event) else { continue };
-            let new = former_id::id_of(&State::over(&table), &event.kind, &event.uid)?;
+            let new = former_id::id_of(&State::over(&table, KINDS), &event.kind, &event.uid)?;
             let mut unaware = self.present.clone();
             let named =
                 ["assignee", "to"].into_iter().filter_map(|field| event.set.get(field)?.as_str());
@@ -330,12 +330,12 @@ fn name_former_ids(change: &mut Change, original: &Transaction) -> Result<()> {
     Ok(())
 }
 
-/// Who asked for what, with all that they wrote.
+/// Who asked for what, with all that they wrote: in the `carried` event, or else in the input.
 fn describe(
     reader: &Reader,
     original: &Transaction,
     about: Option<&StoredEvent>,
-    mut asked: Value,
+    carried: Option<&StoredEvent>,
 ) -> Result<String> {
     let what = match about.filter(|_| replay::rule_of(original).is_none()) {
         Some(event) => event.topic.as_str().replace('.', " "),
@@ -348,10 +348,18 @@ fn describe(
             .trim_end()
             .to_owned(),
     ];
-    text_fields::each_text(&mut asked, &mut |field, text| parts.push(format!("{field}: {text}")));
-    for field in
-        ["priority", "to", "assignee", "commit", "wrote", "add_tags", "add_after", "add_files"]
-    {
+    let mut quote = |field: &str, text: &mut String| parts.push(format!("{field}: {text}"));
+    let asked: Value = match carried {
+        Some(event) => {
+            text_fields::in_event(&mut event.clone(), &mut quote);
+            event.set.clone().into()
+        }
+        None => {
+            text_fields::in_input(&original.op, &mut original.input.clone(), &mut quote);
+            original.input.clone()
+        }
+    };
+    for field in ["priority", "to", "assignee", "commit", "wrote", "add_after", "add_files"] {
         let value =
             asked.get(field).map(|value| value.as_str().map_or(value.to_string(), str::to_owned));
         parts.extend(value.map(|value| format!("{field}: {value}")));

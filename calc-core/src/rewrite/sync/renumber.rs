@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::Parsed;
-use crate::Result;
 use crate::base::ids::{self, Uid};
-use crate::domain::former_id::prefix_of;
 use crate::domain::task::record::TaskRecord;
 use crate::kernel::change::Change;
 use crate::kernel::journal::StoredEvent;
 use crate::kernel::reader::Named;
+use crate::kernel::record_kind::HasPrefix;
 use crate::kernel::state::Record;
+use crate::{Result, records};
 
 output! {
     /// A record whose id another clone had used first.
@@ -24,6 +24,11 @@ output! {
         /// The title, if it is a task.
         title: Option<String>,
     }
+}
+
+/// The letter that the ids of a kind start with, if a sync may change them.
+pub(super) fn prefix_of(kind: &str) -> Option<char> {
+    Some(records::kind(kind)?.shared_ids()?.prefix)
 }
 
 /// The number that an event gives to its record, if it gives one.

@@ -4,41 +4,22 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::carry::{RemoteChanges, changed_elsewhere, moves_a_task};
+use super::renumber::prefix_of;
+use crate::Result;
+use crate::base::ids::Uid;
 use crate::base::json::to_value;
-use crate::domain::former_id::prefix_of;
+use crate::catalog::{self, Replay, SyncMethod};
 use crate::domain::task::record::TaskRecord;
 use crate::kernel::change::Change;
 use crate::kernel::journal::Transaction;
 use crate::kernel::reader::Named;
 use crate::kernel::topics::Topic;
-use crate::*;
 
-type Rule = Box<dyn FnOnce(&mut Change) -> Result<Value>>;
-
-fn input<O: DeserializeOwned>(transaction: &Transaction) -> Option<O> {
-    O::deserialize(&transaction.input).ok()
-}
-
-/// The rule of an operation whose result depends on records that others can change. What only adds
-/// a record, came from a file, or was written by a newer version has its events carried over.
-pub(super) fn rule_of(transaction: &Transaction) -> Option<Rule> {
-    macro_rules! rules {
-        ($($operation:ident),+) => {
-            match transaction.op.as_str() {
-                _ if transaction.refused => None,
-                $($operation::NAME => {
-                    let operation: $operation = input(transaction)?;
-                    Some(Box::new(move |change| operation.apply(change).map(|done| to_value(&done))))
-                })+
-                _ => None,
-            }
-        };
-    }
-    rules! {
-        AddTask, EditTask, ClaimTask, NextTask, ReleaseTask, Checkpoint, BlockTask, EscalateTask,
-        AnswerTask, ReopenTask, DropTask, HandOverTask, FinishTask, VerifyTask, SubmitTask,
-        RequestReview, AddFinding, ApproveReview, RejectReview, Decide, Reply, MarkDelivered,
-        PromoteMemory, RetireMemory
+/// The rule to run again, unless the transaction's events are to be carried over as they are.
+pub(super) fn rule_of(transaction: &Transaction) -> Option<Replay> {
+    match catalog::sync_method(&transaction.op) {
+        SyncMethod::Replay { rule, .. } if !transaction.refused => rule(&transaction.input),
+        _ => None,
     }
 }
 
@@ -54,14 +35,14 @@ pub(super) fn objection(
             fact.split_once(' ').map(|(kind, _)| kind).filter(|kind| prefix_of(kind).is_some());
         let kind = kind.or((fact == "next").then_some("task"));
         if let (Some(kind), Some(uid)) = (kind, uid.as_str())
-            && change.fields_of(kind, uid)?.is_none()
+            && change.fields_of(kind, &Uid::stored(uid))?.is_none()
         {
             return Ok(Some("it is about a review that was overtaken by another clone".to_owned()));
         }
     }
     for event in transaction.events.iter().filter(|event| event.topic != Topic::TASK_RESUMED) {
         let Some(now) = change.fields_of(&event.kind, &event.uid)? else { continue };
-        if transaction.op == EditTask::NAME
+        if matches!(catalog::sync_method(&transaction.op), SyncMethod::Replay { is_edit: true, .. })
             && let Some(field) =
                 moved.clash(event, &now, &["title", "body", "priority", "assignee"])
         {
