@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags, OptionalExtension};
 
+use super::paths;
 use crate::fs::file::{Context, FileId, Stat};
 use crate::fs::lock::{FileLock, HeldLock};
 use crate::fs::nofollow;
@@ -97,7 +98,8 @@ fn advance(
 
 impl SqliteIndex {
     pub fn new(store: &Path, lock: FileLock, timeout: Duration) -> Self {
-        let path = store.join(crate::disk::CACHE).join(format!("index-v{SCHEMA_VERSION}.sqlite"));
+        let path =
+            store.join(crate::disk::paths::CACHE).join(format!("index-v{SCHEMA_VERSION}.sqlite"));
         Self {
             path,
             lock,

@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::disk::project::{Project, ROOT_POINTER, STORE_MARKER};
-use crate::disk::{CHARTER_FILE, CONFIG_FILE};
+use super::marker::StoreMarker;
+use super::paths;
+use crate::disk::project::{Project, ROOT_POINTER};
 use crate::fs::file::{self, Context};
 use crate::fs::nofollow::{self, STORE_NAMES};
 use crate::kernel::journal::FORMAT_VERSION;
@@ -14,12 +15,7 @@ impl Store {
     /// Opens the store of the project that holds the folder `start`, creating it if there is none.
     pub fn init(start: impl AsRef<Path>, actor: impl Into<Actor>) -> Result<Self> {
         let project = Project::find(&start)?;
-        if project.store().is_none()
-            && project.git_folder().is_some_and(|git| git.join("calc").is_dir())
-        {
-            // An empty store would hide the one that can be restored.
-            project.required_store()?;
-        }
+        project.check_nothing_to_restore()?;
         project.create_store(false)?;
         let store = Self::open(start, actor)?;
         store.run(ShowObjective::new())?;
@@ -50,17 +46,32 @@ impl Project {
         })
     }
 
+    pub(super) fn check_nothing_to_restore(&self) -> Result<()> {
+        if self.store().is_none() && self.git_folder().is_some_and(|git| git.join("calc").is_dir())
+        {
+            // An empty store would hide the one that can be restored.
+            self.required_store()?;
+        }
+        Ok(())
+    }
+
     /// Makes whatever the store lacks, and returns what that was. It overwrites nothing.
     #[doc(hidden)]
     pub fn create_store(&self, dry_run: bool) -> Result<Vec<String>> {
         let store = self.store_location()?;
-        let name = store.file_name().unwrap_or_default().to_string_lossy();
         let is_new = self.store().is_none();
         if is_new && !dry_run {
             file::create_folder(&store)?;
         }
-        let mut made = put_missing_files(&store, dry_run)?;
-        if !store.join("journal").is_dir() && !store.join("journal.new").is_dir() {
+        self.complete_store(&store, dry_run)
+    }
+
+    /// Adds what is missing to a folder that is there, and keeps it out of the project's git.
+    pub(super) fn complete_store(&self, store: &Path, dry_run: bool) -> Result<Vec<String>> {
+        let name = store.file_name().unwrap_or_default().to_string_lossy();
+        let mut made = put_missing_files(store, dry_run)?;
+        let is_custom = StoreMarker::read_any(store).is_ok_and(|marker| marker.name.is_some());
+        if !is_custom && !store.join("journal").is_dir() && !store.join("journal.new").is_dir() {
             made.push("journal/".to_owned());
             if !dry_run {
                 file::create_folder(&store.join("journal"))?;
@@ -100,8 +111,8 @@ fn ensure_line(path: &Path, line: &str, dry_run: bool) -> Result<bool> {
 /// What a settings file holds before anybody has edited it.
 pub fn template_of(name: &str) -> Option<&'static str> {
     match name {
-        CHARTER_FILE => Some(crate::domain::session::checkin::CHARTER),
-        CONFIG_FILE => Some(crate::kernel::config::TEMPLATE),
+        paths::CHARTER => Some(crate::domain::session::checkin::CHARTER),
+        paths::CONFIG => Some(crate::kernel::config::TEMPLATE),
         _ => None,
     }
 }
@@ -112,9 +123,9 @@ pub(super) fn put_missing_files(store: &Path, dry_run: bool) -> Result<Vec<Strin
     let marker = crate::disk::StoreMarker::spare_text(store).unwrap_or(marker);
     // The marker comes first, so that a store is never taken for another tool's folder.
     let files = [
-        (STORE_MARKER, marker.as_str()),
-        (CHARTER_FILE, crate::domain::session::checkin::CHARTER),
-        (CONFIG_FILE, crate::kernel::config::TEMPLATE),
+        (paths::MARKER, marker.as_str()),
+        (paths::CHARTER, crate::domain::session::checkin::CHARTER),
+        (paths::CONFIG, crate::kernel::config::TEMPLATE),
         (".gitignore", "/cache/\n/local/\n/lock\n/journal.*/\n.calc-*.tmp\n"),
         (".gitattributes", "* -text\n"),
     ];

@@ -6,11 +6,10 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+use super::paths;
 use crate::backend::FilesBackend;
 use crate::base::json::to_json;
 use crate::base::{locked, text};
-use crate::disk::LOCAL;
-use crate::disk::project::STORE_MARKER;
 use crate::fs::lock::FileLock;
 use crate::fs::{file, nofollow};
 use crate::kernel::backend::{Backend, Entry, Position};
@@ -19,6 +18,7 @@ use crate::{Error, ErrorCode, Result, Timestamp};
 
 pub(crate) const FILES: &str = "files";
 pub(crate) const POSTGRES: &str = "postgres";
+pub(crate) const CUSTOM: &str = "custom";
 
 /// How long a handle may go on reading a store that has moved. It never writes to one.
 const RECHECK: Duration = Duration::from_secs(1);
@@ -33,6 +33,9 @@ pub(super) struct StoreMarker {
     /// Its id there, while the store is there.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
+    /// What the caller calls a backend of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     /// The move to the database has its last step to go.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub moving: bool,
@@ -40,17 +43,38 @@ pub(super) struct StoreMarker {
 
 /// A second marker, without which a local copy that lost the first would pass for the journal.
 fn spare(store: &Path) -> PathBuf {
-    store.join(LOCAL).join(STORE_MARKER)
+    store.join(paths::LOCAL).join(paths::MARKER)
 }
 
 impl StoreMarker {
     pub fn of_files(project: Option<String>) -> Self {
-        Self { format: FORMAT_VERSION, backend: FILES.to_owned(), project, id: None, moving: false }
+        Self {
+            format: FORMAT_VERSION,
+            backend: FILES.to_owned(),
+            project,
+            id: None,
+            name: None,
+            moving: false,
+        }
+    }
+
+    pub fn of_custom(name: &str) -> Self {
+        Self { backend: CUSTOM.to_owned(), name: Some(name.to_owned()), ..Self::of_files(None) }
     }
 
     /// Refuses a store of another format or backend, rather than treating it as one of files.
     pub fn read(store: &Path) -> Result<Self> {
-        let path = store.join(STORE_MARKER);
+        let marker = Self::read_any(store)?;
+        let Some(name) = &marker.name else { return Ok(marker) };
+        let message =
+            format!("this store's journal is kept by another program's backend, {name:?}");
+        let hint = "Use that program. It opens the store with `StoreBuilder::open_with_backend`.";
+        Err(Error::new(ErrorCode::Unreachable, message, hint))
+    }
+
+    /// Like `read`, but accepts a backend of the caller's own.
+    pub fn read_any(store: &Path) -> Result<Self> {
+        let path = store.join(paths::MARKER);
         let text = file::read_text(&path, text::MAX_TEXT_BYTES)?;
         let Some(text) = text.or_else(|| Self::spare_text(store)) else {
             return Ok(Self::of_files(None));
@@ -73,6 +97,7 @@ impl StoreMarker {
                 Err(Error::newer(format!("this store, in format {}", marker.format)))
             }
             FILES => Ok(Self { id: None, ..marker }),
+            CUSTOM if marker.name.is_some() => Ok(marker),
             POSTGRES if marker.project.is_some() && marker.id.as_ref().is_some_and(is_sound) => {
                 Ok(marker)
             }
@@ -85,11 +110,10 @@ impl StoreMarker {
         String::from_utf8(nofollow::read(&spare(store)).ok()?).ok()
     }
 
-    #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
     pub fn write(&self, store: &Path) -> Result<()> {
         let text = to_json(self) + "\n";
-        nofollow::replace_durably(&store.join(STORE_MARKER), text.as_bytes())?;
-        nofollow::create_folder(&store.join(LOCAL))?;
+        nofollow::replace_durably(&store.join(paths::MARKER), text.as_bytes())?;
+        nofollow::create_folder(&store.join(paths::LOCAL))?;
         nofollow::replace_durably(&spare(store), text.as_bytes())
     }
 }

@@ -9,22 +9,22 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::paths;
 use crate::backend::FilesBackend;
 use crate::backend::postgres::{Database, ProjectKey, TeamFiles, id_of};
 use crate::base::text;
 use crate::disk::marker::{POSTGRES, StoreMarker};
 use crate::disk::replica::{Opening, Replica, no_url};
-use crate::disk::{CHARTER_FILE, CONFIG_FILE};
 use crate::fs::file;
-use crate::fs::lock::{DEFAULT_PATIENCE, FileLock};
+use crate::fs::lock::{DEFAULT_TIMEOUT, FileLock};
 use crate::kernel::backend::{Backend, Entry, Position};
 use crate::{Error, ErrorCode, Project, Result};
 
 const ENTRIES_AT_ONCE: usize = 512;
 /// Each with the text that `calc init` gives it.
 const TEAM_FILES: [(&str, &str); 2] = [
-    (CONFIG_FILE, crate::kernel::config::TEMPLATE),
-    (CHARTER_FILE, crate::domain::session::checkin::CHARTER),
+    (paths::CONFIG, crate::kernel::config::TEMPLATE),
+    (paths::CHARTER, crate::domain::session::checkin::CHARTER),
 ];
 
 /// Where a store is after a move.
@@ -86,7 +86,7 @@ impl Mover {
     /// For the store of `project`.
     pub fn new(project: &Project) -> Result<Self> {
         let store = project.required_store()?;
-        let lock = FileLock::new(store.join("lock"), DEFAULT_PATIENCE);
+        let lock = FileLock::new(store.join(paths::LOCK), DEFAULT_TIMEOUT);
         let files = Arc::new(FilesBackend::with_lock(&store, lock.clone()));
         let folder_name = project.root().file_name().unwrap_or_default().to_string_lossy().into();
         Ok(Self { store, folder_name, lock, files })
@@ -94,7 +94,7 @@ impl Mover {
 
     /// Refuses a URL that cannot be used, without connecting.
     pub fn check_url(url: &str) -> Result<()> {
-        Database::new(url, DEFAULT_PATIENCE).map(drop)
+        Database::new(url, DEFAULT_TIMEOUT).map(drop)
     }
 
     /// The project's id in its database, if it is in one.
@@ -133,7 +133,7 @@ impl Mover {
 
     /// Moves the journal to the database, and leaves this machine's settings and charter there.
     pub fn to_database(&self, url: &str, name: Option<&str>) -> Result<Moved> {
-        let mut database = Database::new(url, DEFAULT_PATIENCE)?;
+        let mut database = Database::new(url, DEFAULT_TIMEOUT)?;
         self.lock.hold(|| {
             let before = StoreMarker::read(&self.store)?;
             let key = match before.key() {
@@ -190,7 +190,7 @@ impl Mover {
 
     /// Makes the store a copy of a project that is in the database, with its settings and charter.
     pub fn join(&self, url: &str, name: Option<&str>) -> Result<Moved> {
-        let mut database = Database::new(url, DEFAULT_PATIENCE)?;
+        let mut database = Database::new(url, DEFAULT_TIMEOUT)?;
         self.lock.hold(|| {
             let before = StoreMarker::read(&self.store)?;
             let (name, names) = (self.name(name, &before), database.names()?);
@@ -247,13 +247,13 @@ impl Mover {
             let before = StoreMarker::read(&self.store)?;
             let Some(key) = before.key() else { return Ok(moved(&before, before.clone(), None)) };
             let url = url(&key.id)?.ok_or_else(no_url)?;
-            let mut database = Database::new(&url, DEFAULT_PATIENCE)?;
+            let mut database = Database::new(&url, DEFAULT_TIMEOUT)?;
             let opening = Opening {
                 store: &self.store,
                 marker: &before,
                 url: Ok(Some(url)),
                 lock: self.lock.clone(),
-                timeout: DEFAULT_PATIENCE,
+                timeout: DEFAULT_TIMEOUT,
                 is_hurried: false,
             };
             let replica = Replica::new(opening, Arc::clone(&self.files));

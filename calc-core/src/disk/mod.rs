@@ -1,4 +1,4 @@
-//! A store on disk: its folder, and opening it.
+//! A store on disk: its folder with the settings, the index and the views, and the project around it.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -8,7 +8,7 @@ use crate::backend::FilesBackend;
 use crate::base::{locked, text};
 use crate::disk::project::Project;
 use crate::fs::file::{self, Context};
-use crate::fs::lock::{DEFAULT_PATIENCE, FileLock};
+use crate::fs::lock::{DEFAULT_TIMEOUT, FileLock};
 use crate::fs::nofollow;
 use crate::kernel::backend::Backend;
 use crate::kernel::config::LoadedConfig;
@@ -24,7 +24,9 @@ pub(crate) mod init;
 mod marker;
 #[cfg(feature = "postgres")]
 pub(crate) mod migrate;
+mod open;
 mod parsed_config;
+mod paths;
 pub(crate) mod project;
 #[cfg(feature = "postgres")]
 mod replica;
@@ -32,18 +34,12 @@ mod views;
 
 use marker::{MigrationGuard, OwnJournal, StoreMarker};
 
-const CONFIG_FILE: &str = "agents.yaml";
-const CHARTER_FILE: &str = "CHARTER.md";
-/// This machine's own state, which is never versioned.
-const LOCAL: &str = "local";
-/// What can be worked out again, and so deleted at any time.
-const CACHE: &str = "cache";
-
 pub(crate) struct Folder {
     path: PathBuf,
     lock: FileLock,
     timeout: Duration,
-    journal: Arc<FilesBackend>,
+    /// `None` if the journal is in a backend of the caller's own.
+    journal: Option<Arc<FilesBackend>>,
     /// With this, `journal` is only a copy.
     remote: Option<Arc<dyn Remote>>,
     config: Mutex<Option<KnownConfig>>,
@@ -64,87 +60,11 @@ trait Remote: Backend {
 /// `agents.yaml` as it was last read, and what it meant.
 type KnownConfig = (Result<Option<String>>, Arc<LoadedConfig>);
 
-impl Store {
-    /// Opens the store of the project that holds the folder `start`.
-    pub fn open(start: impl AsRef<Path>, actor: impl Into<Actor>) -> Result<Self> {
-        Self::builder(actor).open(start)
-    }
-
-    /// A handle for the notepad of the project that holds `start`, which needs no store on disk.
-    /// Any other operation works on an empty store in memory.
-    pub fn open_notepad(start: impl AsRef<Path>, actor: impl Into<Actor>) -> Result<Self> {
-        Self::builder(actor).open_notepad(start)
-    }
-}
-
-impl StoreBuilder {
-    /// Like [`Store::open_notepad`], with these options.
-    pub fn open_notepad(self, start: impl AsRef<Path>) -> Result<Store> {
-        let project = Project::find_holding(start.as_ref(), crate::formats::notepad::SESSIONS)?;
-        Ok(self.workspace(project).with_backend(crate::backend::MemoryBackend::new()))
-    }
-
-    /// Opens the store of the project that holds the folder `start`, which relative paths are from.
-    pub fn open(mut self, start: impl AsRef<Path>) -> Result<Store> {
-        let project = Project::find(start)?;
-        let path = project.required_store()?;
-        let marker = StoreMarker::read(&path)?;
-        project.link(&path);
-        let timeout = self.lock_wait.unwrap_or(DEFAULT_PATIENCE);
-        let lock = FileLock::new(path.join("lock"), timeout);
-        let journal = Arc::new(FilesBackend::with_lock(&path, lock.clone()));
-        let index = index::SqliteIndex::new(&path, lock.clone(), timeout);
-        let remote = match &marker.id {
-            None => None,
-            #[cfg(feature = "postgres")]
-            Some(id) => {
-                let url = self
-                    .database_url
-                    .as_ref()
-                    .map_or_else(|| Err(replica::no_url_given()), |find| find(id));
-                let (store, marker, is_hurried) = (path.as_path(), &marker, !self.may_rebuild);
-                let opening = replica::Opening {
-                    store,
-                    marker,
-                    url,
-                    lock: lock.clone(),
-                    timeout,
-                    is_hurried,
-                };
-                self.clock = None;
-                Some(Arc::new(replica::Replica::new(opening, Arc::clone(&journal)))
-                    as Arc<dyn Remote>)
-            }
-            #[cfg(not(feature = "postgres"))]
-            Some(_) => {
-                let hint = "Build calc-core with its `postgres` feature.";
-                return Err(crate::Error::new(
-                    crate::ErrorCode::Unreachable,
-                    "the store is in PostgreSQL",
-                    hint,
-                ));
-            }
-        };
-        let backend: Arc<dyn Backend> = match &remote {
-            Some(remote) => Arc::<dyn Remote>::clone(remote),
-            None => Arc::new(OwnJournal {
-                files: Arc::clone(&journal),
-                migration_guard: MigrationGuard::new(&path, &marker, lock.clone()),
-            }),
-        };
-        let measured = Arc::clone(&journal);
-        self.backlog = Some(Box::new(move |from| measured.bytes_after(from)));
-        let folder = Folder { path, lock, timeout, journal, remote, config: Mutex::default() };
-        self.workspace.get_or_insert_with(|| Box::new(project));
-        Ok(self.assemble(backend, Box::new(index), Box::new(folder)))
-    }
-}
-
 impl Folder {
     /// A file in `local/`, which is made if need be.
     fn local(&self, name: &str) -> Result<PathBuf> {
-        nofollow::create_folder(&self.path.join(LOCAL))?;
-        Ok(self.path.join(LOCAL).join(name))
+        nofollow::create_folder(&self.path.join(paths::LOCAL))?;
+        Ok(self.path.join(paths::LOCAL).join(name))
     }
 
     /// Moves a file that cannot be read out of the way, and says where it is.
@@ -156,7 +76,7 @@ impl Folder {
 
 /// A free name under which the store can keep a file that is being replaced.
 pub fn set_aside_as(store: &Path, file: &Path) -> Result<PathBuf> {
-    let folder = store.join("set-aside");
+    let folder = store.join(paths::SET_ASIDE);
     nofollow::create_folder(&folder)?;
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let kept = (1..)
@@ -172,7 +92,7 @@ pub fn check_format(store: &Path) -> Result<()> {
 
 impl Environment for Folder {
     fn config(&self) -> (Arc<LoadedConfig>, bool) {
-        let found = file::read_text(&self.path.join(CONFIG_FILE), text::MAX_TEXT_BYTES);
+        let found = file::read_text(&self.path.join(paths::CONFIG), text::MAX_TEXT_BYTES);
         let mut known = locked(&self.config);
         if let Some((_, loaded)) = known.as_ref().filter(|(text, _)| *text == found) {
             return (Arc::clone(loaded), false);
@@ -186,14 +106,18 @@ impl Environment for Folder {
     }
 
     fn charter(&self) -> String {
-        let charter = file::read_text(&self.path.join(CHARTER_FILE), text::MAX_TEXT_BYTES);
+        let charter = file::read_text(&self.path.join(paths::CHARTER), text::MAX_TEXT_BYTES);
         charter
             .unwrap_or_else(|error| Some(error.in_full()))
             .unwrap_or_else(|| crate::domain::session::checkin::CHARTER.to_owned())
     }
 
     fn backend_name(&self) -> &'static str {
-        if self.remote.is_some() { marker::POSTGRES } else { marker::FILES }
+        match (&self.journal, &self.remote) {
+            (None, _) => marker::CUSTOM,
+            (_, Some(_)) => marker::POSTGRES,
+            _ => marker::FILES,
+        }
     }
 
     fn begin_call(&self) {
@@ -204,8 +128,12 @@ impl Environment for Folder {
         self.remote.as_ref().is_some_and(|remote| remote.is_stale())
     }
 
-    fn exclusively(&self, work: Work) -> Result<()> {
-        self.lock.hold(|| {
+    fn lock_timeout(&self) -> Duration {
+        self.timeout
+    }
+
+    fn exclusively(&self, wait: Duration, work: Work) -> Result<()> {
+        self.lock.hold_within(wait, || {
             self.remote.iter().for_each(|remote| remote.gained_lock());
             work()
         })
@@ -230,7 +158,8 @@ impl Environment for Folder {
 
     fn salvage(&self) -> Result<Option<String>> {
         // A copy is mended from its original.
-        self.remote.is_none().then(|| self.journal.salvage()).transpose()
+        let own = self.journal.as_ref().filter(|_| self.remote.is_none());
+        own.map(|journal| journal.salvage()).transpose()
     }
 
     fn check(&self, fix: bool) -> Result<Vec<Check>> {
@@ -243,7 +172,8 @@ impl Environment for Folder {
             }
         };
         // Without some of these a store only goes slowly, and nothing else would say why.
-        let folders = ["archive", CACHE, LOCAL, "set-aside"].map(|name| self.path.join(name));
+        let folders = [paths::ARCHIVE, paths::CACHE, paths::LOCAL, paths::SET_ASIDE]
+            .map(|name| self.path.join(name));
         let links = folders
             .iter()
             .filter_map(|folder| nofollow::check_folder(folder).at("use", folder).err());

@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::Path;
 
+use super::paths;
 use crate::Config;
 use crate::base::json::to_json;
 use crate::base::text;
-use crate::disk::CACHE;
 use crate::fs::nofollow;
 use crate::kernel::config::LoadedConfig;
 
@@ -25,7 +25,7 @@ fn cached(path: &Path, yaml: &str) -> Option<Config> {
 
 /// What `yaml` means. A file that earns a warning is parsed every time.
 pub(super) fn load(store: &Path, yaml: Option<&str>) -> LoadedConfig {
-    let folder = store.join(CACHE);
+    let folder = store.join(paths::CACHE);
     let path = folder.join(FILE);
     if let Some(config) = yaml.and_then(|yaml| cached(&path, yaml)) {
         return LoadedConfig::sound(config);

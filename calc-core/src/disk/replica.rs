@@ -10,12 +10,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use super::paths;
 use crate::backend::files::segment::Mark;
 use crate::backend::postgres::{Address, EntryPage, ProjectKey, id_of};
 use crate::backend::{FilesBackend, PostgresBackend};
 use crate::base::{locked, text};
+use crate::disk::Remote;
 use crate::disk::marker::{MigrationGuard, StoreMarker};
-use crate::disk::{LOCAL, Remote};
 use crate::fs::lock::FileLock;
 use crate::kernel::backend::{Backend, Entry, Position};
 use crate::{Check, Error, ErrorCode, Result, Timestamp};
@@ -78,7 +79,7 @@ impl StoreMarker {
 impl Replica {
     pub fn new(opening: Opening, copy: Arc<FilesBackend>) -> Self {
         let Opening { store, marker, url, lock, timeout, is_hurried } = opening;
-        let silence_file = store.join(LOCAL).join(SILENCE_FILE);
+        let silence_file = store.join(paths::LOCAL).join(SILENCE_FILE);
         let server = url.and_then(|url| {
             let (url, key) = url.zip(marker.key()).ok_or_else(no_url)?;
             let server = PostgresBackend::new(Arc::new(Address::parse(&url)?), key, timeout);

@@ -6,10 +6,11 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::paths;
 use crate::base::actor::HAND_EDIT;
 use crate::base::json::to_json;
 use crate::base::text;
-use crate::disk::{Folder, LOCAL};
+use crate::disk::Folder;
 use crate::domain::decision::DecisionRecord;
 use crate::domain::log::LogRecord;
 use crate::domain::rewrite_marker::RewriteMarker;
@@ -115,7 +116,8 @@ pub(super) fn look<T>(
 
 impl Folder {
     fn drawn(&self, reader: &Reader) -> Result<Drawn> {
-        let record = nofollow::read(&self.path.join(LOCAL).join(RECORD_FILE)).unwrap_or_default();
+        let record =
+            nofollow::read(&self.path.join(paths::LOCAL).join(RECORD_FILE)).unwrap_or_default();
         let drawn: Drawn = serde_json::from_slice(&record).unwrap_or_default();
         let edition = reader.revision(RewriteMarker::KIND)?;
         Ok(if drawn.edition == edition { drawn } else { drawn.outdated_by(edition) })
@@ -280,7 +282,7 @@ impl Folder {
             if entries.is_empty() {
                 continue;
             }
-            let folder = self.path.join("archive");
+            let folder = self.path.join(paths::ARCHIVE);
             nofollow::create_folder(&folder)?;
             let text = format!("# Entries {first} to {last}\n{entries}");
             let name = L::FILE.replace(".md", &format!("-{first:06}.md"));

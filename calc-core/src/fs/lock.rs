@@ -17,7 +17,7 @@ use crate::fs::nofollow;
 use crate::{Error, ErrorCode, Result};
 
 /// How long a write waits for the lock, unless the caller says otherwise.
-pub(crate) const DEFAULT_PATIENCE: Duration = Duration::from_secs(10);
+pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
 const FIRST_PAUSE: Duration = Duration::from_micros(200);
 const LONGEST_PAUSE: Duration = Duration::from_millis(4);
@@ -26,7 +26,7 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(4);
 #[derive(Debug, Clone)]
 pub struct FileLock {
     path: PathBuf,
-    patience: Duration,
+    timeout: Duration,
     holder: Arc<Mutex<Option<ThreadId>>>,
 }
 
@@ -80,14 +80,14 @@ impl Drop for Holding<'_> {
 }
 
 impl FileLock {
-    /// A lock that is waited for no longer than `patience`.
-    pub fn new(path: PathBuf, patience: Duration) -> Self {
-        Self { path, patience, holder: Arc::default() }
+    /// A lock that is waited for no longer than `timeout`.
+    pub fn new(path: PathBuf, timeout: Duration) -> Self {
+        Self { path, timeout, holder: Arc::default() }
     }
 
     /// Runs `work` under the lock, waiting a bounded time for it.
     pub fn hold<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.hold_within(self.patience, work)
+        self.hold_within(self.timeout, work)
     }
 
     pub(crate) fn hold_within<T>(
@@ -107,7 +107,7 @@ impl FileLock {
 
     /// Takes the lock for longer than one call. Unlike `hold`, it is not taken twice by one thread.
     pub fn take(&self) -> Result<HeldLock> {
-        self.take_within(self.patience)
+        self.take_within(self.timeout)
     }
 
     /// Takes the lock at `path` if it is free now.
@@ -124,49 +124,7 @@ impl FileLock {
     /// Takes a shared lock for child processes to inherit. It lasts until every process has closed
     /// the file.
     pub fn share_with_children(&self) -> Result<File> {
-        self.wait_for(Mode::Shared, self.patience)
-    }
-
-    /// Whether somebody has an exclusive lock at `path`. It creates nothing, and callers that ask
-    /// at the same time do not see each other.
-    pub fn is_held(path: &Path) -> bool {
-        Self::is_blocked(path, |lock| lock.try_read().map(drop))
-    }
-
-    /// Like `is_held`, but a shared lock counts too, and so may another caller of this.
-    pub fn is_held_or_shared(path: &Path) -> bool {
-        Self::is_blocked(path, |lock| lock.try_write().map(drop))
-    }
-
-    fn is_blocked(path: &Path, probe: impl FnOnce(&mut RwLock<File>) -> io::Result<()>) -> bool {
-        nofollow::open_to_read(path).is_ok_and(|file| {
-            probe(&mut RwLock::new(file)).is_err_and(|cause| cause.kind() == ErrorKind::WouldBlock)
-        })
-    }
-
-    fn attempt(path: &Path, mode: Mode) -> Result<Option<File>> {
-        let file = nofollow::open(path, File::options().read(true).append(true).create(true));
-        let file = file.at("open", path)?;
-        let is_taken = try_lock(&file, mode).at("lock", path)?;
-        // A lock on a file that was deleted meanwhile would keep nobody out.
-        Ok((is_taken && FileId::of_open(&file) == FileId::of(path)).then_some(file))
-    }
-
-    /// Takes the lock at `path` if it is free now.
-    pub fn try_take(path: &Path) -> Result<Option<HeldLock>> {
-        Ok(Self::attempt(path, Mode::Exclusive)?.map(HeldLock))
-    }
-
-    /// Like `try_take`, for a child process to inherit. The lock lasts until every process has
-    /// closed the file.
-    pub fn try_take_for_child(path: &Path) -> Result<Option<File>> {
-        Self::attempt(path, Mode::Exclusive)
-    }
-
-    /// Takes a shared lock for child processes to inherit. It lasts until every process has closed
-    /// the file.
-    pub fn share_with_children(&self) -> Result<File> {
-        self.wait_for(Mode::Shared, self.patience)
+        self.wait_for(Mode::Shared, self.timeout)
     }
 
     /// Whether somebody has an exclusive lock at `path`. It creates nothing, and callers that ask
@@ -204,7 +162,7 @@ impl FileLock {
             if let Some(file) = Self::attempt(&self.path, mode)? {
                 return Ok(file);
             }
-            if started.elapsed() >= wait.min(self.patience) {
+            if started.elapsed() >= wait.min(self.timeout) {
                 return Err(Error::new(
                     ErrorCode::Busy,
                     format!("another process is holding {}", self.path.display()),

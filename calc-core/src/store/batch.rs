@@ -23,7 +23,7 @@ impl Store {
         let mut guard = StoreGuard::new(self);
         guard.engine.save_after = SAVE_AFTER_BYTES;
         // No view shows a published event, so there is nothing to redraw.
-        let commit = || {
+        guard.with_lock(|guard| {
             for _ in 0..ATTEMPTS {
                 let _turn = guard.engine.take_turn()?;
                 let (publications, transactions, changes) =
@@ -35,8 +35,7 @@ impl Store {
             }
             let hint = "Nothing was published. Try again.";
             Err(Error::new(ErrorCode::Busy, "other writers kept getting in first", hint))
-        };
-        with_value(|work| self.shared.environment.exclusively(work), commit)
+        })
     }
 
     /// The ids of the next transactions after a cursor, each with the cursor just past it.

@@ -95,7 +95,8 @@ impl StoreBuilder {
         Self { config: Some(yaml.into()), ..self }
     }
 
-    /// Opens a store on any backend. It has no folder, so no views and no saved index.
+    /// Opens a store on any backend. It has no folder, so no views and no saved index;
+    /// `open_with_backend` gives it both.
     pub fn with_backend(self, backend: impl Backend + 'static) -> Store {
         let loaded = self.config.as_deref().map(LoadedConfig::parse).unwrap_or_default();
         self.assemble(Arc::new(backend), Box::new(NoIndex), Box::new(NoEnvironment::new(loaded)))

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Store;
-use super::guard::{Request, StoreGuard};
+use super::guard::{Key, Request, StoreGuard};
 use crate::domain::{former_id, session};
 use crate::kernel::change::Change;
 use crate::kernel::journal::Facts;
@@ -19,6 +19,7 @@ pub struct Call<'a> {
     pub(crate) store: &'a Store,
     pub(super) op: &'static str,
     pub(super) input: Value,
+    pub(super) key: Option<Key<'a>>,
 }
 
 impl Call<'_> {
@@ -60,17 +61,17 @@ impl Call<'_> {
         facts: Facts,
         mut rule: impl FnMut(&mut Change) -> Result<T>,
     ) -> Result<T> {
-        let Self { store, op, input } = self;
+        let Self { store, op, input, key } = self;
         let mut guard = StoreGuard::new(store);
         // Any long catching up is done before the lock is taken.
         guard.engine.look(|_, _| Ok(()))?;
         let request = Request {
             input: input.clone(),
-            key: store.key.as_deref(),
+            key: key.clone(),
             facts,
             ..Request::new(&store.actor, op)
         };
-        store.commit(&mut guard, &request, |change| {
+        store.commit(guard, &request, |change| {
             session::before_operation(change)?;
             let output = match WITH_FRESH_IDS.contains(op) {
                 true => rule(change)?,

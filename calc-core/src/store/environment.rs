@@ -1,6 +1,7 @@
 //! What surrounds a journal: settings, a lock and the views. On disk, that is the store's folder.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use super::engine::{Index, NoIndex};
 use super::guard::StoreGuard;
@@ -30,9 +31,14 @@ pub(crate) trait Environment: Send + Sync {
         false
     }
 
-    /// Runs `work` while no other process writes here.
-    fn exclusively(&self, work: Work) -> Result<()> {
+    /// Runs `work` while no other process writes here. It waits for that no longer than `wait`, nor
+    /// than [`lock_timeout`](Self::lock_timeout).
+    fn exclusively(&self, _wait: Duration, work: Work) -> Result<()> {
         work()
+    }
+
+    fn lock_timeout(&self) -> Duration {
+        Duration::ZERO
     }
 
     /// Runs `work` while no other session of `agent` is being handed its mail.

@@ -33,7 +33,7 @@ pub(crate) struct Request<'a> {
     pub actor: &'a Actor,
     pub op: &'a str,
     pub input: Value,
-    pub key: Option<&'a str>,
+    pub key: Option<Key<'a>>,
     /// What was observed ahead of time.
     pub facts: Facts,
 }
@@ -42,13 +42,24 @@ impl<'a> Request<'a> {
     pub fn new(actor: &'a Actor, op: &'a str) -> Self {
         Self { actor, op, input: Value::Null, key: None, facts: Facts::new() }
     }
+}
 
-    fn fingerprint(&self) -> String {
-        text::content_key(&[self.actor.name(), self.op, &self.input.to_string()])
+/// An idempotency key, with a hash of the request that it was given for.
+#[derive(Debug, Clone)]
+pub(crate) struct Key<'a> {
+    text: &'a str,
+    request: String,
+}
+
+impl<'a> Key<'a> {
+    /// The key of a handle that has one.
+    pub fn of(store: &'a Store, op: &str, input: &Value) -> Option<Self> {
+        let request = || text::content_key(&[store.actor.name(), op, &input.to_string()]);
+        store.key.as_deref().map(|text| Self { text, request: request() })
     }
 }
 
-/// Has the handle's state to itself for as long as it lives.
+/// Holds the mutex on the store's engine until it is dropped.
 pub(crate) struct StoreGuard<'a> {
     store: &'a Store,
     pub engine: MutexGuard<'a, Engine>,
@@ -63,6 +74,35 @@ impl<'a> StoreGuard<'a> {
             store.warn(loaded.warnings());
         }
         Self { store, engine: locked(&store.shared.engine), loaded }
+    }
+
+    /// Runs `work` with the store's lock too. It never waits for the lock while it holds the mutex,
+    /// which would stall the reads of other threads, nor the other way round, which could deadlock.
+    pub fn with_lock<T>(self, mut work: impl FnMut(&mut Self) -> Result<T>) -> Result<T> {
+        let (store, loaded) = (self.store, Arc::clone(&self.loaded));
+        let (environment, engine) = (&store.shared.environment, &store.shared.engine);
+        let resume = |engine| Self { store, engine, loaded: Arc::clone(&loaded) };
+        let (started, mut guard, mut outcome) = (Instant::now(), self, None);
+        loop {
+            let tried = environment.exclusively(Duration::ZERO, &mut || {
+                outcome = Some(work(&mut guard));
+                Ok(())
+            });
+            drop(guard);
+            let left = environment.lock_timeout().saturating_sub(started.elapsed());
+            match tried {
+                Err(error) if error.code == ErrorCode::Busy && !left.is_zero() => environment
+                    .exclusively(left, &mut || {
+                        outcome = engine.try_lock().ok().map(|engine| work(&mut resume(engine)));
+                        Ok(())
+                    })?,
+                tried => tried?,
+            }
+            if let Some(outcome) = outcome {
+                return outcome;
+            }
+            guard = resume(locked(engine));
+        }
     }
 
     pub fn warn(&self, warning: String) {
@@ -155,7 +195,7 @@ impl<'a> StoreGuard<'a> {
                     if let Some(topic) = change.unsupported()? {
                         return Err(Error::newer(format!("a `{topic}` event")));
                     }
-                    if let Some(output) = earlier_output(&change, request)? {
+                    if let Some(output) = earlier_output(&change, request.key.as_ref())? {
                         return Ok((Ok(output), Vec::new(), Vec::new(), None));
                     }
                     change.facts.replace(request.facts.clone());
@@ -190,11 +230,14 @@ impl<'a> StoreGuard<'a> {
     }
 }
 
-fn earlier_output<T: DeserializeOwned>(state: &State, request: &Request) -> Result<Option<T>> {
-    let Some(retry) = request.key.map(|key| state.retry(key)).transpose()?.flatten() else {
-        return Ok(None);
-    };
-    if retry.request != request.fingerprint() {
+/// The result that this key was given before, if it was.
+pub(super) fn earlier_output<T: DeserializeOwned>(
+    state: &State,
+    key: Option<&Key>,
+) -> Result<Option<T>> {
+    let Some(key) = key else { return Ok(None) };
+    let Some(retry) = state.retry(key.text)? else { return Ok(None) };
+    if retry.request != key.request {
         let message = format!("the idempotency key {} was used for another request", retry.key);
         return Err(Error::invalid(message, "Use a new key for each new request."));
     }
@@ -214,10 +257,8 @@ fn seal(
     let Change { reader, id, events, effects, .. } = change;
     // A remembered result would report a success even if the file is then not written.
     let writes_files = effects.iter().any(|effect| matches!(effect, Effect::WriteFile { .. }));
-    let retry = request.key.filter(|_| !writes_files).zip(output).map(|(key, output)| Retry {
-        key: key.to_owned(),
-        request: request.fingerprint(),
-        output: to_value(output),
+    let retry = request.key.as_ref().filter(|_| !writes_files).zip(output).map(|(key, output)| {
+        Retry { key: key.text.to_owned(), request: key.request.clone(), output: to_value(output) }
     });
     let transaction = Transaction {
         v: FORMAT_VERSION,

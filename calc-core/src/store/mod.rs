@@ -33,7 +33,7 @@ pub(crate) mod waiting;
 pub use builder::StoreBuilder;
 use call::{Call, Output};
 use environment::with_value;
-use guard::{Request, StoreGuard};
+use guard::{Key, Request, StoreGuard};
 
 /// A handle that nobody asks keeps only this many warnings.
 const MAX_WARNINGS: usize = 200;
@@ -145,7 +145,8 @@ impl Store {
             .flat_map(|fields| fields.values())
             .try_for_each(check_depth)?;
         check_sizes("the input", &input)?;
-        operation.perform(Call { store: self, op: O::NAME, input })
+        let key = Key::of(self, O::NAME, &input);
+        operation.perform(Call { store: self, op: O::NAME, input, key })
     }
 
     /// What the caller should hear besides its results, since it last asked: that its lock was
@@ -159,7 +160,7 @@ impl Store {
         StoreGuard::new(self).loaded.config().clone()
     }
 
-    /// Where the journal is kept: `files`, `postgres`, or `custom` for a store with no folder.
+    /// Where the journal is kept: `files`, `postgres`, or `custom` for any other backend.
     pub fn backend_name(&self) -> &'static str {
         self.shared.environment.backend_name()
     }
@@ -207,20 +208,20 @@ impl Store {
             return Ok(answer);
         }
         let upkeep = Request::new(&self.actor, "upkeep");
-        match self.commit(&mut guard, &upkeep, |change| session::after_read(change)) {
+        match self.commit(guard, &upkeep, session::after_read) {
             Err(error) if !matches!(error.code, ErrorCode::ReadOnly | ErrorCode::Unreachable) => {
                 self.warn(news.into_iter().chain([error.in_full()]))
             }
             Err(_) => self.warn(news),
             Ok(()) => {}
         }
-        guard.read(&self.actor, query)
+        StoreGuard::new(self).read(&self.actor, query)
     }
 
-    /// One turn with the lock: edits first, then the rule, then the views.
+    /// Under the lock: takes in any edits, commits what the rule does, and redraws the views.
     fn commit<T: serde::Serialize + serde::de::DeserializeOwned>(
         &self,
-        guard: &mut StoreGuard,
+        guard: StoreGuard,
         request: &Request,
         mut rule: impl FnMut(&mut Change) -> Result<T>,
     ) -> Result<T> {
@@ -229,17 +230,14 @@ impl Store {
         let reconcile = |guard: &mut StoreGuard| {
             self.warn(environment.reconcile(guard).err().map(|error| error.in_full()))
         };
-        with_value(
-            |work| environment.exclusively(work),
-            || {
-                if !guard.draft(&self.actor, |change| environment.is_current(&change))? {
-                    reconcile(guard);
-                }
-                let outcome = guard.write(request, &mut rule);
+        guard.with_lock(|guard| {
+            if !guard.draft(&self.actor, |change| environment.is_current(&change))? {
                 reconcile(guard);
-                outcome
-            },
-        )
+            }
+            let outcome = guard.write(request, &mut rule);
+            reconcile(guard);
+            outcome
+        })
     }
 
     /// A handle's new messages. Unlike a call made as that handle, it is no sign of its life.
@@ -272,7 +270,7 @@ impl Store {
     #[doc(hidden)]
     pub fn settle_after_restore(&self, may_have_lost: bool) -> Result<()> {
         let request = Request::new(&self.actor, "restore");
-        self.commit(&mut StoreGuard::new(self), &request, |change| {
+        self.commit(StoreGuard::new(self), &request, |change| {
             crate::rewrite::restore::after_restore(change, may_have_lost)
         })
     }

@@ -1,5 +1,7 @@
 //! What a sync and a redaction need of a store: a turn at the whole journal.
 
+use std::time::Duration;
+
 use super::environment::with_value;
 use super::guard::{Request, StoreGuard};
 use super::{Committed, Output, Store};
@@ -19,7 +21,7 @@ impl Store {
     /// Runs `work` while no process of this machine writes to the store.
     #[doc(hidden)]
     pub fn while_locked(&self, mut work: impl FnMut() -> Result<()>) -> Result<()> {
-        self.shared.environment.exclusively(&mut work)
+        self.shared.environment.exclusively(Duration::MAX, &mut work)
     }
 
     /// Tells the observer that transactions of another clone have come in.
@@ -33,7 +35,7 @@ impl Store {
         &self,
         rule: impl FnMut(&mut Change) -> Result<T>,
     ) -> Result<T> {
-        self.commit(&mut StoreGuard::new(self), &Request::new(&self.actor, "upkeep"), rule)
+        self.commit(StoreGuard::new(self), &Request::new(&self.actor, "upkeep"), rule)
     }
 
     /// Runs `rewrite` until it returns a value, which it does unless another writer got in first.
@@ -42,17 +44,13 @@ impl Store {
         &self,
         mut rewrite: impl FnMut(&mut StoreGuard) -> Result<Option<T>>,
     ) -> Result<T> {
-        let mut guard = StoreGuard::new(self);
-        let mut done = rewrite(&mut guard)?;
+        let mut done = rewrite(&mut StoreGuard::new(self))?;
         for _ in 0..LOCKED_ATTEMPTS {
             if let Some(done) = done {
                 // The index is rebuilt now, before a later write would take the lock for it.
-                return guard.engine.look(|_, _| Ok(())).map(|()| done);
+                return self.catch_up().map(|()| done);
             }
-            done = with_value(
-                |work| self.shared.environment.exclusively(work),
-                || rewrite(&mut guard),
-            )?;
+            done = StoreGuard::new(self).with_lock(&mut rewrite)?;
         }
         done.ok_or_else(|| {
             let message = "other writers kept getting in first";

@@ -4,11 +4,13 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use super::environment::with_value;
+use super::guard::{Key, earlier_output};
 use super::{Call, Store};
+use crate::base::json::to_value;
 use crate::kernel::backend::Position;
 use crate::{
     Ask, Error, ErrorCode, Event, EventPage, Inbox, ListEvents, Lock, LockList, MarkDelivered,
-    Message, MessageList, MessageState, Result, ShowMessage, Span,
+    Message, MessageList, MessageState, Operation, Result, ShowMessage, Span,
 };
 
 /// How often a wait asks whether it has been interrupted.
@@ -61,12 +63,19 @@ impl Store {
     }
 
     /// Like running `inbox`, but the messages count as delivered only once `hand_on` has succeeded.
-    /// A crash in between repeats them, with their ids, and never loses them.
+    /// A crash in between repeats them, with their ids, and never loses them. A repeat under an
+    /// idempotency key hands on the same messages again.
     pub fn deliver(
         &self,
         inbox: &Inbox,
         mut hand_on: impl FnMut(&MessageList) -> Result<()>,
     ) -> Result<MessageList> {
+        let key = Key::of(self, Inbox::NAME, &to_value(inbox));
+        if key.is_some()
+            && let Some(earlier) = self.query(|reader| earlier_output(reader, key.as_ref()))?
+        {
+            return hand_on(&earlier).map(|()| earlier);
+        }
         let mut attempt = || {
             let (agent, unread) =
                 self.query(|reader| Ok((reader.actor.agent.clone(), inbox.look(reader)?)))?;
@@ -84,10 +93,14 @@ impl Store {
                         return Ok(None);
                     }
                     hand_on(&unread)?;
-                    let marked = self.run(MarkDelivered::new(
-                        unread.messages.iter().map(|message| &message.id),
-                    ))?;
-                    Ok(Some(MessageList { omitted: unread.omitted, ..marked }))
+                    let mark =
+                        MarkDelivered::new(unread.messages.iter().map(|message| &message.id));
+                    let (op, input) = (MarkDelivered::NAME, to_value(&mark));
+                    let call = Call { store: self, op, input, key: key.clone() };
+                    call.write(|change| {
+                        Ok(MessageList { omitted: unread.omitted, ..mark.apply(change)? })
+                    })
+                    .map(Some)
                 },
             )
         };

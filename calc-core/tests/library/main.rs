@@ -1,5 +1,8 @@
 //! The library through its public surface: its backends, and properties that hold for any input.
 
 mod backends;
+mod custom_backend;
+mod effects;
+mod layers;
 mod properties;
 mod scale;

@@ -43,7 +43,7 @@ impl FilesBackend {
     /// Opens the journal in `folder`, starting an empty one if there is none.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref();
-        let lock = FileLock::new(folder.join("lock"), lock::DEFAULT_PATIENCE);
+        let lock = FileLock::new(folder.join("lock"), lock::DEFAULT_TIMEOUT);
         let backend = Self::with_lock(folder, lock);
         if !backend.journal.is_dir() {
             file::create_folder(folder)?;

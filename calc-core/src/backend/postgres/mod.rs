@@ -12,7 +12,7 @@ use tokio_postgres::Row;
 
 use super::files::segment::Mark;
 use crate::base::locked;
-use crate::fs::lock::DEFAULT_PATIENCE;
+use crate::fs::lock::DEFAULT_TIMEOUT;
 use crate::kernel::backend::{Backend, Entry, Position};
 use crate::{Error, ErrorCode, Result, Timestamp};
 
@@ -79,7 +79,7 @@ impl PostgresBackend {
     /// Opens the journal of `project` in the database that a libpq URL names, starting an empty one
     /// if there is none.
     pub fn open(url: &str, project: &str) -> Result<Self> {
-        let mut database = Database::new(url, DEFAULT_PATIENCE)?;
+        let mut database = Database::new(url, DEFAULT_TIMEOUT)?;
         let key = match database.begin(project)? {
             Some(listed) => listed.key,
             None => {
@@ -87,7 +87,7 @@ impl PostgresBackend {
             }
         };
         database.commit()?;
-        Ok(Self::new(database.address, key, DEFAULT_PATIENCE))
+        Ok(Self::new(database.address, key, DEFAULT_TIMEOUT))
     }
 
     /// Connects only when it is first used.
@@ -137,7 +137,7 @@ impl PostgresBackend {
 
     /// The one entry after `from`, however large.
     pub(crate) fn large_page(&self, from: Mark) -> Result<EntryPage> {
-        let time = self.timeout.max(DEFAULT_PATIENCE).saturating_mul(LARGE_ENTRY_PATIENCE);
+        let time = self.timeout.max(DEFAULT_TIMEOUT).saturating_mul(LARGE_ENTRY_PATIENCE);
         self.fetch(from, (1, i64::MAX), time)
     }
 

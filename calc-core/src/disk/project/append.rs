@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use crate::fs::file::{self, Context};
-use crate::fs::lock::{DEFAULT_PATIENCE, FileLock};
+use crate::fs::lock::{DEFAULT_TIMEOUT, FileLock};
 use crate::kernel::workspace::Addition;
 use crate::{Error, ErrorCode, MAX_IMPORT_BYTES, Result};
 
@@ -61,5 +61,5 @@ pub(super) fn append(path: &Path, addition: Addition) -> Result<Vec<u8>> {
         saved.truncate(before.len() + added.len());
         Ok(saved)
     };
-    FileLock::new(path.to_owned(), DEFAULT_PATIENCE).hold(work).map_err(outside_store)
+    FileLock::new(path.to_owned(), DEFAULT_TIMEOUT).hold(work).map_err(outside_store)
 }

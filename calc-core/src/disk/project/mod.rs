@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::disk::paths;
 use crate::fs::nofollow::STORE_NAMES;
 use crate::{Error, ErrorCode, Result};
 
@@ -10,8 +11,6 @@ mod append;
 mod git;
 mod tree;
 
-/// The file that says which format and backend a store uses.
-pub(crate) const STORE_MARKER: &str = "store.json";
 /// In a git folder that is not inside its main checkout: the path of that checkout.
 pub(crate) const ROOT_POINTER: &str = "calc-root";
 
@@ -33,7 +32,7 @@ pub(super) struct GitFolders {
 }
 
 pub(crate) fn is_store(folder: &Path) -> bool {
-    folder.join(STORE_MARKER).is_file() || folder.join("journal/000001.jsonl").is_file()
+    folder.join(paths::MARKER).is_file() || folder.join("journal/000001.jsonl").is_file()
 }
 
 fn store_in(root: &Path) -> Option<PathBuf> {

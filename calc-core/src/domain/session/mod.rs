@@ -160,8 +160,8 @@ pub(crate) fn find_recipient(reader: &Reader, typed: &str) -> Result<String> {
 }
 
 fn was_seen_lately(reader: &Reader, handle: &str) -> Result<bool> {
-    let patience = reader.config().settings.stale_after;
-    Ok(reader.seen(handle)?.is_some_and(|seen| reader.now.distance(seen.at) < patience))
+    let stale_after = reader.config().settings.stale_after;
+    Ok(reader.seen(handle)?.is_some_and(|seen| reader.now.distance(seen.at) < stale_after))
 }
 
 /// Whether the handle is checked in and has not fallen silent.

@@ -175,7 +175,7 @@ pub(crate) fn close_task(change: &mut Change, task: &mut TaskRecord) -> Result<(
 /// Moves each task whose owner has fallen silent to Needs Human.
 pub(crate) fn escalate_stale_tasks(change: &mut Change) -> Result<()> {
     let Ok(config) = change.sound_config() else { return Ok(()) };
-    let patience = change.observe("stale_after", || Ok(config.settings.stale_after))?;
+    let stale_after = change.observe("stale_after", || Ok(config.settings.stale_after))?;
     for mut task in change.list::<TaskRecord>(lists_of(Doing)[0]).all()? {
         let Some(owner) = task.owner.clone().filter(|owner| !owner.is_person()) else {
             continue;
@@ -185,7 +185,7 @@ pub(crate) fn escalate_stale_tasks(change: &mut Change) -> Result<()> {
             seen.filter(|seen| change.now.distance(*seen) < change.now.distance(task.updated_at));
         let last_sign = nearer.unwrap_or(task.updated_at);
         let is_silent =
-            owner.handle != change.actor.handle && change.now.distance(last_sign) >= patience;
+            owner.handle != change.actor.handle && change.now.distance(last_sign) >= stale_after;
         if is_silent && !crate::domain::task::remote_claim::is_held_elsewhere(change, &task)? {
             let since = last_sign.to_minute();
             task.set_status(NeedsHuman, Some(format!("no sign of {} since {since}", owner.handle)));

@@ -123,7 +123,7 @@ proptest! {
             page(&format!("{earlier}{}{}", gap_after(&earlier), turn.draw("09:00", None, fences)))
         });
         let place = page(&earlier).entries.len();
-        let after = after.iter().find(|page| turn.is_last_of(document, place));
+        let after = after.iter().find(|document| turn.is_last_of(document, place));
         let latest = after.and_then(Document::latest_handoff);
         prop_assert_eq!(latest.map(|(_, handoff, _)| handoff.text.as_str()), Some("Go on."));
     }
