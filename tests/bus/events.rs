@@ -101,3 +101,23 @@ fn posting_as_an_agent_is_no_sign_of_its_life() {
     Served::start(&project).post("/events", &json!({"type": "tick", "source": "codex"}));
     assert_eq!(project.json(&["agent", "list"]), before);
 }
+
+#[test]
+fn reads_are_answered_while_a_write_waits_for_the_stores_lock() {
+    let project = Sandbox::new();
+    let bus = Served::start(&project);
+    bus.get("/events").json();
+    let lock = std::fs::File::open(project.path(".context/lock")).unwrap();
+    lock.lock().unwrap();
+    std::thread::scope(|scope| {
+        let write = scope.spawn(|| bus.post("/events", &json!({"type": "late", "source": "ci"})));
+        // A read that waited behind the write would return only once that had given up.
+        for _ in 0..20 {
+            std::thread::sleep(std::time::Duration::from_millis(25));
+            assert_eq!(bus.get("/events?type=late").json()["events"], json!([]));
+        }
+        lock.unlock().unwrap();
+        assert!(write.join().unwrap().json()["event_ids"][0].is_string());
+    });
+    assert_eq!(column(&bus.get("/events?type=late").json()["events"], "type"), ["late"]);
+}

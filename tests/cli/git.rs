@@ -131,6 +131,12 @@ fn a_restore_that_may_have_lost_tasks_reuses_no_id() {
     assert_has(&copy.ok(&["init"]), "may be lost");
     assert_eq!(copy.add("New"), "T-2001");
     assert_eq!(copy.all_tasks("title"), ["In the snapshot", "New"]);
+
+    assert_eq!(copy.json(&["checkout", "--summary", "Afterwards"])["entry"]["id"], "L-2001");
+    let log = copy.read(".context/LOG.md");
+    assert_has(&log, "Snapshot");
+    assert_has(&log, "Afterwards");
+    assert!(!copy.path(".context/archive").exists());
 }
 
 #[test]

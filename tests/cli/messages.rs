@@ -167,3 +167,16 @@ fn a_message_stays_quoted_attributed_text() {
     );
     assert_lacks(&(digest + &shown), "\u{1b}");
 }
+
+#[test]
+fn an_inbox_under_an_idempotency_key_repeats_its_first_result_and_takes_no_new_mail() {
+    let sandbox = Sandbox::new();
+    let codex = sandbox.by("codex");
+    let keyed = ["--idempotency-key", "poll-1", "inbox"];
+    sandbox.ok(&["send", "codex", "First"]);
+    assert_eq!(column(&codex.json(&keyed)["messages"], "text"), ["First"]);
+    sandbox.ok(&["send", "codex", "Second"]);
+    assert_eq!(column(&codex.json(&keyed)["messages"], "text"), ["First"]);
+    codex.fails(&[&keyed[..], &["--all"]].concat(), 2, "invalid_input");
+    assert_eq!(inbox(&codex), ["Second"]);
+}

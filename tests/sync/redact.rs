@@ -168,3 +168,36 @@ fn a_pushed_secret_is_owned_up_to_and_leaves_every_board() {
         assert_lacks(&remote(&first).git(&["archive", "calc-context"]), SECRET);
     }
 }
+
+#[test]
+fn a_redaction_by_id_takes_tags_and_a_requests_kind() {
+    let project = Sandbox::new();
+    let typed = format!("#Key {}", SECRET.to_uppercase());
+    project.ok(&["--idempotency-key", "a", "task", "add", "Pay", "--tag", &typed]);
+    project.ok(&["task", "edit", "1", "--tag", SECRET]);
+    let kind = format!("{SECRET} {} {SECRET}", "x".repeat(60));
+    project.ok(&["--idempotency-key", "b", "ask", "codex", "Look", "--kind", &kind]);
+    project.ok(&["checkout", "--summary", "A snapshot with them"]);
+
+    project.ok(&["redact", "T-001"]);
+    project.ok(&["redact", "M-001"]);
+    assert_gone(&project);
+    assert_eq!(files_with(&project.dir, &SECRET.to_uppercase()), [] as [PathBuf; 0]);
+    let request = project.json(&["message", "show", "1"]);
+    assert_eq!([&request["kind"], &request["request_kind"]], ["request", "[redacted]"]);
+}
+
+#[test]
+fn other_tasks_keep_a_tag_that_a_redacted_one_had_in_every_clone() {
+    let (first, second) = pair(&[]);
+    first.write("TODO.md", "- [ ] Leaked #backend\n- [ ] Tidy the backend #backend\n");
+    first.ok(&["import", "TODO.md"]);
+    meet(&first, &second);
+    first.ok(&["redact", "T-001"]);
+    meet(&second, &first);
+    for clone in [&first, &second] {
+        assert_eq!(clone.task("1")["tags"][0], "[redacted]");
+        let other = clone.task("2");
+        assert_eq!([&other["title"], &other["tags"][0]], ["Tidy the backend", "backend"]);
+    }
+}

@@ -99,3 +99,16 @@ impl Store {
         Self::with_backend(MemoryBackend::new(), actor)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::{AddTask, DropTask, Store};
+
+    #[test]
+    fn a_state_with_no_index_keeps_no_trace_of_what_was_removed() {
+        let store = Store::in_memory("codex");
+        store.run(DropTask::new(store.run(AddTask::new("Brief")).unwrap().id)).unwrap();
+        let tail = store.unsaved_changes();
+        assert!(!tail.is_empty() && tail.values().all(Option::is_some));
+    }
+}

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags, OptionalExtension};
 
-use super::paths;
 use crate::fs::file::{Context, FileId, Stat};
 use crate::fs::lock::{FileLock, HeldLock};
 use crate::fs::nofollow;

@@ -6,9 +6,8 @@ use std::time::Duration;
 
 use crate::backend::FilesBackend;
 use crate::base::{locked, text};
-use crate::disk::project::Project;
 use crate::fs::file::{self, Context};
-use crate::fs::lock::{DEFAULT_TIMEOUT, FileLock};
+use crate::fs::lock::FileLock;
 use crate::fs::nofollow;
 use crate::kernel::backend::Backend;
 use crate::kernel::config::LoadedConfig;
@@ -16,7 +15,7 @@ use crate::kernel::reader::Reader;
 use crate::store::engine::Index;
 use crate::store::environment::{Environment, Work};
 use crate::store::guard::StoreGuard;
-use crate::{Actor, Check, Result, Store, StoreBuilder};
+use crate::{Check, Result};
 
 mod bridge_file;
 mod index;
@@ -32,7 +31,7 @@ pub(crate) mod project;
 mod replica;
 mod views;
 
-use marker::{MigrationGuard, OwnJournal, StoreMarker};
+use marker::StoreMarker;
 
 pub(crate) struct Folder {
     path: PathBuf,

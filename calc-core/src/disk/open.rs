@@ -3,21 +3,15 @@
 use super::marker::{MigrationGuard, OwnJournal, StoreMarker};
 use super::{Folder, Remote, index, paths};
 use crate::backend::FilesBackend;
-use crate::base::{locked, text};
 use crate::disk::project::Project;
 use crate::fs::file::{self, Context};
 use crate::fs::lock::{DEFAULT_TIMEOUT, FileLock};
-use crate::fs::nofollow;
 use crate::kernel::backend::Backend;
-use crate::kernel::config::LoadedConfig;
-use crate::kernel::reader::Reader;
 use crate::store::engine::Index;
-use crate::store::environment::{Environment, Work};
-use crate::store::guard::StoreGuard;
-use crate::{Actor, Check, Error, ErrorCode, Result, Store, StoreBuilder};
-use std::path::{Path, PathBuf};
+use crate::store::environment::Environment;
+use crate::{Actor, Error, ErrorCode, Result, Store, StoreBuilder};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 impl Store {
     /// Opens the store of the project that holds the folder `start`.

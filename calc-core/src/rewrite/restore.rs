@@ -3,10 +3,6 @@
 use std::collections::BTreeMap;
 
 use crate::Result;
-use crate::domain::concern::ConcernRecord;
-use crate::domain::decision::DecisionRecord;
-use crate::domain::memory::MemoryRecord;
-use crate::domain::message::record::MessageRecord;
 use crate::domain::task::record::TaskRecord;
 use crate::domain::{lock, task};
 use crate::kernel::change::Change;

@@ -1,9 +1,8 @@
 //! What a server needs beyond the operations: many events for one flush, and the journal's outline.
 
 use super::Store;
-use super::environment::with_value;
 use super::guard::StoreGuard;
-use crate::base::ids::{self, TransactionId};
+use crate::base::ids::TransactionId;
 use crate::base::json::to_value;
 use crate::kernel::change::Change;
 use crate::kernel::journal::{FORMAT_VERSION, Transaction};

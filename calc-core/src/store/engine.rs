@@ -305,16 +305,8 @@ impl Engine {
 }
 
 #[cfg(test)]
-mod tests {
-    use crate::backend::MemoryBackend;
-    use crate::base::locked;
-    use crate::{AddTask, DropTask, Store};
-
-    #[test]
-    fn a_state_with_no_index_keeps_no_trace_of_what_was_removed() {
-        let store = Store::with_backend(MemoryBackend::new(), "codex");
-        store.run(DropTask::new(store.run(AddTask::new("Brief")).unwrap().id)).unwrap();
-        let engine = locked(&store.shared.engine);
-        assert!(!engine.tail.is_empty() && engine.tail.values().all(Option::is_some));
+impl super::Store {
+    pub(crate) fn unsaved_changes(&self) -> Changes {
+        crate::base::locked(&self.shared.engine).tail.clone()
     }
 }

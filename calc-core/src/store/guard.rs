@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::Store;
 use super::engine::Engine;
 use crate::base::actor::Identity;
-use crate::base::ids::{self, TransactionId};
+use crate::base::ids::TransactionId;
 use crate::base::json::to_value;
 use crate::base::{locked, text};
 use crate::domain::session;

@@ -32,7 +32,6 @@ pub(crate) mod waiting;
 
 pub use builder::StoreBuilder;
 use call::{Call, Output};
-use environment::with_value;
 use guard::{Key, Request, StoreGuard};
 
 /// A handle that nobody asks keeps only this many warnings.

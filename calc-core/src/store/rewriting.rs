@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use super::environment::with_value;
 use super::guard::{Request, StoreGuard};
 use super::{Committed, Output, Store};
 use crate::kernel::backend::Backend;

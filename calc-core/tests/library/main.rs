@@ -3,6 +3,7 @@
 mod backends;
 mod custom_backend;
 mod effects;
+mod import;
 mod layers;
 mod properties;
 mod scale;

@@ -11,7 +11,7 @@ use super::address::Address;
 use super::link::{Link, Response};
 use super::sql::{self, Rows};
 use crate::backend::files::segment::Mark;
-use crate::base::ids::{self, TransactionId};
+use crate::base::ids::TransactionId;
 use crate::kernel::backend::Entry;
 use crate::{Error, Result};
 

@@ -161,3 +161,25 @@ fn clock_time(text: &str) -> Option<(String, &str)> {
 pub(super) fn essence(text: &str) -> String {
     text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::split_time;
+
+    #[test]
+    fn dates_are_read_in_every_spelling_and_leave_the_title() {
+        for (typed, time) in [
+            ("2026-02-03 Title", "2026-02-03T00:00:00Z"),
+            ("[2026-07-25-190410] Title", "2026-07-25T19:04:10Z"),
+            ("2026/2/3 14:30 — Title", "2026-02-03T14:30:00Z"),
+            ("Title (2026-02-03T14:30:05.123+02:00)", "2026-02-03T12:30:05Z"),
+            ("Feb 3, 2026: Title", "2026-02-03T00:00:00Z"),
+            ("3 February 2026 - Title", "2026-02-03T00:00:00Z"),
+        ] {
+            assert_eq!(split_time(typed), Some((time.parse().unwrap(), "Title".into())), "{typed}");
+        }
+        for unclear in ["03/02/2026", "2026-13-01", "version 1.2.3"] {
+            assert_eq!(split_time(unclear), None);
+        }
+    }
+}

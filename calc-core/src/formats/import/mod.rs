@@ -17,8 +17,6 @@ mod outline;
 mod source;
 pub(super) mod tally;
 mod task_line;
-#[cfg(test)]
-mod tests;
 
 pub(crate) use labels::status_named;
 

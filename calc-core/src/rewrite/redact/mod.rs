@@ -6,16 +6,11 @@ use serde_json::{Value, json};
 
 use crate::base::ids::{self, TransactionId, Uid};
 use crate::base::text;
-use crate::domain::concern::ConcernRecord;
-use crate::domain::decision::DecisionRecord;
-use crate::domain::log::LogRecord;
-use crate::domain::memory::MemoryRecord;
 use crate::domain::message::record::MessageRecord;
 use crate::domain::rewrite_marker::RewriteMarker;
-use crate::domain::task::record::TaskRecord;
 use crate::kernel::backend::{Backend, Entry, Position};
 use crate::kernel::journal::{StoredEvent, Transaction, each_entry};
-use crate::kernel::reader::{Named, Reader};
+use crate::kernel::reader::Reader;
 use crate::kernel::state::Record;
 use crate::kernel::topics::Topic;
 use crate::records::KINDS;

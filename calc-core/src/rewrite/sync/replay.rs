@@ -1,13 +1,9 @@
 //! Running an operation again, on the facts that it saw, against a state that has moved on.
 
-use serde::de::DeserializeOwned;
-use serde_json::Value;
-
 use super::carry::{RemoteChanges, changed_elsewhere, moves_a_task};
 use super::renumber::prefix_of;
 use crate::Result;
 use crate::base::ids::Uid;
-use crate::base::json::to_value;
 use crate::catalog::{self, Replay, SyncMethod};
 use crate::domain::task::record::TaskRecord;
 use crate::kernel::change::Change;

@@ -1,10 +1,11 @@
+//! Importing text that is made of the pieces that boards are made of, in any order.
+
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
-use super::labels::split_time;
-use super::{ImportFormat, source};
-use crate::{ErrorCode, Import, Result, Store, Workspace};
+use calc_core::backend::MemoryBackend;
+use calc_core::*;
 
 const PIECES: &[&str] = &[
     "\n",
@@ -88,23 +89,6 @@ impl Workspace for Everywhere {
     }
 }
 
-#[test]
-fn dates_are_read_in_every_spelling_and_leave_the_title() {
-    for (typed, time) in [
-        ("2026-02-03 Title", "2026-02-03T00:00:00Z"),
-        ("[2026-07-25-190410] Title", "2026-07-25T19:04:10Z"),
-        ("2026/2/3 14:30 — Title", "2026-02-03T14:30:00Z"),
-        ("Title (2026-02-03T14:30:05.123+02:00)", "2026-02-03T12:30:05Z"),
-        ("Feb 3, 2026: Title", "2026-02-03T00:00:00Z"),
-        ("3 February 2026 - Title", "2026-02-03T00:00:00Z"),
-    ] {
-        assert_eq!(split_time(typed), Some((time.parse().unwrap(), "Title".into())), "{typed}");
-    }
-    for unclear in ["03/02/2026", "2026-13-01", "version 1.2.3"] {
-        assert_eq!(split_time(unclear), None);
-    }
-}
-
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(8), cases: 400, ..Default::default() })]
 
@@ -114,7 +98,7 @@ proptest! {
         let files = ["TODO.md", "LOG.md", "DECISIONS.md", "task-1 - A.md", "other.md", "a.json"];
         for (file, text) in files.map(|file| (file, text.clone())).into_iter().chain([("b.json", bridge.to_string())]) {
             let store = Store::builder("human").workspace(Everywhere(text));
-            let store = store.with_backend(crate::backend::MemoryBackend::new());
+            let store = store.with_backend(MemoryBackend::new());
             match store.run(Import::new(file)) {
                 Ok(_) => prop_assert_eq!(store.run(Import::new(file))?.imported, 0),
                 Err(error) => prop_assert_eq!(error.code, ErrorCode::InvalidInput),
@@ -126,14 +110,14 @@ proptest! {
     fn a_boxed_line_after_any_text_is_imported_or_reported(text in any_text()) {
         let text = format!("{text}\n\n- [ ] Needle\n");
         let last = text.lines().count();
-        if let Ok(source::Source::Foreign(draft)) = source::file("a", &text, Some(ImportFormat::Board)) {
+        let store = Store::builder("human").workspace(Everywhere(text)).with_backend(MemoryBackend::new());
+        if let Ok(report) = store.run(Import::new("a").format(ImportFormat::Board)) {
             let is_skipped = |warning: &String| {
-                let mut numbers = crate::base::text::words(warning).filter_map(|word| word.parse::<usize>().ok());
+                let mut numbers = warning.split(|c: char| !c.is_alphanumeric()).filter_map(|word| word.parse::<usize>().ok());
                 warning.contains("skipped") && numbers.next().zip(numbers.next()).is_some_and(|(first, count)| first + count > last)
             };
-            let mut texts = draft.tasks.iter().flat_map(|task| [&task.title, &task.body]);
-            let is_kept = texts.any(|text| text.contains("Needle")) || draft.objective.is_some();
-            prop_assert!(is_kept || draft.report.warnings.iter().any(is_skipped));
+            let is_kept = store.run(Export::new())?.text.contains("Needle");
+            prop_assert!(is_kept || report.warnings.iter().any(is_skipped));
         }
     }
 }
