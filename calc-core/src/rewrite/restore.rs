@@ -7,7 +7,6 @@ use crate::domain::task::record::TaskRecord;
 use crate::domain::{lock, task};
 use crate::kernel::change::Change;
 use crate::kernel::id_floor::{IdFloor, floor};
-use crate::kernel::state::Record;
 use crate::kernel::topics::Topic;
 use crate::records::KINDS;
 

@@ -34,7 +34,7 @@ macro_rules! runnable {
 }
 
 macro_rules! all_runnable {
-    ($($name:ident($input:ty) -> $output:ty, $mode:ident;)+) => {
+    ($($name:ident($input:ty) -> $output:ty, $mode:ident $(, $column:ident: $value:tt)*;)+) => {
         $(runnable!($name, $input);)+
     };
 }

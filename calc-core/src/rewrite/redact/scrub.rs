@@ -9,7 +9,6 @@ use crate::base::ids::Uid;
 use crate::base::json::to_json;
 use crate::kernel::backend::Entry;
 use crate::kernel::journal::{StoredEvent, Transaction};
-use crate::kernel::state::Record;
 use crate::rewrite::text_fields;
 use crate::{Error, Result, records};
 
