@@ -2,6 +2,8 @@
 
 use std::sync::mpsc::channel;
 
+use serde_json::json;
+
 use crate::common::agents::{Agents, Step};
 use crate::common::{Sandbox, assert_has, assert_lacks};
 use crate::stage::{Tmux, eventually};
@@ -101,4 +103,29 @@ fn codex() {
 #[test]
 fn gemini() {
     each_state_is_seen_and_only_an_idle_pane_is_typed_into("gemini", "-i");
+}
+
+#[test]
+fn a_waiting_mcp_ask_of_each_cli_wakes_its_recipient() {
+    for (cli, recipient) in [("claude", "codex"), ("codex", "gemini"), ("gemini", "claude")] {
+        let Some(agents) = Agents::in_project(&Sandbox::new()) else { return };
+        let project = &agents.sandbox;
+        let Some(tmux) = Tmux::start(project) else { return };
+        project.ok(&["install", cli]);
+        let stand_in = tmux.stand_in(recipient);
+        let ask = json!({"action": "ask", "to": recipient, "text": "Which port?", "wait": "50s"});
+        let requests = std::thread::scope(|scope| {
+            scope.spawn(|| {
+                stand_in.hears("Which port?");
+                project.by(recipient).ok(&["reply", "M-001", "MARK_ANSWER"]);
+            });
+            agents.play(cli, &project.dir, [Step::Mcp("message", ask), Step::say("Thanks.")])
+        });
+        assert_has(&requests[1], "answered in M-002");
+        assert_eq!(
+            requests[1].matches("MARK_ANSWER").count(),
+            1,
+            "the next hook must not repeat it"
+        );
+    }
 }

@@ -130,6 +130,12 @@ impl StandIn<'_> {
         self.becomes(state);
     }
 
+    /// Waits until its inbox has shown `text`.
+    #[track_caller]
+    pub fn hears(&self, text: &str) {
+        eventually(|| self.folder.read("heard").contains(text).then_some(()).ok_or(self.keys()));
+    }
+
     pub fn keys(&self) -> String {
         self.folder.read("keys")
     }

@@ -5,17 +5,12 @@ use serde_json::json;
 use crate::common::mcp::Client;
 use crate::common::served::Served;
 use crate::common::{Sandbox, assert_has};
-use crate::stage::{StandIn, eventually, staged};
+use crate::stage::{eventually, staged};
 
 /// Fires a hook of a Codex session, and returns what it printed.
 fn codex_hook(project: &Sandbox, event: &str) -> String {
     let event = json!({"hook_event_name": event, "session_id": "sender", "cwd": project.dir});
     project.run_with_input(&["hook", "codex"], event.to_string()).ok().stdout
-}
-
-#[track_caller]
-fn hears(agent: &StandIn, text: &str) {
-    eventually(|| agent.folder.read("heard").contains(text).then_some(()).ok_or(agent.keys()));
 }
 
 #[test]
@@ -39,7 +34,7 @@ fn an_mcp_tool_types_nothing_and_the_next_hook_wakes_even_after_a_timeout() {
         assert_has(&failure, "timed_out");
         assert_eq!(claude.keys(), "");
         codex_hook(project, "Stop");
-        hears(&claude, "Look");
+        claude.hears("Look");
     });
 }
 
@@ -53,7 +48,7 @@ fn an_mcp_ask_wakes_its_recipient_while_it_waits() {
             "message",
             json!({"action": "ask", "to": "claude", "text": "Port?", "wait": "3m"}),
         );
-        hears(&claude, "Port?");
+        claude.hears("Port?");
         project.by("claude").ok(&["reply", "M-001", "8600"]);
         assert_has(&codex.finish().unwrap(), "8600");
 
@@ -69,7 +64,7 @@ fn a_write_on_the_board_wakes_its_recipient() {
     staged(|project, tmux| {
         let (claude, bus) = (tmux.stand_in("claude"), Served::start(project));
         bus.post("/board/api/run/send", &json!({"to": "claude", "text": "Look"}));
-        hears(&claude, "Look");
+        claude.hears("Look");
     });
 }
 

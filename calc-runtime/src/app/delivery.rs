@@ -37,12 +37,14 @@ impl App {
         request: &Message,
         mut write_out: impl FnMut() -> Result<()>,
     ) -> Result<()> {
-        let Some(reply) = &request.answer else { return write_out() };
+        let Some(reply) = request.answer.as_ref().map(std::slice::from_ref) else {
+            return write_out();
+        };
         let mut deliver = || {
             let written = write_out();
             // If marking fails the inbox repeats the reply, which is no failure of the request.
-            let marked = written.clone().and_then(|()| self.mark_delivered(&[reply.clone()]));
-            self.log_delivery(std::slice::from_ref(reply), marked.as_ref().err());
+            let marked = written.clone().and_then(|()| self.mark_delivered(reply));
+            self.log_delivery(reply, marked.as_ref().err());
             written
         };
         // The asker gets its reply even if the lock cannot be had.
