@@ -20,7 +20,7 @@ const RACERS: usize = 8;
 
 /// Runs every case, and panics at the first thing that does not hold.
 ///
-/// `new_journal` makes an empty journal and returns a function that opens one more handle on it.
+/// `new_journal` makes an empty journal and returns a function that opens one more connection to it.
 pub fn check<B, Open>(new_journal: impl Fn() -> Open)
 where
     B: Backend + 'static,

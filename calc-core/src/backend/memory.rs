@@ -94,7 +94,7 @@ impl Backend for MemoryBackend {
 }
 
 impl Store {
-    /// An empty store that lasts as long as its handles.
+    /// An empty store in memory. It lasts until its last clone is dropped.
     pub fn in_memory(actor: impl Into<Actor>) -> Self {
         Self::with_backend(MemoryBackend::new(), actor)
     }

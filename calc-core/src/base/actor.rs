@@ -64,7 +64,7 @@ pub(crate) struct Identity {
 }
 
 impl Identity {
-    /// Somebody with one handle and no session.
+    /// The identity whose agent and handle are both `name`, with no session.
     pub fn named(name: &str) -> Self {
         Self { agent: name.to_owned(), handle: name.to_owned(), session: None }
     }

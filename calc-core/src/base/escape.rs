@@ -2,7 +2,7 @@
 
 use crate::base::text;
 
-/// Parts a task's title from what follows it on its line.
+/// Separates a task's title from the rest of its line.
 pub(crate) const DOT: char = '·';
 const DOT_ENTITY: &str = "&middot;";
 

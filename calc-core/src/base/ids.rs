@@ -37,7 +37,8 @@ id_types! {
 
 impl TransactionId {
     pub fn new(now: Timestamp) -> Self {
-        // Straight from the system: a generator in this process would repeat itself after a fork.
+        // Random bytes come from the system, since an in-process generator would repeat after a
+        // fork.
         let mut random = [0; 16];
         getrandom::fill(&mut random).expect("the system has a source of randomness");
         let millis = now.unix_millis().unsigned_abs();
@@ -47,17 +48,18 @@ impl TransactionId {
 }
 
 impl Uid {
-    /// That of the `count`th record of a kind that a transaction makes.
+    /// The uid of the `count`th record of a kind that a transaction creates.
     pub fn new(transaction: &TransactionId, kind: &str, count: u64) -> Self {
         Self(format!("{transaction}.{kind}{count}"))
     }
 
-    /// That of an imported record, which is the same wherever and however often it is imported.
+    /// The uid of an imported record, derived from its content so that every import gives the same
+    /// one.
     pub fn of_content(parts: &[&str]) -> Self {
         Self(super::text::content_key(parts))
     }
 
-    /// One that was read back from a stored form.
+    /// Wraps a uid that was read from storage.
     pub fn stored(text: impl Into<String>) -> Self {
         Self(text.into())
     }
@@ -89,12 +91,12 @@ pub(crate) fn canonical(prefix: char, typed: &str) -> Option<String> {
     }
 }
 
-/// Before an id, says that the caller knows who has it now.
-pub(crate) const KNOWINGLY: &str = "new:";
+/// A prefix on an id that skips the check for ids which a sync has renumbered.
+pub(crate) const SKIP_CHECK_PREFIX: &str = "new:";
 
-/// The id without the word by which a caller insists on it.
+/// The id without its `new:` prefix.
 pub(crate) fn unguarded(typed: &str) -> &str {
-    typed.trim().strip_prefix(KNOWINGLY).unwrap_or(typed)
+    typed.trim().strip_prefix(SKIP_CHECK_PREFIX).unwrap_or(typed)
 }
 
 #[cfg(test)]

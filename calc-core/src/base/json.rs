@@ -23,7 +23,8 @@ pub(crate) fn to_fields(value: &impl Serialize) -> Map<String, Value> {
     }
 }
 
-/// The journal nests a value further, and must stay within what a JSON parser reads.
+/// Refuses deep nesting. The journal wraps a value in more levels, and must stay within the
+/// parser's limit.
 pub(crate) fn check_depth(value: &Value) -> Result<()> {
     const MAX_DEPTH: usize = 64;
     fn fits(value: &Value, room: usize) -> bool {

@@ -1,4 +1,4 @@
-//! Macros that give every input, output and choice the same derives and room to grow.
+//! Macros that give all input, output and enum types the same derives, and let them gain fields.
 
 /// Declares what an operation returns.
 macro_rules! output {

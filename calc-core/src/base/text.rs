@@ -29,7 +29,7 @@ pub fn decode(bytes: &[u8], name: &str) -> Result<String> {
     })
 }
 
-/// Replaces what a terminal would act on. Line feeds and tabs stay.
+/// Replaces characters that a terminal would interpret. Line feeds and tabs stay.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let is_active = |c: char| {
         let reorders = matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
@@ -64,14 +64,14 @@ pub fn one_line(text: &str, max_bytes: usize) -> String {
     if line.len() <= max_bytes { line } else { clip(&line, max_bytes).into_owned() }
 }
 
-/// The text as a markdown quotation, so that no line of it can pass for the reader's own.
+/// The text as a markdown quotation, so that a model cannot mistake a line of it for CALC's own.
 pub fn quote(text: &str) -> String {
     let text = printable(text.trim());
     let lines: Vec<String> = text.lines().map(|line| format!("> {line}")).collect();
     lines.join("\n")
 }
 
-/// Somebody's text on one line, between quotes that it cannot close, and unable to pass for a tag.
+/// Untrusted text on one line in quotes, altered so that it cannot close them or form a tag.
 pub fn quoted(said: &str, max_bytes: usize) -> String {
     let said = one_line(said, max_bytes).replace(['“', '”'], "\"");
     format!("“{}”", said.replace("</", "<\\/"))
@@ -129,7 +129,7 @@ pub(crate) fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-/// A name for content that recognises it when it comes again.
+/// A hash of content, for recognising duplicates.
 pub(crate) fn content_key(parts: &[&str]) -> String {
     let mut hasher = Sha256::new();
     for part in parts {

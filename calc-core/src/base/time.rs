@@ -44,8 +44,8 @@ impl Timestamp {
         Span((self.0 - earlier.0).max(0))
     }
 
-    /// How far this is from `other`, either way. A sign of life that is dated far ahead is from
-    /// before the clock was set back, and must not pass for a fresh one until the clock catches up.
+    /// The absolute difference from `other`. Liveness checks use it so that a heartbeat dated in
+    /// the future, from before the clock was set back, does not count as recent.
     #[doc(hidden)]
     pub fn distance(self, other: Self) -> Span {
         Span((self.0 - other.0).abs())
@@ -113,7 +113,7 @@ impl Span {
         Self(hours as i64 * 3_600_000)
     }
 
-    /// Without the detail that nobody reads: whole seconds, or whole minutes past ten of them.
+    /// Rounded for display: to whole seconds, or to whole minutes above ten minutes.
     #[must_use]
     pub fn rounded(self) -> Self {
         let unit = if self > Self::minutes(10) { 60_000 } else { 1000 };

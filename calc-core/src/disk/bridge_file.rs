@@ -33,7 +33,8 @@ fn misconfigured(message: String) -> Error {
 }
 
 impl Folder {
-    /// Anyone can edit `agents.yaml`, so the path it gives must not lead to somebody else's file.
+    /// Resolves the path from `agents.yaml`. Anyone can edit that, so the path is checked before
+    /// use.
     fn bridge_path(&self, named: &str) -> Result<PathBuf> {
         let project = Project::find(self.path.with_file_name(""))?;
         let path = project

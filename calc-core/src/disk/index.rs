@@ -20,7 +20,7 @@ const SCHEMA_VERSION: u32 = 1;
 /// Sorts before every key of the state, and is in no range of it.
 const POSITION_KEY: &str = "";
 /// A save that readers hold up for longer is left to a later command.
-const SAVE_PATIENCE: Duration = Duration::from_millis(20);
+const SAVE_TIMEOUT: Duration = Duration::from_millis(20);
 
 const CREATE: &str = "CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID";
 
@@ -29,18 +29,18 @@ pub(crate) struct SqliteIndex {
     lock: FileLock,
     timeout: Duration,
     open: Option<(Connection, Role)>,
-    /// The file as it was when it was found wanting.
+    /// The metadata of the index file when it was found unusable.
     rejected: Option<Stat>,
-    /// Another process began a replacement and got no further, so it is not waited for again.
-    has_waited_in_vain: bool,
+    /// Another process's rebuild stalled, so this one does not wait for it again.
+    other_rebuild_stalled: bool,
     is_scratch: bool,
 }
 
 enum Role {
     /// The file that everybody uses.
     Shared(FileId),
-    /// A replacement in the making, with the lock that keeps others from making one too.
-    Aside { _turn: HeldLock },
+    /// A new index being built, with the lock that stops other processes from building one too.
+    Aside { _lock: HeldLock },
     /// A temporary file with no name, which never takes the place of the shared one.
     Scratch,
 }
@@ -105,7 +105,7 @@ impl SqliteIndex {
             timeout,
             open: None,
             rejected: None,
-            has_waited_in_vain: false,
+            other_rebuild_stalled: false,
             is_scratch: false,
         }
     }
@@ -126,13 +126,14 @@ impl SqliteIndex {
     }
 
     fn is_usable(&self) -> bool {
-        self.is_own() && Stat::of(&self.path).is_some_and(|stat| Some(stat) != self.rejected)
+        self.is_safe_to_open()
+            && Stat::of(&self.path).is_some_and(|stat| Some(stat) != self.rejected)
     }
 
-    /// SQLite would follow a link, and wait on a pipe.
-    fn is_own(&self) -> bool {
-        !nofollow::is_usurped(&self.path)
-            && !nofollow::is_usurped(&rollback_journal_of(&self.path))
+    /// Whether the path is safe to open. SQLite would follow a symlink, and block on a pipe.
+    fn is_safe_to_open(&self) -> bool {
+        !nofollow::is_special(&self.path)
+            && !nofollow::is_special(&rollback_journal_of(&self.path))
             && nofollow::check_folder(&self.path.with_file_name("")).is_ok()
     }
 
@@ -144,14 +145,15 @@ impl SqliteIndex {
         match (&self.open, id) {
             (Some((_, Role::Aside { .. })), _) => {}
             (_, None) => self.open = None,
-            _ if !self.is_own() => self.open = None,
+            _ if !self.is_safe_to_open() => self.open = None,
             (Some((_, Role::Shared(open))), Some(id)) if *open == id => {}
             (_, Some(id)) => {
-                // SQLite falls back to reading alone where it may not write.
+                // SQLite falls back to read-only where it may not write.
                 let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
                 let connection = Connection::open_with_flags(&self.path, flags)?;
                 connection.busy_timeout(self.timeout)?;
-                // Reading a page again costs less than the fresh memory that would keep it.
+                // A small cache is faster here: rereading a page costs less than allocating memory
+                // to keep it.
                 connection.execute_batch("PRAGMA cache_size = 48")?;
                 self.open = Some((connection, Role::Shared(id)));
             }
@@ -159,17 +161,18 @@ impl SqliteIndex {
         Ok(())
     }
 
-    /// The turn to make a replacement. Another maker is waited for while its file keeps changing.
-    fn take_turn(&mut self, may_wait: bool) -> Result<HeldLock> {
-        let may_wait = may_wait && !self.has_waited_in_vain;
+    /// Takes the rebuild lock. It waits for another rebuild as long as that one's file keeps
+    /// changing.
+    fn take_rebuild_lock(&mut self, may_wait: bool) -> Result<HeldLock> {
+        let may_wait = may_wait && !self.other_rebuild_stalled;
         let timeout = if may_wait { self.timeout } else { Duration::ZERO };
-        let turn = FileLock::new(self.path.with_extension("lock"), timeout);
+        let lock = FileLock::new(self.path.with_extension("lock"), timeout);
         loop {
             let before = Stat::of(&self.aside_path());
-            match turn.take() {
+            match lock.take() {
                 Err(_) if may_wait && Stat::of(&self.aside_path()) != before => {}
                 taken => {
-                    self.has_waited_in_vain |= may_wait && taken.is_err();
+                    self.other_rebuild_stalled |= may_wait && taken.is_err();
                     return taken;
                 }
             }
@@ -177,17 +180,17 @@ impl SqliteIndex {
     }
 
     /// Starts a replacement, unless another process has made one meanwhile, or is about to.
-    fn open_aside(&mut self, wait_for_turn: bool) -> Result<()> {
+    fn open_aside(&mut self, may_wait: bool) -> Result<()> {
         let path = self.aside_path();
         nofollow::create_folder(&self.path.with_file_name(""))?;
-        let turn = self.take_turn(wait_for_turn)?;
+        let lock = self.take_rebuild_lock(may_wait)?;
         if !self.is_usable() {
             let _ = [fs::remove_file(&path), fs::remove_file(rollback_journal_of(&path))];
             File::create_new(&path).at("create", &path)?;
             let connection = Connection::open(&path).map_err(failure)?;
             let create = format!("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; {CREATE}");
             connection.execute_batch(&create).map_err(failure)?;
-            self.open = Some((connection, Role::Aside { _turn: turn }));
+            self.open = Some((connection, Role::Aside { _lock: lock }));
         }
         Ok(())
     }
@@ -229,7 +232,7 @@ impl Index for SqliteIndex {
         to: &Position,
         more: bool,
     ) -> Result<bool> {
-        // The journal has it all, so failing to save costs only time.
+        // Everything is in the journal, so a failed save only makes later calls slower.
         let opened = match self.open {
             Some(_) => Ok(()),
             None if self.is_scratch => self.open_scratch(),
@@ -247,7 +250,7 @@ impl Index for SqliteIndex {
             Some((connection, Role::Shared(id))) => {
                 let saved = self.lock.hold_within(Duration::ZERO, || {
                     let mut save = || {
-                        connection.busy_timeout(SAVE_PATIENCE)?;
+                        connection.busy_timeout(SAVE_TIMEOUT)?;
                         connection.execute_batch(
                             "PRAGMA synchronous = NORMAL; PRAGMA journal_mode = TRUNCATE;
                              PRAGMA cache_size = 500",
@@ -284,7 +287,7 @@ impl Index for SqliteIndex {
         let Some(rejected) = self.rejected else { return };
         // The lock keeps a replacement from being put in place meanwhile.
         let _ = self.lock.hold_within(Duration::ZERO, || {
-            match self.is_own() && Stat::of(&self.path) == Some(rejected) {
+            match self.is_safe_to_open() && Stat::of(&self.path) == Some(rejected) {
                 true => fs::remove_file(&self.path).at("remove", &self.path),
                 false => Ok(()),
             }

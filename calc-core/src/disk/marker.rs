@@ -1,4 +1,5 @@
-//! `store.json`, which says where the journal is kept, and holding a handle to what it said.
+//! `store.json`, which says where the journal is kept, and noticing when that changes under an open
+//! store.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -20,7 +21,7 @@ pub(crate) const FILES: &str = "files";
 pub(crate) const POSTGRES: &str = "postgres";
 pub(crate) const CUSTOM: &str = "custom";
 
-/// How long a handle may go on reading a store that has moved. It never writes to one.
+/// How long an open `Store` may keep reading after a migration. It never writes after one.
 const RECHECK: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -36,12 +37,13 @@ pub(super) struct StoreMarker {
     /// What the caller calls a backend of its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
-    /// The move to the database has its last step to go.
+    /// A migration to the database has done all but its last step.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub moving: bool,
 }
 
-/// A second marker, without which a local copy that lost the first would pass for the journal.
+/// The path of a backup marker. If `store.json` is lost, it stops a local copy being used as the
+/// journal.
 fn spare(store: &Path) -> PathBuf {
     store.join(paths::LOCAL).join(paths::MARKER)
 }
@@ -118,8 +120,8 @@ impl StoreMarker {
     }
 }
 
-/// Ties a handle to where the journal was when it was opened. This is what seals the files that a
-/// store has moved away from.
+/// Fails calls once the marker differs from what it was at opening. This is what stops writes to
+/// the files after a migration to a database.
 #[derive(Debug)]
 pub(super) struct MigrationGuard {
     store: PathBuf,
@@ -134,7 +136,8 @@ impl MigrationGuard {
         Self { store: store.to_owned(), id: marker.id.clone(), lock, checked_at }
     }
 
-    /// Certain only under the lock, which a move holds.
+    /// Fails if the store has moved. The result is reliable only under the store's lock, which a
+    /// migration holds.
     pub fn check(&self) -> Result<()> {
         let marker = StoreMarker::read(&self.store)?;
         if marker.id != self.id {
@@ -151,7 +154,8 @@ impl MigrationGuard {
         if is_due { self.check() } else { Ok(()) }
     }
 
-    /// Waits in slices, since a move changes no journal.
+    /// Waits in short slices and checks between them, since a migration does not wake journal
+    /// waiters.
     pub fn wait(
         &self,
         timeout: Duration,

@@ -1,7 +1,7 @@
 //! Moving a store between its folder and a database.
 //!
-//! The place that is left is sealed before the new one takes a write, so at no moment do both. A
-//! move that stops in between is finished by running it again.
+//! The old location is sealed against writes before the new one accepts any, so the two are never
+//! writable at once. An interrupted migration is finished by running it again.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -21,7 +21,7 @@ use crate::kernel::backend::{Backend, Entry, Position};
 use crate::{Error, ErrorCode, Project, Result};
 
 const ENTRIES_AT_ONCE: usize = 512;
-/// Each with the text that `calc init` gives it.
+/// The files that a team shares through the database, each with its default text.
 const TEAM_FILES: [(&str, &str); 2] = [
     (paths::CONFIG, crate::kernel::config::TEMPLATE),
     (paths::CHARTER, crate::domain::session::checkin::CHARTER),
@@ -257,7 +257,7 @@ impl Mover {
                 is_hurried: false,
             };
             let replica = Replica::new(opening, Arc::clone(&self.files));
-            // Once before the seal, so that a copy that cannot be made stops nobody.
+            // Copy once before sealing, so that a failure to copy leaves the database writable.
             replica.complete()?;
             database.begin(&key.name)?;
             database.seal(&key, true)?;

@@ -39,7 +39,7 @@ pub(crate) struct Folder {
     timeout: Duration,
     /// `None` if the journal is in a backend of the caller's own.
     journal: Option<Arc<FilesBackend>>,
-    /// With this, `journal` is only a copy.
+    /// If this is set, `journal` is only a local copy of it.
     remote: Option<Arc<dyn Remote>>,
     config: Mutex<Option<KnownConfig>>,
 }
@@ -156,7 +156,7 @@ impl Environment for Folder {
     }
 
     fn salvage(&self) -> Result<Option<String>> {
-        // A copy is mended from its original.
+        // A local copy is repaired from the server instead.
         let own = self.journal.as_ref().filter(|_| self.remote.is_none());
         own.map(|journal| journal.salvage()).transpose()
     }
@@ -170,7 +170,8 @@ impl Environment for Folder {
                 Check::failed("files", format!("missing: {missing}. Run `calc doctor --fix`."))
             }
         };
-        // Without some of these a store only goes slowly, and nothing else would say why.
+        // If some of these are unusable the store is merely slow, so only this check would reveal
+        // it.
         let folders = [paths::ARCHIVE, paths::CACHE, paths::LOCAL, paths::SET_ASIDE]
             .map(|name| self.path.join(name));
         let links = folders

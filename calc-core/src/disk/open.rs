@@ -17,7 +17,7 @@ impl Store {
         Self::builder(actor).open(start)
     }
 
-    /// A handle for the notepad of the project that holds `start`, which needs no store on disk.
+    /// A `Store` for the notepad of the project that holds `start`, which needs no store on disk.
     /// Any other operation works on an empty store in memory.
     pub fn open_notepad(start: impl AsRef<Path>, actor: impl Into<Actor>) -> Result<Self> {
         Self::builder(actor).open_notepad(start)

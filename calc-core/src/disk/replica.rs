@@ -21,9 +21,9 @@ use crate::fs::lock::FileLock;
 use crate::kernel::backend::{Backend, Entry, Position};
 use crate::{Check, Error, ErrorCode, Result, Timestamp};
 
-/// Its time says when the server last kept a caller waiting in vain.
+/// Its modification time is when a request to the server last timed out.
 const SILENCE_FILE: &str = "database-silent";
-/// For this long after that, a caller in a hurry does not try the server.
+/// For this long after a timeout, a caller with a short timeout does not try the server.
 const SILENCE_REMEMBERED: Duration = Duration::from_secs(20);
 const RETRY: Duration = Duration::from_millis(250);
 const ENTRIES_AT_ONCE: usize = 1024;
@@ -44,7 +44,7 @@ pub(super) struct Replica {
     migration_guard: MigrationGuard,
     silence_file: PathBuf,
     /// How long catching up may take, for a caller that would rather fail than wait.
-    hurry: Option<Duration>,
+    catch_up_timeout: Option<Duration>,
     is_due: AtomicBool,
     source: Mutex<Source>,
     warnings: Mutex<Vec<String>>,
@@ -95,7 +95,7 @@ impl Replica {
             copy,
             migration_guard: MigrationGuard::new(store, marker, lock),
             silence_file,
-            hurry: is_hurried.then_some(timeout),
+            catch_up_timeout: is_hurried.then_some(timeout),
             is_due: AtomicBool::new(true),
             source: Mutex::new(Source::Copy),
             warnings: Mutex::default(),
@@ -116,7 +116,7 @@ impl Replica {
     }
 
     fn give_up(&self, error: Error) -> Source {
-        if self.server.as_ref().is_ok_and(PostgresBackend::kept_silent) {
+        if self.server.as_ref().is_ok_and(PostgresBackend::has_timed_out) {
             let _ = crate::fs::nofollow::write(&self.silence_file, b"\n");
         }
         Source::StaleCopy(error)
@@ -163,7 +163,10 @@ impl Replica {
         let started = Instant::now();
         while page.is_known {
             let is_held_up = page.entries.is_empty() && page.head != end.position();
-            if self.hurry.is_some_and(|hurry| is_held_up || started.elapsed() > hurry) {
+            if self
+                .catch_up_timeout
+                .is_some_and(|catch_up_timeout| is_held_up || started.elapsed() > catch_up_timeout)
+            {
                 return Err(far_behind());
             } else if is_held_up {
                 page.entries = match server.read(&end.position(), 1) {
@@ -182,7 +185,7 @@ impl Replica {
 
     /// Replaces the part of the copy that is damaged, or is no longer the server's history.
     fn repair(&self, server: &PostgresBackend) -> Result<()> {
-        if self.hurry.is_some() && self.copy.end().is_some_and(|end| end.segment > 1) {
+        if self.catch_up_timeout.is_some() && self.copy.end().is_some_and(|end| end.segment > 1) {
             return Err(far_behind());
         }
         let (mut keep, mut at, mut ours) = (Mark::START, Mark::START, Vec::new());
@@ -218,8 +221,8 @@ impl Replica {
         self.copy.replace_after(keep, &theirs)
     }
 
-    /// After a write that may or may not have moved the head.
-    fn look_again(&self) {
+    /// Makes the next read check the server, after a write whose outcome is unknown.
+    fn mark_outdated(&self) {
         self.is_due.store(true, Ordering::Relaxed);
     }
 }
@@ -231,13 +234,13 @@ fn far_behind() -> Error {
 
 impl Remote for Replica {
     fn begin_call(&self) {
-        self.look_again();
+        self.mark_outdated();
     }
 
     fn gained_lock(&self) {
         // The views and the index must not get ahead of the copy that they are read with.
         if matches!(*locked(&self.source), Source::Server) {
-            self.look_again();
+            self.mark_outdated();
         }
     }
 
@@ -293,7 +296,7 @@ impl Backend for Replica {
             None => Err(Error::history_changed()),
         };
         if !matches!(appended, Ok(Some(_))) || !matches!(self.with_copy(extend), Ok(Source::Copy)) {
-            self.look_again();
+            self.mark_outdated();
         }
         appended
     }
@@ -308,10 +311,10 @@ impl Backend for Replica {
             self.migration_guard.check()?;
             let replaced = self.server()?.replace_tail(keep, head, entries);
             if let Ok(Some(_)) = replaced {
-                // Should this fail, the next look finds that the copy differs.
+                // If this fails, the next read finds that the copy differs and repairs it.
                 let _ = self.copy.replace_after(Mark::parse(keep)?, entries);
             }
-            self.look_again();
+            self.mark_outdated();
             replaced
         })
     }
@@ -320,7 +323,7 @@ impl Backend for Replica {
         self.migration_guard.wait(timeout, |slice| {
             // A wait outlasts a restart of the server.
             match self.server()?.wait(head, slice) {
-                Ok(true) => self.look_again(),
+                Ok(true) => self.mark_outdated(),
                 Ok(false) => return Ok(false),
                 Err(_) => {}
             }
@@ -338,14 +341,15 @@ impl Backend for Replica {
         let known = self.server().ok().and_then(|server| {
             (!is_stale).then(|| server.now().ok()).flatten().or_else(|| server.last_known_time())
         });
-        // Only a read is ever judged by this machine's clock: a write has just heard the server's.
+        // Only reads fall back to this machine's clock, since a write has just had the server's
+        // time.
         known.map_or_else(|| self.copy.now(), Ok)
     }
 
     fn take_turn(&self) -> Result<bool> {
         self.migration_guard.check()?;
         let mut source = locked(&self.source);
-        match self.refresh(PostgresBackend::page_in_turn) {
+        match self.refresh(PostgresBackend::lock_and_read) {
             Ok(fresh) => *source = fresh,
             Err(error) => {
                 self.end_turn();

@@ -30,11 +30,12 @@ const MAX_BOARD_BYTES: usize = 4 << 20;
 /// How often a view is read again when somebody saves it just as it is being replaced.
 const ATTEMPTS: usize = 3;
 
-/// What was last drawn here. Losing it costs one careful reading of each view.
+/// What was last written to each view. If it is lost, each view is parsed once in full.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 struct Drawn {
-    edition: u32,
+    #[serde(rename = "edition")]
+    rewrite_revision: u32,
     board: Option<DrawnWhole>,
     log: Option<DrawnLedger>,
     decisions: Option<DrawnLedger>,
@@ -42,19 +43,20 @@ struct Drawn {
 }
 
 impl Drawn {
-    /// After the journal was rewritten, no part of a view can be kept, but an edit is still known.
-    fn outdated_by(mut self, edition: u32) -> Self {
+    /// Forces a full redraw if the journal was rewritten, but keeps what is needed to detect hand
+    /// edits.
+    fn outdated_by(mut self, rewrite_revision: u32) -> Self {
         for whole in [&mut self.board, &mut self.bridge].into_iter().flatten() {
             whole.revision.clear();
         }
         for ledger in [&mut self.log, &mut self.decisions].into_iter().flatten() {
             (ledger.revision, ledger.archived) = (None, 0);
         }
-        Self { edition, ..self }
+        Self { rewrite_revision, ..self }
     }
 }
 
-/// A file that is redrawn whole. It is small, so its content is compared, which no clock can fool.
+/// A view that is rewritten whole. It is small, so edits are detected by content and not by time.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct DrawnWhole {
     pub content: u32,
@@ -106,7 +108,7 @@ pub(super) fn by_hand(
     guard.write(&request, edit)
 }
 
-/// Reads the state as nobody in particular, which is how the views show it.
+/// Reads the state with no actor, since the views are the same for everyone.
 pub(super) fn look<T>(
     guard: &mut StoreGuard,
     query: impl FnMut(&Reader) -> Result<T>,
@@ -119,8 +121,12 @@ impl Folder {
         let record =
             nofollow::read(&self.path.join(paths::LOCAL).join(RECORD_FILE)).unwrap_or_default();
         let drawn: Drawn = serde_json::from_slice(&record).unwrap_or_default();
-        let edition = reader.revision(RewriteMarker::KIND)?;
-        Ok(if drawn.edition == edition { drawn } else { drawn.outdated_by(edition) })
+        let rewrite_revision = reader.revision(RewriteMarker::KIND)?;
+        Ok(if drawn.rewrite_revision == rewrite_revision {
+            drawn
+        } else {
+            drawn.outdated_by(rewrite_revision)
+        })
     }
 
     pub(super) fn views_are_current(&self, reader: &Reader) -> Result<bool> {
@@ -152,7 +158,7 @@ impl Folder {
         let before = look(guard, |reader| self.drawn(reader))?;
         let mut drawn = before.clone();
         let mut result = Ok(());
-        // An edit to one view can change another, so go round until none is behind.
+        // An edit to one view can change another, so repeat until all are current.
         for _ in 0..ATTEMPTS {
             let behind = look(guard, |reader| {
                 Ok([
@@ -203,7 +209,7 @@ impl Folder {
                 ));
                 Ok((bytes, String::new()))
             }
-            Err(error) if error.kind() == ErrorKind::Invalid || nofollow::is_usurped(&path) => {
+            Err(error) if error.kind() == ErrorKind::Invalid || nofollow::is_special(&path) => {
                 let kept = self.set_aside(&path)?;
                 guard.warn(format!(
                     "{error}. Its edits were not applied: it is kept as {}, and redrawn",
@@ -297,8 +303,8 @@ fn is_still(path: &Path, bytes: &Option<Vec<u8>>) -> bool {
     file::read_opened(nofollow::open_to_read(path), path, limit).is_ok_and(|now| now == *bytes)
 }
 
-/// How much of a view is left without an append that a full disk or a crash cut short. Half an
-/// entry has no stamp, and would be taken for a new one.
+/// The length of a view without an append that a full disk or a crash cut short. A partial entry
+/// has no stamp, and would be imported as a new one.
 fn without_torn_end<L: Ledger>(
     reader: &Reader,
     bytes: &[u8],
@@ -328,7 +334,7 @@ fn append<L: Ledger>(
     let text = ledger::draw::<L>(reader, *number, u64::MAX)?;
     let mut file = nofollow::open(path, File::options().append(true)).at("open", path)?;
     file.write_all(text.as_bytes()).at("write", path)?;
-    // If somebody else appended at the same moment, the size gives it away, and it is read again.
+    // If somebody else appended at the same moment, the size differs and the file is read again.
     let expected = before.stat.map(|stat| stat.len() + text.len() as u64);
     DrawnLedger::new::<L>(reader, Stat::of(path).filter(|stat| Some(stat.len()) == expected))
         .map(Some)

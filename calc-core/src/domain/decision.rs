@@ -150,7 +150,8 @@ impl Decide {
         self.record(change, None)?.view(change)
     }
 
-    /// Like `apply`, but one that overturns nothing may lack a reason, as a typed one often does.
+    /// Like `apply`, but a reason is required only when superseding, since hand-typed decisions
+    /// often have none.
     pub(crate) fn record(
         &self,
         change: &mut Change,

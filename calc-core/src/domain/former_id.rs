@@ -1,9 +1,9 @@
-//! Ids that a sync gave to other records, and stopping those who still mean the old ones.
+//! Ids that a sync gave to other records, and refusing callers who may still mean the old record.
 
 use serde::{Deserialize, Serialize};
 
 use crate::base::actor::Identity;
-use crate::base::ids::{self, KNOWINGLY, Uid};
+use crate::base::ids::{self, SKIP_CHECK_PREFIX, Uid};
 use crate::base::text;
 use crate::domain::task::record::TaskRecord;
 use crate::kernel::change::Change;
@@ -13,7 +13,7 @@ use crate::kernel::state::{Listings, Record, State};
 use crate::kernel::topics::Topic;
 use crate::{Error, ErrorCode, Result, Span, Timestamp};
 
-/// Nobody remembers an id for longer, unless they are still working on its task.
+/// How long an old id is guarded, except for a caller who still works on the task that had it.
 pub(crate) const REMEMBERED_FOR: Span = Span::hours(7 * 24);
 
 /// The present id of a record whose ids a sync may change.
@@ -29,10 +29,10 @@ pub(crate) fn id_of(state: &State, kind: &str, uid: &Uid) -> Result<Option<Strin
 pub(crate) struct FormerId {
     /// The display id.
     pub uid: String,
-    /// What had it in this clone.
+    /// The kind of the record that had the id in this clone.
     pub kind: String,
     pub record: Uid,
-    /// Who may have known that, and has not been stopped yet.
+    /// Those who may know the old id and have not been refused for it yet.
     pub unaware: Vec<Identity>,
     pub until: Timestamp,
 }
@@ -47,7 +47,7 @@ impl Record for FormerId {
     fn list_in(&self, _: &mut Listings) {}
 }
 
-/// A later session starts from the digest, which has the new ids.
+/// Whether two identities share a context. A later session does not: its digest has the new ids.
 fn is_same_context(one: &Identity, other: &Identity) -> bool {
     one.handle == other.handle
         && (one.session == other.session || one.session.is_none() || other.session.is_none())
@@ -104,8 +104,8 @@ pub(crate) fn warn(reader: &Reader) -> Result<()> {
     Ok(())
 }
 
-/// Runs a rule, and refuses it if it was given an id that has moved. A caller is stopped once, or
-/// for as long as it holds the task that had the id.
+/// Runs a rule, and refuses it if it was given a renumbered id. Each caller is refused once, or for
+/// as long as it holds the task that had the id.
 pub(crate) fn guard<T>(
     change: &mut Change,
     rule: impl FnOnce(&mut Change) -> Result<T>,
@@ -125,7 +125,7 @@ pub(crate) fn guard<T>(
     change.roll_back(before);
     let (old, new) = (&former.uid, former.present_id(change)?);
     let hint = match former.is_held_by(change)? {
-        true => format!("Use {new}. If you do mean the other one, write {KNOWINGLY}{old}."),
+        true => format!("Use {new}. If you do mean the other one, write {SKIP_CHECK_PREFIX}{old}."),
         false => format!("Use {new}. If you do mean the other one, repeat the command."),
     };
     make_aware(change, old)?;

@@ -1,4 +1,4 @@
-//! The log: the story of the work, told in handoffs.
+//! The log: an entry for each claim, submit, verdict, handover and check-out.
 
 use serde::{Deserialize, Serialize};
 
@@ -18,11 +18,11 @@ use crate::{FileEvidence, Finding, Result, Timestamp};
 pub(crate) const LOG: &str = "log";
 /// The entries that say more than that a task was claimed.
 pub(crate) const HANDOFFS: &str = "log/handoffs";
-/// Accounts of work that wait for a reviewer's first finding or verdict.
+/// Authors' summaries that are held back until a reviewer's first finding or verdict.
 const HELD: &str = "log/held";
 
 choice! {
-    /// What a log entry tells of.
+    /// What a log entry records.
     #[derive(Default)]
     pub enum LogKind as "kind of log entry" {
         /// A task was claimed.
@@ -50,7 +50,7 @@ output! {
     pub struct LogEntry {
         /// Such as `L-001`; none while a blind review holds it back.
         id: Option<String>,
-        /// What it tells of.
+        /// What it records.
         kind: LogKind,
         /// Who did what, in a line.
         headline: String,
@@ -181,7 +181,7 @@ impl Named for LogRecord {
 }
 
 impl LogRecord {
-    /// Whether it is a worker's own account of one of its tasks for which `applies` holds.
+    /// Whether it is an author's own summary of work on a task for which `applies` is true.
     fn is_account_of(&self, applies: impl Fn(&Uid) -> Result<bool>) -> Result<bool> {
         if matches!(self.kind, LogKind::Submit | LogKind::Checkout | LogKind::Handover) {
             for task in &self.tasks {

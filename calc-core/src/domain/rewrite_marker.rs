@@ -1,4 +1,4 @@
-//! The mark that a rewrite leaves in the journal, by which every view knows to be drawn anew.
+//! The record that a journal rewrite saves, so that every view knows to redraw in full.
 
 use serde::{Deserialize, Serialize};
 

@@ -15,13 +15,13 @@ use crate::{Error, ErrorCode, Result};
 
 pub(crate) const BYTES_PER_TOKEN: u64 = 4;
 
-// A measured size outweighs a tag, which somebody chose, and a tag outweighs any mere wording.
+// A size rule outranks a tag, and a tag outranks any match on wording.
 const SIZE_POINTS: u32 = 10_000;
 const TAG_POINTS: u32 = 100;
 const FILE_POINTS: u32 = 3;
 const WORD_POINTS: u32 = 2;
 
-/// Only the start of a long body says what a task is about.
+/// Only this many words of a task's body are matched.
 const WORDS_READ: usize = 200;
 
 input! {
@@ -189,8 +189,9 @@ impl<'a> Table<'a> {
         matches
     }
 
-    /// Sorts work that the table prefers for `agent` first, and work that it prefers for others last.
-    pub fn leaning(&self, work: &Work, agent: &str) -> u8 {
+    /// A sort key: lowest for work that the table routes to `agent`, highest for work routed to
+    /// others.
+    pub fn preference(&self, work: &Work, agent: &str) -> u8 {
         let matches = self.matches(work);
         match matches.iter().map(|found| points(&matches, &found.rule.to)).max() {
             Some(best) if best == points(&matches, agent) => 0,
@@ -200,7 +201,7 @@ impl<'a> Table<'a> {
     }
 }
 
-/// A glob without a slash is about a name, anywhere on the path.
+/// A glob without a slash matches any single component of the path.
 fn is_matched_by(glob: &str, file: &str) -> bool {
     let (scope, file) = (Scope::guessed(&glob.to_lowercase()), file.to_lowercase());
     let is_name = |name: &str| !name.trim_matches('*').is_empty() && scope.covers(name);

@@ -20,7 +20,7 @@ use crate::kernel::state::{Record, State};
 use crate::{Error, MessageKind, Result, SetAgentStatus, TaskStatus, Timestamp};
 
 pub(crate) const KEYS: [&str; 4] = ["messages", "agent_status", "task_queue", "discoveries"];
-/// Where the file says how it was drawn, at its top and in each task.
+/// The key that records what CALC last wrote, at the top of the file and in each task.
 pub(crate) const STAMP: &str = "calc";
 const ROWS: usize = 100;
 const TEXT_BYTES: usize = 16_384;
@@ -92,7 +92,7 @@ fn field<'a>(row: &'a Value, names: &[&str]) -> Option<&'a str> {
     names.iter().find_map(|name| row.get(name)?.as_str()).filter(|text| !text.trim().is_empty())
 }
 
-/// Takes in what is new in the file. What is missing from it, or already known, changes nothing.
+/// Imports what is new in the file. Rows that are missing or already known change nothing.
 pub(crate) fn take_in(change: &mut Change, bridge: &Bridge) -> Result<()> {
     let stamp = bridge.get(STAMP).unwrap_or(&Value::Null);
     let drawing = field(stamp, &["id"]).unwrap_or("bridge");
@@ -122,7 +122,7 @@ pub(crate) fn take_in(change: &mut Change, bridge: &Bridge) -> Result<()> {
                 SetAgentStatus::new().status(typed).apply(change)
             })
         };
-        // With no stamp there is no telling an old copy from news, so the file is believed.
+        // Without a stamp an old copy looks like a new edit, so the file's values are accepted.
         let drawing = if stamp.is_null() { &change.id.clone() } else { drawing };
         let (typed_mark, line) = (text::content_key(&[typed]), format!("{name}: {typed}"));
         Field {
@@ -147,7 +147,7 @@ fn parts(kind: MessageKind, row: &Value) -> (&str, &str, Option<&str>, Option<Ti
     )
 }
 
-/// The messages of each time that a file names. Many may share one, so each time's are read once.
+/// The store's messages, cached by time. Many rows may share a time, so each time is read once.
 #[derive(Default)]
 pub(crate) struct Known(BTreeMap<Timestamp, BTreeSet<String>>);
 

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::text;
 use crate::{Error, ErrorCode, Result};
 
-/// How the name of a file in the making starts and ends.
+/// The prefix and suffix of temporary files' names.
 const SCRATCH: (&str, &str) = (".calc-", ".tmp");
 
 pub(crate) trait Context<T> {
@@ -24,7 +24,7 @@ impl<T> Context<T> for io::Result<T> {
     }
 }
 
-/// Tells a file from another one that later took its name.
+/// Distinguishes a file from a later one with the same name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct FileId(u64);
 
@@ -115,7 +115,7 @@ pub fn replace_durably(path: &Path, bytes: &[u8]) -> Result<()> {
     put(&target, bytes).at("write", path)
 }
 
-/// Puts a new file under this very name, with the permissions of the one that had it.
+/// Replaces whatever has this name, even a symlink, and keeps its permissions.
 pub(super) fn put(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let staged = stage(path, bytes)?;
     if let Some(old) = path.symlink_metadata().ok().filter(Metadata::is_file) {
@@ -161,7 +161,7 @@ pub fn swap_in(staged: tempfile::NamedTempFile, path: &Path) -> io::Result<()> {
     if is_swapped { Ok(()) } else { Ok(staged.persist(path).map(drop)?) }
 }
 
-/// Removes the unfinished files that dead writers left in a folder.
+/// Removes the temporary files that crashed writers left in a folder.
 pub fn remove_scratch(folder: &Path) -> Result<()> {
     let is_scratch = |name: &str| name.starts_with(SCRATCH.0) && name.ends_with(SCRATCH.1);
     let files = crate::fs::nofollow::check_folder(folder).and_then(|()| folder.read_dir());

@@ -1,4 +1,4 @@
-//! Locks on files, for every place where CALC's processes take turns.
+//! The file lock that CALC's processes use to exclude each other.
 //!
 //! They are `flock` locks, as in every released version, so that mixed versions exclude each other.
 
@@ -57,8 +57,8 @@ enum Mode {
 
 /// Locks `file` until every copy of it is closed. Returns false if another file's lock is in the way.
 fn try_lock(file: &File, mode: Mode) -> io::Result<bool> {
-    // A guard borrows the lock, so it cannot be kept beside it. It owns nothing but the duty to
-    // unlock, so forgetting it leaks nothing.
+    // A guard borrows the lock, so the two cannot be stored together. The guard only unlocks on
+    // drop, so forgetting it leaks nothing.
     let mut lock = RwLock::new(file);
     let taken = match mode {
         Mode::Exclusive => lock.try_write().map(std::mem::forget),

@@ -37,7 +37,7 @@ pub fn check_folder(folder: &Path) -> io::Result<()> {
 }
 
 /// Whether something other than a plain file has this name.
-pub(crate) fn is_usurped(path: &Path) -> bool {
+pub(crate) fn is_special(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|found| !found.is_file())
 }
 
@@ -47,7 +47,7 @@ pub fn open(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
     let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK;
     match options.custom_flags(flags.bits().cast_signed()).open(path) {
         Ok(file) if file.metadata()?.is_file() => Ok(file),
-        Err(cause) if cause.kind() == ErrorKind::NotFound || !is_usurped(path) => Err(cause),
+        Err(cause) if cause.kind() == ErrorKind::NotFound || !is_special(path) => Err(cause),
         _ => Err(refusal(path)),
     }
 }

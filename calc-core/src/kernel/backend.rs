@@ -44,7 +44,7 @@ impl Position {
     }
 }
 
-/// An ordered journal, shared by any number of handles.
+/// An ordered journal, shared by any number of connections.
 ///
 /// Exactly one winner of a race follows from [`append`](Self::append) being conditional. A position
 /// that is not part of the present history gets [`Error::history_changed`](crate::Error) from
@@ -76,15 +76,15 @@ pub trait Backend: Send + Sync + std::fmt::Debug {
     /// The time by which leases and deadlines are judged.
     fn now(&self) -> Result<Timestamp>;
 
-    /// Queues behind other writers, so that the next append is likely to find the head where it is
-    /// now and no writer starves. Returns whether the backend has such a queue.
+    /// Queues behind other writers, so that the next append is likely to succeed and no writer
+    /// starves. Returns whether the backend has such a queue.
     ///
     /// A turn lasts until an append or [`end_turn`](Self::end_turn). Correctness never rests on it.
     fn take_turn(&self) -> Result<bool> {
         Ok(false)
     }
 
-    /// Gives up the turn, if this handle still has it.
+    /// Gives up the turn, if this connection still has it.
     fn end_turn(&self) {}
 
     /// What the backend has to tell the user since it was last asked, such as a repair it made.

@@ -12,7 +12,7 @@ use crate::kernel::journal::StoredEvent;
 use crate::kernel::state::Record;
 use crate::kernel::topics::Topic;
 
-/// A transaction in the making. Each event is folded in at once, so a rule sees its own changes.
+/// A transaction being built. Each event is folded in at once, so a rule sees its own changes.
 pub(crate) struct Change<'a> {
     pub reader: Reader<'a>,
     pub id: TransactionId,
@@ -20,7 +20,7 @@ pub(crate) struct Change<'a> {
     pub effects: Vec<Effect>,
     /// The events so far are kept even though the rule goes on to refuse.
     pub keep_if_refused: bool,
-    /// The actor is leaving, so this transaction is no sign of life.
+    /// The actor is leaving, so this transaction does not count as a heartbeat.
     pub leaving: bool,
     /// In a replay, the number that each new task gets.
     pub planned_numbers: BTreeMap<Uid, u64>,

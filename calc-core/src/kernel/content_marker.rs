@@ -1,4 +1,4 @@
-//! Remembers what was already taken in from outside, so that seeing it again adds nothing.
+//! Hashes of content that was imported from outside, so that importing it again adds nothing.
 
 use serde::{Deserialize, Serialize};
 
@@ -40,7 +40,7 @@ impl Change<'_> {
         self.save(Topic::INTERNAL, &ContentMarker { uid, value })
     }
 
-    /// Whether this content is new. From now on it is not.
+    /// Records the content, and returns whether it was new.
     pub fn is_first_sight(&mut self, content: &[&str]) -> Result<bool> {
         let is_first = self.recall(content)?.is_none();
         if is_first {

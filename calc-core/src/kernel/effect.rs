@@ -7,6 +7,6 @@ pub(crate) enum Effect {
     /// never name a commit that may vanish, and a pin that nothing names does no harm.
     Pin { commit: String },
     /// Replaces a file. It is done after the append, so that a failed write changes no file. The
-    /// rule must ask for it again when it is repeated, which is how a failure here is mended.
+    /// rule must ask for it again when it is repeated, so that a retry repairs a failure here.
     WriteFile { path: String, text: String },
 }

@@ -32,7 +32,7 @@ pub(crate) struct Transaction {
     pub facts: Facts,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retry: Option<Retry>,
-    /// The operation was refused, and the events keep only what its caller had to say.
+    /// The operation was refused. Its events only preserve the caller's text.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub refused: bool,
     pub events: Vec<StoredEvent>,
@@ -69,7 +69,7 @@ pub(crate) struct StoredEvent {
 }
 
 impl Transaction {
-    /// One that no rule made.
+    /// A transaction that is built directly, not by running a rule.
     pub fn new(op: &str, actor: Identity, time: Timestamp, events: Vec<StoredEvent>) -> Self {
         let (id, op) = (TransactionId::new(time), op.to_owned());
         let (input, facts) = (Value::Null, Facts::new());

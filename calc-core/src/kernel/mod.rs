@@ -1,6 +1,6 @@
 //! What rules are written with: the journal, the state that it folds into, [`reader::Reader`] and
-//! [`change::Change`], the settings, and the traits through which outside facts arrive.
-//! It knows no subject.
+//! [`change::Change`], the settings, and the traits through which outside facts arrive. Nothing
+//! here knows about tasks, messages or any other subject.
 
 pub(crate) mod backend;
 pub(crate) mod change;

@@ -1,4 +1,4 @@
-//! Whether two paths, folders or globs could name the same file. In doubt, they could.
+//! Whether two paths, folders or globs could name the same file. When unsure, the answer is yes.
 
 use globset::GlobBuilder;
 use serde::{Deserialize, Serialize};
@@ -25,7 +25,7 @@ impl Scope {
         Self { glob: false, ..Self::guessed(path) }
     }
 
-    /// A path about which the filesystem has nothing to say.
+    /// The scope of a path, judged from its text alone.
     pub fn guessed(path: &str) -> Self {
         let name = path.rsplit('/').next().unwrap_or(path);
         let has_extension = name.trim_start_matches('.').contains('.');
@@ -135,7 +135,8 @@ fn share_a_name(one: Step, other: Step) -> bool {
     }
 }
 
-/// Two patterns exclude each other only where their fixed starts or their fixed ends differ.
+/// Whether two patterns may match one name. They cannot if their literal prefixes or suffixes
+/// differ.
 fn ends_agree<'a>(one: &'a str, other: &'a str) -> bool {
     let start = |pattern: &'a str| pattern.split(GLOB_CHARACTERS).next().unwrap_or_default();
     let end = |pattern: &'a str| pattern.rsplit(GLOB_CHARACTERS).next().unwrap_or_default();

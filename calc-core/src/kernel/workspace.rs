@@ -17,7 +17,7 @@ choice! {
     }
 }
 
-/// A path in the one spelling that every agent and worktree agrees on.
+/// A path in the canonical form that is the same for every agent and worktree.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Place {
@@ -30,7 +30,7 @@ pub struct Place {
 }
 
 impl Place {
-    /// A path that is already in its one spelling.
+    /// A path that is already in canonical form.
     pub fn new(path: impl Into<String>, kind: PathKind) -> Self {
         Self { path: path.into(), kind, worktree: None }
     }
@@ -70,7 +70,7 @@ fn no_folder(path: &str) -> Error {
 /// Where the rules get facts about the outside. Each method's default is that of an empty project
 /// with no repository. Paths, but for the one given to `locate`, are those of a [`Place`].
 pub trait Workspace: Send + Sync + std::fmt::Debug {
-    /// The one spelling of a path as the caller typed it. It may hold glob characters.
+    /// The canonical form of a path as the caller typed it. It may hold glob characters.
     fn locate(&self, typed: &str) -> Result<Place> {
         let mut names: Vec<&str> = Vec::new();
         for name in typed.split('/').filter(|name| !matches!(*name, "" | ".")) {
@@ -219,7 +219,7 @@ impl Reader<'_> {
         Err(Error::invalid(message, "Name a path inside the project or one of its worktrees."))
     }
 
-    /// The one spelling of each path, without repeats.
+    /// The canonical form of each path, without repeats.
     pub fn paths(&self, typed: &[String]) -> Result<Vec<String>> {
         let located = typed.iter().map(|path| Ok(self.locate(path)?.path));
         let mut paths = Vec::new();

@@ -1,7 +1,7 @@
 //! What `doctor` takes and reports. The checks themselves need a store, and are in `store/doctor.rs`.
 
 input! {
-    /// Checks the store. The index and the views are put right in any case.
+    /// Checks the store. The index and the views are repaired even without `fix`.
     pub struct Doctor {
         flags {
             /// Also set damaged lines of the journal aside, and put back missing files.

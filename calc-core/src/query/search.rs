@@ -1,4 +1,4 @@
-//! Ranked full-text search. It reads the records themselves, so it needs no upkeep on a write.
+//! Ranked full-text search. It reads the records themselves, so a write has no index to update.
 
 use rust_stemmers::{Algorithm, Stemmer};
 

@@ -28,7 +28,7 @@ pub(crate) fn after_restore(change: &mut Change, may_have_lost: bool) -> Result<
     change.save(Topic::STORE_RESTORED, &IdFloor { floors })
 }
 
-/// A task that the journal changes but never adds lost its first transaction to damage.
+/// Gives a number and a title to each task whose first transaction was lost to damage.
 fn name_orphans(change: &mut Change) -> Result<()> {
     for mut task in change.all::<TaskRecord>()?.into_iter().filter(|task| task.number == 0) {
         task.number = change.next_number::<TaskRecord>()?;

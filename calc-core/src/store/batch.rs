@@ -1,4 +1,5 @@
-//! What a server needs beyond the operations: many events for one flush, and the journal's outline.
+//! What a server needs beyond the operations: publishing many events in one flush, and journal
+//! statistics.
 
 use super::Store;
 use super::guard::StoreGuard;
@@ -10,9 +11,9 @@ use crate::kernel::state::table::Changes;
 use crate::query::events::Cursor;
 use crate::{Error, ErrorCode, Operation, Publication, Publish, Result};
 
-/// Saving the index takes flushes of its own, so a handle that writes in groups does it seldom.
+/// Saving the index costs extra flushes, so batch writes save it less often.
 const SAVE_AFTER_BYTES: usize = 256 << 10;
-/// How often a group is worked out again while other writers get in first.
+/// How often a batch is retried when other writers commit first.
 const ATTEMPTS: usize = 200;
 
 impl Store {
@@ -24,7 +25,7 @@ impl Store {
         // No view shows a published event, so there is nothing to redraw.
         guard.with_lock(|guard| {
             for _ in 0..ATTEMPTS {
-                let _turn = guard.engine.take_turn()?;
+                let _place = guard.engine.take_turn()?;
                 let (publications, transactions, changes) =
                     guard.draft(&self.actor, |change| draft(change, events))?;
                 if transactions.is_empty() || guard.engine.commit_all(&transactions, changes)? {

@@ -10,7 +10,7 @@ use crate::kernel::journal::Facts;
 use crate::kernel::reader::Reader;
 use crate::{MarkDelivered, Operation, Result, StartRun};
 
-/// Their callers have only just read the ids from the store, so none can mean a renumbered record.
+/// Operations that skip the check for renumbered ids, since their callers have just read the ids.
 const WITH_FRESH_IDS: [&str; 2] = [MarkDelivered::NAME, StartRun::NAME];
 
 /// One operation on its way through a store.

@@ -75,7 +75,7 @@ impl Index for NoIndex {
     }
 }
 
-/// Is told how many transactions a long catch-up has folded so far.
+/// Called with the number of transactions that a long catch-up has folded so far.
 pub(crate) type Progress = Arc<dyn Fn(u64) + Send + Sync>;
 
 /// Tells, without reading them, at least how many bytes of the journal follow a position.
@@ -98,7 +98,7 @@ pub(crate) struct Engine {
     tail: Changes,
     tail_bytes: usize,
     head: Position,
-    turn: Weak<QueuePlace>,
+    queue_place: Weak<QueuePlace>,
     pub progress: Option<Progress>,
     pub may_rebuild: bool,
     pub backlog: Option<Backlog>,
@@ -117,7 +117,7 @@ impl Engine {
             tail: Changes::new(),
             tail_bytes: 0,
             head,
-            turn: Weak::new(),
+            queue_place: Weak::new(),
             progress: None,
             may_rebuild: true,
             backlog: None,
@@ -192,12 +192,12 @@ impl Engine {
 
     /// Queues for the backend, if it has a queue and this engine is not at its head already.
     pub fn take_turn(&mut self) -> Result<Option<Arc<QueuePlace>>> {
-        if self.turn.strong_count() > 0 || !self.backend.take_turn()? {
+        if self.queue_place.strong_count() > 0 || !self.backend.take_turn()? {
             return Ok(None);
         }
-        let turn = Arc::new(QueuePlace(Arc::clone(&self.backend)));
-        self.turn = Arc::downgrade(&turn);
-        Ok(Some(turn))
+        let queue_place = Arc::new(QueuePlace(Arc::clone(&self.backend)));
+        self.queue_place = Arc::downgrade(&queue_place);
+        Ok(Some(queue_place))
     }
 
     pub fn start_over(&mut self) {
@@ -229,9 +229,10 @@ impl Engine {
             }
             match self.backend.read(&self.head, TRANSACTIONS_AT_ONCE) {
                 Ok(entries) if entries.is_empty() => {
-                    // Other machines wait for a turn to end, so saving is left until after it.
+                    // Other machines are waiting for the backend's write lock, so save the index
+                    // after releasing it.
                     if has_saved
-                        || (self.turn.strong_count() > 0 && !self.index.is_rebuilding())
+                        || (self.queue_place.strong_count() > 0 && !self.index.is_rebuilding())
                         || (self.tail_bytes < self.save_after && !self.index.is_rebuilding())
                     {
                         return Ok(());
@@ -269,7 +270,8 @@ impl Engine {
         Ok(())
     }
 
-    /// With nothing saved beneath it, a removal hides nothing, and would slow every later scan.
+    /// Adds changes to the tail. With no saved index, removals are dropped: they hide nothing and
+    /// slow scans.
     fn extend_tail(&mut self, changes: impl IntoIterator<Item = (String, Option<String>)>) {
         let is_whole_state = self.base == Position::start();
         for (key, value) in changes {

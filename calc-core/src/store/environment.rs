@@ -101,5 +101,5 @@ pub(crate) fn with_value<T>(
 ) -> Result<T> {
     let mut value = None;
     around(&mut || work().map(|done| value = Some(done)))?;
-    Ok(value.expect("a home runs the work or fails"))
+    Ok(value.expect("an environment runs the work or fails"))
 }

@@ -52,7 +52,7 @@ pub(crate) struct Key<'a> {
 }
 
 impl<'a> Key<'a> {
-    /// The key of a handle that has one.
+    /// The store's idempotency key, if it has one.
     pub fn of(store: &'a Store, op: &str, input: &Value) -> Option<Self> {
         let request = || text::content_key(&[store.actor.name(), op, &input.to_string()]);
         store.key.as_deref().map(|text| Self { text, request: request() })
@@ -189,7 +189,7 @@ impl<'a> StoreGuard<'a> {
     ) -> Result<T> {
         let mut first_loss = None;
         loop {
-            let _turn = self.engine.take_turn()?;
+            let _place = self.engine.take_turn()?;
             let (outcome, warnings, effects, pending) =
                 self.draft(request.actor, |mut change| {
                     if let Some(topic) = change.unsupported()? {

@@ -1,4 +1,4 @@
-//! The handle through which every operation runs.
+//! `Store`, through which every operation runs.
 
 use std::sync::{Arc, Mutex};
 
@@ -34,7 +34,7 @@ pub use builder::StoreBuilder;
 use call::{Call, Output};
 use guard::{Key, Request, StoreGuard};
 
-/// A handle that nobody asks keeps only this many warnings.
+/// The most warnings kept until `take_warnings` is called, so that an unread list cannot grow.
 const MAX_WARNINGS: usize = 200;
 
 type Watcher = Arc<dyn Fn(&str, u64, u64) + Send + Sync>;
@@ -94,27 +94,28 @@ impl Store {
         Self { actor: actor.into(), key: None, warnings: Arc::default(), ..self.clone() }
     }
 
-    /// A handle for one write that is safe to repeat: a repeat changes nothing, and gets the first result.
+    /// A clone for one write that is safe to repeat: a repeat changes nothing, and gets the first
+    /// result.
     #[must_use]
     pub fn with_idempotency_key(&self, key: &str) -> Self {
         Self { key: Some(text::one_line(key, usize::MAX)), ..self.clone() }
     }
 
-    /// A handle whose waits end with `interrupted` soon after `should_stop` returns true.
+    /// A clone whose waits end with `interrupted` soon after `should_stop` returns true.
     #[must_use]
     pub fn interruptible(&self, should_stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         Self { interrupt: Some(Arc::new(should_stop)), ..self.clone() }
     }
 
-    /// A handle whose imports call `report` with their step, and how much of it is done out of how
-    /// much. A step that cannot be counted has a total of 0.
+    /// A clone whose imports call `report` with their step, the amount done and the total. A step
+    /// that cannot be counted has a total of 0.
     #[must_use]
     pub fn watched(&self, report: impl Fn(&str, u64, u64) + Send + Sync + 'static) -> Self {
         Self { watcher: Some(Arc::new(report)), ..self.clone() }
     }
 
-    /// A handle that calls `observer` after each of its transactions, hand edits included. The
-    /// store's locks are still held then, so it must not use the store.
+    /// A clone that calls `observer` after each of its transactions, hand edits included. The
+    /// store's locks are still held then, so the observer must not use the store.
     #[doc(hidden)]
     #[must_use]
     pub fn on_commit(&self, observer: impl Fn(&Committed) + Send + Sync + 'static) -> Self {
@@ -130,7 +131,7 @@ impl Store {
         observer(&Committed { op: &transaction.op, may_wake });
     }
 
-    /// Who this handle acts as.
+    /// Who this `Store` acts as.
     pub fn actor(&self) -> &Actor {
         &self.actor
     }
@@ -148,8 +149,8 @@ impl Store {
         operation.perform(Call { store: self, op: O::NAME, input, key })
     }
 
-    /// What the caller should hear besides its results, since it last asked: that its lock was
-    /// broken, that an edit was not applied, that `agents.yaml` has a mistake.
+    /// The warnings since the last call of this method: for example that the caller's lock was
+    /// broken, that a hand edit was not applied, or that `agents.yaml` has a mistake.
     pub fn take_warnings(&self) -> Vec<String> {
         std::mem::take(&mut locked(&self.warnings))
     }
@@ -183,7 +184,7 @@ impl Store {
         }
     }
 
-    /// Answers a query, after taking in any edits and passing on any news.
+    /// Answers a query, after importing any hand edits and delivering any notices.
     pub(crate) fn query<T>(&self, mut query: impl FnMut(&Reader) -> Result<T>) -> Result<T> {
         let (mut guard, environment) = (StoreGuard::new(self), &self.shared.environment);
         let mut news = Vec::new();
@@ -206,8 +207,8 @@ impl Store {
         if let Some(answer) = answer {
             return Ok(answer);
         }
-        let upkeep = Request::new(&self.actor, "upkeep");
-        match self.commit(guard, &upkeep, session::after_read) {
+        let request = Request::new(&self.actor, "upkeep");
+        match self.commit(guard, &request, session::after_read) {
             Err(error) if !matches!(error.code, ErrorCode::ReadOnly | ErrorCode::Unreachable) => {
                 self.warn(news.into_iter().chain([error.in_full()]))
             }
@@ -225,7 +226,8 @@ impl Store {
         mut rule: impl FnMut(&mut Change) -> Result<T>,
     ) -> Result<T> {
         let environment = &self.shared.environment;
-        // The views are only a face of the journal, so their trouble fails no operation.
+        // The views are derived from the journal, so a failure to update them does not fail the
+        // operation.
         let reconcile = |guard: &mut StoreGuard| {
             self.warn(environment.reconcile(guard).err().map(|error| error.in_full()))
         };
@@ -239,7 +241,7 @@ impl Store {
         })
     }
 
-    /// A handle's new messages. Unlike a call made as that handle, it is no sign of its life.
+    /// A handle's new messages. Unlike a call made as that handle, it records no heartbeat for it.
     #[doc(hidden)]
     pub fn unread_by(&self, handle: &str) -> Result<crate::MessageList> {
         StoreGuard::new(self)

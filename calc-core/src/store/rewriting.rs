@@ -1,4 +1,4 @@
-//! What a sync and a redaction need of a store: a turn at the whole journal.
+//! What a sync and a redaction need of a store: exclusive access to the whole journal.
 
 use std::time::Duration;
 
@@ -9,7 +9,8 @@ use crate::kernel::change::Change;
 use crate::kernel::topics::Topic;
 use crate::{Error, ErrorCode, Result};
 
-/// Tries with the lock held, which only another machine's writer can spoil.
+/// How many attempts are made with the lock held. Only a writer on another machine can make one
+/// fail.
 const LOCKED_ATTEMPTS: usize = 20;
 
 impl Store {
@@ -37,8 +38,8 @@ impl Store {
         self.commit(StoreGuard::new(self), &Request::new(&self.actor, "upkeep"), rule)
     }
 
-    /// Runs `rewrite` until it returns a value, which it does unless another writer got in first.
-    /// It reads the whole journal, so the first try keeps nobody waiting.
+    /// Runs `rewrite` until it returns a value, which it does unless another writer committed
+    /// first. It reads the whole journal, so the first attempt is made without the lock.
     pub(crate) fn rewriting<T>(
         &self,
         mut rewrite: impl FnMut(&mut StoreGuard) -> Result<Option<T>>,

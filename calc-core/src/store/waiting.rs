@@ -15,7 +15,7 @@ use crate::{
 
 /// How often a wait asks whether it has been interrupted.
 const INTERRUPT_CHECK: Duration = Duration::from_millis(50);
-/// Expiry changes nothing in the journal, so whoever waits for one looks this often.
+/// Expiry writes nothing to the journal, so a caller that waits for one polls at this interval.
 const EXPIRY_CHECK: Duration = Duration::from_millis(250);
 
 fn timed_out(message: String, hint: impl Into<String>) -> Error {

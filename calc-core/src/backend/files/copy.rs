@@ -1,4 +1,4 @@
-//! Keeping a journal of files as the copy of one that is kept elsewhere. The caller holds the lock.
+//! Using a files journal as the local copy of a remote one. The caller holds the lock.
 
 use std::fs::File;
 use std::io::Write;
@@ -24,7 +24,7 @@ impl FilesBackend {
         Some((number, nofollow::open_to_read(&segment::path(&self.journal, number)).ok()?))
     }
 
-    /// The head, judged by the last bytes alone. `None` if they are not the end of a line.
+    /// The head, read from the last bytes only. `None` if the file does not end in a whole line.
     pub(crate) fn end(&self) -> Option<Mark> {
         let Some((segment, file)) = self.last_segment() else {
             return self.journal.is_dir().then_some(Mark::START);
@@ -43,7 +43,8 @@ impl FilesBackend {
         Some(self.last_segment()?.1.metadata().ok()?.modified().ok()?.into())
     }
 
-    /// Adds entries at the end, which is `at`, with no flush: the original has them.
+    /// Appends entries at `at`, the current end. It does not flush, since the remote journal has
+    /// them.
     pub(crate) fn extend<'a>(
         &self,
         mut at: Mark,
@@ -66,20 +67,20 @@ impl FilesBackend {
         Ok(at)
     }
 
-    /// Like `read`, but it repairs nothing, and so sets nothing aside.
+    /// Like `read`, but never repairs damage.
     pub(crate) fn peek(&self, from: Mark, limit: usize) -> Result<Vec<(Entry, Position)>> {
         let mut entries = self.pass(from, limit)?.entries;
         entries.truncate(limit);
         Ok(entries)
     }
 
-    /// Puts `entries` after `keep`, whatever state the rest is in.
+    /// Replaces everything after `keep` with `entries`, even if that part is damaged.
     pub(crate) fn replace_after(&self, keep: Mark, entries: &[Entry]) -> Result<()> {
         nofollow::create_folder(&self.journal)?;
         self.rewrite(keep, entries).map(drop)
     }
 
-    /// Makes the copy as durable as an original.
+    /// Flushes the copy to disk, so that it can become the real journal.
     pub(crate) fn flush(&self) -> Result<()> {
         for number in segment::numbers(&self.journal).at("read", &self.journal)? {
             let path = segment::path(&self.journal, number);

@@ -65,7 +65,7 @@ impl FilesBackend {
         }
     }
 
-    /// How much follows a position, in its segment and the next, without reading any of it.
+    /// The bytes after a position in its segment and the next, from the file sizes alone.
     pub(crate) fn bytes_after(&self, from: &Position) -> u64 {
         let from = Mark::parse(from).unwrap_or(Mark::START);
         let size = |at: Mark| {
@@ -119,7 +119,7 @@ impl FilesBackend {
         Ok(())
     }
 
-    /// A pass that first puts right what a dead writer left. The caller holds the lock.
+    /// A pass that first repairs what a crashed writer left. The caller holds the lock.
     fn settled_pass(&self, from: Mark, limit: usize) -> Result<Pass> {
         let pass = self.pass(from, limit).or_else(|error| match self.finish_rewrite()? {
             true => self.pass(from, limit),
@@ -146,7 +146,8 @@ impl FilesBackend {
         let file = nofollow::open(&path, File::options().append(true).create(at.offset == 0));
         let mut file = file.at("open", &path)?;
         let mut write = || -> io::Result<()> {
-            // First, since whoever finds a line in a segment takes it that the segment's name is safe.
+            // Done first, because a later writer assumes that a non-empty segment's name is already
+            // on disk.
             if at.offset == 0 {
                 file::sync_folder(&self.journal)?;
             }
@@ -154,8 +155,8 @@ impl FilesBackend {
             file.sync_data()
         };
         if let Err(cause) = write() {
-            // A write that is reported as failed must not turn up later. If even this fails,
-            // the next reader sets the remains aside.
+            // A write that is reported as failed must not appear later. If truncating fails too,
+            // the next reader sets the partial batch aside.
             let _ = file.set_len(at.offset);
             return Err(Error::io("write", &path, &cause));
         }

@@ -1,4 +1,5 @@
-//! Setting aside what cannot be read. Nothing here deletes a byte without keeping a copy.
+//! Repairing a damaged journal. Unreadable bytes are copied to `set-aside/` before they are
+//! removed.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -11,7 +12,7 @@ use crate::fs::file::Context;
 use crate::fs::nofollow;
 use crate::{Error, Result};
 
-/// A segment has no limit of its own: one import can be larger than any other file.
+/// Reads without a size limit, since one import can make a segment arbitrarily large.
 fn read_whole(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     nofollow::open_to_read(path)?.read_to_end(&mut bytes).map(|_| bytes)
@@ -58,7 +59,8 @@ impl FilesBackend {
                 let bytes = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&bytes);
                 let mut lines: Vec<&[u8]> = bytes.rsplit(|byte| *byte == b'\n').collect();
                 while let Some(mut line) = lines.pop() {
-                    if let Some(at) = sums.iter().find_map(|sum| segment::joint(*sum, line)) {
+                    if let Some(at) = sums.iter().find_map(|sum| segment::lost_newline(*sum, line))
+                    {
                         damaged.extend([line[at - 1], b'\n']);
                         count += 1;
                         lines.push(&line[at..]);

@@ -32,7 +32,8 @@ impl FilesBackend {
             file::sync_folder(&self.folder).at("flush", &self.folder)?;
             file::remove_folder(&staged)?;
         } else {
-            // Not every filesystem can exchange. Whoever comes after a death here finishes the swap.
+            // Not every filesystem can exchange two names. After a crash here, the next caller
+            // finishes the swap.
             fs::rename(&self.journal, &retired).at("move", &self.journal)?;
             self.finish_rewrite()?;
         }

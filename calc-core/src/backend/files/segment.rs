@@ -15,12 +15,12 @@ const OPENING: &str = "{\"txn\":";
 const MORE: &str = ",\"more\":true";
 pub(super) const CLOSING_BYTES: usize = ",\"sum\":\"00000000\"}\n".len();
 
-/// A position, taken apart.
+/// A parsed `Position`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Mark {
     pub segment: u32,
     pub offset: u64,
-    /// A checksum of every line before this point, which is how a mark names its history.
+    /// A checksum of every line before this point. It changes if the journal is rewritten.
     pub sum: u32,
 }
 
@@ -123,10 +123,11 @@ pub(super) fn decode(previous: u32, line: &[u8]) -> Option<Line> {
     })
 }
 
-/// Where a second line starts, if this one is sound but for the line end that should part them.
-pub(super) fn joint(previous: u32, line: &[u8]) -> Option<usize> {
+/// If `line` is two valid lines whose newline was corrupted, the offset of the second.
+pub(super) fn lost_newline(previous: u32, line: &[u8]) -> Option<usize> {
     let starts = (1..line.len()).filter(|at| line[*at..].starts_with(OPENING.as_bytes()));
-    // Only a payload that imitates the journal has more than one, and each costs a checksum.
+    // Only a payload that looks like journal lines has several candidates, and each costs a
+    // checksum.
     starts.take(16).find(|at| decode(previous, &[&line[..at - 1], b"\n"].concat()).is_some())
 }
 
@@ -185,7 +186,7 @@ pub(super) fn read(
         }
         let Some(line) = decode(ahead.sum, &bytes) else {
             let is_last = !bytes.ends_with(b"\n") || reader.fill_buf()?.is_empty();
-            let is_torn = is_last && joint(ahead.sum, &bytes).is_none();
+            let is_torn = is_last && lost_newline(ahead.sum, &bytes).is_none();
             return Ok(if is_torn { Stop::Torn } else { Stop::Damaged(ahead.offset) });
         };
         ahead.offset += bytes.len() as u64;

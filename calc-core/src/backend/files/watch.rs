@@ -8,9 +8,9 @@ use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 
 use crate::base::locked;
 
-/// Network and container mounts may send no notification, so a waiter also looks now and then.
+/// Network and container mounts may send no notification, so a waiter also polls at this interval.
 const LONGEST_UNCHECKED: Duration = Duration::from_secs(2);
-/// How often a waiter looks when the system refuses to watch at all.
+/// The polling interval when the system refuses to watch the folder.
 const POLL: Duration = Duration::from_millis(50);
 
 #[derive(Debug, Default)]
@@ -19,14 +19,14 @@ pub(super) struct Watch {
     changes: Arc<(Mutex<u64>, Condvar)>,
 }
 
-/// The moment before a look at the journal. A change after it ends the sleep that follows.
+/// Taken just before reading the journal, so that a change during the read ends the next sleep.
 pub(super) struct Armed {
     changes_before: u64,
     longest: Duration,
 }
 
 impl Watch {
-    /// Called before every look, because a rewrite replaces the watched folder.
+    /// Called before every read, because a rewrite replaces the watched folder.
     pub fn arm(&self, journal: &Path) -> Armed {
         let changes_before = *locked(&self.changes.0);
         let mut watcher = locked(&self.watcher);

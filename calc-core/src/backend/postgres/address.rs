@@ -13,7 +13,7 @@ use crate::{Error, Result};
 
 /// Hosted services put these in their URLs for other clients.
 const IGNORED: [&str; 3] = ["pgbouncer", "supa", "gssencmode"];
-/// How long a connection that has died without a word can go unnoticed.
+/// How long a silently dropped connection can go unnoticed.
 const KEEPALIVE: Duration = Duration::from_secs(30);
 
 pub(crate) struct Address {

@@ -17,11 +17,11 @@ use super::address::Address;
 use super::link::Fault;
 use crate::base::locked;
 
-/// How long closing waits to say goodbye, without which the server logs a complaint.
-const FAREWELL: Duration = Duration::from_millis(50);
+/// How long closing waits to send the Terminate message, without which the server logs an error.
+const CLOSE_TIMEOUT: Duration = Duration::from_millis(50);
 
 pub(super) struct Connection {
-    // Dropped first, which is what makes the thread say goodbye.
+    // Dropped first, which makes the connection's thread send Terminate.
     pub client: Client,
     _thread: Stop,
 }
@@ -34,7 +34,7 @@ struct Stop {
 impl Drop for Stop {
     fn drop(&mut self) {
         self.order = None;
-        let _ = locked(&self.ended).recv_timeout(FAREWELL);
+        let _ = locked(&self.ended).recv_timeout(CLOSE_TIMEOUT);
     }
 }
 
@@ -64,7 +64,7 @@ impl Connection {
                 }
             });
             if let futures_util::future::Either::Right(_) = select(&mut messages, stop).await {
-                let _ = timeout(FAREWELL, messages).await;
+                let _ = timeout(CLOSE_TIMEOUT, messages).await;
             }
             hear(false);
         };

@@ -1,4 +1,4 @@
-//! Asking the server: connecting when need be, in bounded time, and saying what went wrong.
+//! Sending requests to the server: connecting on demand, with timeouts and clear errors.
 
 use std::error::Error as _;
 use std::sync::Arc;
@@ -11,10 +11,10 @@ use super::address::Address;
 use super::connection::{Connection, wait_for};
 use crate::{Error, ErrorCode, Result};
 
-/// How long the server may take over connecting or over a small answer.
-const ANSWER_TIME: Duration = Duration::from_secs(5);
-/// A server that kept silent is left alone for this long, so that one command waits for it once.
-const REST: Duration = Duration::from_secs(5);
+/// The timeout for connecting, and for a request with a small response.
+const RESPONSE_TIMEOUT: Duration = Duration::from_secs(5);
+/// After a timeout the server is not tried again for this long, so that a command waits only once.
+const RETRY_DELAY: Duration = Duration::from_secs(5);
 const ATTEMPTS: usize = 3;
 pub(super) const PAUSE: Duration = Duration::from_millis(100);
 
@@ -47,7 +47,7 @@ impl Fault {
         if let Self::Driver(error) = self { error.code() } else { None }
     }
 
-    /// Whether the connection failed, as opposed to the server saying no.
+    /// Whether the connection failed, as opposed to the server rejecting the request.
     pub fn is_loss(&self) -> bool {
         let Self::Driver(error) = self else { return matches!(self, Self::Silence(_)) };
         if let Some(state) = error.code() {
@@ -105,26 +105,33 @@ pub(super) struct Link {
     timeout: Duration,
     pub answer_time: Duration,
     connection: Option<Connection>,
-    /// A transaction is open, and holds the project's turn.
-    pub is_in_turn: bool,
+    /// A transaction is open, and holds the project's advisory write lock.
+    pub holds_write_lock: bool,
     pub silent_at: Option<Instant>,
 }
 
 impl Link {
     pub fn new(address: Arc<Address>, timeout: Duration) -> Self {
-        let usual = address.config.get_connect_timeout().copied().unwrap_or(ANSWER_TIME);
-        // Whoever will not wait long for a lock, such as a hook, will not for a server either.
+        let usual = address.config.get_connect_timeout().copied().unwrap_or(RESPONSE_TIMEOUT);
+        // A caller with a short lock timeout, such as a hook, gets a short server timeout too.
         let answer_time = usual.min(timeout.saturating_mul(2).max(Duration::from_secs(1)));
-        Self { address, timeout, answer_time, connection: None, is_in_turn: false, silent_at: None }
+        Self {
+            address,
+            timeout,
+            answer_time,
+            connection: None,
+            holds_write_lock: false,
+            silent_at: None,
+        }
     }
 
-    /// Makes sure of a connection, and says whether it is a new one.
+    /// Connects if there is no connection, and returns whether it did.
     pub fn connect(&mut self) -> Result<bool, Fault> {
         if self.connection.as_ref().is_some_and(|open| !open.client.is_closed()) {
             return Ok(false);
         }
         self.close();
-        if self.silent_at.is_some_and(|at| at.elapsed() < REST) {
+        if self.silent_at.is_some_and(|at| at.elapsed() < RETRY_DELAY) {
             return Err(Fault::Silence(self.answer_time));
         }
         let started = Instant::now();
@@ -150,7 +157,7 @@ impl Link {
 
     /// Any open transaction is rolled back.
     pub fn close(&mut self) {
-        (self.connection, self.is_in_turn) = (None, false);
+        (self.connection, self.holds_write_lock) = (None, false);
     }
 
     /// Sends requests once, on the present connection. They may take `extra` longer than usual.
@@ -164,7 +171,7 @@ impl Link {
         wait_for(limit, requests(&connection.client)).inspect_err(|_| self.close())
     }
 
-    /// Sends requests that are safe to repeat, again if the connection was cut.
+    /// Sends requests that are safe to repeat, and retries them if the connection was lost.
     pub fn ask<T>(
         &mut self,
         extra: Duration,

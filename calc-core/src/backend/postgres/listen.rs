@@ -10,11 +10,11 @@ use crate::base::locked;
 use crate::kernel::backend::Position;
 
 const POLL: Duration = Duration::from_millis(250);
-/// A connection can die without a word, so even a listener looks now and then.
+/// A connection can drop silently, so a listener also polls at this interval.
 const LONGEST_UNCHECKED: Duration = Duration::from_secs(10);
-/// A transaction pooler accepts LISTEN and then passes nothing on. So a listener is sent a
-/// notification of our own, and is given up if it has heard none after this long.
-const TRIAL: Duration = Duration::from_secs(3);
+/// A transaction pooler accepts LISTEN but forwards no notifications. So a listener is sent a test
+/// notification, and falls back to polling if none arrives within this time.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
 const AFTER_LOSS: Duration = Duration::from_secs(1);
 const AFTER_FAILED_TRIAL: Duration = Duration::from_secs(600);
 
@@ -28,7 +28,8 @@ pub(super) struct Listener {
 struct Line {
     connection: Option<(Connection, Instant)>,
     closed_until: Option<Instant>,
-    /// Waits come in short slices, and this spares each slice a request.
+    /// The last check of the head. A wait is split into short slices, which need not each query the
+    /// server.
     last_look: Option<Look>,
 }
 
@@ -71,14 +72,14 @@ impl PostgresBackend {
         }
     }
 
-    /// Trouble here leaves the waiter polling.
+    /// On any failure here, the waiter falls back to polling.
     fn keep_listening(&self, line: &mut Line, is_listening: bool) {
         let close = |line: &mut Line, rest| {
             (line.connection, line.closed_until) = (None, Some(Instant::now() + rest));
         };
         match &line.connection {
             Some((open, _)) if open.client.is_closed() => close(line, Duration::ZERO),
-            Some((open, since)) if !is_listening && since.elapsed() > TRIAL => {
+            Some((open, since)) if !is_listening && since.elapsed() > PROBE_TIMEOUT => {
                 let _ = wait_for(POLL, open.client.batch_execute("UNLISTEN *"));
                 close(line, AFTER_FAILED_TRIAL);
             }
@@ -102,7 +103,8 @@ impl PostgresBackend {
         let (limit, channel) = (locked(&self.link).answer_time, sql::channel(&self.project.id));
         let connection = Connection::open(&self.address, limit, hear).ok()?;
         wait_for(limit, connection.client.batch_execute(&format!("LISTEN {channel}"))).ok()?;
-        // A pooler passes on what arrives during a request, which proves nothing.
+        // A pooler does forward notifications during a request, so those do not show that LISTEN
+        // works.
         locked(&self.listener.heard.0).is_listening = false;
         let notify = format!("NOTIFY {channel}");
         locked(&self.link)

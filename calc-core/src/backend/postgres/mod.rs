@@ -1,7 +1,7 @@
 //! A journal in PostgreSQL, which agents on many machines share.
 //!
-//! Its positions are those that the same entries would have in a journal of files, each written by
-//! itself. So a machine's local copy and the server speak of the same places.
+//! Its positions are those that the same entries would have in a files journal with one entry a
+//! batch. So a position means the same on the server and in a machine's local copy.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -32,12 +32,13 @@ pub(crate) use sql::id_of;
 
 /// The most entries, and bytes, that one answer holds. An answer this small has a short deadline.
 const PAGE: (usize, i64) = (1024, 256 << 10);
-/// How many times a write's timeout an entry that is larger than a page may take to arrive.
-const LARGE_ENTRY_PATIENCE: u32 = 60;
-/// A writer that stalls in its turn for longer loses it. Its append is still safe.
-const LONGEST_TURN: Duration = Duration::from_secs(4);
-/// How long a reading of the server's clock is carried forward before it is read again.
-const CLOCK_LIFE: Duration = Duration::from_secs(1);
+/// The timeout for fetching an entry larger than a page, as a multiple of the write timeout.
+const LARGE_ENTRY_TIMEOUT_FACTOR: u32 = 60;
+/// A writer that holds the write lock idle for longer loses it. Its append is conditional, so still
+/// safe.
+const LOCK_IDLE_TIMEOUT: Duration = Duration::from_secs(4);
+/// How long the server's time is extrapolated locally before it is read again.
+const CLOCK_REFRESH: Duration = Duration::from_secs(1);
 
 /// One project's journal in a PostgreSQL database. It may be called from inside an async runtime,
 /// which it blocks like any other backend.
@@ -103,7 +104,7 @@ impl PostgresBackend {
         }
     }
 
-    /// The refusal of a write, if the project was sealed when the server was last heard.
+    /// The error for a write, if the project was sealed at the last response from the server.
     pub(crate) fn seal(&self) -> Option<Error> {
         let hint = "It was moved to files. Work where it was moved to, or take a copy with \
                     `calc migrate files`. If a `calc migrate` was interrupted, run it again.";
@@ -116,12 +117,12 @@ impl PostgresBackend {
         Error::new(ErrorCode::Unreachable, format!("{self} is not there, or is another one"), hint)
     }
 
-    /// Whether the last attempt on the server ran out of time, which is the slow way to fail.
-    pub(crate) fn kept_silent(&self) -> bool {
+    /// Whether the last request timed out, as opposed to failing at once.
+    pub(crate) fn has_timed_out(&self) -> bool {
         locked(&self.link).silent_at.is_some()
     }
 
-    /// The server's time, carried forward from when it was last heard, however long ago.
+    /// The server's time, extrapolated from its last response, however old that is.
     pub(crate) fn last_known_time(&self) -> Option<Timestamp> {
         locked(&self.clock).map(|(time, at)| time.plus(at.elapsed().into()))
     }
@@ -137,7 +138,7 @@ impl PostgresBackend {
 
     /// The one entry after `from`, however large.
     pub(crate) fn large_page(&self, from: Mark) -> Result<EntryPage> {
-        let time = self.timeout.max(DEFAULT_TIMEOUT).saturating_mul(LARGE_ENTRY_PATIENCE);
+        let time = self.timeout.max(DEFAULT_TIMEOUT).saturating_mul(LARGE_ENTRY_TIMEOUT_FACTOR);
         self.fetch(from, (1, i64::MAX), time)
     }
 
@@ -182,35 +183,35 @@ impl PostgresBackend {
         Error::new(ErrorCode::Damaged, format!("{self} is damaged: {fault}"), hint)
     }
 
-    fn begin_turn(&self) -> String {
-        sql::begin_turn(&self.project.name, self.timeout, LONGEST_TURN)
+    fn begin_locked(&self) -> String {
+        sql::begin_locked(&self.project.name, self.timeout, LOCK_IDLE_TIMEOUT)
     }
 
-    /// Waits for the project's turn, and reads on from `from` in the same round trip.
-    pub(crate) fn page_in_turn(&self, from: Mark, limit: usize) -> Result<EntryPage> {
-        let (begin, limits) = (self.begin_turn(), (limit.min(PAGE.0), PAGE.1));
+    /// Takes the project's write lock, and reads the entries after `from` in the same round trip.
+    pub(crate) fn lock_and_read(&self, from: Mark, limit: usize) -> Result<EntryPage> {
+        let (begin, limits) = (self.begin_locked(), (limit.min(PAGE.0), PAGE.1));
         let mut link = locked(&self.link);
         let rows = link.ask(self.timeout, async |client| {
             let read = sql::read(client, &self.project.id, from, limits);
             let (begun, rows) = join(client.batch_execute(&begin), read).await;
             begun.and(rows)
         })?;
-        link.is_in_turn = true;
+        link.holds_write_lock = true;
         drop(link);
         let page = self.take_in(from, &rows).and_then(|page| self.seal().map_or(Ok(page), Err));
         page.inspect_err(|_| self.end_turn())
     }
 
-    /// Commits `rows` if `head` is the head, in the place of all after `keep` if that is given.
+    /// Appends `rows` if `head` is still the head. With `keep`, they replace everything after it.
     ///
     /// When an answer is lost, the same write is sent again. Being conditional, it lands once at
     /// most, and its id shows whether the first attempt was the one that did.
     fn write(&self, keep: Option<Mark>, head: &Position, rows: &Rows) -> Result<Option<Position>> {
-        let (id, begin) = (&self.project.id, self.begin_turn());
+        let (id, begin) = (&self.project.id, self.begin_locked());
         let (mut link, mut lost_at) = (locked(&self.link), None::<Instant>);
         let row = loop {
             let sent = link.connect().map(|_| {
-                let needs_turn = !std::mem::take(&mut link.is_in_turn);
+                let needs_turn = !std::mem::take(&mut link.holds_write_lock);
                 link.send(
                     self.timeout.saturating_add(rows.sending_time()),
                     async |client| -> Response<_> {
@@ -243,7 +244,8 @@ impl PostgresBackend {
             }
         };
         self.is_sealed.store(self.column(&row, "sealed")?, Ordering::Relaxed);
-        // A replaced tail keeps its ids, so only its end can tell whether it is in place.
+        // Rewritten entries keep their ids, so only the new head shows whether a rewrite was
+        // applied.
         let was_applied = self.column(&row, "there")?
             || (keep.is_none() && self.column::<Option<bool>>(&row, "id")? == Some(true));
         if self.column(&row, "added")? || (lost_at.is_some() && was_applied) {
@@ -288,7 +290,8 @@ impl Backend for PostgresBackend {
         entries: &[Entry],
     ) -> Result<Option<Position>> {
         let keep = Mark::parse(keep)?;
-        // A head names its whole history, so `keep` stays known for as long as `head` is the head.
+        // A position includes a checksum of all before it, so `keep` stays valid while `head` is
+        // the head.
         match self.page(keep, 0)? {
             page if page.head != *head => return Ok(None),
             page if !page.is_known => return Err(Error::history_changed()),
@@ -310,20 +313,20 @@ impl Backend for PostgresBackend {
     }
 
     fn now(&self) -> Result<Timestamp> {
-        if locked(&self.clock).is_none_or(|(_, at)| at.elapsed() > CLOCK_LIFE) {
+        if locked(&self.clock).is_none_or(|(_, at)| at.elapsed() > CLOCK_REFRESH) {
             self.head()?;
         }
         self.last_known_time().ok_or_else(|| self.missing())
     }
 
     fn take_turn(&self) -> Result<bool> {
-        self.page_in_turn(Mark::START, 0).map(|_| true)
+        self.lock_and_read(Mark::START, 0).map(|_| true)
     }
 
     fn end_turn(&self) {
         let mut link = locked(&self.link);
-        if std::mem::take(&mut link.is_in_turn) {
-            // If this fails the connection is closed, which ends the turn as well.
+        if std::mem::take(&mut link.holds_write_lock) {
+            // If this fails the connection is closed, which releases the lock too.
             let _ =
                 link.send(Duration::ZERO, async |client| client.batch_execute("ROLLBACK").await);
         }

@@ -15,11 +15,11 @@ use crate::base::ids::TransactionId;
 use crate::kernel::backend::Entry;
 use crate::{Error, Result};
 
-/// How long a step of a move may take, and how long the mover may stall between two.
+/// The timeout for one step of a migration, and for the pause between two steps.
 const STEP_TIME: Duration = Duration::from_secs(120);
 const MAX_NAME_BYTES: usize = 200;
 
-/// A project's name, and the id that tells it from a namesake in another database.
+/// A project's name, and an id that distinguishes it from one of that name in another database.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct ProjectKey {
     pub name: String,
@@ -73,12 +73,12 @@ impl Database {
         })
     }
 
-    /// Has the project of this name to itself until `commit`, whether or not there is one yet.
+    /// Locks the project of this name until `commit`, whether or not it exists yet.
     pub fn begin(&mut self, name: &str) -> Result<Option<Listed>> {
         const FIND: &str =
             "SELECT id, sealed, settings, charter FROM calc.projects WHERE name = $1";
         check_name(name)?;
-        let begin = sql::begin_turn(name, self.timeout, STEP_TIME);
+        let begin = sql::begin_locked(name, self.timeout, STEP_TIME);
         self.link.ask(self.timeout, async |client| {
             client.batch_execute(sql::CREATE).await?;
             client.batch_execute(&begin).await?;
@@ -95,7 +95,7 @@ impl Database {
         self.send(async |client| client.batch_execute("COMMIT").await)
     }
 
-    /// A new project is sealed.
+    /// Creates a project. It starts sealed, so it takes no writes until it is filled.
     pub fn create(&mut self, name: &str) -> Result<ProjectKey> {
         const CREATE: &str = "INSERT INTO calc.projects (id, name, sealed) VALUES ($1, $2, true)";
         let id = TransactionId::new(std::time::SystemTime::now().into()).to_string();

@@ -39,9 +39,9 @@ pub(super) const CREATE: &str = "DO $$ BEGIN
     END IF;
 END $$";
 
-/// Opens a transaction and queues for the project's turn, which the server gives in order of
-/// arrival. A holder that stalls for `idle` is cut off, so that it holds nobody up.
-pub(super) fn begin_turn(project: &str, timeout: Duration, idle: Duration) -> String {
+/// Opens a transaction and waits for the project's advisory lock, which the server grants in order
+/// of arrival. The server disconnects a holder that does nothing for `idle`.
+pub(super) fn begin_locked(project: &str, timeout: Duration, idle: Duration) -> String {
     let key = crc32fast::hash(project.as_bytes()).cast_signed();
     let [timeout, idle] = [timeout, idle].map(|time| time.as_millis().clamp(1, i32::MAX as u128));
     format!(
@@ -59,7 +59,7 @@ pub(super) fn channel(id: &str) -> String {
     format!("calc_{id}")
 }
 
-/// Orders a project's rows.
+/// The sort key of a project's rows.
 pub(super) fn place(mark: Mark) -> i64 {
     ((u64::from(mark.segment) << 40) | mark.offset).cast_signed()
 }
@@ -136,8 +136,8 @@ impl<'a> Rows<'a> {
         Duration::from_millis(bytes as u64 / 50)
     }
 
-    /// Adds them if the project's head is `head` and its seal is as said. The one row that comes
-    /// back has `added`, `sealed`, and whether the last of them was `there` before, or its `id`.
+    /// Inserts the rows if the project's head is `head` and its sealed flag is as expected. The one
+    /// result row has `added`, `sealed`, and whether the last row was already `there`, or its `id`.
     pub async fn add(
         &self,
         client: &Client,

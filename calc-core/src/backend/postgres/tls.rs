@@ -132,7 +132,8 @@ impl ServerCertVerifier for Verifier {
         crypto::verify_tls12_signature(message, certificate, signature, &self.algorithms)
     }
 
-    /// By the bare key, since rustls cannot read the version 1 certificates that OpenSSL often makes.
+    /// Verifies with the bare public key, since rustls cannot parse the version 1 certificates that
+    /// OpenSSL often makes.
     fn verify_tls13_signature(
         &self,
         message: &[u8],

@@ -1,4 +1,4 @@
-//! Files that several writers share: creating one once, and adding to it in turn.
+//! Files that several writers share: creating one exactly once, and appending under a lock.
 
 use std::fs::OpenOptions;
 use std::io::{ErrorKind, Write};
@@ -9,7 +9,7 @@ use crate::fs::lock::{DEFAULT_TIMEOUT, FileLock};
 use crate::kernel::workspace::Addition;
 use crate::{Error, ErrorCode, MAX_IMPORT_BYTES, Result};
 
-/// The usual hint speaks of the store, which these files are no part of.
+/// Replaces the usual hint, which is about the store's folder, for a file outside it.
 fn outside_store(error: Error) -> Error {
     let hint = match error.code {
         ErrorCode::ReadOnly => "Nothing was written. Make it writable, or ask a person to relay.",
@@ -33,7 +33,7 @@ pub(super) fn create(path: &Path, bytes: &[u8]) -> Result<bool> {
     if path.exists() { Ok(false) } else { create().at("create", path).map_err(outside_store) }
 }
 
-/// The file is its own lock, so that nothing else is left in a folder that is committed.
+/// Locks the file itself, so that no lock file appears in a folder that is committed.
 pub(super) fn append(path: &Path, addition: Addition) -> Result<Vec<u8>> {
     let read = || file::read_bytes(path, MAX_IMPORT_BYTES).map(Option::unwrap_or_default);
     let work = || {
@@ -46,7 +46,7 @@ pub(super) fn append(path: &Path, addition: Addition) -> Result<Vec<u8>> {
         let mut file = OpenOptions::new().append(true).open(path).at("open", path)?;
         let length = file.metadata().at("read", path)?.len();
         if let Err(cause) = file.write_all(&added).and_then(|()| file.sync_data()) {
-            // Half an entry is worse than none. If this fails too, the first cause is the news.
+            // Remove the partial entry. If this fails too, the original error is the one reported.
             let _ = file.set_len(length);
             return Err(Error::io("write", path, &cause));
         }

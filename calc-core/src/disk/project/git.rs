@@ -10,7 +10,7 @@ use crate::fs::file::Context;
 use crate::kernel::workspace::Repository;
 use crate::{Error, ErrorCode, Result};
 
-/// Set inside git's own hooks, where they would point every command at the wrong place.
+/// Variables that git sets in its hooks. They would point our commands at the wrong repository.
 const REDIRECTS: [&str; 6] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
@@ -129,7 +129,7 @@ fn is_denied_writing(git: &Command) -> bool {
     if let Some(git) = project.ok().and_then(|project| project.git) {
         folders.extend([git.common.join("objects"), git.common.join("refs"), git.common, git.own]);
     }
-    // Only an attempt tells, since a sandbox does not show in a folder's mode.
+    // Try a real write, since a sandbox does not show in a folder's permissions.
     folders.iter().filter_map(|folder| tempfile::tempfile_in(folder).err()).any(|cause| {
         matches!(cause.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem)
     })

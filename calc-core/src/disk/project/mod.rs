@@ -47,7 +47,7 @@ pub(super) fn follow(pointer: &Path, prefix: &str) -> Option<PathBuf> {
 }
 
 impl GitFolders {
-    /// Those of the checkout whose top is `folder`.
+    /// The git folders of the checkout whose top is `folder`.
     pub(super) fn at(folder: &Path) -> Option<Self> {
         let dot_git = folder.join(".git");
         let is_folder = dot_git.metadata().ok()?.is_dir();
@@ -113,7 +113,8 @@ impl Project {
         Ok(innermost.unwrap_or_else(|| project(&start, start.clone(), None)))
     }
 
-    /// Like `find`. Where neither git nor a store marks the top, the folder that holds `inner` does.
+    /// Like `find`, but outside any repository or store, the root is the folder that contains
+    /// `inner`.
     pub(crate) fn find_holding(start: &Path, inner: &str) -> Result<Self> {
         let found = Self::find(start)?;
         let top = found.start.ancestors().find(|folder| folder.join(inner).is_dir());

@@ -15,7 +15,7 @@ use crate::{Result, Span, Timestamp};
 
 pub(crate) mod operations;
 
-/// Clocks differ by this much without having jumped.
+/// Clock differences up to this are ordinary drift, not a clock that was set back.
 const CLOCK_DRIFT: Span = Span::minutes(1);
 
 output! {
@@ -86,7 +86,7 @@ impl LockRecord {
     }
 }
 
-/// By path.
+/// The leases that have not expired, sorted by path.
 pub(crate) fn live_leases(reader: &Reader) -> Result<Vec<Lease>> {
     let mut leases = reader.all::<LockRecord>()?;
     leases.retain(|lease| lease.is_live(reader.now));
@@ -126,7 +126,7 @@ fn expire(change: &mut Change, leases: Vec<LockRecord>) -> Result<Vec<LockRecord
     Ok(live)
 }
 
-/// A lease from before the clock was set back would bind until the clock had caught up.
+/// Shortens a lease taken before the clock was set back, which would otherwise outlast its TTL.
 fn limit_to_ttl(change: &mut Change, lease: &LockRecord) -> Result<LockRecord> {
     let expires_at = change.now.plus(lease.ttl);
     if lease.expires_at.since(expires_at) <= CLOCK_DRIFT {
@@ -151,7 +151,7 @@ pub(crate) fn void_leases(change: &mut Change, why: &str) -> Result<()> {
 pub(crate) fn renew_own_leases(change: &mut Change) -> Result<()> {
     for lease in own_leases(change)? {
         let expires_at = change.now.plus(lease.ttl);
-        // A renewal that gains little is not worth a line in the journal.
+        // Skip a renewal that would extend the lease only a little, to keep the journal small.
         let worthwhile = lease.ttl.divided_by(if lease.automatic { 3 } else { 10 });
         if lease.is_live(change.now) && expires_at.since(lease.expires_at) >= worthwhile {
             change.save(Topic::LOCK_RENEWED, &LockRecord { expires_at, ..lease })?;

@@ -32,7 +32,8 @@ input! {
             wait: Span,
         }
         flags {
-            /// It is taken for an edit, unasked. Such a lock binds only its own worktree.
+            /// A hook takes it automatically for an edit. It then applies only within its own
+            /// worktree.
             automatic,
         }
     }
@@ -136,7 +137,8 @@ impl Lock {
         for scope in wanted {
             let held = own.iter().find(|lease| lease.scope == scope);
             let lease = match held {
-                // An edit never weakens a lock that was asked for, and upkeep renews either.
+                // An automatic lock never replaces an explicit one. Any call by the holder renews
+                // either kind.
                 Some(held) if self.automatic => held.clone(),
                 _ => LockRecord {
                     uid: held

@@ -201,7 +201,7 @@ impl Remember {
 impl RetireMemory {
     pub(crate) fn apply(&self, change: &mut Change) -> Result<Memory> {
         let memory = change.find::<MemoryRecord>(&self.id)?;
-        // Retiring it again mends the files, should writing them have failed the first time.
+        // Retiring it again rewrites the files, in case that failed the first time.
         let may_be_published = memory.promoted || memory.retired;
         let memory = MemoryRecord { retired: true, promoted: false, ..memory };
         change.save(Topic::MEMORY_RETIRED, &memory)?;
@@ -236,7 +236,8 @@ pub(crate) fn republish_rules(change: &mut Change) -> Result<()> {
     if has_rules { publish_rules(change) } else { Ok(()) }
 }
 
-/// Brings the instruction files into line. The block is drawn whole, so doing it twice is harmless.
+/// Rewrites the rules block in the instruction files. It is written whole, so repeating is
+/// harmless.
 fn publish_rules(change: &mut Change) -> Result<()> {
     let line = |rule: MemoryRecord| {
         let about = if rule.files.is_empty() {

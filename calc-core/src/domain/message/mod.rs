@@ -1,4 +1,4 @@
-//! Messages between agents, with receipts that claim no more than is known.
+//! Messages between agents, with receipts that record delivery and replies.
 
 use crate::Timestamp;
 
@@ -16,14 +16,14 @@ choice! {
     /// What a message is for.
     #[derive(Default)]
     pub enum MessageKind as "kind of message" {
-        /// It tells.
+        /// A plain message. No reply is expected.
         #[default]
         Message = "message",
-        /// It asks, and a reply is owed.
+        /// A request. A reply is owed.
         Request = "request",
-        /// It replies.
+        /// A reply to another message.
         Reply = "reply",
-        /// It shares an insight with everyone.
+        /// A discovery, sent to everyone.
         Discovery = "discovery",
     }
 
@@ -79,7 +79,7 @@ output! {
         deadline: Option<Timestamp>,
         /// The message that it follows from.
         reply_to: Option<String>,
-        /// In a reply, what it says; in a message that has one, what that said.
+        /// In a reply, its outcome. In a message that has a reply, that reply's outcome.
         outcome: Option<Outcome>,
         /// The id of the reply that answered it.
         answer: Option<String>,

@@ -13,7 +13,7 @@ use crate::{Result, Timestamp};
 pub(crate) const MESSAGES: &str = "messages";
 pub(crate) const DISCOVERIES: &str = "discoveries";
 
-/// What a recipient has not been shown.
+/// The list of messages that `name` has not been shown.
 pub(crate) fn inbox_of(name: &str) -> String {
     format!("inbox/{name}")
 }
@@ -59,7 +59,7 @@ pub(crate) struct MessageRecord {
     pub answer: Option<Uid>,
     pub pending: Vec<String>,
     pub delivered: Vec<String>,
-    /// Its deadline was seen to pass, which takes it out of every inbox.
+    /// Its deadline has passed and that was recorded, which removes it from every inbox.
     pub expired: bool,
 }
 
@@ -105,8 +105,8 @@ impl MessageRecord {
             || (self.answer.is_none() && self.deadline.is_some_and(|deadline| deadline <= now))
     }
 
-    /// Whether `actor` can stand for `recipient`. Mail to an agent reaches whichever of its
-    /// sessions comes first, but a broadcast has a copy for each.
+    /// Whether `actor` may receive the copy for `recipient`. Mail to an agent goes to whichever of
+    /// its sessions reads first, but a broadcast has a copy for each.
     pub fn reaches(&self, recipient: &str, actor: &Identity) -> bool {
         recipient == actor.handle
             || (recipient == actor.agent && self.to != EVERYONE && self.from != actor.handle)

@@ -11,7 +11,7 @@ use crate::kernel::topics::Topic;
 use crate::{Error, ErrorCode, Result, Span};
 
 input! {
-    /// Sends a message. It waits for its recipient, however long that takes.
+    /// Sends a message. It stays queued until its recipient reads it.
     pub struct SendMessage {
         required {
             /// An agent, a handle, `human`, or `all`.

@@ -43,10 +43,10 @@ pub(crate) fn is_sealed(reader: &Reader, task: &Uid) -> Result<bool> {
     Ok(task.status == TaskStatus::Review && !stages_of(reader, &task)?.iter().any(is_opened))
 }
 
-/// Whether an account of the work on `task`, by the handle `writer`, is kept from the actor.
+/// Whether the handle `writer`'s description of its work on `task` is hidden from the actor.
 ///
-/// While the task is sealed anybody might still review it, so only its author reads on.
-/// After that, only those who hold a stage of their own and have said nothing yet do not.
+/// While the task is sealed anybody might still review it, so it is hidden from all but the author.
+/// After that, it is hidden only from a reviewer whose stage has no finding or verdict yet.
 pub(crate) fn is_blind_to(reader: &Reader, task: &Uid, writer: &str) -> Result<bool> {
     let task = reader.get::<TaskRecord>(task)?.unwrap_or_default();
     if task.status != TaskStatus::Review || writer == reader.actor.handle {
@@ -68,7 +68,7 @@ fn owes_first_look(reader: &Reader, stage: &TaskRecord) -> bool {
     is_mine && stage.pair.is_some() && !stage.status.is_closed() && !is_opened(stage)
 }
 
-/// The id of a review in which the actor has yet to say anything.
+/// The id of the actor's review that has no finding or verdict yet.
 pub(crate) fn pending_blind_review(reader: &Reader) -> Result<Option<String>> {
     for list in [owned_by(&reader.actor.handle), ready_for(Some(&reader.actor.agent))] {
         let stages = reader.list::<TaskRecord>(&list);

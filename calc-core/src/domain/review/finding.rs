@@ -1,4 +1,4 @@
-//! Findings: what a reviewer saw, where, and what would mend it.
+//! Findings: what a reviewer saw, where, and how to fix it.
 
 use serde::{Deserialize, Serialize};
 
@@ -39,7 +39,7 @@ output! {
         location: String,
         /// What shows it.
         evidence: String,
-        /// What would mend it.
+        /// How to fix it.
         fix: String,
         /// The reviewer's handle.
         by: String,
@@ -60,7 +60,7 @@ input! {
             location: String,
             /// What shows it.
             evidence: String,
-            /// What would mend it.
+            /// How to fix it.
             fix: String,
         }
     }

@@ -1,4 +1,5 @@
-//! Reviews: paired tasks that judge two pinned commits, blind at first.
+//! Reviews. A review is a task, paired with the work, that judges the diff between two pinned
+//! commits.
 
 use serde::{Deserialize, Serialize};
 
@@ -89,7 +90,7 @@ pub(crate) fn stages_of(reader: &Reader, task: &TaskRecord) -> Result<Vec<TaskRe
     task.stages.iter().map(|uid| reader.load(uid)).collect()
 }
 
-/// The review that `id` names. The id of the work stands for the actor's stage of its review.
+/// The review that `id` names. Given the id of the work, it finds the actor's stage of that review.
 fn find_review(reader: &Reader, id: &str) -> Result<(TaskRecord, ReviewLink)> {
     let mut task = reader.find::<TaskRecord>(id)?;
     let id = task.id();

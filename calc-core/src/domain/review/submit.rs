@@ -160,7 +160,7 @@ impl SubmitTask {
             let mut stage = Stage { tag: tag_from(&stage.tag)?, ..stage.clone() };
             let is_new = stages.iter().all(|other| other.tag != stage.tag);
             if is_new && task.tags.contains(&tag_from(&stage.when)?) {
-                // A standing preference gives way when it names the author.
+                // A configured reviewer is ignored when it is the author.
                 let author = task.owner.as_ref().unwrap_or(&reader.actor);
                 stage.to.take_if(|to| author.agent.eq_ignore_ascii_case(to));
                 stages.push(stage);
@@ -296,7 +296,7 @@ fn paired_task(
         .map_or(format!("of {}", task.id()), |head| format!("@ {}", short(head)));
     let mut paired = task::new_task(change, format!("{name} {at}"))?;
     let round = if task.round > 1 { task.round.to_string() } else { String::new() };
-    // The shortest start of the tag that no other stage of this round has.
+    // The shortest prefix of the tag that no other stage of this round has.
     let letters = stage.tag.chars().filter(char::is_ascii_alphabetic).chain(std::iter::repeat('X'));
     let mut suffixes =
         (1..).map(|count| letters.clone().take(count).collect::<String>().to_uppercase() + &round);

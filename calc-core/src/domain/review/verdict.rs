@@ -39,7 +39,7 @@ input! {
     }
 }
 
-/// Makes the review the actor's, and ends its blind reading.
+/// Claims the review for the actor, and lets it see the author's summary and checkpoints.
 pub(super) fn open_review(change: &mut Change, id: &str) -> Result<(TaskRecord, ReviewLink)> {
     let (mut review, mut pair) = find_review(change, id)?;
     if review.status.is_closed() {

@@ -1,5 +1,5 @@
-//! Runs: one agent started on one task with nobody watching. They are in the store so that every
-//! count and cap survives the program that started them.
+//! Runs: unattended attempts by one agent at one task. They are in the store so that counts and
+//! caps survive a restart of the orchestrator.
 
 use serde::{Deserialize, Serialize};
 
@@ -37,7 +37,7 @@ choice! {
 }
 
 output! {
-    /// One agent's go at one task.
+    /// One agent's attempt at one task.
     pub struct Run {
         /// Such as `R-001`.
         id: String,
@@ -214,11 +214,11 @@ impl RunRecord {
     }
 }
 
-/// What counts against a task that has had a run, since a person last looked at it.
+/// A task's failed runs and review rounds since a person last sent it back.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Tally {
-    /// The task's.
+    /// The task's uid.
     uid: Uid,
     /// The agent of each failed run in a row.
     failed: Vec<String>,
@@ -301,7 +301,8 @@ impl StartRun {
         {
             task.assignee = Some(actor.agent.clone());
         }
-        // The claim below takes these for the caller's own.
+        // Record these as facts, so that the claim below uses them instead of the caller's own
+        // checkout.
         for (fact, stated) in [("head", &self.head), ("worktree", &self.worktree)] {
             if stated.is_some() {
                 change.observe(fact, || Ok(stated.clone()))?;

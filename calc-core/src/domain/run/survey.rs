@@ -1,4 +1,4 @@
-//! All that whoever hands out work needs to know, read at one point in the journal.
+//! Everything that an orchestrator needs to assign work, read at one point in the journal.
 
 use super::{OPEN, Run, RunBudget, RunRecord, current_budget, latest_run, runs_of, tally_of};
 use crate::domain::routing::{self, Table, Work};
@@ -22,7 +22,7 @@ output! {
         points: u32,
     }
 
-    /// A task that is ready, or that was put into an agent's hands and not taken up.
+    /// A task that is ready, or that was handed to an agent which has not started on it.
     pub struct OpenWork {
         /// The task.
         task: Task,
@@ -98,7 +98,7 @@ fn is_on_offer(task: &TaskRecord) -> bool {
     task.offered && !task.waiting && task.owner.as_ref().is_some_and(|by| !by.is_person())
 }
 
-/// That part of a survey's work which is one session's. A busy session gets none from the queue.
+/// The part of a survey's work that is for one session. A busy session gets nothing from the queue.
 pub(crate) fn meant_for(reader: &Reader, handle: &str, agent: &str) -> Result<Vec<Task>> {
     reader.sound_config()?;
     let is_doing = |task: &TaskRecord| Ok(task.status == TaskStatus::Doing);
@@ -144,7 +144,7 @@ fn is_attended(reader: &Reader, task: &TaskRecord) -> Result<bool> {
             run.outcome == Some(super::RunOutcome::Finished) && owner.session.is_none();
         run.by == *owner || (has_submitted && run.by.handle == owner.handle)
     };
-    // Handles are reused, so the one that a run left behind may now be anybody's.
+    // Handles are reused, so the handle of a finished run may now belong to another session.
     if latest_run(reader, &task.uid)?.is_some_and(is_its_run) {
         return Ok(false);
     }

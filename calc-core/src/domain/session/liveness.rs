@@ -1,4 +1,4 @@
-//! What any call does for its caller besides the operation: passing on news, and noting a sign of life.
+//! What every call does besides its operation: delivering notices, and recording a heartbeat.
 
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +15,7 @@ use crate::{Result, Span};
 const HEARTBEAT: Span = Span::minutes(5);
 const NOTICES_AT_ONCE: usize = 20;
 
-/// Something that a handle must hear on its next call.
+/// A warning that a handle gets on its next call.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Notice {
@@ -79,7 +79,7 @@ pub(crate) fn after_write(change: &mut Change) -> Result<()> {
     lock::renew_own_leases(change)
 }
 
-/// All that a read has to journal. It is usually nothing.
+/// Journals the notices and heartbeat that a read is due. Usually there are none.
 pub(crate) fn after_read(change: &mut Change) -> Result<()> {
     before_operation(change)?;
     lock::renew_own_leases(change)?;

@@ -225,7 +225,7 @@ impl HandleRecord {
     }
 }
 
-/// The actor's handle, checked in and held by its session. Not saved yet.
+/// The record of the actor's handle, marked as checked in by its session. Not saved yet.
 pub(crate) fn take_handle(change: &Change) -> Result<HandleRecord> {
     let mut record = handle_record(change, &change.actor)?;
     if change.actor.session.is_some() && record.session != change.actor.session {
@@ -249,7 +249,7 @@ pub(crate) fn set_unavailable(
     change.save(Topic::AGENT_STATUS, &record)
 }
 
-/// Runs a rule as somebody whose words are being relayed.
+/// Runs a rule as another actor, for input that is relayed on its behalf.
 pub(crate) fn on_behalf_of<T>(
     change: &mut Change,
     name: &str,

@@ -53,7 +53,7 @@ input! {
 
 /// Makes the task `owner`'s, without checks and without saving it.
 pub(crate) fn give_task(change: &mut Change, task: &mut TaskRecord, owner: Identity) -> Result<()> {
-    // Whoever resumes in mid-task answers for all of the work, so the first base stands.
+    // A task resumed midway keeps its first base commit, so that its review covers all of the work.
     let has_work = task.owner.is_some()
         || task.round > 0
         || note::latest(change, &task.uid, NoteKind::Checkpoint)?.is_some();
@@ -189,7 +189,7 @@ fn best(reader: &Reader, tags: &[String]) -> Result<Option<TaskRecord>> {
     let top_priority = candidates.first().map(|task| task.priority);
     candidates.retain(|task| Some(task.priority) == top_priority);
     let table = routing::Table::new(reader.config());
-    Ok(candidates.into_iter().min_by_key(|task| table.leaning(&Work::of(task), &actor.agent)))
+    Ok(candidates.into_iter().min_by_key(|task| table.preference(&Work::of(task), &actor.agent)))
 }
 
 fn nothing_ready(reader: &Reader) -> Result<Error> {

@@ -69,7 +69,7 @@ input! {
 }
 
 impl Evidence {
-    /// Stands for a claim that nothing backs.
+    /// Evidence with nothing to check, only the reason why.
     pub(crate) fn lacking(reason: impl Into<String>) -> Self {
         Self { reason: Some(reason.into()), ..Self::default() }
     }
@@ -184,7 +184,7 @@ impl FinishTask {
     }
 }
 
-/// A rejection is answered by another review, not by the author calling the work done.
+/// Refuses to finish rejected work, which must pass another review.
 fn check_not_rejected(reader: &Reader, task: &TaskRecord) -> Result<()> {
     let is_rejection = |stage: &TaskRecord| {
         stage.pair.as_ref().is_some_and(|pair| pair.verdict == Some(Verdict::Rejected))

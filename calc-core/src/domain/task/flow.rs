@@ -157,7 +157,7 @@ impl DropTask {
     }
 }
 
-/// Saves a task that has just become done or dropped, and ends what hung on it.
+/// Saves a task that has just become done or dropped, and ends what depended on it being open.
 pub(crate) fn close_task(change: &mut Change, task: &mut TaskRecord) -> Result<()> {
     let (id, status) = (task.id(), task.status);
     save_task(change, if status == Done { Topic::TASK_DONE } else { Topic::TASK_DROPPED }, task)?;
@@ -196,7 +196,7 @@ pub(crate) fn escalate_stale_tasks(change: &mut Change) -> Result<()> {
     Ok(())
 }
 
-/// An owner who comes back before a person has acted simply carries on.
+/// Returns stale tasks to an owner who is back before a person has acted on them.
 pub(crate) fn resume_stale_tasks(change: &mut Change) -> Result<()> {
     for mut task in change.list::<TaskRecord>(&owned_by(&change.actor.handle)).all()? {
         if task.stale {

@@ -61,7 +61,8 @@ input! {
             files,
         }
         flags {
-            /// A hook writes it, unasked. It replaces the caller's last such one, and hides no other.
+            /// A hook writes it automatically. It replaces the caller's last automatic checkpoint,
+            /// and never one that the agent wrote.
             automatic,
         }
     }

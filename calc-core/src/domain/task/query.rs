@@ -6,7 +6,7 @@ use crate::kernel::reader::{Reader, row_limit};
 use crate::kernel::state::{Order, Records, State};
 use crate::{Result, Task};
 
-/// What wants attention comes first.
+/// The statuses that need attention come first.
 const LISTING_ORDER: [TaskStatus; 7] = [NeedsHuman, Doing, Review, Blocked, Todo, Done, Dropped];
 
 input! {
@@ -119,7 +119,7 @@ impl ListTasks {
         Ok(TaskList { omitted: total.saturating_sub(tasks.len() as u64), tasks })
     }
 
-    /// They have a list of their own, so no other task is read.
+    /// The tasks that come after one task. They have their own list, so no other task is read.
     fn dependents(
         &self,
         reader: &Reader,

@@ -73,7 +73,7 @@ pub(crate) struct TaskRecord {
     pub tokens: Option<u64>,
     pub assignee: Option<String>,
     pub owner: Option<Identity>,
-    /// It was put into its owner's hands, and the owner has not taken it up yet.
+    /// It was handed to its owner, who has not started on it yet.
     pub offered: bool,
     pub former_owners: Vec<String>,
     pub worktree: Option<String>,
@@ -213,7 +213,7 @@ impl TaskRecord {
     }
 }
 
-/// Saves a task and brings everything that depends on it into line.
+/// Saves a task, and updates everything that depends on it.
 pub(crate) fn save_task(change: &mut Change, topic: Topic, task: &mut TaskRecord) -> Result<()> {
     let before = change.get::<TaskRecord>(&task.uid)?.unwrap_or_default();
     let is_closed = task.status.is_closed();
@@ -231,7 +231,8 @@ pub(crate) fn save_task(change: &mut Change, topic: Topic, task: &mut TaskRecord
     }
     change.save(topic, task)?;
     if task.assignee.is_some() && task.assignee != before.assignee {
-        // It repeats the assignee, so that a late reader sees this one and not a later one.
+        // The event always includes the assignee, so that a late subscriber sees this one and not a
+        // later one.
         let mut assigned = change.difference(Topic::TASK_ASSIGNED, task)?;
         assigned.set.insert("assignee".to_owned(), task.assignee.clone().into());
         change.emit(assigned)?;

@@ -8,11 +8,12 @@ use crate::base::actor::Identity;
 use crate::base::ids::Uid;
 use crate::kernel::state::{Listings, Record, State};
 
-/// A task that was taken in another clone, where its owner's signs of life stay.
+/// A task claimed in another clone. Its owner's heartbeats are not synced, so they cannot be seen
+/// here.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct RemoteClaim {
-    /// The task's.
+    /// The task's uid.
     pub uid: Uid,
     pub owner: Identity,
 }

@@ -5,14 +5,16 @@ use std::collections::HashMap;
 use super::draft::{Draft, DraftTask};
 use super::entries::{self, Genre};
 use super::front_matter::{Field, fields};
-use super::labels::{essence, field, id_in, priority_named, split_time, status_in, trim_joints};
+use super::labels::{
+    field, id_in, normal_form, priority_named, split_time, status_in, trim_joints,
+};
 use super::outline::front_matter_lines;
 use super::source::Files;
 use crate::base::text;
 use crate::formats::views::{fenced, heading};
 use crate::{Result, TaskStatus};
 
-/// In the order in which a repeated id is claimed.
+/// If two files have the same id, the one in the earlier folder keeps it.
 pub(super) const TASK_FOLDERS: [&str; 4] = ["tasks", "completed", "drafts", "archive"];
 
 /// What `config.yml` says.
@@ -28,7 +30,7 @@ impl Default for Settings {
 }
 
 /// One file: its front matter or what stands for it, and the text below.
-struct Sheet<'a> {
+struct TaskFile<'a> {
     name: &'a str,
     fields: Vec<Field>,
     body: Vec<&'a str>,
@@ -89,7 +91,7 @@ impl Settings {
             match field.name.replace('_', "").as_str() {
                 "taskprefix" if !field.values.is_empty() => settings.prefix = field.text(),
                 "statuses" => {
-                    settings.statuses = field.values.iter().map(|name| essence(name)).collect()
+                    settings.statuses = field.values.iter().map(|name| normal_form(name)).collect()
                 }
                 "onstatuschange" => draft.warn(
                     &format!("{path}, line {}", field.line),
@@ -101,9 +103,9 @@ impl Settings {
         settings
     }
 
-    /// A status of the project's own goes by its column: the first, the last or one between.
+    /// Maps a custom status by the position of its column: first, last or in between.
     fn guess(&self, word: &str) -> TaskStatus {
-        match self.statuses.iter().position(|status| *status == essence(word)) {
+        match self.statuses.iter().position(|status| *status == normal_form(word)) {
             None | Some(0) => TaskStatus::Todo,
             Some(place) if place + 1 == self.statuses.len() => TaskStatus::Done,
             Some(_) => TaskStatus::Doing,
@@ -132,23 +134,23 @@ impl Settings {
     }
 }
 
-impl<'a> Sheet<'a> {
+impl<'a> TaskFile<'a> {
     fn read(path: &'a str, text: &'a str) -> Self {
         let lines: Vec<&str> = text.lines().map(str::trim_end).collect();
         let (front, rest) = lines.split_at(front_matter_lines(&lines));
         let name = path.rsplit('/').next().unwrap_or(path);
         let name = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
         let fields = fields(&front[..front.len().saturating_sub(1)]);
-        let mut sheet = Self { name, fields, body: Vec::new() };
+        let mut task_file = Self { name, fields, body: Vec::new() };
         for (place, (line, is_fenced)) in rest.iter().zip(fenced(rest)).enumerate() {
             let is_marker = ["<!-- section:", "<!-- ac:", "<!-- dod:"].iter().any(|marker| {
                 line.trim().to_lowercase().starts_with(marker) && line.ends_with("-->")
             });
-            if is_fenced || !(is_marker || sheet.take_field(line, front.len() + place + 1)) {
-                sheet.body.push(line);
+            if is_fenced || !(is_marker || task_file.take_field(line, front.len() + place + 1)) {
+                task_file.body.push(line);
             }
         }
-        sheet
+        task_file
     }
 
     /// Takes a first heading or a `**Status:**` line for the field that the front matter lacks.
@@ -215,18 +217,18 @@ pub(super) fn is_task_file(path: &str, text: &str) -> bool {
 
 /// `area` is the folder of the project that the file is in.
 pub(super) fn task(path: &str, text: &str, area: &str, settings: &Settings, draft: &mut Draft) {
-    let (sheet, origin) = (Sheet::read(path, text), format!("{path}, line 1"));
-    let (source_id, title) = (sheet.id(), sheet.title());
-    if title.is_empty() || (source_id.is_none() && sheet.get("status").is_none()) {
+    let (task_file, origin) = (TaskFile::read(path, text), format!("{path}, line 1"));
+    let (source_id, title) = (task_file.id(), task_file.title());
+    if title.is_empty() || (source_id.is_none() && task_file.get("status").is_none()) {
         return draft.warn(&origin, "skipped the file: it has no id and no status");
     }
     let uid = draft.uid_for(
         "backlog",
-        &[&essence(source_id.as_deref().unwrap_or_default()), &essence(&title)],
+        &[&normal_form(source_id.as_deref().unwrap_or_default()), &normal_form(&title)],
     );
     let (mut task, mut kept) =
         (DraftTask { uid, origin, source_id, title, ..DraftTask::default() }, Vec::new());
-    for field in sheet.fields.iter().filter(|field| !field.values.is_empty()) {
+    for field in task_file.fields.iter().filter(|field| !field.values.is_empty()) {
         let doubt = take(&mut task, field, settings, &mut kept);
         doubt.iter().for_each(|doubt| draft.warn(&format!("{path}, line {}", field.line), doubt));
     }
@@ -240,10 +242,10 @@ pub(super) fn task(path: &str, text: &str, area: &str, settings: &Settings, draf
     if let Some((status, what)) = by_folder {
         (task.status, task.reason) = (status, Some(format!("{what} in Backlog.md")));
         draft.warn(&task.origin, format!("it is {what}, so it is taken as {status}"));
-    } else if sheet.text("status").is_none() {
+    } else if task_file.text("status").is_none() {
         draft.warn(&task.origin, "it has no status, and is taken as todo");
     }
-    task.body = format!("{}\n\n{}", sheet.body.join("\n").trim(), kept.join("\n"));
+    task.body = format!("{}\n\n{}", task_file.body.join("\n").trim(), kept.join("\n"));
     draft.tasks.push(task);
 }
 
@@ -291,13 +293,18 @@ fn take<'a>(
 }
 
 fn decision(path: &str, text: &str, draft: &mut Draft) {
-    let sheet = Sheet::read(path, text);
-    let mut entry =
-        entries::entry(format!("{path}, line 1"), &sheet.title(), &sheet.body, Genre::Decisions);
-    entry.number = sheet.id().and_then(|id| entries::decision_number(&id)).or(entry.number);
-    entry.at = sheet.text("date").and_then(|date| split_time(&date)).map(|(at, _)| at).or(entry.at);
-    entry.standing = sheet.text("status").and_then(|status| text::words(&status).next());
-    let others = sheet.fields.iter().filter(|field| !["id", "title"].contains(&&*field.name));
+    let task_file = TaskFile::read(path, text);
+    let mut entry = entries::entry(
+        format!("{path}, line 1"),
+        &task_file.title(),
+        &task_file.body,
+        Genre::Decisions,
+    );
+    entry.number = task_file.id().and_then(|id| entries::decision_number(&id)).or(entry.number);
+    entry.at =
+        task_file.text("date").and_then(|date| split_time(&date)).map(|(at, _)| at).or(entry.at);
+    entry.standing = task_file.text("status").and_then(|status| text::words(&status).next());
+    let others = task_file.fields.iter().filter(|field| !["id", "title"].contains(&&*field.name));
     let others: Vec<&str> = others.map(|field| &*field.typed).collect();
     entry.body = format!("{}\n\n{}", entry.body, others.join("\n")).trim().to_owned();
     entries::add(entry, Genre::Decisions, draft);

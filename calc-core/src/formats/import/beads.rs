@@ -127,7 +127,7 @@ fn task(row: &Row, title: String, warn: &mut impl FnMut(String)) -> DraftTask {
             .filter_map(|(key, heading)| Some(format!("## {heading}\n\n{}", row.text(key)?))),
     );
     let (source_id, created_at) = (row.text("id"), row.time("created_at", warn));
-    // Two projects can both have a `bd-1`, but not one made in the same instant.
+    // Two projects can both have a `bd-1`, so the creation time is part of the name.
     let name = source_id
         .as_deref()
         .map(str::to_lowercase)

@@ -1,7 +1,7 @@
 //! Reading a markdown board such as `TODO.md`, or a hand-kept `STATE.md`.
 
 use super::draft::{Draft, DraftTask};
-use super::labels::{essence, field, status_in};
+use super::labels::{field, normal_form, status_in};
 use super::outline::{Block, Kind, Outline, dedented};
 use super::task_line::{TaskLine, is_placeholder, split_box};
 use crate::TaskStatus::{self, Doing, Done, Dropped, Review, Todo};
@@ -28,7 +28,7 @@ const REMARKS: [&str; 16] = [
 ];
 const TITLE_COLUMNS: [&str; 9] =
     ["task", "title", "todo", "item", "name", "feature", "summary", "what", "description"];
-/// Stands in for the name of whichever of those a table has.
+/// A placeholder for the name of a table's title column.
 const TITLE: &str = "*";
 
 #[derive(Clone, Copy, Default)]
@@ -143,8 +143,9 @@ impl Reading<'_> {
     fn fields(&self, blocks: &[Block]) -> Vec<(usize, String, String)> {
         let is_field =
             |block: &&Block| block.kind == Kind::Paragraph || field(&block.text).is_some();
-        let prose = blocks.iter().filter(|block| block.kind != Kind::Literal);
-        let own = prose.take_while(|block| is_field(block) && split_box(&block.text).0.is_none());
+        let text_blocks = blocks.iter().filter(|block| block.kind != Kind::Literal);
+        let own =
+            text_blocks.take_while(|block| is_field(block) && split_box(&block.text).0.is_none());
         let mut fields = Vec::new();
         for place in own.flat_map(|block| block.lines.start..block.text_end) {
             let line = self.outline.lines.get(place).copied().unwrap_or_default();
@@ -263,14 +264,17 @@ impl Reading<'_> {
         line.doubts.iter().for_each(|doubt| self.draft.warn(&origin, doubt));
         let parent_uid = parent.map(|parent| self.draft.tasks[parent].uid.clone());
         let id = line.task.source_id.as_deref().unwrap_or_default();
-        let name =
-            [&essence(id), &essence(&line.task.title), parent_uid.as_deref().unwrap_or_default()];
+        let name = [
+            &normal_form(id),
+            &normal_form(&line.task.title),
+            parent_uid.as_deref().unwrap_or_default(),
+        ];
         let uid = self.draft.uid_for("board", &name);
         self.draft.tasks.push(DraftTask { uid, origin, status, parent_uid, ..line.task });
         Some(self.draft.tasks.len() - 1)
     }
 
-    /// Gives each task its body, and reports the text that went nowhere.
+    /// Gives each task its body, and reports the text that was not imported.
     fn finish(self) {
         let mut start = 0;
         for run in self.uses.chunk_by(|one, next| one == next) {

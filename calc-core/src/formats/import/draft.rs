@@ -20,7 +20,7 @@ use crate::kernel::reader::Named;
 use crate::kernel::topics::Topic;
 use crate::{Error, Evidence, Result, TaskStatus, Timestamp};
 
-/// What a source holds. Uids come from its content, so importing it again finds them taken.
+/// The parsed source. Uids are derived from content, so a second import finds that they exist.
 #[derive(Default)]
 pub(crate) struct Draft {
     /// The format, and what the reader already skipped or guessed.
@@ -90,7 +90,7 @@ impl Draft {
         self.report.warnings.push(format!("{origin}: {warning}"));
     }
 
-    /// Reports lines, counted from 0, that became nothing.
+    /// Reports lines, counted from 0, that were not imported.
     pub fn leave_out(&mut self, path: &str, lines: Range<usize>, first: &str) {
         let extent = text::counted(lines.len() as u64, "line");
         let warning = format!("skipped {extent} of other text: {}", text::one_line(first, 60));
@@ -188,7 +188,7 @@ impl Draft {
         Ok(())
     }
 
-    /// Turns source ids into references, leaving out those that lead nowhere or in a circle.
+    /// Turns source ids into references, leaving out unknown ids and those that would make a cycle.
     fn link(
         &self,
         change: &Change,
@@ -307,7 +307,7 @@ impl DraftTask {
             (_, Some(who)) if change.config().agent_named(&who.agent).is_some() => {
                 task.assignee = Some(who.handle)
             }
-            // A stranger's name would keep every agent from claiming it.
+            // Assigning it to a name outside the roster would stop every agent from claiming it.
             (_, Some(who)) => {
                 task.body =
                     format!("{}\n\nWas assigned to {}.", task.body, who.handle).trim().to_owned()

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::draft::Draft;
-use super::labels::{essence, field, id_in, split_time, trim_joints};
+use super::labels::{field, id_in, normal_form, split_time, trim_joints};
 use super::log_entries::DraftEntry;
 use super::outline::{Block, Kind, Outline, dedented};
 use super::task_line::is_placeholder;
@@ -132,7 +132,7 @@ pub(super) fn read(path: &str, outline: &Outline, genre: Genre, draft: &mut Draf
 
 pub(super) fn add(mut entry: DraftEntry, genre: Genre, draft: &mut Draft) {
     let when = entry.at.unwrap_or_default().to_string();
-    let name = [&*when, &essence(&entry.title), &essence(&entry.body)];
+    let name = [&*when, &normal_form(&entry.title), &normal_form(&entry.body)];
     entry.uid = draft.uid_for(if genre == Genre::Log { "log" } else { "decision" }, &name);
     match genre {
         Genre::Log => draft.log.push(entry),
@@ -185,7 +185,7 @@ fn put_oldest_first(entries: &mut [DraftEntry], opening: &str, draft: &mut Draft
         let keys: Vec<i64> = entries.iter().filter_map(key).collect();
         keys.windows(2).map(|pair| pair[1].cmp(&pair[0]) as i64).sum::<i64>().cmp(&0)
     };
-    let opening = essence(opening);
+    let opening = normal_form(opening);
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| opening.contains(phrase));
     let stated = says(&["oldest first", "newest last", "newest at the bottom"]).cmp(&says(&[
         "newest first",

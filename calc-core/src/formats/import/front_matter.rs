@@ -1,4 +1,4 @@
-//! YAML as people and other tools really write it: one bad field costs no other.
+//! A tolerant reader of YAML front matter: one malformed field does not lose the others.
 
 use serde_json::Value;
 
@@ -42,7 +42,7 @@ pub(super) fn fields(lines: &[&str]) -> Vec<Field> {
 
 /// Plain texts are taken as typed, because YAML would read the id `1.10` as a number, and end a
 /// title at its `#`.
-fn values(first: &str, rest: &str, is_prose: bool) -> Vec<String> {
+fn values(first: &str, rest: &str, is_free_text: bool) -> Vec<String> {
     let whole = format!("{first} {}", rest.replace('\n', " "));
     let whole = whole.trim();
     let list = whole.strip_prefix('[').and_then(|list| list.strip_suffix(']'));
@@ -50,7 +50,7 @@ fn values(first: &str, rest: &str, is_prose: bool) -> Vec<String> {
         let items = rest.strip_prefix('-').unwrap_or(rest).split("\n-");
         return items.map(|item| scalar(item.trim())).collect();
     }
-    match list.filter(|_| !is_prose) {
+    match list.filter(|_| !is_free_text) {
         Some(list) => match serde_saphyr::from_str::<Vec<String>>(whole) {
             Ok(items) => items,
             Err(_) => list.split(',').map(|item| scalar(item.trim())).collect(),
@@ -59,7 +59,7 @@ fn values(first: &str, rest: &str, is_prose: bool) -> Vec<String> {
             vec![scalar(&format!("{first}\n  {}", rest.replace('\n', "\n  ")))]
         }
         None if matches!(whole, "null" | "~") => Vec::new(),
-        None if is_prose || whole.starts_with(['"', '\'']) => vec![scalar(whole)],
+        None if is_free_text || whole.starts_with(['"', '\'']) => vec![scalar(whole)],
         None => vec![whole.split(" #").next().unwrap_or_default().to_owned()],
     }
 }

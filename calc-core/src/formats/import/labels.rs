@@ -157,8 +157,8 @@ fn clock_time(text: &str) -> Option<(String, &str)> {
     Some((format!("{hour:02}:{minute:02}:{second:02}{zone}"), rest))
 }
 
-/// What stays the same when a text is saved in another way.
-pub(super) fn essence(text: &str) -> String {
+/// The text normalised, so that reformatting the source does not change its uid.
+pub(super) fn normal_form(text: &str) -> String {
     text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")
 }
 

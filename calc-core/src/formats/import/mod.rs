@@ -1,4 +1,4 @@
-//! Bringing boards in, and writing the store out.
+//! Importing other tools' boards, logs and decisions.
 
 use crate::base::text;
 use crate::kernel::workspace::Workspace;

@@ -74,7 +74,7 @@ pub(super) fn indent(line: &str) -> usize {
     margin.fold(0, |column, c| if c == '\t' { column / 4 * 4 + 4 } else { column + 1 })
 }
 
-/// How many lines the front matter takes up, with its two rules.
+/// How many lines the front matter takes up, with its two `---` lines.
 pub(super) fn front_matter_lines(lines: &[&str]) -> usize {
     let start = lines.iter().take_while(|line| line.trim().is_empty()).count();
     let is_field = |line: &&str| line.contains(':') && !line.starts_with(['-', '*', '#']);
@@ -87,8 +87,8 @@ pub(super) fn front_matter_lines(lines: &[&str]) -> usize {
     }
 }
 
-/// The text with lists as people mean them, line for line. Strict markdown would take `-[ ]`, an
-/// item that is indented too far, or a `---` right under a line of prose for something else.
+/// The text with sloppy lists corrected, keeping the line numbers. Strict markdown would misread
+/// `-[ ]`, an item that is indented too far, or a `---` right under a line of text.
 fn mended(lines: &[&str]) -> String {
     let (mut source, front_matter) = (String::new(), front_matter_lines(lines));
     // For each open item: where it was typed, and where its content starts now.
@@ -105,7 +105,8 @@ fn mended(lines: &[&str]) -> String {
                 open.truncate(open.partition_point(|(typed, _)| *typed + 1 < column));
                 let margin = open.last().map_or(0, |(_, content)| *content);
                 open.push((column, margin + 2));
-                // An empty bullet under a line of prose would underline it.
+                // Markdown would read an empty bullet under a line of text as a heading's
+                // underline.
                 let item = if item.is_empty() { "…" } else { item };
                 source += &format!("{}- {item}", " ".repeat(margin));
             }

@@ -9,7 +9,7 @@ use crate::base::ids::Uid;
 use crate::kernel::reader::Reader;
 use crate::kernel::state::Record;
 
-/// Hears the step that an import is at, and how much of it is done out of how much.
+/// Called with an import's current step, the amount done and the total.
 pub(crate) type Progress<'a> = &'a dyn Fn(&str, u64, u64);
 
 pub(super) struct Tally<'a> {
@@ -56,7 +56,7 @@ impl<'a> Tally<'a> {
         Ok(is_new)
     }
 
-    /// Where nothing at all is new, the count says enough.
+    /// The report. If nothing was new, it gives only the count of duplicates and not their lines.
     pub fn finish(mut self) -> ImportReport {
         for (file, lines) in self.present.iter().filter(|_| self.report.imported > 0) {
             let (plural, lines) = (if lines.len() == 1 { "" } else { "s" }, lines.join(", "));

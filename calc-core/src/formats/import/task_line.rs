@@ -39,7 +39,7 @@ pub(super) fn is_placeholder(title: &str) -> bool {
         || (is_aside && ["no", "empty"].iter().any(|start| words.starts_with(start)))
 }
 
-/// The name after `@` or `#`. A number is a reference, and a path is a package.
+/// The name after `@` or `#`. `#12` is a reference and `@scope/name` a package, so neither counts.
 fn label(word: &str, sigil: char) -> Option<&str> {
     let name = word.trim_matches(['(', ')', '[', ']', ',', '.', ':']).strip_prefix(sigil)?;
     (name.starts_with(char::is_alphabetic) && (sigil == '#' || !name.contains('/'))).then_some(name)
@@ -134,7 +134,7 @@ impl TaskLine {
         word.is_empty()
     }
 
-    /// Takes a table's cell or a line such as `Owner: codex`. False if it is none that CALC has.
+    /// Applies a table's cell or a line such as `Owner: codex`. False if CALC has no such field.
     pub fn set(&mut self, name: &str, value: &str) -> bool {
         let list = || value.split([',', ';']).map(str::trim).filter(|item| !is_placeholder(item));
         match name {

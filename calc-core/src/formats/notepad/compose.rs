@@ -1,4 +1,4 @@
-//! Drawing an entry so that its text stays text, in the form that its file was saved in.
+//! Rendering an entry safely, with the encoding and line endings of its file.
 
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 
@@ -24,11 +24,11 @@ pub(super) struct DraftEntry {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Fences {
     Keep,
-    /// For where they would pair up with one that was left open.
+    /// Neutralise them, where they would pair up with one that was left open.
     Disarm,
 }
 
-/// Parts a text from the last handoff in it.
+/// Splits the last handoff off a text.
 pub(super) fn split_handoff(text: &str) -> (String, Option<Handoff>) {
     let lines: Vec<&str> = text.lines().collect();
     let Entry { text, handoff, .. } = Entry::of_body(&lines, &Literal::of(&lines).lines);
@@ -70,7 +70,8 @@ pub(super) fn key_comment(key: &str) -> String {
     format!("{}{} -->", marks::KEY_OPENING, text::content_key(&[key]))
 }
 
-/// The body as the markdown that it is, with each line that would pass for CALC's own quoted.
+/// The body as markdown, with any line quoted that would be parsed as part of the notepad's
+/// structure.
 pub(super) fn guarded(body: &str, fences: Fences) -> String {
     let body = text::printable(body.trim_end());
     let lines: Vec<&str> = body.lines().skip_while(|line| line.trim().is_empty()).collect();

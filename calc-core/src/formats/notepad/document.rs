@@ -121,13 +121,13 @@ impl Entry {
         let start = lines.iter().position(|line| !line.trim().is_empty()).unwrap_or(0);
         let end = lines.iter().rposition(is_content).map_or(start, |last| last + 1);
         let (lines, literal) = (&lines[start..end], &literal[start..end]);
-        let prose = || (0..lines.len()).filter(|index| !literal[*index]);
-        let marker = prose().rev().find(|index| marks::handoff(lines[*index]).is_some());
+        let text_lines = || (0..lines.len()).filter(|index| !literal[*index]);
+        let marker = text_lines().rev().find(|index| marks::handoff(lines[*index]).is_some());
         Self {
             text: lines.join("\n"),
             handoff: marker.and_then(|marker| Handoff::read(lines, marker)),
             relayed: lines.first().is_some_and(|line| marks::is_relay_note(line)),
-            closes: prose().any(|index| marks::is_closing(lines[index])),
+            closes: text_lines().any(|index| marks::is_closing(lines[index])),
             ..Self::default()
         }
     }
@@ -151,7 +151,7 @@ impl Handoff {
                 || line.starts_with("<!--")
                 || line.starts_with("# ")
                 || line.starts_with("##");
-            // A list belongs to the sentence that announces it.
+            // A list is part of the handoff if the sentence before it introduces it.
             let is_announced = open.is_empty() || open.ends_with(':');
             match marks::detail(line) {
                 _ if line.is_empty() => {}

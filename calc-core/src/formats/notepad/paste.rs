@@ -41,7 +41,7 @@ pub(super) fn read(block: &str, roster: &Roster) -> Result<(Vec<DraftEntry>, usi
     };
     let mut left_out = said(&all[..start]) + said(&all[start + lines.len()..]);
     let ends = headings.iter().skip(1).map(|(index, _)| *index).chain([lines.len()]);
-    let (mut turns, is_wrapped) = (Vec::new(), start + lines.len() < all.len());
+    let (mut drafts, is_wrapped) = (Vec::new(), start + lines.len() < all.len());
     for ((start, heading), end) in headings.iter().zip(ends) {
         let entry = Entry::of_body(&lines[start + 1..end], &literal[start + 1..end]);
         let body: Vec<&str> = entry.text.lines().collect();
@@ -51,9 +51,9 @@ pub(super) fn read(block: &str, roster: &Roster) -> Result<(Vec<DraftEntry>, usi
         let (body, handoff) =
             split_handoff(&body[usize::from(entry.relayed).min(end)..end].join("\n"));
         let (handle, title) = (roster.spell(heading.handle), heading.title.map(unescape));
-        turns.push(DraftEntry { handle, title, body, handoff, ..DraftEntry::default() });
+        drafts.push(DraftEntry { handle, title, body, handoff, ..DraftEntry::default() });
     }
-    Ok((turns, left_out))
+    Ok((drafts, left_out))
 }
 
 /// Copying rendered text loses the hashes.
@@ -86,15 +86,15 @@ fn end_of_wrapper(lines: &[&str], start: usize) -> usize {
 }
 
 impl DraftEntry {
-    /// Whether it is the form that the AI was given, not filled in.
+    /// Whether it is the template that the AI was given, not filled in.
     pub fn is_blank_form(&self) -> bool {
         self.body.trim() == BODY_PLACEHOLDER
             || self.handle.eq_ignore_ascii_case("handle")
             || self.handoff.as_ref().is_some_and(|handoff| handoff.text == HANDOFF_PLACEHOLDER)
     }
 
-    /// What stays the same when this entry is written, read back or copied again.
-    pub fn likeness(&self) -> String {
+    /// A normalised form of the entry, for recognising one that is pasted twice.
+    pub fn normal_form(&self) -> String {
         let handoff = self.handoff.as_ref().map_or("", |handoff| &handoff.text);
         let all = format!("{} {} {handoff}", self.handle, guarded(&self.body, Fences::Keep));
         text::words(&all).collect::<Vec<_>>().join(" ")
@@ -102,12 +102,12 @@ impl DraftEntry {
 }
 
 impl Entry {
-    pub fn likeness(&self) -> String {
+    pub fn normal_form(&self) -> String {
         let is_authors =
             |line: &&str| !marks::is_relay_note(line) && !line.starts_with(marks::KEY_OPENING);
         let (body, handoff) =
             split_handoff(&self.text.lines().filter(is_authors).collect::<Vec<_>>().join("\n"));
         DraftEntry { handle: self.handle.clone(), body, handoff, ..DraftEntry::default() }
-            .likeness()
+            .normal_form()
     }
 }

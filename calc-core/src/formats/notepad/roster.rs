@@ -15,7 +15,7 @@ const READ_ONLY: [&str; 5] = ["read-only", "read only", "cannot write", "can't w
 pub(super) struct Roster {
     handles: Vec<String>,
     /// By handle in lower case: its place in `handles`, and whether it is read-only.
-    seats: HashMap<String, (usize, bool)>,
+    by_handle: HashMap<String, (usize, bool)>,
 }
 
 impl Roster {
@@ -39,14 +39,14 @@ impl Roster {
     }
 
     fn add(&mut self, handle: &str, is_read_only: bool) {
-        let seat = self.seats.entry(handle.to_lowercase()).or_insert_with(|| {
+        let entry = self.by_handle.entry(handle.to_lowercase()).or_insert_with(|| {
             self.handles.push(handle.to_owned());
             (self.handles.len() - 1, false)
         });
-        seat.1 |= is_read_only;
+        entry.1 |= is_read_only;
     }
 
-    /// With those whom the topic names or who wrote in it.
+    /// The roster plus everybody that the topic names or that wrote in it.
     pub fn with(&self, document: &Document) -> Self {
         let mut roster = self.clone();
         document.participants.iter().for_each(|name| roster.add(name, false));
@@ -59,7 +59,7 @@ impl Roster {
     }
 
     pub fn find(&self, name: &str) -> Option<&str> {
-        self.seats.get(&name.to_lowercase()).map(|(place, _)| self.handles[*place].as_str())
+        self.by_handle.get(&name.to_lowercase()).map(|(place, _)| self.handles[*place].as_str())
     }
 
     /// The name as the table spells it.
@@ -68,10 +68,10 @@ impl Roster {
     }
 
     pub fn is_read_only(&self, name: &str) -> bool {
-        self.seats.get(&name.to_lowercase()).is_some_and(|(_, is_read_only)| *is_read_only)
+        self.by_handle.get(&name.to_lowercase()).is_some_and(|(_, is_read_only)| *is_read_only)
     }
 
-    /// Refuses a name that looks like a slip for a participant's, since nobody would answer to it.
+    /// Refuses a name that looks like a misspelling of a participant's.
     pub fn check_spelling(&self, name: &str) -> Result<()> {
         let letters = |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphabetic(), "");
         let is_slip = |known: &&str| {

@@ -105,28 +105,30 @@ impl AppendToNotepad {
 impl PasteIntoNotepad {
     pub(crate) fn write(&self, writer: &Writer) -> Result<NotepadReceipt> {
         let (topic, place) = append(writer, self.topic.as_deref(), |topic| {
-            let (turns, left_out) = paste::read(&self.block, &topic.roster)?;
-            let mut turn = self.only_new(turns, topic)?;
-            topic.roster.check_spelling(&turn.handle)?;
-            turn.relayed_by = Some(handle_of(writer, topic)?);
+            let (drafts, left_out) = paste::read(&self.block, &topic.roster)?;
+            let mut draft = self.only_new(drafts, topic)?;
+            topic.roster.check_spelling(&draft.handle)?;
+            draft.relayed_by = Some(handle_of(writer, topic)?);
             let lines = text::counted(left_out as u64, "line");
             writer.warn((left_out > 0).then(|| format!("left out {lines} around the entry")));
-            Ok(turn)
+            Ok(draft)
         })?;
         Ok(receipt(writer, topic, place, Vec::new()))
     }
 
-    /// An AI often repeats earlier entries above its own.
-    fn only_new(&self, mut turns: Vec<DraftEntry>, topic: &Topic) -> Result<DraftEntry> {
-        if let (Some(last), Some(handoff)) = (turns.last_mut(), stated(self.handoff.as_deref())?) {
+    /// Drops the entries that the topic already has. An AI often repeats earlier ones above its
+    /// own.
+    fn only_new(&self, mut drafts: Vec<DraftEntry>, topic: &Topic) -> Result<DraftEntry> {
+        if let (Some(last), Some(handoff)) = (drafts.last_mut(), stated(self.handoff.as_deref())?) {
             last.handoff = Some(handoff);
         }
-        let known: HashSet<String> = topic.document.entries.iter().map(Entry::likeness).collect();
-        turns.retain(|turn| !known.contains(&turn.likeness()));
+        let known: HashSet<String> =
+            topic.document.entries.iter().map(Entry::normal_form).collect();
+        drafts.retain(|draft| !known.contains(&draft.normal_form()));
         let refuse = |message: &str, next: &str| {
             Err(Error::invalid(message, format!("Nothing was written. {next}")))
         };
-        match (turns.pop(), turns.len()) {
+        match (drafts.pop(), drafts.len()) {
             (None, _) => Err(Error::new(
                 ErrorCode::Refused,
                 format!("that entry is already in {}", topic.path),
@@ -135,14 +137,14 @@ impl PasteIntoNotepad {
             (Some(_), 1..) => {
                 refuse("the block has more than one new entry", "Paste them one at a time.")
             }
-            (Some(turn), _) if turn.is_blank_form() => {
+            (Some(draft), _) if draft.is_blank_form() => {
                 refuse("the block is the form, not filled in", "Copy the AI's answer instead.")
             }
             (Some(DraftEntry { handoff: None, .. }), _) => refuse(
                 "the block has no `→ Handoff:` line, so it may be cut short",
                 "Copy all of it, or give the handoff with --handoff TEXT (`none` will do).",
             ),
-            (Some(turn), _) => Ok(turn),
+            (Some(draft), _) => Ok(draft),
         }
     }
 }
@@ -182,18 +184,19 @@ fn append(
             return Ok(Vec::new());
         }
         check_open(&topic, &before)?;
-        let mut turn = write(&topic)?;
-        check_names(writer, &topic, &mut turn)?;
+        let mut draft = write(&topic)?;
+        check_names(writer, &topic, &mut draft)?;
         let time = writer.now.to_string()[11..16].to_owned();
         let has_rule =
             before.lines().rfind(|line| !line.trim().is_empty()).is_some_and(marks::is_rule);
         let drawings = [Fences::Keep, Fences::Disarm].into_iter().map(|fences| {
-            let entry = turn.draw(&time, key, fences);
+            let entry = draft.draw(&time, key, fences);
             let entry = if has_rule { entry.trim_start_matches(['-', '\n']) } else { &entry };
             format!("{}{entry}", gap_after(&before))
         });
         let mut sound = drawings.filter(|addition| {
-            turn.is_last_of(&Document::parse(&format!("{before}{addition}"), &folder.roster), place)
+            draft
+                .is_last_of(&Document::parse(&format!("{before}{addition}"), &folder.roster), place)
         });
         sound.next().map(|addition| encoded_like(bytes, &addition)).ok_or_else(|| {
             let message = format!("the entry would not read back as one entry of {path}");
@@ -226,13 +229,13 @@ fn check_open(topic: &Topic, text: &str) -> Result<()> {
     }
 }
 
-fn check_names(writer: &Writer, topic: &Topic, turn: &mut DraftEntry) -> Result<()> {
-    let mut to = turn.handoff.as_mut().and_then(|handoff| handoff.to.as_mut());
+fn check_names(writer: &Writer, topic: &Topic, draft: &mut DraftEntry) -> Result<()> {
+    let mut to = draft.handoff.as_mut().and_then(|handoff| handoff.to.as_mut());
     if let Some(to) = &mut to {
         topic.roster.check_spelling(to)?;
         **to = topic.roster.spell(&text::one_line(to, usize::MAX));
     }
-    let names = [&turn.handle].into_iter().chain(to.as_deref());
+    let names = [&draft.handle].into_iter().chain(to.as_deref());
     let strangers = names.filter(|name| topic.roster.find(name).is_none());
     writer.warn(strangers.map(|name| format!("{name} has no row in {PROTOCOL}")));
     Ok(())

@@ -50,7 +50,7 @@ fn word(name: &str) -> String {
     name.replace(' ', "_")
 }
 
-/// What the board says about a task but does not read back.
+/// The read-only details on a task's line. Edits to them are ignored.
 fn aside(reader: &Reader, task: &TaskRecord) -> Result<String> {
     let ids = |tasks: &[TaskRecord]| tasks.iter().map(Named::id).collect::<Vec<_>>().join(", ");
     let aside = match (task.status, &task.pair) {

@@ -116,7 +116,8 @@ fn meant_task(reader: &Reader, drawn: &Footer, line: &Line) -> Result<Option<(Ui
         let task = candidates.find(|task| mark_part(&task.uid) == stamp.uid);
         return Ok(task.map(|task| (task.uid, stamp.clone())));
     }
-    // An id that was typed with another title is a guess at the next free one.
+    // An existing id with a different title is a new task, whose author guessed at the next free
+    // id.
     let Some(task) = task else { return Ok(None) };
     let stamp = board::task_line(reader, &task)?.1;
     let is_meant = line.typed.title.is_empty() || mark_part(&line.typed.title) == stamp.title;

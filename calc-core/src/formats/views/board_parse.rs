@@ -1,4 +1,4 @@
-//! Reading the lines of a saved `STATE.md`, without judging them.
+//! Parsing the lines of a saved `STATE.md`. `board_edits` decides what they change.
 
 use super::stamp::{Footer, mark};
 use super::task_edits::TypedTask;

@@ -69,7 +69,7 @@ pub(crate) fn draw<L: Ledger>(reader: &Reader, after: u64, last: u64) -> Result<
     reader.list::<L>(L::LIST).after(&sortable(after)).take_while(is_wanted).map(stamped).collect()
 }
 
-/// The uid and the mark in a stamp line.
+/// The uid and the content hash in a stamp line.
 fn stamp(line: &str) -> Option<(String, String)> {
     let line = line.split_whitespace().collect::<Vec<_>>().join(" ").to_ascii_lowercase();
     let mut fields =

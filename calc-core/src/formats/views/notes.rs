@@ -1,4 +1,4 @@
-//! Taking in the notes that somebody typed on the board.
+//! Importing the notes that somebody typed on the board.
 
 use super::stamp::mark;
 use crate::Result;
@@ -6,7 +6,7 @@ use crate::domain::board_notes::BoardNotes;
 use crate::kernel::change::Change;
 use crate::kernel::topics::Topic;
 
-/// Takes in the notes of a saved board. `drawn` is the mark of the notes that it was drawn with.
+/// Imports the notes of a saved board. `drawn` is the hash of the notes that it was drawn with.
 pub(super) fn take_in(
     change: &mut Change,
     drawing: &str,

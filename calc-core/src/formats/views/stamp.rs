@@ -1,4 +1,5 @@
-//! Stamps: short hashes of what was drawn, by which an edit is told from an old copy.
+//! Stamps: short hashes of what CALC wrote to a view, which distinguish a hand edit from a stale
+//! copy.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -66,7 +67,7 @@ fn split_marks(text: &str) -> Vec<String> {
 /// The comment at the end of `STATE.md`.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Footer {
-    /// Tells this drawing from every other, so that one edit of it is applied once.
+    /// A unique id for this rendering of the board, so that each edit of it is applied once.
     pub drawing: String,
     pub objective: String,
     pub notes: String,

@@ -34,7 +34,7 @@ pub(crate) struct TypedTask {
     pub remark: String,
 }
 
-/// One field of one drawing. Each of the three values is a mark.
+/// One field in one rendering of the board. Each of the three values is a hash from `stamp::mark`.
 pub(crate) struct Field<'a> {
     /// The drawing, the record and the field's name.
     pub key: [&'a str; 3],
@@ -181,7 +181,7 @@ impl TypedTask {
     }
 }
 
-/// An edit of a text that was drawn cut short keeps the part that was not drawn.
+/// Restores the end of a text that the board showed truncated, so that editing it loses nothing.
 pub(super) fn with_hidden_end(typed: &str, whole: &str, drawn_bytes: usize) -> String {
     let drawn = text::clip(whole, drawn_bytes);
     match (typed.strip_suffix('…'), drawn.strip_suffix('…')) {

@@ -7,11 +7,10 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{Error, ErrorCode, Result, Span};
 
-/// The `agents.yaml` that a new store starts with. Its sections stand in for any that a file lacks.
 pub(crate) mod bus;
 pub(crate) mod orchestrator;
 
-/// The `agents.yaml` that a new store starts with.
+/// The `agents.yaml` that a new store starts with. Its sections stand in for any that a file lacks.
 pub(crate) const TEMPLATE: &str = include_str!("agents.yaml");
 
 static DEFAULTS: LazyLock<Config> =
@@ -192,7 +191,7 @@ pub(crate) struct LoadedConfig {
     config: Option<Config>,
     /// Why the file could not be used.
     pub mistake: Option<Error>,
-    /// What the file has that does nothing.
+    /// Warnings about settings that have no effect.
     pub doubts: Vec<String>,
 }
 

@@ -22,7 +22,7 @@ const WAYPOINTS: &str = "#waypoint";
 /// Transactions from one waypoint to the next.
 const WAYPOINT_SPACING: u64 = 64;
 
-/// The last sign of a handle.
+/// When a handle was last active.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Seen {
     pub handle: String,
@@ -77,7 +77,8 @@ impl State<'_> {
         Ok(())
     }
 
-    /// Returns false, having changed nothing, if the event holds a value that this version lacks.
+    /// Returns false, having changed nothing, if the event holds a value that this version cannot
+    /// parse.
     pub(crate) fn fold_record<R: Record>(
         &mut self,
         transaction: &TransactionId,

@@ -15,7 +15,7 @@ pub(crate) mod table;
 pub(crate) use table::Order;
 use table::{Changes, Layer, Range, Table};
 
-/// Parts a list's name from the sort key after it. It sorts before all text.
+/// Separates a list's name from the sort key after it. It sorts before all text.
 const SEPARATOR: &str = "\u{1}";
 const AFTER_SEPARATOR: char = '\u{2}';
 

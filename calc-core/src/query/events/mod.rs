@@ -17,7 +17,8 @@ const TRANSACTIONS_AT_ONCE: usize = 256;
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Cursor {
     pub position: Position,
-    /// Within the transaction after `position`: its id, and how many of its events are behind.
+    /// Within the transaction after `position`: its id, and how many of its events were already
+    /// read.
     within: Option<(String, usize)>,
 }
 

@@ -67,7 +67,7 @@ fn shown<R: Record, View: serde::Serialize>(
     fold::merge(&mut fields, event);
     match serde_json::from_value(fields) {
         Ok(record) => Ok(to_value(&view(record)?)),
-        // A newer version wrote a value that this one lacks.
+        // A newer version wrote a value that this one cannot parse.
         Err(_) => Ok(Value::Null),
     }
 }

@@ -1,4 +1,4 @@
-//! Removing a pasted secret: the one rewrite of what the journal says.
+//! Removing a pasted secret from the journal. Nothing else changes the text of past transactions.
 
 use std::collections::HashSet;
 
@@ -43,7 +43,8 @@ impl std::fmt::Debug for Redaction {
 impl Redaction {
     /// Whether a file, such as an old segment or view, holds any of it.
     pub fn is_in(&self, file: &[u8]) -> bool {
-        // The ids still find a text that a redaction which was cut short has already removed here.
+        // Matching by id finds the text even if an interrupted redaction already removed it from
+        // the journal.
         let is_source = |line: &str| {
             !line.contains(MARK)
                 && self.sources.iter().any(|id| line.contains(&format!("\"id\":\"{id}\"")))

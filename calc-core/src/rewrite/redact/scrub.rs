@@ -62,7 +62,8 @@ impl Scrubber {
         has_changed
     }
 
-    /// Any text without the secrets that cannot be there by chance, if it had some.
+    /// The text with secrets removed, if it had any. Secrets short enough to occur by chance are
+    /// skipped.
     pub fn text(&self, text: &str) -> Option<String> {
         let mut text = text.to_owned();
         self.remove(&mut text, Secret::is_distinctive).then_some(text)
@@ -177,7 +178,8 @@ fn is_readable(event: &StoredEvent) -> bool {
 }
 
 impl Lost {
-    /// Adds what either copy of a transaction has lost to a redaction, and the other still has.
+    /// Compares two copies of a transaction, and adds as a secret whatever was redacted from only
+    /// one.
     pub fn recover(&mut self, field: &str, one: &Value, other: &Value) {
         match (one, other) {
             _ if one == other => {}

@@ -2,7 +2,7 @@
 
 /// What stands in the place of a removed text.
 pub(crate) const MARK: &str = "[redacted]";
-/// A shorter text turns up by chance inside others.
+/// A shorter secret would match inside other texts by chance.
 pub(crate) const SHORTEST: usize = 6;
 
 /// A text to remove.
@@ -24,7 +24,8 @@ impl Secret {
         self.len() >= SHORTEST
     }
 
-    /// The text with the mark for each copy, if it has any. A short secret is only ever a whole text.
+    /// The text with each copy replaced by `[redacted]`, if it has any. A short secret matches only
+    /// a whole text.
     pub fn removed_from(&self, text: &str) -> Option<String> {
         if !self.is_distinctive() {
             return (Self::new(text).as_ref() == Some(self)).then(|| MARK.to_owned());

@@ -1,4 +1,4 @@
-//! Taking a transaction's events over as they are, where its operation is not run again.
+//! Copying a transaction's events into the merged journal, for operations that are not replayed.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -30,7 +30,7 @@ const PROGRESS: [&str; 2] = ["status", "owner"];
 /// The fields that refer to tasks.
 const TASK_LISTS: [&str; 3] = ["after", "tasks", "stages"];
 
-/// The fields of each record that are not as this clone knew them.
+/// The fields of each record that the other clone changed.
 #[derive(Default)]
 pub(super) struct RemoteChanges(HashMap<(String, Uid), HashSet<String>>);
 
@@ -40,7 +40,8 @@ impl RemoteChanges {
         fields.extend(event.set.keys().cloned());
     }
 
-    /// This clone's own change went through, so its later ones build on what is there.
+    /// Forgets the remote changes to fields that this event set, so that later local events do not
+    /// clash.
     pub fn settle(&mut self, event: &StoredEvent) {
         if let Some(fields) = self.0.get_mut(&(event.kind.clone(), event.uid.clone())) {
             fields.retain(|field| event.set.get(field).is_none_or(Value::is_array));
@@ -82,7 +83,7 @@ pub(super) fn carry(
     let mut event = event.clone();
     match change.fields_of(&event.kind, &event.uid)? {
         None if event.new => add(change, event)?,
-        // What it is about was itself not applied, and is under Needs Human already.
+        // Its record was not created either, which is already reported under Needs Human.
         None if records::kind(&event.kind).is_some() => {}
         None => change.emit(event)?,
         // Both sides imported it.
@@ -211,7 +212,7 @@ pub(super) fn salvage(change: &mut Change, event: &StoredEvent, was_refused: boo
     let mut event = event.clone();
     match event.kind.as_str() {
         _ if !was_refused => {}
-        // Neither may tell whoever comes next that something happened which did not.
+        // A kept record must not suggest that the refused operation succeeded.
         NoteRecord::KIND => {
             event.set.insert("kind".to_owned(), NoteKind::Comment.as_str().into());
             event.topic = Topic::TASK_COMMENT;

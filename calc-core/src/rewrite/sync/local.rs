@@ -1,4 +1,4 @@
-//! What a clone keeps to itself: who is here, what they hold, and what they have yet to hear.
+//! The records that are never synced: sessions, locks and undelivered notices.
 
 use std::collections::HashMap;
 
@@ -108,7 +108,8 @@ impl LocalState {
         change.emit(RewriteMarker::announcement(Topic::STORE_SYNCED))
     }
 
-    /// Stand-ins for the heartbeats that were left out, so that nobody here seems to fall silent.
+    /// Transactions that replace the dropped heartbeats, so that no local agent appears to have
+    /// gone silent.
     pub fn signs_of_life(&self, merged: &State) -> Result<Vec<Transaction>> {
         let mut signs = Vec::new();
         for Seen { handle, agent, at } in self.seen.iter().cloned() {

@@ -1,4 +1,5 @@
-//! Merging this store's journal with another clone's: theirs stands, and ours is replayed after it.
+//! Merging this store's journal with another clone's. Theirs is kept as it is, and ours is replayed
+//! after it.
 
 use std::collections::HashMap;
 
@@ -28,7 +29,7 @@ pub struct Merged {
     pub received: u64,
     /// Transactions that the other journal gained.
     pub sent: u64,
-    /// It may have changed without gaining any, by a redaction that both had heard of.
+    /// Whether the other journal changed. A redaction can change it without adding a transaction.
     pub has_changed_other: bool,
     pub renumbered: Vec<Renumbered>,
     pub concerns: Vec<Concern>,
@@ -99,7 +100,7 @@ impl Parsed {
     }
 }
 
-/// Where two journals part.
+/// Where two journals diverge.
 struct Fork<'a> {
     common: &'a [Entry],
     ours: Vec<Parsed>,
@@ -133,8 +134,8 @@ impl<'a> Fork<'a> {
         self.theirs.iter().filter(|their| !self.is_twin(their))
     }
 
-    /// Repeats each side's redactions on the other. The journal never holds a secret that it has
-    /// removed, so that is found by comparing the two copies of the transactions that had it.
+    /// Repeats each side's redactions on the other. The journal does not record a redacted secret,
+    /// so it is recovered by comparing the two copies of each transaction that held it.
     fn spread_redactions(&mut self) -> Result<()> {
         let redactions =
             self.unsynced().chain(self.news()).filter(|one| one.transaction.op == redact::OP);
@@ -151,7 +152,8 @@ impl<'a> Fork<'a> {
             if our != their {
                 let (our, their) = (our.tree()?, their.tree()?);
                 match reach {
-                    // An input has a record's labels under other names, and the events have all that it lost.
+                    // Compare only the events: they have all that was removed, and the input names
+                    // its labels differently.
                     Reach::About(_) => lost.recover("", &our["events"], &their["events"]),
                     Reach::Everywhere => lost.recover("", &our, &their),
                 };

@@ -1,4 +1,4 @@
-//! The merged state in the making, and this clone's transactions being laid on it one by one.
+//! Building the merged state, by applying this clone's transactions to the remote's one by one.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -29,13 +29,13 @@ use crate::records::KINDS;
 use crate::rewrite::text_fields;
 use crate::{Concern, Error, Result};
 
-/// What CALC does unasked. It is worked out again when it is next due, so losing it is no loss.
-const UNASKED: [Topic; 4] =
+/// Events that CALC emits by itself. They are emitted again when next due, so dropping one is safe.
+const AUTOMATIC_TOPICS: [Topic; 4] =
     [Topic::TASK_STALE, Topic::TASK_RESUMED, Topic::TASK_READY, Topic::TASK_WAITING];
 /// A notice names at most this many moves.
 const MOVES_IN_A_NOTICE: usize = 10;
 
-/// Something that no longer holds: what was asked for, and why not.
+/// A change that can no longer be applied: what was asked for, and why not.
 struct Overtaken {
     text: String,
     reason: String,
@@ -82,7 +82,7 @@ impl<'a> Rebase<'a> {
                 Some(topic) => Err(Error::newer(format!("a `{topic}` event"))),
                 None => renumber::plan_tasks(change, fork.unsynced()),
             })?;
-        // The stand-ins for heartbeats name other clones' agents too.
+        // The transactions that replace heartbeats name other clones' agents too.
         let acts =
             fork.ours.iter().map(|our| &our.transaction).filter(|act| !act.events.is_empty());
         for actor in acts.map(|act| &act.actor).chain(&here.checked_in).chain([&here.actor]) {
@@ -135,7 +135,7 @@ impl<'a> Rebase<'a> {
         Ok(done)
     }
 
-    /// Lays one of this clone's transactions on the merged state. Returns what the remote gains.
+    /// Applies one of this clone's transactions to the merged state. Returns the entries to send.
     pub fn replay(&mut self, our: &Parsed) -> Result<Vec<Entry>> {
         let mut transaction = our.transaction.clone();
         transaction.events.retain(|event| !is_local(event));
@@ -170,9 +170,9 @@ impl<'a> Rebase<'a> {
         Ok(entries)
     }
 
-    /// What its author wrote about a record that has moved must still lead to that record.
+    /// Updates renumbered ids in the transaction's texts.
     fn follow_moves(&self, transaction: &mut Transaction) {
-        // An imported text speaks of its source's ids.
+        // The ids in an imported text are the other tool's.
         if let SyncMethod::CarryVerbatim = catalog::sync_method(&transaction.op) {
             return;
         }
@@ -213,7 +213,7 @@ impl<'a> Rebase<'a> {
                 continue;
             }
             let Some(reason) = carry::carry(change, event, &self.moved)? else { continue };
-            if !UNASKED.contains(&event.topic)
+            if !AUTOMATIC_TOPICS.contains(&event.topic)
                 && !matches!(catalog::sync_method(&original.op), SyncMethod::CarryQuietly)
             {
                 let text = describe(change, original, Some(event), Some(event))?;
@@ -263,7 +263,7 @@ impl<'a> Rebase<'a> {
         Ok(moves.into_iter())
     }
 
-    /// Remembers how the ids of a transaction fared, once the merged state has it.
+    /// Records which of a transaction's ids were renumbered, once the merged state has it.
     pub fn note_ids(&mut self, original: &Transaction) -> Result<()> {
         for (former, new) in self.moves_of(original)? {
             self.moves.insert(former.uid.clone(), new);

@@ -19,8 +19,9 @@ pub(super) fn rule_of(transaction: &Transaction) -> Option<Replay> {
     }
 }
 
-/// Why the operation must not run although its rule may let it: a person overrides anyone, a later
-/// edit replaces an earlier one, and two clones can each have a `claude`.
+/// Why the operation must not be replayed even if its rule would accept it. The rule lets a person
+/// override anyone, lets a later edit replace an earlier one, and cannot tell two clones' `claude`
+/// apart.
 pub(super) fn objection(
     change: &Change,
     transaction: &Transaction,
