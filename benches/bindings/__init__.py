@@ -1,0 +1,1 @@
+"""Makes this folder a package, so that mypy can tell its run.py from the one in recall."""
