@@ -1,23 +1,4 @@
-//! One durable store that coding agents share: a task board, handoffs, decisions, reviews,
-//! messages, file locks, routing and a digest.
-//!
-//! Every operation is a struct that a [`Store`] runs:
-//!
-//! ```
-//! use calc_core::{AddTask, ErrorCode, NextTask, Store};
-//!
-//! let claude = Store::in_memory("claude"); // on disk: Store::open(".", "claude")?
-//! claude.run(AddTask::new("Draft the PRD").tags(["prd"]))?;
-//!
-//! let task = claude.acting_as("codex").run(NextTask::new())?;
-//! assert_eq!((task.id.as_str(), task.owner.as_deref()), ("T-001", Some("codex")));
-//! assert_eq!(claude.run(NextTask::new()).unwrap_err().code, ErrorCode::NothingAvailable);
-//! # Ok::<(), calc_core::Error>(())
-//! ```
-//!
-//! The rules are pure: each is a function of the state, the operation, the actor and the time.
-//! Without the default `files` feature the crate opens no file and starts no process.
-
+#![doc = include_str!("guide.md")]
 #![warn(missing_docs)]
 // Only a store with a folder draws the views.
 #![cfg_attr(not(feature = "files"), allow(dead_code, unused_imports))]

@@ -55,6 +55,7 @@ class Operation:
     waits: bool
     fields: list[Field]
     output: Type
+    errors: list[str]
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,12 @@ def wrap(text: str, prefix: str, later: str | None = None) -> list[str]:
 
 def doc_of(schema: Schema | bool) -> str:
     return " ".join(schema.get("description", "").split()) if isinstance(schema, dict) else ""
+
+
+def split_errors(schema: Schema) -> tuple[str, list[str]]:
+    """An operation's description, and the items of its `# Errors` section."""
+    doc, _, errors = schema.get("description", "").partition("# Errors")
+    return " ".join(doc.split()), [" ".join(item.split()) for item in errors.split("\n- ")[1:]]
 
 
 def type_of(schema: Schema | bool, is_path: bool = False) -> Type:
@@ -126,7 +133,8 @@ def read(catalog: Schema) -> Catalog:
         schema = catalog["inputs"][type_of(entry["input"]).name]
         fields, output = fields_of(schema, is_input=True), type_of(entry["output"])
         waits = entry["mode"] == "wait"
-        operations.append(Operation(entry["name"], doc_of(schema), waits, fields, output))
+        doc, errors = split_errors(schema)
+        operations.append(Operation(entry["name"], doc, waits, fields, output, errors))
     records = [
         Record(name, doc_of(schema), fields_of(schema, is_input=False))
         for name, schema in sorted(catalog["outputs"].items())

@@ -116,6 +116,10 @@ def method(operation: Operation, catalog: Catalog) -> Iterator[str]:
     lines = wrap(operation.doc, " " * 8) + (["", "        Args:"] if operation.fields else [])
     for field in operation.fields:
         lines += wrap(f"{name_of(field)}: {field.doc}", " " * 12, " " * 16)
+    if operation.errors:
+        lines += ["", "        Raises:", "            CalcError: With one of these codes."]
+    for error in operation.errors:
+        lines += wrap(f"- {error}", " " * 16, " " * 18)
     yield from docstring(lines, " " * 8)
     yield "        given: dict[str, object] = {" + ("" if operation.fields else "}")
     for field in operation.fields:

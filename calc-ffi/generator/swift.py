@@ -70,6 +70,10 @@ def method(operation: Operation) -> Iterator[str]:
     yield from ["", *wrap(operation.doc, "    /// ")]
     for field in operation.fields:
         yield from wrap(f"- Parameter {camel(field.name)}: {field.doc}", "    /// ", "    ///   ")
+    if operation.errors:
+        yield "    /// - Throws: An error with one of these codes."
+    for error in operation.errors:
+        yield from wrap(f"- {error}", "    ///   ", "    ///     ")
     parameters = ",".join(f"\n        {parameter(each, operation)}" for each in operation.fields)
     effects, call = ("async throws", "await self.wait") if operation.waits else ("throws", "call")
     yield "    @discardableResult"

@@ -85,6 +85,7 @@ def method(operation: Operation) -> Iterator[str]:
     output = annotation(operation.output, module="t.")
     output, call = (f"Promise<{output}>", "wait") if operation.waits else (output, "call")
     notes = [f"@param {camel(field.name)} {field.doc}" for field in positional]
+    notes += [f"@throws {error}" for error in operation.errors]
     yield from ["", *comment([operation.doc, *notes], "  ")]
     yield f"  {camel(operation.name)}({', '.join(parameters)}): {output} {{"
     yield f"    return this.{call}({', '.join(arguments)});\n  }}"

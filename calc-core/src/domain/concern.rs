@@ -29,6 +29,9 @@ output! {
 
 input! {
     /// Takes a concern off Needs Human.
+    ///
+    /// # Errors
+    /// - `not_found`: there is no such concern.
     pub struct DismissConcern {
         required {
             /// The concern, such as `H-001`.

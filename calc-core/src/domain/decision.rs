@@ -46,6 +46,11 @@ output! {
 
 input! {
     /// Records a decision.
+    ///
+    /// # Errors
+    /// - `invalid_input`: the title or the reason is blank, or a path is not valid.
+    /// - `not_found`: the decision in `supersedes` does not exist.
+    /// - `wrong_state`: that decision was already superseded.
     pub struct Decide {
         required {
             /// What was decided.
@@ -64,6 +69,9 @@ input! {
     }
 
     /// The decisions in force.
+    ///
+    /// # Errors
+    /// - `invalid_input`: a path is not valid.
     pub struct ListDecisions {
         lists {
             /// Only those in force that are tied to these files.

@@ -58,6 +58,9 @@ output! {
 
 input! {
     /// Adds an event for anyone who follows its topic. It also appears in the digest.
+    ///
+    /// # Errors
+    /// - `invalid_input`: the topic or the source is not valid, or `fields` is not an object.
     pub struct Publish {
         required {
             /// Words joined by dots, such as `agent.context_share`.
@@ -78,6 +81,10 @@ input! {
     }
 
     /// Events after a cursor or a time, or else the latest.
+    ///
+    /// # Errors
+    /// - `invalid_input`: `after` is not a cursor.
+    /// - `history_changed`: a sync or a redaction rewrote the journal since that cursor was given.
     pub struct ListEvents {
         texts {
             /// A cursor from an earlier call, or `start`.

@@ -89,6 +89,9 @@ output! {
 
 input! {
     /// The latest entries of the log.
+    ///
+    /// # Errors
+    /// - `not_found`: there is no such task.
     pub struct ShowLog {
         texts {
             /// Only those about this task.

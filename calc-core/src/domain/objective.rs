@@ -23,6 +23,9 @@ output! {
 
 input! {
     /// Sets the objective.
+    ///
+    /// # Errors
+    /// - `invalid_input`: the text is blank.
     pub struct SetObjective {
         required {
             /// What the team is working towards.
@@ -31,6 +34,9 @@ input! {
     }
 
     /// The objective.
+    ///
+    /// # Errors
+    /// Only those that any call can return.
     pub struct ShowObjective {}
 }
 

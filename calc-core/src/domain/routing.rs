@@ -26,6 +26,11 @@ const WORDS_READ: usize = 200;
 
 input! {
     /// Picks an agent for some work, and says why. It changes nothing.
+    ///
+    /// # Errors
+    /// - `invalid_input`: the text is blank, or a tag or a path is not valid.
+    /// - `nothing_available`: no agent can take the work.
+    /// - `invalid_config`: `agents.yaml` has a mistake.
     pub struct Route {
         required {
             /// The work, as a person would word it.

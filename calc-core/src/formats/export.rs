@@ -21,6 +21,9 @@ use crate::{Error, ErrorCode, Result};
 
 input! {
     /// The whole store as JSON lines, which `import` reads back. Locks and presence are left out.
+    ///
+    /// # Errors
+    /// - `refused`: the caller has a review that is still blind.
     pub struct Export {}
 }
 

@@ -2,6 +2,9 @@
 
 input! {
     /// Checks the store. The index and the views are repaired even without `fix`.
+    ///
+    /// # Errors
+    /// Only those that any call can return.
     pub struct Doctor {
         flags {
             /// Also set damaged lines of the journal aside, and put back missing files.

@@ -24,6 +24,9 @@ const LENGTH_EFFECT: f64 = 0.75;
 
 input! {
     /// Searches tasks, their notes and findings, the log, decisions, messages and memory.
+    ///
+    /// # Errors
+    /// - `invalid_input`: the text has no word in it.
     pub struct Search {
         required {
             /// Words to look for, in any form. What has all of them is preferred to what has some.

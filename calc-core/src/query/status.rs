@@ -11,6 +11,9 @@ const ROWS: usize = 50;
 
 input! {
     /// The store at a glance.
+    ///
+    /// # Errors
+    /// Only those that any call can return.
     pub struct ShowStatus {}
 }
 

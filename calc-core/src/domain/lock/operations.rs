@@ -14,6 +14,13 @@ const MAX_PATHS: usize = 1000;
 
 input! {
     /// Locks files, folders and globs: all of them or none.
+    ///
+    /// # Errors
+    /// - `locked`: somebody else holds one of the paths.
+    /// - `timed_out`: it was still held at the end of `wait`.
+    /// - `invalid_input`: no path is given, one is outside the project, or the TTL is zero.
+    /// - `too_large`: there are more than 1,000 paths.
+    /// - `not_found`: there is no such task.
     pub struct Lock {
         each {
             /// What to lock. It need not exist yet.
@@ -39,6 +46,12 @@ input! {
     }
 
     /// Releases locks.
+    ///
+    /// # Errors
+    /// - `locked`: somebody else holds one of the paths.
+    /// - `not_yours`: an agent of the roster gave `force`.
+    /// - `invalid_input`: a path is outside the project, or is only a part of the caller's lock.
+    /// - `too_large`: there are more than 1,000 paths.
     pub struct Unlock {
         lists {
             /// What to unlock. The default is all of the caller's locks.
@@ -53,6 +66,9 @@ input! {
     }
 
     /// The locks that are held.
+    ///
+    /// # Errors
+    /// Only those that any call can return.
     pub struct ListLocks {
         options {
             /// The most rows to return. The default is 50.

@@ -72,6 +72,9 @@ output! {
 
 input! {
     /// Keeps something that was learned.
+    ///
+    /// # Errors
+    /// - `invalid_input`: the text is blank, or a path is not valid.
     pub struct Remember {
         required {
             /// What kind of thing it is.
@@ -86,6 +89,11 @@ input! {
     }
 
     /// Marks a memory as no longer holding, and takes it out of the instruction files.
+    ///
+    /// # Errors
+    /// - `not_found`: there is no such memory.
+    /// - `invalid_input`: an instruction file cannot be edited safely, as when its block has lost a
+    ///   marker.
     pub struct RetireMemory {
         required {
             /// The memory.
@@ -94,6 +102,13 @@ input! {
     }
 
     /// Writes a rule into a managed block of `CLAUDE.md`, `AGENTS.md` and `GEMINI.md`.
+    ///
+    /// # Errors
+    /// - `not_found`: there is no such memory.
+    /// - `wrong_state`: it is retired, or is neither a rule nor a correction.
+    /// - `invalid_input`: an instruction file cannot be edited safely, as when its block has lost a
+    ///   marker.
+    /// - `refused`: the store has no project to write to.
     pub struct PromoteMemory {
         required {
             /// A rule or a correction.
@@ -102,6 +117,9 @@ input! {
     }
 
     /// The memories in force.
+    ///
+    /// # Errors
+    /// - `invalid_input`: a path is not valid.
     pub struct ListMemories {
         lists {
             /// Only those in force that are tied to these files.

@@ -9,6 +9,9 @@ use crate::{Result, Span};
 
 input! {
     /// The caller's new messages, which are then marked as delivered.
+    ///
+    /// # Errors
+    /// - `timed_out`: no message came within `wait`.
     pub struct Inbox {
         options {
             /// How long to wait if there are none.
@@ -25,6 +28,9 @@ input! {
     }
 
     /// Records that messages were shown, whole, to the caller.
+    ///
+    /// # Errors
+    /// - `not_found`: one of the messages does not exist.
     pub struct MarkDelivered {
         each {
             /// The messages.
@@ -33,6 +39,9 @@ input! {
     }
 
     /// One message and its receipt. Reading it here does not mark it as delivered.
+    ///
+    /// # Errors
+    /// - `not_found`: there is no such message.
     pub struct ShowMessage {
         required {
             /// The message.
@@ -41,6 +50,9 @@ input! {
     }
 
     /// The whole thread that a message is in.
+    ///
+    /// # Errors
+    /// - `not_found`: there is no such message.
     pub struct ShowThread {
         required {
             /// Any message of the thread.
@@ -49,6 +61,9 @@ input! {
     }
 
     /// The latest messages between anyone.
+    ///
+    /// # Errors
+    /// Only those that any call can return.
     pub struct ListMessages {
         options {
             /// The most rows to return. The default is 50.

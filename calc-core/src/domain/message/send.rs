@@ -12,6 +12,13 @@ use crate::{Error, ErrorCode, Result, Span};
 
 input! {
     /// Sends a message. It stays queued until its recipient reads it.
+    ///
+    /// # Errors
+    /// - `invalid_input`: the text is blank, or `to` is not a name.
+    /// - `unknown_agent`: `to` is not a known agent or handle.
+    /// - `not_found`: there is no such task or earlier message.
+    /// - `hop_limit`: the thread has too many replies in a row with no person in it.
+    /// - `invalid_config`: the recipient cannot be looked up, since `agents.yaml` has a mistake.
     pub struct SendMessage {
         required {
             /// An agent, a handle, `human`, or `all`.
@@ -28,6 +35,14 @@ input! {
     }
 
     /// Sends a request, to which a reply is owed.
+    ///
+    /// # Errors
+    /// - `invalid_input`: the text is blank, or `to` is not a name.
+    /// - `unknown_agent`: `to` is not a known agent or handle.
+    /// - `not_found`: there is no such task or earlier message.
+    /// - `hop_limit`: the thread has too many replies in a row with no person in it.
+    /// - `invalid_config`: the recipient cannot be looked up, since `agents.yaml` has a mistake.
+    /// - `timed_out`: the wait or the deadline ended with no reply. The request was still sent.
     pub struct Ask {
         required {
             /// An agent, a handle, `human`, or `all`.
@@ -54,6 +69,13 @@ input! {
     }
 
     /// Replies to a message's sender.
+    ///
+    /// # Errors
+    /// - `invalid_input`: the text is blank.
+    /// - `not_found`: there is no such message.
+    /// - `not_yours`: it was sent to somebody else, and the caller is not a person.
+    /// - `wrong_state`: it has expired, or is an acknowledgement.
+    /// - `hop_limit`: the thread has too many replies in a row with no person in it.
     pub struct Reply {
         required {
             /// The message.
@@ -70,6 +92,11 @@ input! {
     }
 
     /// Shares an insight with everyone. It also appears in the digest.
+    ///
+    /// # Errors
+    /// - `invalid_input`: the text is blank.
+    /// - `not_found`: there is no such task.
+    /// - `invalid_config`: `agents.yaml` has a mistake.
     pub struct Discover {
         required {
             /// What was found out.

@@ -50,6 +50,14 @@ output! {
 
 input! {
     /// Records a finding, which claims the review and opens the author's account to the reviewer.
+    ///
+    /// # Errors
+    /// - `invalid_input`: the location, the evidence or the fix is blank.
+    /// - `not_found`: there is no such task, or it has no review.
+    /// - `own_work`: the caller wrote the work.
+    /// - `taken`: another reviewer has the review.
+    /// - `not_yours`: the review is meant for another agent.
+    /// - `wrong_state`: the review has ended, or cannot be claimed now.
     pub struct AddFinding {
         required {
             /// The review, or the task under review.

@@ -48,6 +48,9 @@ pub(crate) struct ReviewLink {
 
 input! {
     /// What a reviewer reads: the task's definition and its whole diff at the pinned commit.
+    ///
+    /// # Errors
+    /// - `not_found`: there is no such task, it has no review, or this clone lacks its commit.
     pub struct ShowReview {
         required {
             /// The review, or the task under review.

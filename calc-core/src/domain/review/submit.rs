@@ -27,6 +27,18 @@ const MAX_TOUCHED: usize = 500;
 
 input! {
     /// Pins a task's work to a commit and creates its review, in one transaction.
+    ///
+    /// # Errors
+    /// - `not_found`: there is no such task.
+    /// - `not_yours`: somebody else has the task, and the caller is not a person.
+    /// - `wrong_state`: it is neither in progress nor blocked, or it is itself a review.
+    /// - `no_evidence`: `commit` or the base commit does not exist.
+    /// - `no_change`: nothing differs from the base commit.
+    /// - `own_work`: `to` names the author.
+    /// - `unknown_agent`: `to` is not a known agent or handle.
+    /// - `nothing_available`: routing found no agent that can take it.
+    /// - `invalid_config`: `agents.yaml` has a mistake.
+    /// - `invalid_input`: a path is not valid.
     pub struct SubmitTask {
         required {
             /// The task.
@@ -49,6 +61,15 @@ input! {
     }
 
     /// Asks for a review of work that has no task: adds one, claims it and submits it.
+    ///
+    /// # Errors
+    /// - `invalid_input`: the title is blank, or a tag or a path is not valid.
+    /// - `no_evidence`: `commit` or the base commit does not exist.
+    /// - `no_change`: nothing differs from the base commit.
+    /// - `own_work`: `to` names the author.
+    /// - `unknown_agent`: `to` is not a known agent or handle.
+    /// - `nothing_available`: routing found no agent that can take it.
+    /// - `invalid_config`: `agents.yaml` has a mistake.
     pub struct RequestReview {
         required {
             /// What the work is.

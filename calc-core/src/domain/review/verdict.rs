@@ -15,6 +15,13 @@ use crate::{Error, ErrorCode, Evidence, Result, Severity, Task};
 
 input! {
     /// Approves the work. Once every stage has, its task is done. Returns the review's task.
+    ///
+    /// # Errors
+    /// - `not_found`: there is no such task, or it has no review.
+    /// - `own_work`: the caller wrote the work.
+    /// - `taken`: another reviewer has the review.
+    /// - `not_yours`: the review is meant for another agent.
+    /// - `wrong_state`: the review has ended, or cannot be claimed now.
     pub struct ApproveReview {
         required {
             /// The review, or the task under review.
@@ -27,6 +34,13 @@ input! {
     }
 
     /// Returns the work to its author with the findings. Returns the review's task.
+    ///
+    /// # Errors
+    /// - `not_found`: there is no such task, or it has no review.
+    /// - `own_work`: the caller wrote the work.
+    /// - `taken`: another reviewer has the review.
+    /// - `not_yours`: the review is meant for another agent.
+    /// - `wrong_state`: the review has ended, or cannot be claimed now.
     pub struct RejectReview {
         required {
             /// The review, or the task under review.

@@ -86,6 +86,13 @@ output! {
 
 input! {
     /// Claims a task for the caller and records a run. A task has one open run at most.
+    ///
+    /// # Errors
+    /// - `not_found`: there is no such task.
+    /// - `taken`: it has an open run, or its owner is working on it.
+    /// - `not_yours`: it is meant for another agent.
+    /// - `wrong_state`: it is not in the queue, or it waits on other tasks.
+    /// - `own_work`: it is a review of the caller's work.
     pub struct StartRun {
         required {
             /// The task: a ready one, or one that its owner has not taken up.
@@ -100,6 +107,10 @@ input! {
     }
 
     /// Ends a run and its session. A task that it still holds goes back to the queue.
+    ///
+    /// # Errors
+    /// - `not_found`: there is no such run.
+    /// - `wrong_state`: it has already ended.
     pub struct EndRun {
         required {
             /// The run.
@@ -124,6 +135,9 @@ input! {
     }
 
     /// The latest runs.
+    ///
+    /// # Errors
+    /// - `not_found`: there is no such task.
     pub struct ListRuns {
         texts {
             /// Only those of this task.
@@ -140,6 +154,9 @@ input! {
     }
 
     /// Sets the time by which runs must end, or starts the count of runs and tokens afresh.
+    ///
+    /// # Errors
+    /// Only those that any call can return.
     pub struct SetRunBudget {
         options {
             /// When runs must end.

@@ -10,6 +10,9 @@ use crate::{Agent, Result, Task, TaskStatus, Timestamp};
 
 input! {
     /// The tasks that wait for somebody to start, who could take each, and the runs under way.
+    ///
+    /// # Errors
+    /// - `invalid_config`: `agents.yaml` has a mistake.
     pub struct SurveyWork {}
 }
 

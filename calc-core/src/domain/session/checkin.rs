@@ -20,6 +20,9 @@ const DECISION_QUESTION: &str = "Did you learn anything that should bind whoever
 
 input! {
     /// Announces the caller and briefs it. Tasks whose owners fell silent move to Needs Human.
+    ///
+    /// # Errors
+    /// - `invalid_input`: the budget is 0.
     pub struct CheckIn {
         texts {
             /// An earlier session whose handle, tasks and locks this one carries on, as after `/clear`.
@@ -36,6 +39,12 @@ input! {
     }
 
     /// Logs what was done and what is next, and releases the caller's locks. Its tasks stay its own.
+    ///
+    /// # Errors
+    /// - `invalid_input`: the summary or a decision is blank, or a path is not valid.
+    /// - `no_evidence`: the commit or a file does not exist.
+    /// - `unknown_agent`: `to` is not a known agent or handle.
+    /// - `invalid_config`: the recipient cannot be looked up, since `agents.yaml` has a mistake.
     pub struct CheckOut {
         required {
             /// What was done.
@@ -58,6 +67,9 @@ input! {
     }
 
     /// Frees the handle and the locks of the caller's session, and of no later one. Logs nothing.
+    ///
+    /// # Errors
+    /// Only those that any call can return.
     pub struct EndSession {}
 }
 

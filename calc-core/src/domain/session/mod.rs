@@ -47,9 +47,16 @@ output! {
 
 input! {
     /// The roster, and everybody else who is active.
+    ///
+    /// # Errors
+    /// Only those that any call can return.
     pub struct ListAgents {}
 
     /// Says how an agent is doing, or when it can work again.
+    ///
+    /// # Errors
+    /// - `unknown_agent`: `agent` is not a known agent or handle.
+    /// - `invalid_config`: the agent cannot be looked up, since `agents.yaml` has a mistake.
     pub struct SetAgentStatus {
         texts {
             /// The agent. The default is the caller.

@@ -19,6 +19,13 @@ const LOOK_AHEAD: usize = 25;
 
 input! {
     /// Takes a task. Of any number of callers, exactly one gets it.
+    ///
+    /// # Errors
+    /// - `not_found`: there is no such task.
+    /// - `taken`: it is already claimed.
+    /// - `not_yours`: it is meant for another agent.
+    /// - `wrong_state`: it is not in the queue, or it waits on other tasks.
+    /// - `own_work`: it is a review of the caller's work.
     pub struct ClaimTask {
         required {
             /// The task.
@@ -31,6 +38,10 @@ input! {
     }
 
     /// Takes the best ready task: one meant for the caller, then by priority, routing and age.
+    ///
+    /// # Errors
+    /// - `nothing_available`: no task is ready for the caller.
+    /// - `invalid_input`: a tag is not valid.
     pub struct NextTask {
         lists {
             /// Consider only tasks with all of these tags.
@@ -39,6 +50,11 @@ input! {
     }
 
     /// Puts a claimed task back in the queue, with its checkpoints.
+    ///
+    /// # Errors
+    /// - `not_found`: there is no such task.
+    /// - `not_yours`: somebody else has the task, and the caller is not a person.
+    /// - `wrong_state`: it is neither in progress nor blocked.
     pub struct ReleaseTask {
         required {
             /// The task.

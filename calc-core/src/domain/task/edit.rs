@@ -22,6 +22,14 @@ const MAX_TAG_BYTES: usize = 64;
 
 input! {
     /// Adds a task to the queue.
+    ///
+    /// # Errors
+    /// - `invalid_input`: the title is blank, or a tag, a path or the priority is not valid.
+    /// - `not_found`: a task in `after` does not exist.
+    /// - `unknown_agent`: `to` is not a known agent or handle.
+    /// - `nothing_available`: routing found no agent that can take it.
+    /// - `invalid_config`: the agent cannot be looked up or chosen, since `agents.yaml` has a
+    ///   mistake.
     pub struct AddTask {
         required {
             /// What is to be done, in a line.
@@ -50,6 +58,18 @@ input! {
     }
 
     /// Changes a task's definition, or reassigns it.
+    ///
+    /// # Errors
+    /// - `invalid_input`: no change is given, or a new value is not valid.
+    /// - `not_found`: the task or a dependency does not exist.
+    /// - `cycle`: the task would wait on itself.
+    /// - `wrong_state`: it is closed or in review, so it cannot be reassigned.
+    /// - `not_yours`: reassigning would take it from another owner, and the caller is not a person.
+    /// - `own_work`: it is a review, and `to` names the author.
+    /// - `unknown_agent`: `to` is not a known agent or handle.
+    /// - `nothing_available`: routing found no agent that can take it.
+    /// - `invalid_config`: the agent cannot be looked up or chosen, since `agents.yaml` has a
+    ///   mistake.
     pub struct EditTask {
         required {
             /// The task.

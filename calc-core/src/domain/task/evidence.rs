@@ -40,6 +40,14 @@ output! {
 
 input! {
     /// Finishes a task without a review. It needs a commit, a file, or the reason for having neither.
+    ///
+    /// # Errors
+    /// - `not_found`: there is no such task.
+    /// - `not_yours`: somebody else has the task, and the caller is not a person.
+    /// - `wrong_state`: it is closed, is a review, or is not one that the caller may finish now.
+    ///   Only a person can finish work that is in review or was rejected.
+    /// - `no_evidence`: no evidence is given, or the commit or a file does not exist.
+    /// - `invalid_input`: a path is not valid.
     pub struct FinishTask {
         required {
             /// The task.
@@ -60,6 +68,10 @@ input! {
     }
 
     /// Checks a done task's evidence again. What no longer holds is in `evidence.problems`.
+    ///
+    /// # Errors
+    /// - `not_found`: there is no such task.
+    /// - `wrong_state`: it is not done.
     pub struct VerifyTask {
         required {
             /// The task.

@@ -12,6 +12,12 @@ use crate::{Error, ErrorCode, Result, Task};
 
 input! {
     /// Marks a task as held up by something that is not a task. Its owner keeps it.
+    ///
+    /// # Errors
+    /// - `invalid_input`: the reason is blank.
+    /// - `not_found`: there is no such task.
+    /// - `not_yours`: somebody else has the task, and the caller is not a person.
+    /// - `wrong_state`: it is in review or closed.
     pub struct BlockTask {
         required {
             /// The task.
@@ -22,6 +28,12 @@ input! {
     }
 
     /// Moves a task to Needs Human.
+    ///
+    /// # Errors
+    /// - `invalid_input`: the reason is blank.
+    /// - `not_found`: there is no such task.
+    /// - `not_yours`: somebody else has the task, and the caller is not a person.
+    /// - `wrong_state`: it is in review or closed.
     pub struct EscalateTask {
         required {
             /// The task.
@@ -32,6 +44,11 @@ input! {
     }
 
     /// Answers a task in Needs Human. It returns to its owner, or to the queue if it has none.
+    ///
+    /// # Errors
+    /// - `invalid_input`: the answer is blank.
+    /// - `not_found`: there is no such task.
+    /// - `wrong_state`: it is neither blocked nor waiting for a person.
     pub struct AnswerTask {
         required {
             /// The task.
@@ -42,6 +59,10 @@ input! {
     }
 
     /// Brings back a task that is closed, blocked or waiting for a person.
+    ///
+    /// # Errors
+    /// - `not_found`: there is no such task.
+    /// - `wrong_state`: it is already open, or it is a review that has ended.
     pub struct ReopenTask {
         required {
             /// The task.
@@ -54,6 +75,11 @@ input! {
     }
 
     /// Gives a task up. It stays findable, and no longer holds up others.
+    ///
+    /// # Errors
+    /// - `not_found`: there is no such task.
+    /// - `not_yours`: somebody else has the task, and the caller is not a person.
+    /// - `wrong_state`: it is already closed.
     pub struct DropTask {
         required {
             /// The task.

@@ -16,6 +16,16 @@ use crate::{Error, Result, Task, Timestamp};
 input! {
     /// Passes a task, with its checkpoint and its locks, to another agent. Anyone may call it,
     /// since an agent at its usage limit cannot.
+    ///
+    /// # Errors
+    /// - `not_found`: there is no such task.
+    /// - `wrong_state`: it is in review, closed, or in the queue with no assignee.
+    /// - `invalid_input`: `to` already has it.
+    /// - `own_work`: it is a review, and `to` names the author.
+    /// - `unknown_agent`: `to` is not a known agent or handle.
+    /// - `nothing_available`: routing found no agent that can take it.
+    /// - `invalid_config`: the agent cannot be looked up or chosen, since `agents.yaml` has a
+    ///   mistake.
     pub struct HandOverTask {
         required {
             /// The task.

@@ -49,6 +49,12 @@ output! {
 
 input! {
     /// Records where the work on a task stands, so that another agent could resume it.
+    ///
+    /// # Errors
+    /// - `invalid_input`: the text is blank, or a path is not valid.
+    /// - `not_found`: there is no such task.
+    /// - `not_yours`: somebody else has the task, and the caller is not a person.
+    /// - `wrong_state`: it is in the queue or closed.
     pub struct Checkpoint {
         required {
             /// The task.
@@ -68,6 +74,10 @@ input! {
     }
 
     /// Adds a remark to anybody's task.
+    ///
+    /// # Errors
+    /// - `invalid_input`: the text is blank.
+    /// - `not_found`: there is no such task.
     pub struct CommentOnTask {
         required {
             /// The task.

@@ -11,6 +11,9 @@ const LISTING_ORDER: [TaskStatus; 7] = [NeedsHuman, Doing, Review, Blocked, Todo
 
 input! {
     /// One task, with its notes, findings and log entries.
+    ///
+    /// # Errors
+    /// - `not_found`: there is no such task.
     pub struct ShowTask {
         required {
             /// The task.
@@ -19,6 +22,10 @@ input! {
     }
 
     /// Tasks of every status unless filtered: open ones first by priority, then the latest closed.
+    ///
+    /// # Errors
+    /// - `invalid_input`: a tag is not valid.
+    /// - `not_found`: the task in `after` does not exist.
     pub struct ListTasks {
         texts {
             /// Only those that this handle owns or is assigned.

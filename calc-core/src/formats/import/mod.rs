@@ -37,6 +37,13 @@ choice! {
 
 input! {
     /// Brings in another tool's board, log or decisions, or a CALC export: all of it or nothing, and nothing twice.
+    ///
+    /// # Errors
+    /// - `not_found`: there is nothing at the path.
+    /// - `invalid_input`: the source is malformed, holds nothing to import, or belongs to a CALC
+    ///   store.
+    /// - `too_large`: it is larger than 256 MiB.
+    /// - `newer_format`: it is an export from a newer version.
     pub struct Import {
         required {
             /// The file or folder. It is only read.

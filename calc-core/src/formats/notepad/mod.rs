@@ -27,6 +27,9 @@ const SKILL: &str = "doc/collab/SKILL.md";
 
 input! {
     /// Reads a notepad topic: its latest handoff, and whose turn it is.
+    ///
+    /// # Errors
+    /// - `not_found`: there is no such topic, or none is open.
     pub struct CheckNotepad {
         texts {
             /// Its file or its name. The default is the newest open topic.
@@ -35,6 +38,9 @@ input! {
     }
 
     /// The open topics of the notepad.
+    ///
+    /// # Errors
+    /// Only those that any call can return.
     pub struct ListNotepads {
         options {
             /// The most rows to return. The default is 50.

@@ -12,6 +12,10 @@ const SKILL_TEXT: &str = include_str!("SKILL.md");
 
 input! {
     /// Starts a dated topic in the notepad. The first one also brings the rules and a skill file.
+    ///
+    /// # Errors
+    /// - `invalid_input`: the title has no letter or digit, or a participant's name is not valid.
+    /// - `refused`: the store has no project to write to.
     pub struct NewNotepad {
         required {
             /// What it is about.

@@ -12,6 +12,14 @@ use crate::{Error, ErrorCode, FileEvidence, Result};
 
 input! {
     /// Adds the caller's entry to a notepad topic, and leaves every earlier byte alone.
+    ///
+    /// # Errors
+    /// - `not_found`: there is no such topic, or none is open.
+    /// - `wrong_state`: the topic is closed.
+    /// - `invalid_input`: the entry is blank, has `to` but no handoff, or would not read back as
+    ///   one entry; or the file is not a topic.
+    /// - `unknown_agent`: the next participant's name looks misspelt.
+    /// - `no_evidence`: a file in `wrote` does not exist.
     pub struct AppendToNotepad {
         required {
             /// The entry, in markdown.
@@ -32,6 +40,14 @@ input! {
     }
 
     /// Relays into a notepad topic the entry of an AI that cannot write the file.
+    ///
+    /// # Errors
+    /// - `not_found`: there is no such topic, or none is open.
+    /// - `wrong_state`: the topic is closed.
+    /// - `invalid_input`: the block does not hold exactly one new entry with a heading and a
+    ///   handoff.
+    /// - `refused`: the topic already has that entry.
+    /// - `unknown_agent`: a participant's name looks misspelt.
     pub struct PasteIntoNotepad {
         required {
             /// Its answer, as copied from the chat window.
@@ -46,6 +62,11 @@ input! {
     }
 
     /// Closes a notepad topic with a last entry.
+    ///
+    /// # Errors
+    /// - `not_found`: there is no such topic, or none is open.
+    /// - `wrong_state`: the topic is already closed.
+    /// - `invalid_input`: the file is not a topic.
     pub struct CloseNotepad {
         texts {
             /// The topic's file or name. The default is the newest open topic.

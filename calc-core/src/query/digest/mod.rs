@@ -19,6 +19,9 @@ const FOOTNOTE: &str =
 
 input! {
     /// What a fresh agent needs. It marks nothing as read.
+    ///
+    /// # Errors
+    /// - `invalid_input`: the budget is 0, or `day` is not a date.
     pub struct BuildDigest {
         texts {
             /// Instead, a summary of this day in UTC: `2026-04-02`, `today` or `yesterday`.
