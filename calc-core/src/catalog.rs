@@ -27,7 +27,7 @@ macro_rules! for_each_operation {
     ($callback:ident) => {
         $callback! {
             status(ShowStatus) -> Status, read, sync: none, text: [];
-            digest(BuildDigest) -> Digest, read, sync: none, text: [];
+            digest(BuildDigest) -> Digest, custom, sync: none, text: [];
             search(Search) -> SearchResults, read, sync: none, text: [];
             objective(ShowObjective) -> Objective, read, sync: none, text: [];
             set_objective(SetObjective) -> Objective, write, sync: carry, text: [text];

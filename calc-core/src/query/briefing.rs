@@ -6,11 +6,13 @@ use crate::base::text;
 use crate::domain::session::checkin::{Arrival, Briefing, CheckIn};
 use crate::kernel::reader::Reader;
 
+/// `recap` is passed to [`BuildDigest::answer`].
 pub(crate) fn briefing(
     reader: &Reader,
     input: &CheckIn,
     arrival: Arrival,
     charter: &str,
+    recap: Option<String>,
 ) -> Result<Briefing> {
     let Arrival { handle, has_charter } = arrival;
     let budget = digest::budget(reader, input.budget)?;
@@ -21,7 +23,7 @@ pub(crate) fn briefing(
         _ => format!("\n{}\nThe rest is in CHARTER.md.\n", text::clip(&charter, budget / 3)),
     };
     let left = budget.saturating_sub(charter.len()).max(1);
-    let digest = BuildDigest::new().budget(left as u32).answer(reader)?;
+    let digest = BuildDigest::new().budget(left as u32).answer(reader, recap)?;
     let text = digest::within(&(digest.text + &charter), budget);
     Ok(Briefing { handle, text, has_charter })
 }

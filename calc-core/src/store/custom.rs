@@ -5,16 +5,22 @@ use crate::domain::task;
 use crate::formats::notepad::Writer;
 use crate::query::briefing::briefing;
 use crate::{
-    AppendToNotepad, Briefing, CheckIn, CloseNotepad, Import, ImportReport, NewNotepad,
-    NotepadReceipt, NotepadStart, NotepadTopic, PasteIntoNotepad, Result,
+    AppendToNotepad, Briefing, BuildDigest, CheckIn, CloseNotepad, Digest, Import, ImportReport,
+    NewNotepad, NotepadReceipt, NotepadStart, NotepadTopic, PasteIntoNotepad, Result,
 };
+
+impl BuildDigest {
+    pub(super) fn perform(self, call: &Call) -> Result<Digest> {
+        call.read(|reader| self.answer(reader, None))
+    }
+}
 
 impl CheckIn {
     pub(super) fn perform(self, call: &Call) -> Result<Briefing> {
         let charter = call.store.shared.environment.charter();
         call.write(|change| {
             let arrival = self.apply(change)?;
-            briefing(change, &self, arrival, &charter)
+            briefing(change, &self, arrival, &charter, None)
         })
     }
 }

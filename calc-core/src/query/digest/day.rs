@@ -14,7 +14,7 @@ use crate::{Result, Span, TaskStatus, Timestamp};
 
 const DAY: Span = Span::hours(24);
 
-pub(super) fn sections(reader: &Reader, day: &str) -> Result<Vec<Section>> {
+pub(super) fn sections(reader: &Reader, day: &str) -> Result<Vec<Section<'static>>> {
     let date = match day.trim().to_lowercase().as_str() {
         "today" => reader.now.to_string()[..10].to_owned(),
         "yesterday" => reader.now.minus(DAY).to_string()[..10].to_owned(),
@@ -57,7 +57,11 @@ pub(super) fn sections(reader: &Reader, day: &str) -> Result<Vec<Section>> {
     Ok(vec![
         Section::new(format!("{date} (UTC)"), vec![totals], ""),
         Section::new("Finished", done, "calc task list --status done"),
-        Section::new("Decided", decisions.iter().map(lines::decision).collect(), "calc decisions"),
+        Section::new(
+            "Decided",
+            decisions.iter().map(|decision| lines::decision(decision).text).collect(),
+            "calc decisions",
+        ),
         Section::new(
             "Handoffs",
             entries.iter().map(|entry| lines::entry(entry, LONG)).collect(),
@@ -68,6 +72,10 @@ pub(super) fn sections(reader: &Reader, day: &str) -> Result<Vec<Section>> {
             found.iter().map(discovery).collect(),
             "calc events --topic calc.discovery",
         ),
-        Section::new("Learned", learned.iter().map(lines::memory).collect(), "calc memory list"),
+        Section::new(
+            "Learned",
+            learned.iter().map(|memory| lines::memory(memory).text).collect(),
+            "calc memory list",
+        ),
     ])
 }

@@ -1,5 +1,6 @@
 //! Each kind of record as one line of the digest.
 
+use super::layout::Item;
 use crate::LogEntry;
 use crate::base::text;
 pub(super) use crate::base::text::quoted;
@@ -50,19 +51,32 @@ fn about(files: &[String]) -> String {
     }
 }
 
-pub(super) fn decision(decision: &DecisionRecord) -> String {
+/// The same for texts that differ only in case, spacing or a final full stop.
+fn repeat_key(texts: [&str; 2], files: &[String]) -> String {
+    let words = texts.map(|text| {
+        let words = text.trim_end().trim_end_matches(['.', '!']).split_whitespace();
+        words.collect::<Vec<_>>().join(" ").to_lowercase()
+    });
+    format!("{words:?} {files:?}")
+}
+
+pub(super) fn decision(decision: &DecisionRecord) -> Item {
     let why =
         text::optional(Some(&decision.why)).map(|why| format!(" because {}", quoted(&why, SHORT)));
     let (id, title) = (decision.id(), quoted(&decision.title, SHORT));
-    format!(
+    let text = format!(
         "- {id} by {}: {title}{}{}",
         decision.by,
         why.unwrap_or_default(),
         about(&decision.files)
-    )
+    );
+    Item { text, key: Some(repeat_key([&decision.title, &decision.why], &decision.files)) }
 }
 
-pub(super) fn memory(memory: &MemoryRecord) -> String {
+pub(super) fn memory(memory: &MemoryRecord) -> Item {
     let (id, text) = (memory.id(), quoted(&memory.text, LONG));
-    format!("- {id} {} from {}: {text}{}", memory.kind, memory.by, about(&memory.files))
+    Item {
+        text: format!("- {id} {} from {}: {text}{}", memory.kind, memory.by, about(&memory.files)),
+        key: Some(repeat_key([memory.kind.as_str(), &memory.text], &memory.files)),
+    }
 }

@@ -17,7 +17,7 @@ use crate::{LogKind, Message, MessageList, Result, TaskStatus};
 
 const ROWS: usize = 10;
 
-pub(super) fn sections(reader: &Reader, room: usize) -> Result<Vec<Section>> {
+pub(super) fn sections<'a>(reader: &'a Reader<'a>, room: usize) -> Result<Vec<Section<'a>>> {
     let actor = &reader.actor;
     let mut tasks = reader.list::<TaskRecord>(&owned_by(&actor.handle)).first(5 * ROWS)?;
     tasks
@@ -31,9 +31,9 @@ pub(super) fn sections(reader: &Reader, room: usize) -> Result<Vec<Section>> {
     let list_own = format!("calc task list --owner {}", actor.handle);
     let own = Section::new(format!("Your task ({})", actor.handle), described, &list_own);
 
-    let assigned = reader.list::<TaskRecord>(&ready_for(Some(&actor.agent))).first(ROWS)?;
-    let assigned =
-        Section::new("Assigned to you", assigned.iter().map(lines::task).collect(), &list_own);
+    let assigned = ready_for(Some(&actor.agent));
+    let rows = reader.list::<TaskRecord>(&assigned).map(|task| Ok(lines::task(&task?)));
+    let assigned = Section::lazy("Assigned to you", rows, reader.count(&assigned)?, &list_own);
     let mut owed = message::owed_replies(reader, ROWS)?;
     owed.messages.retain(|request| !request.waiting_for.iter().any(|name| actor.answers_to(name)));
     let handoff = log::visible(reader, reader.newest(&log::entries_for(&actor.agent)), 1)?;
@@ -55,8 +55,8 @@ pub(super) fn sections(reader: &Reader, room: usize) -> Result<Vec<Section>> {
             handoff.iter().map(|entry| lines::entry(entry, LONG)).collect(),
             "calc log",
         ),
-        Section::new("About your task's files", tied(reader, &tasks)?, "calc memory list"),
-        assigned.out_of(reader.count(&ready_for(Some(&actor.agent)))?),
+        tied(reader, &tasks)?,
+        assigned.usual_rows(ROWS),
         Section::new("Your requests with no reply yet", awaited(reader)?, "calc message list"),
     ])
 }
@@ -89,10 +89,11 @@ fn describe(reader: &Reader, task: &TaskRecord, longest: usize) -> Result<String
     }
     findings.sort_by_key(|finding| finding.severity);
     for finding in findings.iter().take(3) {
-        let (location, fix) =
-            (quoted(&finding.location, 60), quoted(&finding.fix, SHORT.min(longest / 4)));
+        let location = quoted(&finding.location, 60);
+        let [evidence, fix] =
+            [&finding.evidence, &finding.fix].map(|text| quoted(text, LONG.min(longest / 4)));
         rows.push(format!(
-            "Finding ({}) from {} at {location}: {fix}",
+            "Finding ({}) from {} at {location}: {evidence}; fix: {fix}",
             finding.severity, finding.by
         ));
     }
@@ -124,7 +125,7 @@ fn left_here(reader: &Reader, room: usize) -> Result<Vec<String>> {
     Ok(left)
 }
 
-fn messages(heading: &str, list: MessageList, command: &str) -> Section {
+fn messages(heading: &str, list: MessageList, command: &str) -> Section<'static> {
     let line =
         |message: &Message| format!("- {}: {}", message.heading(), quoted(&message.text, LONG));
     let section = Section::new(heading, list.messages.iter().map(line).collect(), command);
@@ -141,10 +142,13 @@ fn awaited(reader: &Reader) -> Result<Vec<String>> {
         .collect())
 }
 
-fn tied(reader: &Reader, tasks: &[TaskRecord]) -> Result<Vec<String>> {
+fn tied(reader: &Reader, tasks: &[TaskRecord]) -> Result<Section<'static>> {
     let files = tasks.iter().flat_map(|task| task.files.iter().chain(&task.touched));
     let files: Vec<String> = files.take(2 * ROWS).cloned().collect();
     let decisions = linked_to::<DecisionRecord>(reader, &files, ROWS)?;
     let memories = linked_to::<MemoryRecord>(reader, &files, ROWS)?;
-    Ok(decisions.iter().map(lines::decision).chain(memories.iter().map(lines::memory)).collect())
+    let items = decisions.iter().map(lines::decision).chain(memories.iter().map(lines::memory));
+    let items: Vec<_> = items.map(Ok).collect();
+    let total = items.len() as u64;
+    Ok(Section::lazy("About your task's files", items.into_iter(), total, "calc memory list"))
 }

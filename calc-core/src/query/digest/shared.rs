@@ -1,12 +1,14 @@
-//! The part of the digest that is the same for every agent, blind review aside.
+//! The team's part of the digest, which every agent gets.
 
-use super::layout::Section;
+use super::BuildDigest;
+use super::layout::{Item, Section};
 use super::lines::{self, LONG, SHORT, quoted};
 use crate::base::text;
 use crate::domain::concern::{self, ConcernRecord};
 use crate::domain::decision::{self, DecisionRecord};
 use crate::domain::events::{PUBLISHED, PublishedRecord};
-use crate::domain::memory::{self, MemoryRecord};
+use crate::domain::log::LogRecord;
+use crate::domain::memory::{self};
 use crate::domain::message::record::{DISCOVERIES, MessageRecord};
 use crate::domain::objective::ObjectiveRecord;
 use crate::domain::task::note::{self, NoteKind};
@@ -16,75 +18,69 @@ use crate::domain::{lock, log, session};
 use crate::kernel::config::DigestSource;
 use crate::kernel::reader::{Named, Reader};
 use crate::kernel::state::Record;
-use crate::{MemoryKind, Result, TaskStatus, Timestamp};
+use crate::{MemoryKind, Result, Span, TaskStatus, Timestamp};
 
-/// No section fetches more than one row for this many bytes of budget.
-const BUDGET_PER_ROW: usize = 600;
+/// How far back discoveries and events go, unless the caller says otherwise.
+const DEFAULT_WINDOW: Span = Span::hours(24);
+/// This many handoffs get their share of the room however old they are.
+const LATEST_HANDOFFS: usize = 3;
+/// Further rows of a list that is only a sample, such as the queue, get only the spare room.
+const SAMPLE_ROWS: usize = 10;
+/// Sections that are read from files fetch one file for this many bytes of room.
+const BYTES_PER_FILE: usize = 300;
 
 struct Gatherer<'a> {
     reader: &'a Reader<'a>,
-    rows: usize,
+    room: usize,
 }
 
-pub(super) fn sections(
-    reader: &Reader,
-    since: Timestamp,
-    extra: &[String],
-    budget: usize,
-) -> Result<Vec<Section>> {
-    let gather = Gatherer { reader, rows: (budget / BUDGET_PER_ROW).max(3) };
+pub(super) fn sections<'a>(
+    reader: &'a Reader<'a>,
+    input: &BuildDigest,
+    room: usize,
+) -> Result<Vec<Section<'a>>> {
+    let gather = Gatherer { reader, room };
+    let since = reader.now.minus(input.since.unwrap_or(DEFAULT_WINDOW));
     let memories = |heading, kind| {
         let command = format!("calc memory list --kind {kind}");
-        gather.newest(heading, &memory::in_force(Some(kind)), &command, |memory: &MemoryRecord| {
+        gather.newest(heading, &memory::in_force(Some(kind)), &command, |memory| {
             Some(lines::memory(memory))
         })
     };
-    let ready = reader.list::<TaskRecord>(READY).first(gather.rows)?;
+    let discovery = move |found: &MessageRecord| {
+        let line =
+            || format!("- {} from {}: {}", found.id(), found.from, quoted(&found.text, LONG));
+        (found.at >= since).then(line)
+    };
+    let event = move |event: &PublishedRecord| (event.at >= since).then(|| event_line(event));
+    let decision = |decision: &DecisionRecord| Some(lines::decision(decision));
+    let ready = reader.list::<TaskRecord>(READY).map(|task| Ok(lines::task(&task?)));
     let mut sections = vec![
-        gather.objective(budget)?,
+        gather.objective()?,
         gather.needs_human()?,
         gather.tasks("In progress", TaskStatus::Doing)?,
         gather.agents()?,
         gather.locks()?,
         gather.tasks("In review", TaskStatus::Review)?,
-        Section::new("Ready", ready.iter().map(lines::task).collect(), "calc task list --ready")
-            .out_of(reader.count(READY)?),
-        gather.handoffs(since)?,
+        Section::lazy("Ready", ready, reader.count(READY)?, "calc task list --ready")
+            .usual_rows(SAMPLE_ROWS),
+        gather.handoffs(input.since.map(|_| since))?,
         gather.notepad(),
         gather.newest(
             "Recent discoveries",
             DISCOVERIES,
             "calc events --topic calc.discovery",
-            |found: &MessageRecord| {
-                (found.at >= since).then(|| {
-                    format!("- {} from {}: {}", found.id(), found.from, quoted(&found.text, LONG))
-                })
-            },
+            discovery,
         )?,
-        gather.newest(
-            "Decisions in force",
-            decision::IN_FORCE,
-            "calc decisions",
-            |decision: &DecisionRecord| Some(lines::decision(decision)),
-        )?,
+        gather.newest("Decisions in force", decision::IN_FORCE, "calc decisions", decision)?,
         memories("Rules", MemoryKind::Rule)?,
         memories("What failed before", MemoryKind::Failure)?,
         memories("Corrections", MemoryKind::Correction)?,
         memories("Skills", MemoryKind::Skill)?,
-        gather.newest("Recent events", PUBLISHED, "calc events", |event: &PublishedRecord| {
-            let payload = || quoted(&event.payload.to_string(), SHORT);
-            // A source is whatever its sender wrote.
-            let from = || match &event.source {
-                Some(source) => format!("{} via {}", quoted(source, 60), event.by),
-                None => event.by.clone(),
-            };
-            (event.at >= since).then(|| {
-                format!("- {} {} from {}: {}", event.at.to_minute(), event.topic, from(), payload())
-            })
-        })?,
-        gather.tasks("Blocked", TaskStatus::Blocked)?,
+        gather.newest("Recent events", PUBLISHED, "calc events", event)?.usual_rows(SAMPLE_ROWS),
+        gather.tasks("Blocked", TaskStatus::Blocked)?.usual_rows(SAMPLE_ROWS),
     ];
-    sections.extend(extra.iter().map(|section| {
+    sections.extend(input.sections.iter().map(|section| {
         let mut rows = section
             .lines()
             .filter(|line| !line.trim().is_empty())
@@ -96,56 +92,68 @@ pub(super) fn sections(
     Ok(sections)
 }
 
-impl Gatherer<'_> {
-    fn newest<R: Record>(
+fn event_line(event: &PublishedRecord) -> String {
+    // A source is whatever its sender wrote.
+    let from = match &event.source {
+        Some(source) => format!("{} via {}", quoted(source, 60), event.by),
+        None => event.by.clone(),
+    };
+    let payload = quoted(&event.payload.to_string(), SHORT);
+    format!("- {} {} from {from}: {payload}", event.at.to_minute(), event.topic)
+}
+
+impl<'a> Gatherer<'a> {
+    fn most_files(&self) -> usize {
+        (self.room / BYTES_PER_FILE + 1).max(6)
+    }
+
+    /// The records of a list, newest first, up to the first for which `line` gives `None`.
+    fn newest<R: Record + 'a, T: Into<Item>>(
         &self,
         heading: &str,
         list: &str,
         command: &str,
-        line: impl Fn(&R) -> Option<String>,
-    ) -> Result<Section> {
-        let items = self.reader.newest(list).first(self.rows)?.iter().filter_map(line).collect();
-        Ok(Section::new(heading, items, command).out_of(self.reader.count(list)?))
+        line: impl Fn(&R) -> Option<T> + 'a,
+    ) -> Result<Section<'a>> {
+        let records = self.reader.newest::<R>(list);
+        let items = records.map_while(move |record| record.map(|found| line(&found)).transpose());
+        Ok(Section::lazy(heading, items, self.reader.count(list)?, command))
     }
 
-    fn tasks(&self, heading: &str, status: TaskStatus) -> Result<Section> {
-        let items = task::tasks_with_status(self.reader, status)
-            .take(self.rows)
-            .map(|task| Ok(lines::task(&task?)));
-        let section = Section::new(
-            heading,
-            items.collect::<Result<_>>()?,
-            format!("calc task list --status {status}"),
-        );
-        Ok(section.out_of(task::count_tasks(self.reader, status)?))
+    fn tasks(&self, heading: &str, status: TaskStatus) -> Result<Section<'a>> {
+        let items =
+            task::tasks_with_status(self.reader, status).map(|task| Ok(lines::task(&task?)));
+        let total = task::count_tasks(self.reader, status)?;
+        Ok(Section::lazy(heading, items, total, format!("calc task list --status {status}")))
     }
 
-    fn objective(&self, budget: usize) -> Result<Section> {
+    fn objective(&self) -> Result<Section<'a>> {
         let objective = match ObjectiveRecord::current(self.reader)?.text.as_str() {
             "" => "None is set: `calc objective TEXT`.".to_owned(),
-            objective => quoted(objective, (budget / 12).max(SHORT)),
+            objective => quoted(objective, (self.room / 12).max(SHORT)),
         };
         Ok(Section::new("Objective", vec![objective], "calc objective"))
     }
 
-    fn needs_human(&self) -> Result<Section> {
-        let mut items = Vec::new();
-        for task in task::tasks_with_status(self.reader, TaskStatus::NeedsHuman).take(self.rows) {
+    fn needs_human(&self) -> Result<Section<'a>> {
+        let reader = self.reader;
+        let tasks = task::tasks_with_status(reader, TaskStatus::NeedsHuman).map(move |task| {
             let task = task?;
-            let checkpoint = note::latest(self.reader, &task.uid, NoteKind::Checkpoint)?;
+            let checkpoint = note::latest(reader, &task.uid, NoteKind::Checkpoint)?;
             let checkpoint =
                 checkpoint.map(|note| format!("; last checkpoint: {}", quoted(&note.text, SHORT)));
-            items.push(lines::task(&task) + &checkpoint.unwrap_or_default());
-        }
-        for concern in self.reader.list::<ConcernRecord>(concern::OPEN).first(self.rows)? {
-            items.push(format!("- {} not applied: {}", concern.id(), quoted(&concern.text, SHORT)));
-        }
-        let total = task::count_tasks(self.reader, TaskStatus::NeedsHuman)?
-            + self.reader.count(concern::OPEN)?;
-        Ok(Section::new("Needs Human", items, "calc status").out_of(total))
+            Ok(lines::task(&task) + &checkpoint.unwrap_or_default())
+        });
+        let concerns = reader.list::<ConcernRecord>(concern::OPEN).map(|concern| {
+            let concern = concern?;
+            Ok(format!("- {} not applied: {}", concern.id(), quoted(&concern.text, SHORT)))
+        });
+        let total =
+            task::count_tasks(reader, TaskStatus::NeedsHuman)? + reader.count(concern::OPEN)?;
+        Ok(Section::lazy("Needs Human", tasks.chain(concerns), total, "calc status"))
     }
 
-    fn agents(&self) -> Result<Section> {
+    fn agents(&self) -> Result<Section<'a>> {
         let agents = session::list_agents(self.reader)?.into_iter();
         let items =
             agents.filter(|agent| agent.active || agent.unavailable_until.is_some()).map(|agent| {
@@ -164,7 +172,7 @@ impl Gatherer<'_> {
         Ok(Section::new("Active agents", items.collect(), "calc agent list"))
     }
 
-    fn locks(&self) -> Result<Section> {
+    fn locks(&self) -> Result<Section<'a>> {
         let items = lock::live_leases(self.reader)?.into_iter().map(|lease| {
             let task = lease.task.map(|task| format!(" for {task}")).unwrap_or_default();
             format!("- {} is held by {}{task}", text::one_line(&lease.path, SHORT), lease.holder)
@@ -172,16 +180,22 @@ impl Gatherer<'_> {
         Ok(Section::new("Locks", items.collect(), "calc locks"))
     }
 
-    fn handoffs(&self, since: Timestamp) -> Result<Section> {
-        let entries = log::visible(self.reader, self.reader.newest(log::HANDOFFS), self.rows)?;
-        let recent =
-            entries.iter().filter(|entry| entry.at >= since).map(|entry| lines::entry(entry, LONG));
-        let section = Section::new("Recent handoffs, newest first", recent.collect(), "calc log");
-        Ok(section.out_of(self.reader.count(log::HANDOFFS)?))
+    fn handoffs(&self, since: Option<Timestamp>) -> Result<Section<'a>> {
+        let reader = self.reader;
+        let records = || reader.newest::<LogRecord>(log::HANDOFFS);
+        let today = reader.now.minus(DEFAULT_WINDOW);
+        let recent = records().first(SAMPLE_ROWS)?.iter().filter(|entry| entry.at >= today).count();
+        let entries = records()
+            .take_while(move |entry| !entry.as_ref().is_ok_and(|entry| Some(entry.at) < since))
+            .filter_map(move |entry| entry.and_then(|entry| entry.view(reader)).transpose());
+        let items = entries.map(|entry| Ok(lines::entry(&entry?, LONG)));
+        let total = reader.count(log::HANDOFFS)?;
+        let section = Section::lazy("Recent handoffs, newest first", items, total, "calc log");
+        Ok(section.usual_rows(recent.max(LATEST_HANDOFFS)))
     }
 
-    fn notepad(&self) -> Section {
-        let open = crate::formats::notepad::open_handoffs(self.reader, 2 * self.rows);
+    fn notepad(&self) -> Section<'a> {
+        let open = crate::formats::notepad::open_handoffs(self.reader, self.most_files());
         let items = open.into_iter().map(|(topic, _)| {
             format!(
                 "- {}, {} to {}: {}",
@@ -195,7 +209,7 @@ impl Gatherer<'_> {
     }
 
     /// A source that cannot be read is reported, and stops nothing.
-    fn source(&self, source: &DigestSource) -> Vec<Section> {
+    fn source(&self, source: &DigestSource) -> Vec<Section<'a>> {
         let workspace = self.reader.workspace;
         let files = |pattern: &str| {
             let place = workspace.locate_from_root(pattern).ok().filter(|place| place.is_inside());
@@ -208,7 +222,8 @@ impl Gatherer<'_> {
             files.into_iter().map(|(path, _)| path)
         };
         let mut sections = Vec::new();
-        for path in source.include.iter().flat_map(|pattern| files(pattern)).take(self.rows) {
+        for path in source.include.iter().flat_map(|pattern| files(pattern)).take(self.most_files())
+        {
             match workspace
                 .read(&path)
                 .and_then(|bytes| text::decode(&bytes.unwrap_or_default(), &path))
@@ -216,7 +231,7 @@ impl Gatherer<'_> {
                 Ok(content) => {
                     let rows = content.lines().filter(|line| !line.trim().is_empty());
                     let items =
-                        rows.clone().take(10 * self.rows).map(|line| quoted(line, LONG)).collect();
+                        rows.clone().take(self.room / 8).map(|line| quoted(line, LONG)).collect();
                     let heading = format!("From {}", text::one_line(&path, SHORT));
                     sections.push(Section::new(heading, items, "").out_of(rows.count() as u64));
                 }
