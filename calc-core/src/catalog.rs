@@ -87,6 +87,7 @@ macro_rules! for_each_operation {
             remember(Remember) -> Memory, write, sync: carry, text: [text];
             list_memories(ListMemories) -> MemoryList, read, sync: none, text: [];
             promote_memory(PromoteMemory) -> Memory, write, sync: replay, text: [];
+            pin_in_digest(PinInDigest) -> PinState, write, sync: replay, text: [];
             retire_memory(RetireMemory) -> Memory, write, sync: replay, text: [];
 
             new_notepad(NewNotepad) -> NotepadStart, custom, sync: none, text: [];

@@ -39,6 +39,7 @@ pub use domain::message::inbox::{Inbox, ListMessages, MarkDelivered, ShowMessage
 pub use domain::message::send::{Ask, Discover, Reply, SendMessage};
 pub use domain::message::{Message, MessageKind, MessageList, MessageState, Outcome};
 pub use domain::objective::{Objective, SetObjective, ShowObjective};
+pub use domain::pin::{PinInDigest, PinState};
 pub use domain::review::finding::{AddFinding, Finding, Severity};
 pub use domain::review::submit::{RequestReview, SubmitTask};
 pub use domain::review::verdict::{ApproveReview, RejectReview};
@@ -87,7 +88,7 @@ pub mod internal {
     pub use crate::base::actor::HUMAN;
     pub use crate::base::text::{counted, decode, one_line, printable, quote, quoted, too_large};
     #[cfg(feature = "files")]
-    pub use crate::disk::init::template_of;
+    pub use crate::disk::init::{is_unedited, template_of};
     #[cfg(feature = "postgres")]
     pub use crate::disk::migrate::{Moved, Mover};
     #[cfg(feature = "files")]

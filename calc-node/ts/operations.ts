@@ -11,7 +11,10 @@ export class Operations extends Caller {
     return this.call("status", {});
   }
 
-  /** What a fresh agent needs. It marks nothing as read. */
+  /**
+   * What a fresh agent needs. It marks nothing as read.
+   * @throws `invalid_input`: the budget is 0, or `day` is not a date.
+   */
   digest(options?: t.DigestOptions): t.Digest {
     return this.call("digest", {}, options);
   }
@@ -19,6 +22,7 @@ export class Operations extends Caller {
   /**
    * Searches tasks, their notes and findings, the log, decisions, messages and memory.
    * @param text Words to look for, in any form. What has all of them is preferred to what has some.
+   * @throws `invalid_input`: the text has no word in it.
    */
   search(text: string, options?: t.SearchOptions): t.SearchResults {
     return this.call("search", { text }, options);
@@ -32,6 +36,7 @@ export class Operations extends Caller {
   /**
    * Sets the objective.
    * @param text What the team is working towards.
+   * @throws `invalid_input`: the text is blank.
    */
   setObjective(text: string): t.Objective {
     return this.call("set_objective", { text });
@@ -40,6 +45,12 @@ export class Operations extends Caller {
   /**
    * Adds a task to the queue.
    * @param title What is to be done, in a line.
+   * @throws `invalid_input`: the title is blank, or a tag, a path or the priority is not valid.
+   * @throws `not_found`: a task in `after` does not exist.
+   * @throws `unknown_agent`: `to` is not a known agent or handle.
+   * @throws `nothing_available`: routing found no agent that can take it.
+   * @throws `invalid_config`: the agent cannot be looked up or chosen, since `agents.yaml` has a
+   * mistake.
    */
   addTask(title: string, options?: t.AddTaskOptions): t.Task {
     return this.call("add_task", { title }, options);
@@ -48,6 +59,17 @@ export class Operations extends Caller {
   /**
    * Changes a task's definition, or reassigns it.
    * @param id The task.
+   * @throws `invalid_input`: no change is given, or a new value is not valid.
+   * @throws `not_found`: the task or a dependency does not exist.
+   * @throws `cycle`: the task would wait on itself.
+   * @throws `wrong_state`: it is closed or in review, so it cannot be reassigned.
+   * @throws `not_yours`: reassigning would take it from another owner, and the caller is not a
+   * person.
+   * @throws `own_work`: it is a review, and `to` names the author.
+   * @throws `unknown_agent`: `to` is not a known agent or handle.
+   * @throws `nothing_available`: routing found no agent that can take it.
+   * @throws `invalid_config`: the agent cannot be looked up or chosen, since `agents.yaml` has a
+   * mistake.
    */
   editTask(id: string, options?: t.EditTaskOptions): t.Task {
     return this.call("edit_task", { id }, options);
@@ -56,12 +78,17 @@ export class Operations extends Caller {
   /**
    * One task, with its notes, findings and log entries.
    * @param id The task.
+   * @throws `not_found`: there is no such task.
    */
   showTask(id: string): t.Task {
     return this.call("show_task", { id });
   }
 
-  /** Tasks of every status unless filtered: open ones first by priority, then the latest closed. */
+  /**
+   * Tasks of every status unless filtered: open ones first by priority, then the latest closed.
+   * @throws `invalid_input`: a tag is not valid.
+   * @throws `not_found`: the task in `after` does not exist.
+   */
   listTasks(options?: t.ListTasksOptions): t.TaskList {
     return this.call("list_tasks", {}, options);
   }
@@ -69,12 +96,21 @@ export class Operations extends Caller {
   /**
    * Takes a task. Of any number of callers, exactly one gets it.
    * @param id The task.
+   * @throws `not_found`: there is no such task.
+   * @throws `taken`: it is already claimed.
+   * @throws `not_yours`: it is meant for another agent.
+   * @throws `wrong_state`: it is not in the queue, or it waits on other tasks.
+   * @throws `own_work`: it is a review of the caller's work.
    */
   claimTask(id: string, options?: t.ClaimTaskOptions): t.Task {
     return this.call("claim_task", { id }, options);
   }
 
-  /** Takes the best ready task: one meant for the caller, then by priority, routing and age. */
+  /**
+   * Takes the best ready task: one meant for the caller, then by priority, routing and age.
+   * @throws `nothing_available`: no task is ready for the caller.
+   * @throws `invalid_input`: a tag is not valid.
+   */
   nextTask(options?: t.NextTaskOptions): t.Task {
     return this.call("next_task", {}, options);
   }
@@ -82,6 +118,9 @@ export class Operations extends Caller {
   /**
    * Puts a claimed task back in the queue, with its checkpoints.
    * @param id The task.
+   * @throws `not_found`: there is no such task.
+   * @throws `not_yours`: somebody else has the task, and the caller is not a person.
+   * @throws `wrong_state`: it is neither in progress nor blocked.
    */
   releaseTask(id: string, options?: t.ReleaseTaskOptions): t.Task {
     return this.call("release_task", { id }, options);
@@ -91,15 +130,21 @@ export class Operations extends Caller {
    * Records where the work on a task stands, so that another agent could resume it.
    * @param id The task.
    * @param text What is done, what is next, and any traps.
+   * @throws `invalid_input`: the text is blank, or a path is not valid.
+   * @throws `not_found`: there is no such task.
+   * @throws `not_yours`: somebody else has the task, and the caller is not a person.
+   * @throws `wrong_state`: it is in the queue or closed.
    */
   checkpoint(id: string, text: string, options?: t.CheckpointOptions): t.Task {
     return this.call("checkpoint", { id, text }, options);
   }
 
   /**
-   * Adds a remark to anybody's task.
+   * Adds a remark to anybody's task. The owner of an open task also gets it as a message.
    * @param id The task.
    * @param text The remark.
+   * @throws `invalid_input`: the text is blank.
+   * @throws `not_found`: there is no such task.
    */
   commentOnTask(id: string, text: string): t.Task {
     return this.call("comment_on_task", { id, text });
@@ -109,6 +154,10 @@ export class Operations extends Caller {
    * Marks a task as held up by something that is not a task. Its owner keeps it.
    * @param id The task.
    * @param reason What it is waiting for.
+   * @throws `invalid_input`: the reason is blank.
+   * @throws `not_found`: there is no such task.
+   * @throws `not_yours`: somebody else has the task, and the caller is not a person.
+   * @throws `wrong_state`: it is in review or closed.
    */
   blockTask(id: string, reason: string): t.Task {
     return this.call("block_task", { id, reason });
@@ -118,6 +167,10 @@ export class Operations extends Caller {
    * Moves a task to Needs Human.
    * @param id The task.
    * @param reason What a person must answer or do.
+   * @throws `invalid_input`: the reason is blank.
+   * @throws `not_found`: there is no such task.
+   * @throws `not_yours`: somebody else has the task, and the caller is not a person.
+   * @throws `wrong_state`: it is in review or closed.
    */
   escalateTask(id: string, reason: string): t.Task {
     return this.call("escalate_task", { id, reason });
@@ -127,6 +180,9 @@ export class Operations extends Caller {
    * Answers a task in Needs Human. It returns to its owner, or to the queue if it has none.
    * @param id The task.
    * @param text The answer.
+   * @throws `invalid_input`: the answer is blank.
+   * @throws `not_found`: there is no such task.
+   * @throws `wrong_state`: it is neither blocked nor waiting for a person.
    */
   answerTask(id: string, text: string): t.Task {
     return this.call("answer_task", { id, text });
@@ -135,6 +191,8 @@ export class Operations extends Caller {
   /**
    * Brings back a task that is closed, blocked or waiting for a person.
    * @param id The task.
+   * @throws `not_found`: there is no such task.
+   * @throws `wrong_state`: it is already open, or it is a review that has ended.
    */
   reopenTask(id: string, options?: t.ReopenTaskOptions): t.Task {
     return this.call("reopen_task", { id }, options);
@@ -143,6 +201,9 @@ export class Operations extends Caller {
   /**
    * Gives a task up. It stays findable, and no longer holds up others.
    * @param id The task.
+   * @throws `not_found`: there is no such task.
+   * @throws `not_yours`: somebody else has the task, and the caller is not a person.
+   * @throws `wrong_state`: it is already closed.
    */
   dropTask(id: string, options?: t.DropTaskOptions): t.Task {
     return this.call("drop_task", { id }, options);
@@ -152,6 +213,14 @@ export class Operations extends Caller {
    * Passes a task, with its checkpoint and its locks, to another agent. Anyone may call it, since
    * an agent at its usage limit cannot.
    * @param id The task.
+   * @throws `not_found`: there is no such task.
+   * @throws `wrong_state`: it is in review, closed, or in the queue with no assignee.
+   * @throws `invalid_input`: `to` already has it.
+   * @throws `own_work`: it is a review, and `to` names the author.
+   * @throws `unknown_agent`: `to` is not a known agent or handle.
+   * @throws `nothing_available`: routing found no agent that can take it.
+   * @throws `invalid_config`: the agent cannot be looked up or chosen, since `agents.yaml` has a
+   * mistake.
    */
   handOverTask(id: string, options?: t.HandOverTaskOptions): t.Task {
     return this.call("hand_over_task", { id }, options);
@@ -160,6 +229,12 @@ export class Operations extends Caller {
   /**
    * Finishes a task without a review. It needs a commit, a file, or the reason for having neither.
    * @param id The task.
+   * @throws `not_found`: there is no such task.
+   * @throws `not_yours`: somebody else has the task, and the caller is not a person.
+   * @throws `wrong_state`: it is closed, is a review, or is not one that the caller may finish now.
+   * Only a person can finish work that is in review or was rejected.
+   * @throws `no_evidence`: no evidence is given, or the commit or a file does not exist.
+   * @throws `invalid_input`: a path is not valid.
    */
   finishTask(id: string, options?: t.FinishTaskOptions): t.Task {
     return this.call("finish_task", { id }, options);
@@ -168,6 +243,8 @@ export class Operations extends Caller {
   /**
    * Checks a done task's evidence again. What no longer holds is in `evidence.problems`.
    * @param id The task.
+   * @throws `not_found`: there is no such task.
+   * @throws `wrong_state`: it is not done.
    */
   verifyTask(id: string): t.Task {
     return this.call("verify_task", { id });
@@ -176,6 +253,16 @@ export class Operations extends Caller {
   /**
    * Pins a task's work to a commit and creates its review, in one transaction.
    * @param id The task.
+   * @throws `not_found`: there is no such task.
+   * @throws `not_yours`: somebody else has the task, and the caller is not a person.
+   * @throws `wrong_state`: it is neither in progress nor blocked, or it is itself a review.
+   * @throws `no_evidence`: `commit` or the base commit does not exist.
+   * @throws `no_change`: nothing differs from the base commit.
+   * @throws `own_work`: `to` names the author.
+   * @throws `unknown_agent`: `to` is not a known agent or handle.
+   * @throws `nothing_available`: routing found no agent that can take it.
+   * @throws `invalid_config`: `agents.yaml` has a mistake.
+   * @throws `invalid_input`: a path is not valid.
    */
   submitTask(id: string, options?: t.SubmitTaskOptions): t.Task {
     return this.call("submit_task", { id }, options);
@@ -184,6 +271,7 @@ export class Operations extends Caller {
   /**
    * Takes a concern off Needs Human.
    * @param id The concern, such as `H-001`.
+   * @throws `not_found`: there is no such concern.
    */
   dismissConcern(id: string): t.Concern {
     return this.call("dismiss_concern", { id });
@@ -192,6 +280,13 @@ export class Operations extends Caller {
   /**
    * Asks for a review of work that has no task: adds one, claims it and submits it.
    * @param title What the work is.
+   * @throws `invalid_input`: the title is blank, or a tag or a path is not valid.
+   * @throws `no_evidence`: `commit` or the base commit does not exist.
+   * @throws `no_change`: nothing differs from the base commit.
+   * @throws `own_work`: `to` names the author.
+   * @throws `unknown_agent`: `to` is not a known agent or handle.
+   * @throws `nothing_available`: routing found no agent that can take it.
+   * @throws `invalid_config`: `agents.yaml` has a mistake.
    */
   requestReview(title: string, options?: t.RequestReviewOptions): t.Task {
     return this.call("request_review", { title }, options);
@@ -200,6 +295,7 @@ export class Operations extends Caller {
   /**
    * What a reviewer reads: the task's definition and its whole diff at the pinned commit.
    * @param id The review, or the task under review.
+   * @throws `not_found`: there is no such task, it has no review, or this clone lacks its commit.
    */
   showReview(id: string): t.Review {
     return this.call("show_review", { id });
@@ -211,7 +307,13 @@ export class Operations extends Caller {
    * @param severity How much it matters.
    * @param location Where it is, such as `src/lib.rs:40`.
    * @param evidence What shows it.
-   * @param fix What would mend it.
+   * @param fix How to fix it.
+   * @throws `invalid_input`: the location, the evidence or the fix is blank.
+   * @throws `not_found`: there is no such task, or it has no review.
+   * @throws `own_work`: the caller wrote the work.
+   * @throws `taken`: another reviewer has the review.
+   * @throws `not_yours`: the review is meant for another agent.
+   * @throws `wrong_state`: the review has ended, or cannot be claimed now.
    */
   addFinding(id: string, severity: t.Severity, location: string, evidence: string, fix: string): t.Finding {
     return this.call("add_finding", { id, severity, location, evidence, fix });
@@ -220,6 +322,11 @@ export class Operations extends Caller {
   /**
    * Approves the work. Once every stage has, its task is done. Returns the review's task.
    * @param id The review, or the task under review.
+   * @throws `not_found`: there is no such task, or it has no review.
+   * @throws `own_work`: the caller wrote the work.
+   * @throws `taken`: another reviewer has the review.
+   * @throws `not_yours`: the review is meant for another agent.
+   * @throws `wrong_state`: the review has ended, or cannot be claimed now.
    */
   approveReview(id: string, options?: t.ApproveReviewOptions): t.Task {
     return this.call("approve_review", { id }, options);
@@ -228,12 +335,20 @@ export class Operations extends Caller {
   /**
    * Returns the work to its author with the findings. Returns the review's task.
    * @param id The review, or the task under review.
+   * @throws `not_found`: there is no such task, or it has no review.
+   * @throws `own_work`: the caller wrote the work.
+   * @throws `taken`: another reviewer has the review.
+   * @throws `not_yours`: the review is meant for another agent.
+   * @throws `wrong_state`: the review has ended, or cannot be claimed now.
    */
   rejectReview(id: string, options?: t.RejectReviewOptions): t.Task {
     return this.call("reject_review", { id }, options);
   }
 
-  /** Announces the caller and briefs it. Tasks whose owners fell silent move to Needs Human. */
+  /**
+   * Announces the caller and briefs it. Tasks whose owners fell silent move to Needs Human.
+   * @throws `invalid_input`: the budget is 0.
+   */
   checkin(options?: t.CheckinOptions): t.Briefing {
     return this.call("checkin", {}, options);
   }
@@ -241,6 +356,10 @@ export class Operations extends Caller {
   /**
    * Logs what was done and what is next, and releases the caller's locks. Its tasks stay its own.
    * @param summary What was done.
+   * @throws `invalid_input`: the summary or a decision is blank, or a path is not valid.
+   * @throws `no_evidence`: the commit or a file does not exist.
+   * @throws `unknown_agent`: `to` is not a known agent or handle.
+   * @throws `invalid_config`: the recipient cannot be looked up, since `agents.yaml` has a mistake.
    */
   checkout(summary: string, options?: t.CheckoutOptions): t.Handoff {
     return this.call("checkout", { summary }, options);
@@ -251,7 +370,10 @@ export class Operations extends Caller {
     return this.call("end_session", {});
   }
 
-  /** The latest entries of the log. */
+  /**
+   * The latest entries of the log.
+   * @throws `not_found`: there is no such task.
+   */
   log(options?: t.LogOptions): t.Log {
     return this.call("log", {}, options);
   }
@@ -260,12 +382,18 @@ export class Operations extends Caller {
    * Records a decision.
    * @param title What was decided.
    * @param why Why.
+   * @throws `invalid_input`: the title or the reason is blank, or a path is not valid.
+   * @throws `not_found`: the decision in `supersedes` does not exist.
+   * @throws `wrong_state`: that decision was already superseded.
    */
   decide(title: string, why: string, options?: t.DecideOptions): t.Decision {
     return this.call("decide", { title, why }, options);
   }
 
-  /** The decisions in force. */
+  /**
+   * The decisions in force.
+   * @throws `invalid_input`: a path is not valid.
+   */
   listDecisions(options?: t.ListDecisionsOptions): t.DecisionList {
     return this.call("list_decisions", {}, options);
   }
@@ -275,7 +403,11 @@ export class Operations extends Caller {
     return this.call("list_agents", {});
   }
 
-  /** Says how an agent is doing, or when it can work again. */
+  /**
+   * Says how an agent is doing, or when it can work again.
+   * @throws `unknown_agent`: `agent` is not a known agent or handle.
+   * @throws `invalid_config`: the agent cannot be looked up, since `agents.yaml` has a mistake.
+   */
   setAgentStatus(options?: t.SetAgentStatusOptions): t.Agent {
     return this.call("set_agent_status", {}, options);
   }
@@ -283,15 +415,23 @@ export class Operations extends Caller {
   /**
    * Picks an agent for some work, and says why. It changes nothing.
    * @param text The work, as a person would word it.
+   * @throws `invalid_input`: the text is blank, or a tag or a path is not valid.
+   * @throws `nothing_available`: no agent can take the work.
+   * @throws `invalid_config`: `agents.yaml` has a mistake.
    */
   route(text: string, options?: t.RouteOptions): t.Routing {
     return this.call("route", { text }, options);
   }
 
   /**
-   * Sends a message. It waits for its recipient, however long that takes.
+   * Sends a message. It stays queued until its recipient reads it.
    * @param to An agent, a handle, `human`, or `all`.
    * @param text What to say.
+   * @throws `invalid_input`: the text is blank, or `to` is not a name.
+   * @throws `unknown_agent`: `to` is not a known agent or handle.
+   * @throws `not_found`: there is no such task or earlier message.
+   * @throws `hop_limit`: the thread has too many replies in a row with no person in it.
+   * @throws `invalid_config`: the recipient cannot be looked up, since `agents.yaml` has a mistake.
    */
   send(to: string, text: string, options?: t.SendOptions): t.Message {
     return this.call("send", { to, text }, options);
@@ -301,6 +441,12 @@ export class Operations extends Caller {
    * Sends a request, to which a reply is owed.
    * @param to An agent, a handle, `human`, or `all`.
    * @param text What is wanted.
+   * @throws `invalid_input`: the text is blank, or `to` is not a name.
+   * @throws `unknown_agent`: `to` is not a known agent or handle.
+   * @throws `not_found`: there is no such task or earlier message.
+   * @throws `hop_limit`: the thread has too many replies in a row with no person in it.
+   * @throws `invalid_config`: the recipient cannot be looked up, since `agents.yaml` has a mistake.
+   * @throws `timed_out`: the wait or the deadline ended with no reply. The request was still sent.
    */
   ask(to: string, text: string, options?: t.AskOptions): Promise<t.Message> {
     return this.wait("ask", { to, text }, options);
@@ -310,6 +456,11 @@ export class Operations extends Caller {
    * Replies to a message's sender.
    * @param id The message.
    * @param text What to say.
+   * @throws `invalid_input`: the text is blank.
+   * @throws `not_found`: there is no such message.
+   * @throws `not_yours`: it was sent to somebody else, and the caller is not a person.
+   * @throws `wrong_state`: it has expired, or is an acknowledgement.
+   * @throws `hop_limit`: the thread has too many replies in a row with no person in it.
    */
   reply(id: string, text: string, options?: t.ReplyOptions): t.Message {
     return this.call("reply", { id, text }, options);
@@ -318,12 +469,18 @@ export class Operations extends Caller {
   /**
    * Shares an insight with everyone. It also appears in the digest.
    * @param text What was found out.
+   * @throws `invalid_input`: the text is blank.
+   * @throws `not_found`: there is no such task.
+   * @throws `invalid_config`: `agents.yaml` has a mistake.
    */
   discover(text: string, options?: t.DiscoverOptions): t.Message {
     return this.call("discover", { text }, options);
   }
 
-  /** The caller's new messages, which are then marked as delivered. */
+  /**
+   * The caller's new messages, which are then marked as delivered.
+   * @throws `timed_out`: no message came within `wait`.
+   */
   inbox(options?: t.InboxOptions): Promise<t.MessageList> {
     return this.wait("inbox", {}, options);
   }
@@ -331,6 +488,7 @@ export class Operations extends Caller {
   /**
    * Records that messages were shown, whole, to the caller.
    * @param ids The messages.
+   * @throws `not_found`: one of the messages does not exist.
    */
   markDelivered(ids: readonly string[]): t.MessageList {
     return this.call("mark_delivered", { ids });
@@ -339,6 +497,7 @@ export class Operations extends Caller {
   /**
    * One message and its receipt. Reading it here does not mark it as delivered.
    * @param id The message.
+   * @throws `not_found`: there is no such message.
    */
   showMessage(id: string): t.Message {
     return this.call("show_message", { id });
@@ -347,6 +506,7 @@ export class Operations extends Caller {
   /**
    * The whole thread that a message is in.
    * @param id Any message of the thread.
+   * @throws `not_found`: there is no such message.
    */
   showThread(id: string): t.MessageList {
     return this.call("show_thread", { id });
@@ -361,12 +521,18 @@ export class Operations extends Caller {
    * Adds an event for anyone who follows its topic. It also appears in the digest.
    * @param topic Words joined by dots, such as `agent.context_share`.
    * @param payload Any JSON.
+   * @throws `invalid_input`: the topic or the source is not valid, or `fields` is not an object.
    */
   publish(topic: string, payload: unknown, options?: t.PublishOptions): t.Publication {
     return this.call("publish", { topic, payload }, options);
   }
 
-  /** Events after a cursor or a time, or else the latest. */
+  /**
+   * Events after a cursor or a time, or else the latest.
+   * @throws `invalid_input`: `after` is not a cursor.
+   * @throws `history_changed`: a sync or a redaction rewrote the journal since that cursor was
+   * given.
+   */
   listEvents(options?: t.ListEventsOptions): Promise<t.EventPage> {
     return this.wait("list_events", {}, options);
   }
@@ -374,6 +540,11 @@ export class Operations extends Caller {
   /**
    * Locks files, folders and globs: all of them or none.
    * @param paths What to lock. It need not exist yet.
+   * @throws `locked`: somebody else holds one of the paths.
+   * @throws `timed_out`: it was still held at the end of `wait`.
+   * @throws `invalid_input`: no path is given, one is outside the project, or the TTL is zero.
+   * @throws `too_large`: there are more than 1,000 paths.
+   * @throws `not_found`: there is no such task.
    */
   lock(paths: readonly string[], options?: t.LockOptions): Promise<t.LockList> {
     return this.wait("lock", { paths }, options);
@@ -382,6 +553,10 @@ export class Operations extends Caller {
   /**
    * Releases locks.
    * @param paths What to unlock. The default is all of the caller's locks.
+   * @throws `locked`: somebody else holds one of the paths.
+   * @throws `not_yours`: an agent of the roster gave `force`.
+   * @throws `invalid_input`: a path is outside the project, or is only a part of the caller's lock.
+   * @throws `too_large`: there are more than 1,000 paths.
    */
   unlock(paths?: readonly string[], options?: t.UnlockOptions): t.LockList {
     return this.call("unlock", { paths }, options);
@@ -396,12 +571,16 @@ export class Operations extends Caller {
    * Keeps something that was learned.
    * @param kind What kind of thing it is.
    * @param text What was learned.
+   * @throws `invalid_input`: the text is blank, or a path is not valid.
    */
   remember(kind: t.MemoryKind, text: string, options?: t.RememberOptions): t.Memory {
     return this.call("remember", { kind, text }, options);
   }
 
-  /** The memories in force. */
+  /**
+   * The memories in force.
+   * @throws `invalid_input`: a path is not valid.
+   */
   listMemories(options?: t.ListMemoriesOptions): t.MemoryList {
     return this.call("list_memories", {}, options);
   }
@@ -409,14 +588,33 @@ export class Operations extends Caller {
   /**
    * Writes a rule into a managed block of `CLAUDE.md`, `AGENTS.md` and `GEMINI.md`.
    * @param id A rule or a correction.
+   * @throws `not_found`: there is no such memory.
+   * @throws `wrong_state`: it is retired, or is neither a rule nor a correction.
+   * @throws `invalid_input`: an instruction file cannot be edited safely, as when its block has
+   * lost a marker.
+   * @throws `refused`: the store has no project to write to.
    */
   promoteMemory(id: string): t.Memory {
     return this.call("promote_memory", { id });
   }
 
   /**
+   * Pins a decision or a memory, so that the digest shows it first however old it is.
+   * @param id A decision or a memory, such as `D-001` or `K-001`.
+   * @throws `invalid_input`: the id starts with neither `D` nor `K`.
+   * @throws `not_found`: there is no such decision or memory.
+   * @throws `wrong_state`: it was superseded or retired, so it cannot be pinned.
+   */
+  pinInDigest(id: string, options?: t.PinInDigestOptions): t.PinState {
+    return this.call("pin_in_digest", { id }, options);
+  }
+
+  /**
    * Marks a memory as no longer holding, and takes it out of the instruction files.
    * @param id The memory.
+   * @throws `not_found`: there is no such memory.
+   * @throws `invalid_input`: an instruction file cannot be edited safely, as when its block has
+   * lost a marker.
    */
   retireMemory(id: string): t.Memory {
     return this.call("retire_memory", { id });
@@ -425,12 +623,18 @@ export class Operations extends Caller {
   /**
    * Starts a dated topic in the notepad. The first one also brings the rules and a skill file.
    * @param title What it is about.
+   * @throws `invalid_input`: the title has no letter or digit, or a participant's name is not
+   * valid.
+   * @throws `refused`: the store has no project to write to.
    */
   newNotepad(title: string, options?: t.NewNotepadOptions): t.NotepadStart {
     return this.call("new_notepad", { title }, options);
   }
 
-  /** Reads a notepad topic: its latest handoff, and whose turn it is. */
+  /**
+   * Reads a notepad topic: its latest handoff, and whose turn it is.
+   * @throws `not_found`: there is no such topic, or none is open.
+   */
   checkNotepad(options?: t.CheckNotepadOptions): t.Notepad {
     return this.call("check_notepad", {}, options);
   }
@@ -438,6 +642,12 @@ export class Operations extends Caller {
   /**
    * Adds the caller's entry to a notepad topic, and leaves every earlier byte alone.
    * @param text The entry, in markdown.
+   * @throws `not_found`: there is no such topic, or none is open.
+   * @throws `wrong_state`: the topic is closed.
+   * @throws `invalid_input`: the entry is blank, has `to` but no handoff, or would not read back as
+   * one entry; or the file is not a topic.
+   * @throws `unknown_agent`: the next participant's name looks misspelt.
+   * @throws `no_evidence`: a file in `wrote` does not exist.
    */
   appendToNotepad(text: string, options?: t.AppendToNotepadOptions): t.NotepadReceipt {
     return this.call("append_to_notepad", { text }, options);
@@ -446,6 +656,12 @@ export class Operations extends Caller {
   /**
    * Relays into a notepad topic the entry of an AI that cannot write the file.
    * @param block Its answer, as copied from the chat window.
+   * @throws `not_found`: there is no such topic, or none is open.
+   * @throws `wrong_state`: the topic is closed.
+   * @throws `invalid_input`: the block does not hold exactly one new entry with a heading and a
+   * handoff.
+   * @throws `refused`: the topic already has that entry.
+   * @throws `unknown_agent`: a participant's name looks misspelt.
    */
   pasteIntoNotepad(block: string, options?: t.PasteIntoNotepadOptions): t.NotepadReceipt {
     return this.call("paste_into_notepad", { block }, options);
@@ -456,12 +672,20 @@ export class Operations extends Caller {
     return this.call("list_notepads", {}, options);
   }
 
-  /** Closes a notepad topic with a last entry. */
+  /**
+   * Closes a notepad topic with a last entry.
+   * @throws `not_found`: there is no such topic, or none is open.
+   * @throws `wrong_state`: the topic is already closed.
+   * @throws `invalid_input`: the file is not a topic.
+   */
   closeNotepad(options?: t.CloseNotepadOptions): t.NotepadTopic {
     return this.call("close_notepad", {}, options);
   }
 
-  /** The tasks that wait for somebody to start, who could take each, and the runs under way. */
+  /**
+   * The tasks that wait for somebody to start, who could take each, and the runs under way.
+   * @throws `invalid_config`: `agents.yaml` has a mistake.
+   */
   surveyWork(): t.Survey {
     return this.call("survey_work", {});
   }
@@ -469,6 +693,11 @@ export class Operations extends Caller {
   /**
    * Claims a task for the caller and records a run. A task has one open run at most.
    * @param id The task: a ready one, or one that its owner has not taken up.
+   * @throws `not_found`: there is no such task.
+   * @throws `taken`: it has an open run, or its owner is working on it.
+   * @throws `not_yours`: it is meant for another agent.
+   * @throws `wrong_state`: it is not in the queue, or it waits on other tasks.
+   * @throws `own_work`: it is a review of the caller's work.
    */
   startRun(id: string, options?: t.StartRunOptions): t.Run {
     return this.call("start_run", { id }, options);
@@ -478,12 +707,17 @@ export class Operations extends Caller {
    * Ends a run and its session. A task that it still holds goes back to the queue.
    * @param id The run.
    * @param outcome How it ended.
+   * @throws `not_found`: there is no such run.
+   * @throws `wrong_state`: it has already ended.
    */
   endRun(id: string, outcome: t.RunOutcome, options?: t.EndRunOptions): t.Run {
     return this.call("end_run", { id, outcome }, options);
   }
 
-  /** The latest runs. */
+  /**
+   * The latest runs.
+   * @throws `not_found`: there is no such task.
+   */
   listRuns(options?: t.ListRunsOptions): t.RunList {
     return this.call("list_runs", {}, options);
   }
@@ -497,17 +731,25 @@ export class Operations extends Caller {
    * Brings in another tool's board, log or decisions, or a CALC export: all of it or nothing, and
    * nothing twice.
    * @param path The file or folder. It is only read.
+   * @throws `not_found`: there is nothing at the path.
+   * @throws `invalid_input`: the source is malformed, holds nothing to import, or belongs to a CALC
+   * store.
+   * @throws `too_large`: it is larger than 256 MiB.
+   * @throws `newer_format`: it is an export from a newer version.
    */
   importFrom(path: string, options?: t.ImportFromOptions): t.ImportReport {
     return this.call("import_from", { path }, options);
   }
 
-  /** The whole store as JSON lines, which `import` reads back. Locks and presence are left out. */
+  /**
+   * The whole store as JSON lines, which `import` reads back. Locks and presence are left out.
+   * @throws `refused`: the caller has a review that is still blind.
+   */
   export(): t.Exported {
     return this.call("export", {});
   }
 
-  /** Checks the store. The index and the views are put right in any case. */
+  /** Checks the store. The index and the views are repaired even without `fix`. */
   doctor(options?: t.DoctorOptions): t.Health {
     return this.call("doctor", {}, options);
   }

@@ -62,7 +62,7 @@ export type ImportFormat =
   | "log"
   | "decisions";
 
-/** What a log entry tells of. */
+/** What a log entry records. */
 export type LogKind =
   | "claim"
   | "submit"
@@ -234,6 +234,8 @@ export interface Decision {
   by: string;
   /** When. */
   at: string;
+  /** Whether the digest shows it first. The pin passes to a decision that supersedes it. */
+  pinned: boolean;
 }
 
 /** Some decisions. */
@@ -246,7 +248,7 @@ export interface DecisionList {
 
 /** A briefing. */
 export interface Digest {
-  /** The caller's own part, then the part that is the same for everyone. */
+  /** The caller's own part, then the team's. */
   text: string;
   /** How many items were left out. The text says of what, and the command that shows them. */
   omitted: number;
@@ -336,7 +338,7 @@ export interface Finding {
   location: string;
   /** What shows it. */
   evidence: string;
-  /** What would mend it. */
+  /** How to fix it. */
   fix: string;
   /** The reviewer's handle. */
   by: string;
@@ -405,7 +407,7 @@ export interface Injection {
   deadline: string | null;
   /** The message that it follows from. */
   reply_to: string | null;
-  /** In a reply, what it says; in a message that has one, what that said. */
+  /** In a reply, its outcome. In a message that has a reply, that reply's outcome. */
   outcome: Outcome | null;
   /** The id of the reply that answered it. */
   answer: string | null;
@@ -459,7 +461,7 @@ export interface Log {
 export interface LogEntry {
   /** Such as `L-001`; none while a blind review holds it back. */
   id: string | null;
-  /** What it tells of. */
+  /** What it records. */
   kind: LogKind;
   /** Who did what, in a line. */
   headline: string;
@@ -485,6 +487,10 @@ export interface LogEntry {
   findings: Finding[];
   /** The decisions made with it. */
   decisions: string[];
+  /** The git branch that the work was on. */
+  branch: string | null;
+  /** The linked worktree that the work was in; none for the main checkout. */
+  worktree: string | null;
 }
 
 /** Something that was learned. */
@@ -505,6 +511,8 @@ export interface Memory {
   promoted: boolean;
   /** Whether it no longer holds. */
   retired: boolean;
+  /** Whether the digest shows it first. */
+  pinned: boolean;
 }
 
 /** Some memories. */
@@ -541,7 +549,7 @@ export interface Message {
   deadline: string | null;
   /** The message that it follows from. */
   reply_to: string | null;
-  /** In a reply, what it says; in a message that has one, what that said. */
+  /** In a reply, its outcome. In a message that has a reply, that reply's outcome. */
   outcome: Outcome | null;
   /** The id of the reply that answered it. */
   answer: string | null;
@@ -695,7 +703,7 @@ export interface OpenRun {
   task: Task;
 }
 
-/** A task that is ready, or that was put into an agent's hands and not taken up. */
+/** A task that is ready, or that was handed to an agent which has not started on it. */
 export interface OpenWork {
   /** The task. */
   task: Task;
@@ -743,6 +751,14 @@ export interface Pane {
 export interface PaneList {
   /** By handle. */
   panes: Pane[];
+}
+
+/** Whether a decision or a memory is pinned. */
+export interface PinState {
+  /** The decision or the memory. */
+  id: string;
+  /** Whether it is pinned now. */
+  pinned: boolean;
 }
 
 /** An event that was added. */
@@ -825,7 +841,7 @@ export interface Routing {
   tokens: number | null;
 }
 
-/** One agent's go at one task. */
+/** One agent's attempt at one task. */
 export interface Run {
   /** Such as `R-001`. */
   id: string;
@@ -1068,7 +1084,10 @@ export interface DigestOptions {
   day?: string | undefined;
   /** Sections of your own, within the same budget: each a heading, then one item a line. */
   sections?: readonly string[] | undefined;
-  /** How far back handoffs, discoveries and events go. The default is 24 hours. */
+  /**
+   * How far back handoffs, discoveries and events go. The default is 24 hours for discoveries and
+   * events, and no limit for handoffs.
+   */
   since?: Span | undefined;
 }
 
@@ -1160,7 +1179,10 @@ export interface ReleaseTaskOptions {
 
 /** The options of `checkpoint`. */
 export interface CheckpointOptions {
-  /** A hook writes it, unasked. It replaces the caller's last such one, and hides no other. */
+  /**
+   * A hook writes it automatically. It replaces the caller's last automatic checkpoint, and never
+   * one that the agent wrote.
+   */
   automatic?: boolean | undefined;
   /** Files changed so far. In a shared working tree, a submit takes these. */
   files?: readonly string[] | undefined;
@@ -1282,6 +1304,8 @@ export interface LogOptions {
 export interface DecideOptions {
   /** The files that it is about. */
   files?: readonly string[] | undefined;
+  /** Pin it, so that the digest shows it first however old it is. */
+  pin?: boolean | undefined;
   /** The decision that this one overturns. */
   supersedes?: string | undefined;
 }
@@ -1412,7 +1436,7 @@ export interface ListEventsOptions extends Abortable {
 
 /** The options of `lock`. */
 export interface LockOptions extends Abortable {
-  /** It is taken for an edit, unasked. Such a lock binds only its own worktree. */
+  /** A hook takes it automatically for an edit. It then applies only within its own worktree. */
   automatic?: boolean | undefined;
   /** Why, for whoever is refused. */
   reason?: string | undefined;
@@ -1444,6 +1468,8 @@ export interface ListLocksOptions {
 export interface RememberOptions {
   /** The files that it is about. */
   files?: readonly string[] | undefined;
+  /** Pin it, so that the digest shows it first however old it is. */
+  pin?: boolean | undefined;
 }
 
 /** The options of `listMemories`. */
@@ -1458,6 +1484,12 @@ export interface ListMemoriesOptions {
   limit?: number | undefined;
   /** Include those that were retired. */
   retired?: boolean | undefined;
+}
+
+/** The options of `pinInDigest`. */
+export interface PinInDigestOptions {
+  /** Remove its pin instead. */
+  unpin?: boolean | undefined;
 }
 
 /** The options of `newNotepad`. */

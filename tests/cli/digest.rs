@@ -1,3 +1,5 @@
+use calc_core::{BuildDigest, CheckOut, Decide, MemoryKind, PinInDigest, Remember, Store};
+
 use crate::SETTINGS;
 use crate::common::{Sandbox, assert_has, assert_lacks};
 
@@ -17,6 +19,7 @@ fn busy() -> Sandbox {
     codex.ok(&["publish", "build.finished", r#"{"ok":true}"#]);
     sandbox.ok(&["task", "escalate", "3", "Need the bank's key"]);
     sandbox.ok(&["decide", "Round half up", "--why", "The law says so", "--file", "src/billing"]);
+    sandbox.ok(&["decide", "Invoices are numbered", "--why", "Auditors ask"]);
     sandbox.ok(&["remember", "rule", "Money is never a float"]);
     sandbox.ok(&["remember", "failure", "Floats lost a cent"]);
     sandbox
@@ -37,7 +40,7 @@ fn it_covers_everything_in_order_of_importance() {
         "Refunds",
         "VAT table drafted",
         "## Recent discoveries",
-        "## Decisions in force",
+        "Invoices are numbered",
         "Money is never",
         "Floats lost",
         "build.finished",
@@ -48,20 +51,16 @@ fn it_covers_everything_in_order_of_importance() {
 }
 
 #[test]
-fn all_agents_get_the_same_digest_apart_from_their_own_part() {
+fn all_agents_get_the_same_team_part_apart_from_what_their_own_part_shows() {
     let sandbox = busy();
-    for budget in ["9000", "1500"] {
-        let shared = |name| {
-            sandbox
-                .by(name)
-                .ok(&["digest", "--budget", budget])
-                .split_once("## Objective")
-                .unwrap()
-                .1
-                .to_owned()
-        };
-        assert_eq!([shared("claude"), shared("codex")], [shared("gemini"), shared("gemini")]);
+    let digest = |name| sandbox.by(name).ok(&["digest"]);
+    let shared = |name| digest(name).split_once("## Objective").unwrap().1.to_owned();
+    assert_eq!(shared("codex"), shared("gemini"));
+    let claudes = digest("claude");
+    for item in shared("gemini").lines().filter(|line| line.starts_with("- ")) {
+        assert_has(&claudes, item);
     }
+    assert_eq!(claudes.matches("Round half up").count(), 1, "{claudes}");
 }
 
 #[test]
@@ -81,8 +80,8 @@ fn old_news_drops_out_and_a_day_can_be_summarised() {
     let sandbox = busy();
     sandbox.by("codex").at("10:00").ok(&["task", "done", "2", "--wrote", "README.md"]);
     let later = sandbox.with_variable("CALC_NOW", "2026-04-04T09:00:00Z");
-    assert_lacks(&later.ok(&["digest"]), "VAT table");
-    assert_has(&later.ok(&["digest", "--since", "3d"]), "VAT table");
+    assert_lacks(&later.ok(&["digest"]), "build.finished");
+    assert_has(&later.ok(&["digest", "--since", "3d"]), "build.finished");
     let day = later.ok(&["digest", "--day", "2026-04-02"]);
     ["1 finished task", "Taxes", "VAT table", "Round half up", "in cents"]
         .iter()
@@ -105,4 +104,131 @@ fn extra_sources_are_included_or_listed_and_stay_inside_the_project() {
         .for_each(|part| assert_has(&run.stdout, part));
     ["Unlisted", "Secret"].iter().for_each(|part| assert_lacks(&run.stdout, part));
     assert_has(&run.stderr, "../secret.md names no file inside the project");
+}
+
+#[test]
+fn the_latest_handoffs_are_shown_however_old_unless_the_caller_sets_a_limit() {
+    let later = busy().with_variable("CALC_NOW", "2026-07-01T09:00:00Z");
+    assert_has(&later.ok(&["digest"]), "VAT table");
+    assert_lacks(&later.ok(&["digest", "--since", "3d"]), "VAT table");
+}
+
+fn with_decisions(count: usize) -> Store {
+    let store = Store::in_memory("claude");
+    for number in 1..=count {
+        let title = format!("Keep table {number} in the main database, next to the accounts");
+        store
+            .run(Decide::new(title, "Reports join it with the ledger at the end of every month"))
+            .unwrap();
+    }
+    store
+}
+
+#[test]
+fn nothing_is_left_out_while_there_is_room_for_it() {
+    let digest = with_decisions(43).run(BuildDigest::new()).unwrap();
+    assert_eq!((digest.omitted, digest.text.matches("- D-0").count()), (0, 43), "{}", digest.text);
+
+    let store = with_decisions(200);
+    for budget in [1000, 3000, 9000, 20_000] {
+        let digest = store.run(BuildDigest::new().budget(budget)).unwrap();
+        let unused = budget as usize - digest.text.len();
+        assert!(unused < 170, "{unused} of {budget} bytes would hold another decision");
+        assert_eq!(digest.text.matches("- D-").count() as u64 + digest.omitted, 200);
+    }
+}
+
+#[test]
+fn a_long_log_does_not_crowd_out_the_decisions() {
+    let store = with_decisions(30);
+    for number in 0..100 {
+        store.run(CheckOut::new(format!("Shift {number}: moved the reports along"))).unwrap();
+    }
+    let text = store.run(BuildDigest::new()).unwrap().text;
+    ["D-001", "Shift 99"].iter().for_each(|part| assert_has(&text, part));
+}
+
+#[test]
+fn a_pinned_decision_or_rule_stays_when_others_are_left_out() {
+    let store = with_decisions(100);
+    store.run(Remember::new(MemoryKind::Rule, "Never push to main").pin(true)).unwrap();
+    for number in 0..100 {
+        store.run(Remember::new(MemoryKind::Rule, format!("Lint folder {number}"))).unwrap();
+    }
+    let digest = |budget| store.run(BuildDigest::new().budget(budget)).unwrap().text;
+    assert_lacks(&digest(9000), "D-001");
+    store.run(PinInDigest::new("D-001")).unwrap();
+    for (budget, part) in [(600, "D-001"), (600, "Never push"), (9000, "D-001"), (90_000, "D-001")]
+    {
+        assert_eq!(digest(budget).matches(part).count(), 1, "{}", digest(budget));
+    }
+    store.run(PinInDigest::new("D-001").unpin(true)).unwrap();
+    assert_lacks(&digest(9000), "D-001");
+}
+
+#[test]
+fn a_pin_passes_to_the_superseding_decision_and_ends_with_a_memory() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(&["decide", "Use SQLite", "--why", "It is small", "--pin"]);
+    sandbox.ok(&["decide", "Use PostgreSQL", "--why", "It grew", "--supersedes", "D-001"]);
+    sandbox.ok(&["remember", "rule", "No floats"]);
+    assert_has(&sandbox.ok(&["digest", "--pin", "k1"]), "K-001 is pinned");
+    assert_has(&sandbox.ok(&["memory", "list"]), "(pinned)");
+    sandbox.ok(&["memory", "retire", "K-001"]);
+    let digest = sandbox.ok(&["digest"]);
+    assert_has(&digest, "## Pinned\n- D-002");
+    ["SQLite", "No floats"].iter().for_each(|part| assert_lacks(&digest, part));
+
+    sandbox.fails(&["digest", "--pin", "D-001"], 3, "wrong_state");
+    sandbox.fails(&["digest", "--pin", "K-001"], 3, "wrong_state");
+    sandbox.fails(&["digest", "--pin", "D-009"], 4, "not_found");
+    assert_has(&sandbox.fails(&["digest", "--pin", "2"], 2, "invalid_input"), "D-001 or K-001");
+    sandbox.ok(&["digest", "--unpin", "D-002"]);
+    assert_lacks(&sandbox.ok(&["digest"]), "## Pinned");
+}
+
+#[test]
+fn a_repeated_rule_shows_once_and_is_not_counted_as_left_out() {
+    let store = Store::in_memory("claude");
+    for text in ["Write it in C++", "write it  in c++.", "Write it in C", "Write it in C++"] {
+        store.run(Remember::new(MemoryKind::Rule, text)).unwrap();
+    }
+    let digest = store.run(BuildDigest::new()).unwrap();
+    let rules: Vec<&str> =
+        digest.text.lines().filter_map(|line| line.strip_prefix("- K-")?.get(..3)).collect();
+    assert_eq!((rules, digest.omitted), (vec!["004", "003"], 0), "{}", digest.text);
+}
+
+#[test]
+fn a_finding_comes_with_its_evidence_and_its_fix() {
+    let sandbox = Sandbox::new();
+    let (claude, codex) = (sandbox.by("claude"), sandbox.by("codex"));
+    sandbox.write("tax.rs", "fn tax() {}\n");
+    claude.ok(&["review", "request", "Taxes"]);
+    let finding = ["review", "finding", "1", "--severity", "major", "--location", "tax.rs:1"];
+    codex
+        .ok(&[&finding[..], &["--evidence", "Refunds are taxed twice", "--fix", "Skip them"]]
+            .concat());
+    codex.ok(&["review", "reject", "1"]);
+    assert_has(&claude.ok(&["digest"]), "“Refunds are taxed twice”; fix: “Skip them”");
+}
+
+#[test]
+fn a_handoff_names_the_branch_and_the_worktree_of_the_work() {
+    let sandbox = Sandbox::new();
+    let claude = sandbox.worktree("uploads").by("claude");
+    claude.git(&["switch", "-q", "-c", "feature/retry"]);
+    sandbox.add("Retry uploads");
+    claude.ok(&["task", "claim", "1"]);
+    claude.ok(&["checkout", "--summary", "Half way"]);
+    sandbox.ok(&["task", "handover", "1", "--to", "codex"]);
+    sandbox.by("gemini").ok(&["checkout", "--summary", "Only read"]);
+
+    let digest = sandbox.ok(&["digest"]);
+    let place = "(branch “feature/retry”, worktree “uploads”)";
+    assert_has(&digest, &format!("{place}: “Half way”"));
+    assert_has(&digest, &format!("over to codex {place}"));
+    assert_has(&digest, "(branch “main”): “Only read”");
+    assert_has(&sandbox.ok(&["log"]), "feature/retry");
+    assert_has(&sandbox.read(crate::LOG), "feature/retry");
 }

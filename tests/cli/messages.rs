@@ -180,3 +180,43 @@ fn an_inbox_under_an_idempotency_key_repeats_its_first_result_and_takes_no_new_m
     codex.fails(&[&keyed[..], &["--all"]].concat(), 2, "invalid_input");
     assert_eq!(inbox(&codex), ["Second"]);
 }
+
+#[test]
+fn a_comment_reaches_the_owner_of_an_open_task_once() {
+    let sandbox = Sandbox::new();
+    let codex = sandbox.by("codex");
+    sandbox.add("Tidy up");
+    sandbox.ok(&["task", "comment", "1", "Nobody has it yet"]);
+    codex.ok(&["task", "claim", "1"]);
+    codex.ok(&["task", "comment", "1", "A note to myself"]);
+    sandbox.by("human").ok(&["task", "comment", "1", "Leave the README alone"]);
+
+    let event =
+        json!({"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": sandbox.dir});
+    let told = sandbox.run_with_input(&["hook", "codex"], event.to_string()).ok().stdout;
+    ["from human about T-001", "README alone"].iter().for_each(|part| assert_has(&told, part));
+    sandbox.by("claude").ok(&["task", "comment", "1", "And the licence"]);
+    assert_eq!(inbox(&codex), ["And the licence"]);
+
+    codex.ok(&["task", "done", "1", "--no-evidence", "Nothing to do"]);
+    sandbox.ok(&["task", "comment", "1", "Thanks"]);
+    assert_eq!(sandbox.json(&["message", "list"])["messages"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn an_authors_comment_is_not_sent_to_a_reviewer_who_is_still_blind() {
+    let sandbox = Sandbox::new();
+    let (claude, codex) = (sandbox.by("claude"), sandbox.by("codex"));
+    sandbox.write("tax.rs", "fn tax() {}\n");
+    claude.ok(&["review", "request", "Taxes"]);
+    codex.ok(&["task", "claim", "T-001-R"]);
+    let run = claude.run(&["task", "comment", "T-001-R", "It is all correct"]).ok();
+    assert_has(&run.stderr, "was not sent");
+    sandbox.ok(&["task", "comment", "T-001-R", "Look at refunds"]);
+    assert_eq!(inbox(&codex), ["Look at refunds"]);
+
+    let finding = ["review", "finding", "1", "--severity", "nit", "--location", "tax.rs:1"];
+    codex.ok(&[&finding[..], &["--evidence", "It is empty", "--fix", "Fill it"]].concat());
+    claude.ok(&["task", "comment", "T-001-R", "That is on purpose"]);
+    assert_eq!(inbox(&codex), ["That is on purpose"]);
+}

@@ -42,7 +42,7 @@ fn checkout_logs_the_handoff_and_asks_about_decisions() {
     assert_has(&claude.ok(&checkout), "calc decide");
     assert_has(
         &sandbox.read(LOG),
-        "handing off to codex\n\nSchema drafted\n\n- **Next:** Write the migration",
+        "handing off to codex\n\nSchema drafted\n\n- **Branch:** main\n- **Next:** Write the migration",
     );
     assert_has(&sandbox.by("codex").ok(&["checkin"]), "## Last handoff to you");
     assert_lacks(

@@ -40,3 +40,6 @@ pub fn tasks(sandbox: &Sandbox) -> Vec<String> {
     rows.sort();
     rows.into_iter().map(|(_, (status, title))| format!("{status}: {title}")).collect()
 }
+
+/// The charter that the first release gave to a new store.
+pub const FORMER_CHARTER: &str = include_str!("../compat/stores/format-1/store/CHARTER.md");

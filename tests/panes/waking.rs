@@ -90,3 +90,15 @@ fn every_briefing_lists_the_panes_within_its_budget() {
         }
     });
 }
+
+#[test]
+fn a_comment_wakes_the_owner_of_the_task() {
+    staged(|project, tmux| {
+        let claude = tmux.stand_in("claude");
+        project.add("Tidy up");
+        project.by("claude").ok(&["task", "claim", "1"]);
+        assert_eq!(claude.keys(), "");
+        project.ok(&["task", "comment", "1", "Leave the README alone"]);
+        assert_has(&claude.keys(), "calc inbox");
+    });
+}

@@ -262,3 +262,36 @@ fn damage_here_is_not_blamed_on_the_remote() {
     assert_has(&error, "calc doctor");
     assert_lacks(&error, "origin/calc-context");
 }
+
+#[test]
+fn a_pin_follows_its_decision_to_a_new_id_and_to_the_other_clone() {
+    let (first, second) = pair(&[]);
+    first.ok(&["decide", "Use tabs", "--why", "Habit"]);
+    second.ok(&["decide", "Use UTC", "--why", "Two offices"]);
+    second.ok(&["digest", "--pin", "D-001"]);
+    second.ok(&["remember", "rule", "No floats", "--pin"]);
+    meet(&first, &second);
+    let digest = first.ok(&["digest"]);
+    let pinned = digest.split("## ").find(|section| section.starts_with("Pinned")).unwrap();
+    ["D-002", "Use UTC", "No floats"].iter().for_each(|part| assert_has(pinned, part));
+    assert_lacks(pinned, "Use tabs");
+}
+
+#[test]
+fn replacing_the_former_default_charter_in_one_clone_spares_an_edit_in_another() {
+    const CHARTER: &str = ".context/CHARTER.md";
+    let former = crate::common::samples::FORMER_CHARTER;
+    let first = first_clone();
+    let current = first.read(CHARTER);
+    first.write(CHARTER, former);
+    first.ok(&["sync"]);
+    let second = clone_of(&first, "second");
+    let edited = former.replace("Ask when stuck", "Ask early");
+    second.write(CHARTER, &edited);
+
+    first.ok(&["checkin"]);
+    first.ok(&["sync"]);
+    assert_eq!(first.read(CHARTER), current);
+    assert_eq!(meet(&first, &second)["concerns"], serde_json::json!([]));
+    assert_eq!([first.read(CHARTER), second.read(CHARTER)], [edited.as_str(); 2]);
+}

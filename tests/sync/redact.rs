@@ -201,3 +201,13 @@ fn other_tasks_keep_a_tag_that_a_redacted_one_had_in_every_clone() {
         assert_eq!([&other["title"], &other["tags"][0]], ["Tidy the backend", "backend"]);
     }
 }
+
+#[test]
+fn redacting_a_task_also_clears_the_message_that_carried_its_comment() {
+    let (project, _) = pair(&["Set up billing"]);
+    project.by("codex").ok(&["task", "claim", "1"]);
+    project.ok(&["task", "comment", "1", &format!("The key is {SECRET}")]);
+    assert_has(&project.by("codex").ok(&["inbox"]), SECRET);
+    project.ok(&["redact", "T-001"]);
+    assert_gone(&project);
+}

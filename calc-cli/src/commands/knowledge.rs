@@ -26,6 +26,9 @@ pub enum Command {
         /// A file that it is about
         #[arg(long = "file", value_name = "PATH")]
         files: Vec<String>,
+        /// Show it first in every digest
+        #[arg(long)]
+        pin: bool,
     },
     /// List the decisions in force
     Decisions {
@@ -48,6 +51,9 @@ pub enum Command {
         /// A file that it is about
         #[arg(long = "file", value_name = "PATH")]
         files: Vec<String>,
+        /// Show it first in every digest
+        #[arg(long)]
+        pin: bool,
     },
     /// List or retire what was remembered
     #[command(subcommand)]
@@ -87,8 +93,8 @@ pub enum Memory {
 impl Command {
     pub fn run(self, context: &Context) -> Result<()> {
         match self {
-            Self::Decide { title, why, supersedes, files } => {
-                let mut decide = Decide::new(title.read()?, why.read()?).files(files);
+            Self::Decide { title, why, supersedes, files, pin } => {
+                let mut decide = Decide::new(title.read()?, why.read()?).files(files).pin(pin);
                 decide.supersedes = supersedes;
                 context.run(decide)
             }
@@ -98,8 +104,8 @@ impl Command {
                 list.limit = rows.limit;
                 context.run(list)
             }
-            Self::Remember { kind, text, files } => {
-                context.run(Remember::new(kind, text.read()?).files(files))
+            Self::Remember { kind, text, files, pin } => {
+                context.run(Remember::new(kind, text.read()?).files(files).pin(pin))
             }
             Self::Memory(Memory::List { kind, files, retired, rows }) => {
                 let mut list = ListMemories::new().files(files).retired(retired).all(rows.all);

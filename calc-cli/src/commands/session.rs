@@ -1,7 +1,7 @@
 //! Check-in, check-out, the digest, the log and the objective.
 
 use calc_core::{
-    BuildDigest, CheckIn, CheckOut, Result, SetObjective, ShowLog, ShowObjective, Span,
+    BuildDigest, CheckIn, CheckOut, PinInDigest, Result, SetObjective, ShowLog, ShowObjective, Span,
 };
 use clap::{Args, Subcommand};
 
@@ -28,7 +28,7 @@ pub enum Command {
         /// The most bytes to print [default: 9000]
         #[arg(long, value_name = "BYTES")]
         budget: Option<u32>,
-        /// How far back handoffs, discoveries and events go [default: 24h]
+        /// How far back handoffs, discoveries and events go [default: 24h, and any age for handoffs]
         #[arg(long, value_name = "DURATION", value_parser = parse::<Span>)]
         since: Option<Span>,
         /// Summarise one day instead: 2026-04-02, today or yesterday (UTC)
@@ -37,6 +37,12 @@ pub enum Command {
         /// Add a section of your own: a heading, then one item a line
         #[arg(long = "section", value_name = "TEXT", allow_hyphen_values = true)]
         sections: Vec<Text>,
+        /// Instead, pin a decision or a memory, so that every digest shows it first
+        #[arg(long, value_name = "ID", conflicts_with_all = ["budget", "since", "day", "sections"])]
+        pin: Option<String>,
+        /// Instead, remove a pin
+        #[arg(long, value_name = "ID", conflicts_with_all = ["budget", "since", "day", "sections", "pin"])]
+        unpin: Option<String>,
     },
     /// Show the latest handoffs
     Log {
@@ -88,7 +94,9 @@ impl Command {
                 context.run_with(checkin, |briefing| briefing.text.clone())
             }
             Self::Checkout(checkout) => checkout.run(context),
-            Self::Digest { budget, since, day, sections } => {
+            Self::Digest { pin: Some(id), .. } => context.run(PinInDigest::new(id)),
+            Self::Digest { unpin: Some(id), .. } => context.run(PinInDigest::new(id).unpin(true)),
+            Self::Digest { budget, since, day, sections, .. } => {
                 let mut digest = BuildDigest::new().sections(read_all(sections)?);
                 (digest.budget, digest.since, digest.day) = (budget, since, day);
                 context.run_with(digest, |digest| digest.text.clone())

@@ -166,8 +166,12 @@ fn groups() -> Vec<Group> {
         group(
             "record",
             Effect::Additive,
-            "Keep a decision or a lesson for later agents, tied to files if it concerns some.",
-            vec![action::<Decide>("decide"), action::<Remember>("remember")],
+            "Keep a decision or a lesson for later agents, tied to files if it concerns some. A pinned one leads every digest.",
+            vec![
+                action::<Decide>("decide"),
+                action::<Remember>("remember"),
+                action::<PinInDigest>("pin"),
+            ],
         ),
     ]
 }

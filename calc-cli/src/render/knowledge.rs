@@ -1,7 +1,7 @@
 //! The objective, decisions, memory and search.
 
 use calc_core::internal::quote;
-use calc_core::{Decision, DecisionList, Memory, MemoryList, Objective, SearchResults};
+use calc_core::{Decision, DecisionList, Memory, MemoryList, Objective, PinState, SearchResults};
 
 use super::{Render, field, lines, list, whole_line};
 
@@ -14,15 +14,29 @@ impl Render for Objective {
     }
 }
 
+fn pin_mark(pinned: bool) -> &'static str {
+    if pinned { " (pinned)" } else { "" }
+}
+
+impl Render for PinState {
+    fn render(&self) -> String {
+        match self.pinned {
+            true => format!("{} is pinned: every digest shows it first.", self.id),
+            false => format!("{} is not pinned.", self.id),
+        }
+    }
+}
+
 impl Render for Decision {
     fn render(&self) -> String {
         let rows = [
             Some(format!(
-                "{} {} ({}, {})",
+                "{} {} ({}, {}){}",
                 self.id,
                 whole_line(&self.title),
                 self.by,
-                self.at.to_minute()
+                self.at.to_minute(),
+                pin_mark(self.pinned)
             )),
             (!self.why.is_empty()).then(|| quote(&self.why)),
             field("  Files", self.files.join(", ")),
@@ -48,7 +62,8 @@ impl Render for Memory {
         } else {
             ""
         };
-        let heading = format!("{} {} from {}{state}:", self.id, self.kind, self.by);
+        let heading =
+            format!("{} {} from {}{state}{}:", self.id, self.kind, self.by, pin_mark(self.pinned));
         lines(
             [Some(heading), Some(quote(&self.text)), field("  Files", self.files.join(", "))]
                 .into_iter()

@@ -111,10 +111,16 @@ fn ensure_line(path: &Path, line: &str, dry_run: bool) -> Result<bool> {
 /// What a settings file holds before anybody has edited it.
 pub fn template_of(name: &str) -> Option<&'static str> {
     match name {
-        paths::CHARTER => Some(crate::domain::session::checkin::CHARTER),
+        paths::CHARTER => Some(crate::domain::session::charter::CHARTER),
         paths::CONFIG => Some(crate::kernel::config::TEMPLATE),
         _ => None,
     }
+}
+
+/// Whether a settings file still holds what this version, or an earlier one, put there.
+pub fn is_unedited(name: &str, content: &str) -> bool {
+    content == template_of(name).unwrap_or_default()
+        || (name == paths::CHARTER && crate::domain::session::charter::is_former_default(content))
 }
 
 /// The names of the store's fixed files that were missing.
@@ -124,7 +130,7 @@ pub(super) fn put_missing_files(store: &Path, dry_run: bool) -> Result<Vec<Strin
     // The marker comes first, so that a store is never taken for another tool's folder.
     let files = [
         (paths::MARKER, marker.as_str()),
-        (paths::CHARTER, crate::domain::session::checkin::CHARTER),
+        (paths::CHARTER, crate::domain::session::charter::CHARTER),
         (paths::CONFIG, crate::kernel::config::TEMPLATE),
         (".gitignore", "/cache/\n/local/\n/lock\n/journal.*/\n.calc-*.tmp\n"),
         (".gitattributes", "* -text\n"),

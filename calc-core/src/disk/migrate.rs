@@ -21,11 +21,8 @@ use crate::kernel::backend::{Backend, Entry, Position};
 use crate::{Error, ErrorCode, Project, Result};
 
 const ENTRIES_AT_ONCE: usize = 512;
-/// The files that a team shares through the database, each with its default text.
-const TEAM_FILES: [(&str, &str); 2] = [
-    (paths::CONFIG, crate::kernel::config::TEMPLATE),
-    (paths::CHARTER, crate::domain::session::checkin::CHARTER),
-];
+/// The files that a team shares through the database.
+const TEAM_FILES: [&str; 2] = [paths::CONFIG, paths::CHARTER];
 
 /// Where a store is after a move.
 #[derive(Debug, Clone, Serialize)]
@@ -126,8 +123,8 @@ impl Mover {
     }
 
     fn team_files(&self) -> Result<TeamFiles> {
-        let [settings, charter] = TEAM_FILES
-            .map(|(name, _)| file::read_bytes(&self.store.join(name), text::MAX_TEXT_BYTES));
+        let [settings, charter] =
+            TEAM_FILES.map(|name| file::read_bytes(&self.store.join(name), text::MAX_TEXT_BYTES));
         Ok([settings?, charter?])
     }
 
@@ -222,13 +219,14 @@ impl Mover {
 
     fn adopt(&self, theirs: TeamFiles) -> Result<Vec<String>> {
         let mut notes = Vec::new();
-        for (((name, usual), ours), theirs) in
-            TEAM_FILES.into_iter().zip(self.team_files()?).zip(theirs)
-        {
+        for ((name, ours), theirs) in TEAM_FILES.into_iter().zip(self.team_files()?).zip(theirs) {
             let Some(theirs) = theirs.filter(|theirs| Some(theirs) != ours.as_ref()) else {
                 continue;
             };
-            if let Some(ours) = ours.filter(|ours| ours != usual.as_bytes()) {
+            let is_unedited = |bytes: &[u8]| {
+                text::decode(bytes, name).is_ok_and(|found| super::init::is_unedited(name, &found))
+            };
+            if let Some(ours) = ours.filter(|ours| !is_unedited(ours)) {
                 let kept = self.files.set_aside(name, &ours)?;
                 notes.push(format!(
                     "{name} is now the team's. Yours is kept as {}.",

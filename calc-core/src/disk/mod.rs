@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use crate::backend::FilesBackend;
 use crate::base::{locked, text};
+use crate::domain::session::charter::{self, CHARTER};
 use crate::fs::file::{self, Context};
 use crate::fs::lock::FileLock;
 use crate::fs::nofollow;
@@ -105,10 +106,20 @@ impl Environment for Folder {
     }
 
     fn charter(&self) -> String {
-        let charter = file::read_text(&self.path.join(paths::CHARTER), text::MAX_TEXT_BYTES);
-        charter
-            .unwrap_or_else(|error| Some(error.in_full()))
-            .unwrap_or_else(|| crate::domain::session::checkin::CHARTER.to_owned())
+        let path = self.path.join(paths::CHARTER);
+        let read = || file::read_text(&path, text::MAX_TEXT_BYTES);
+        match read() {
+            Ok(Some(found)) if charter::is_former_default(&found) => {
+                // The agent gets the new text even where the file cannot or must not be replaced.
+                if !path.is_symlink() {
+                    let is_unchanged = || read().is_ok_and(|now| now.as_ref() == Some(&found));
+                    let _ = file::replace_if(&path, CHARTER.as_bytes(), is_unchanged);
+                }
+                CHARTER.to_owned()
+            }
+            Ok(found) => found.unwrap_or_else(|| CHARTER.to_owned()),
+            Err(error) => error.in_full(),
+        }
     }
 
     fn backend_name(&self) -> &'static str {

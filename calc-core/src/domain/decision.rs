@@ -13,6 +13,7 @@ use crate::{Error, ErrorCode, Result, Timestamp};
 
 pub(crate) const ALL: &str = "decisions";
 pub(crate) const IN_FORCE: &str = "decisions/in-force";
+pub(crate) const PINNED: &str = "decisions/pinned";
 
 output! {
     /// Something that the team has settled.
@@ -33,6 +34,9 @@ output! {
         by: String,
         /// When.
         at: Timestamp,
+        /// Whether the digest shows it first. The pin passes to a decision that supersedes it.
+        #[serde(default)]
+        pinned: bool,
     }
 
     /// Some decisions.
@@ -65,6 +69,10 @@ input! {
         lists {
             /// The files that it is about.
             files,
+        }
+        flags {
+            /// Pin it, so that the digest shows it first however old it is.
+            pin,
         }
     }
 
@@ -102,6 +110,7 @@ pub(crate) struct DecisionRecord {
     pub superseded_by: Option<Uid>,
     pub by: String,
     pub at: Timestamp,
+    pub pinned: bool,
     /// The markdown of a decision that was written or amended by hand.
     pub typed: Option<String>,
 }
@@ -123,6 +132,9 @@ impl Record for DecisionRecord {
         if self.superseded_by.is_none() {
             lists.add_counted(IN_FORCE, sortable(self.number));
             self.list_by_file(lists);
+            if self.pinned {
+                lists.add_counted(PINNED, sortable(self.number));
+            }
         }
     }
 }
@@ -148,6 +160,7 @@ impl DecisionRecord {
             files: self.files,
             by: self.by,
             at: self.at,
+            pinned: self.pinned && self.superseded_by.is_none(),
         })
     }
 }
@@ -186,6 +199,7 @@ impl Decide {
             superseded_by: None,
             by: change.actor.handle.clone(),
             at: change.now,
+            pinned: self.pin || old.as_ref().is_some_and(|old| old.pinned),
             typed,
         };
         change.save(Topic::DECISION_MADE, &decision)?;

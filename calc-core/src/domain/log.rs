@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::actor::HAND_EDIT;
 use crate::base::ids::Uid;
 use crate::domain::decision::DecisionRecord;
 use crate::domain::review;
@@ -76,6 +77,10 @@ output! {
         findings: Vec<Finding>,
         /// The decisions made with it.
         decisions: Vec<String>,
+        /// The git branch that the work was on.
+        branch: Option<String>,
+        /// The linked worktree that the work was in; none for the main checkout.
+        worktree: Option<String>,
     }
 
     /// The end of the log.
@@ -129,6 +134,8 @@ pub(crate) struct LogRecord {
     pub unverified: Option<String>,
     pub findings: Vec<Uid>,
     pub decisions: Vec<Uid>,
+    pub branch: Option<String>,
+    pub worktree: Option<String>,
     /// The markdown of an entry that was written or amended by hand.
     pub typed: Option<String>,
 }
@@ -225,6 +232,8 @@ impl LogRecord {
             commit: self.commit,
             files: self.files,
             unverified: self.unverified,
+            branch: self.branch,
+            worktree: self.worktree,
         })
     }
 
@@ -263,14 +272,41 @@ pub(crate) fn about(reader: &Reader, task: &Uid) -> Result<Vec<LogEntry>> {
     visible(reader, reader.list(&entries_about(task)), usize::MAX)
 }
 
+/// The branch and the worktree, for an entry that hands work on.
+fn place_of_work(
+    reader: &Reader,
+    kind: LogKind,
+    task: Option<&TaskRecord>,
+) -> Result<(Option<String>, Option<String>)> {
+    use LogKind::{Checkout, Done, Handover, Submit};
+    if !matches!(kind, Checkout | Done | Handover | Submit) || reader.actor.agent == HAND_EDIT {
+        return Ok((None, None));
+    }
+    // Somebody who acts on another's task may be in a different checkout than the work is.
+    let worktree = match task {
+        Some(task) if kind == Handover => task.worktree.clone(),
+        Some(task) if task.owner.is_some() && !task.is_owned_by(&reader.actor) => {
+            task.worktree.clone()
+        }
+        _ => reader.worktree()?,
+    };
+    let branch = reader.observe("branch", || Ok(reader.workspace.branch(worktree.as_deref())))?;
+    Ok((branch, worktree))
+}
+
 pub(crate) fn new_entry(
     change: &mut Change,
     kind: LogKind,
     tasks: &[&TaskRecord],
     summary: String,
 ) -> LogRecord {
+    // Neither fact can fail to be observed.
+    let (branch, worktree) =
+        place_of_work(change, kind, tasks.first().copied()).unwrap_or_default();
     LogRecord {
         uid: change.new_uid::<LogRecord>(),
+        branch,
+        worktree,
         kind,
         by: change.actor.handle.clone(),
         at: change.now,

@@ -10,6 +10,7 @@ pub(crate) mod log;
 pub(crate) mod memory;
 pub(crate) mod message;
 pub(crate) mod objective;
+pub(crate) mod pin;
 pub(crate) mod review;
 pub(crate) mod rewrite_marker;
 pub(crate) mod routing;

@@ -37,6 +37,7 @@ topics! {
     CONCERN_RAISED = "concern.raised", wakes: false;
     DECISION_AMENDED = "decision.amended", wakes: false;
     DECISION_MADE = "decision.made", wakes: false;
+    DECISION_PINNED = "decision.pinned", wakes: false;
     DECISION_SUPERSEDED = "decision.superseded", wakes: false;
     DISCOVERY = "calc.discovery", wakes: false;
     /// Bookkeeping, which those who follow events are not shown.
@@ -51,6 +52,7 @@ topics! {
     LOG_AMENDED = "log.amended", wakes: false;
     LOG_HELD = "log.held", wakes: false;
     MEMORY_ADDED = "memory.added", wakes: false;
+    MEMORY_PINNED = "memory.pinned", wakes: false;
     MEMORY_PROMOTED = "memory.promoted", wakes: false;
     MEMORY_RETIRED = "memory.retired", wakes: false;
     MESSAGE_ANSWERED = "message.answered", wakes: false;

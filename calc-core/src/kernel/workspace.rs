@@ -104,6 +104,11 @@ pub trait Workspace: Send + Sync + std::fmt::Debug {
         None
     }
 
+    /// The branch that is checked out in the named linked worktree, or else in the main checkout.
+    fn branch(&self, _worktree: Option<&str>) -> Option<String> {
+        None
+    }
+
     /// The size and hash of a file: in the named worktree while it exists, or else in the main checkout.
     fn fingerprint(&self, _path: &str, _worktree: Option<&str>) -> Result<Option<FileEvidence>> {
         Ok(None)

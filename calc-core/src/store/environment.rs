@@ -16,8 +16,9 @@ pub(crate) trait Environment: Send + Sync {
     /// The settings, and whether they differ from the last time they were asked for.
     fn config(&self) -> (Arc<LoadedConfig>, bool);
 
+    /// The charter for a check-in. One that is still the former default is replaced first.
     fn charter(&self) -> String {
-        crate::domain::session::checkin::CHARTER.to_owned()
+        crate::domain::session::charter::CHARTER.to_owned()
     }
 
     fn backend_name(&self) -> &'static str {

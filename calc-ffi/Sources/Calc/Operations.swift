@@ -16,8 +16,10 @@ extension Store {
     ///   `yesterday`.
     /// - Parameter sections: Sections of your own, within the same budget: each a heading, then one
     ///   item a line.
-    /// - Parameter since: How far back handoffs, discoveries and events go. The default is 24
-    ///   hours.
+    /// - Parameter since: How far back handoffs, discoveries and events go. The default is 24 hours
+    ///   for discoveries and events, and no limit for handoffs.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: the budget is 0, or `day` is not a date.
     @discardableResult
     public func digest(
         budget: Int? = nil,
@@ -38,6 +40,8 @@ extension Store {
     ///   has some.
     /// - Parameter all: Return every row.
     /// - Parameter limit: The most rows to return. The default is 50.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: the text has no word in it.
     @discardableResult
     public func search(
         _ text: String,
@@ -59,6 +63,8 @@ extension Store {
 
     /// Sets the objective.
     /// - Parameter text: What the team is working towards.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: the text is blank.
     @discardableResult
     public func setObjective(
         _ text: String
@@ -78,6 +84,13 @@ extension Store {
     /// - Parameter to: The agent that it is meant for, or `auto` to let routing choose.
     /// - Parameter tokens: How many tokens doing it means reading. The default is estimated from
     ///   its files.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: the title is blank, or a tag, a path or the priority is not valid.
+    ///   - `not_found`: a task in `after` does not exist.
+    ///   - `unknown_agent`: `to` is not a known agent or handle.
+    ///   - `nothing_available`: routing found no agent that can take it.
+    ///   - `invalid_config`: the agent cannot be looked up or chosen, since `agents.yaml` has a
+    ///     mistake.
     @discardableResult
     public func addTask(
         _ title: String,
@@ -114,6 +127,18 @@ extension Store {
     /// - Parameter title: A new title.
     /// - Parameter to: A new assignee: an agent, `auto` or `anyone`. A claimed task goes back to
     ///   the queue.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: no change is given, or a new value is not valid.
+    ///   - `not_found`: the task or a dependency does not exist.
+    ///   - `cycle`: the task would wait on itself.
+    ///   - `wrong_state`: it is closed or in review, so it cannot be reassigned.
+    ///   - `not_yours`: reassigning would take it from another owner, and the caller is not a
+    ///     person.
+    ///   - `own_work`: it is a review, and `to` names the author.
+    ///   - `unknown_agent`: `to` is not a known agent or handle.
+    ///   - `nothing_available`: routing found no agent that can take it.
+    ///   - `invalid_config`: the agent cannot be looked up or chosen, since `agents.yaml` has a
+    ///     mistake.
     @discardableResult
     public func editTask(
         _ id: String,
@@ -145,6 +170,8 @@ extension Store {
 
     /// One task, with its notes, findings and log entries.
     /// - Parameter id: The task.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such task.
     @discardableResult
     public func showTask(
         _ id: String
@@ -162,6 +189,9 @@ extension Store {
     /// - Parameter ready: Only those that can be claimed now.
     /// - Parameter status: Only those with this status.
     /// - Parameter tags: Only those with all of these tags.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: a tag is not valid.
+    ///   - `not_found`: the task in `after` does not exist.
     @discardableResult
     public func listTasks(
         after: String? = nil,
@@ -186,6 +216,12 @@ extension Store {
     /// Takes a task. Of any number of callers, exactly one gets it.
     /// - Parameter id: The task.
     /// - Parameter force: Take it although it is meant for another agent or waits on other tasks.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such task.
+    ///   - `taken`: it is already claimed.
+    ///   - `not_yours`: it is meant for another agent.
+    ///   - `wrong_state`: it is not in the queue, or it waits on other tasks.
+    ///   - `own_work`: it is a review of the caller's work.
     @discardableResult
     public func claimTask(
         _ id: String,
@@ -199,6 +235,9 @@ extension Store {
 
     /// Takes the best ready task: one meant for the caller, then by priority, routing and age.
     /// - Parameter tags: Consider only tasks with all of these tags.
+    /// - Throws: An error with one of these codes.
+    ///   - `nothing_available`: no task is ready for the caller.
+    ///   - `invalid_input`: a tag is not valid.
     @discardableResult
     public func nextTask(
         tags: [String] = []
@@ -211,6 +250,10 @@ extension Store {
     /// Puts a claimed task back in the queue, with its checkpoints.
     /// - Parameter id: The task.
     /// - Parameter note: Where the work stands; kept as a checkpoint.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such task.
+    ///   - `not_yours`: somebody else has the task, and the caller is not a person.
+    ///   - `wrong_state`: it is neither in progress nor blocked.
     @discardableResult
     public func releaseTask(
         _ id: String,
@@ -225,9 +268,14 @@ extension Store {
     /// Records where the work on a task stands, so that another agent could resume it.
     /// - Parameter id: The task.
     /// - Parameter text: What is done, what is next, and any traps.
-    /// - Parameter automatic: A hook writes it, unasked. It replaces the caller's last such one,
-    ///   and hides no other.
+    /// - Parameter automatic: A hook writes it automatically. It replaces the caller's last
+    ///   automatic checkpoint, and never one that the agent wrote.
     /// - Parameter files: Files changed so far. In a shared working tree, a submit takes these.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: the text is blank, or a path is not valid.
+    ///   - `not_found`: there is no such task.
+    ///   - `not_yours`: somebody else has the task, and the caller is not a person.
+    ///   - `wrong_state`: it is in the queue or closed.
     @discardableResult
     public func checkpoint(
         _ id: String,
@@ -243,9 +291,12 @@ extension Store {
         ])
     }
 
-    /// Adds a remark to anybody's task.
+    /// Adds a remark to anybody's task. The owner of an open task also gets it as a message.
     /// - Parameter id: The task.
     /// - Parameter text: The remark.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: the text is blank.
+    ///   - `not_found`: there is no such task.
     @discardableResult
     public func commentOnTask(
         _ id: String,
@@ -260,6 +311,11 @@ extension Store {
     /// Marks a task as held up by something that is not a task. Its owner keeps it.
     /// - Parameter id: The task.
     /// - Parameter reason: What it is waiting for.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: the reason is blank.
+    ///   - `not_found`: there is no such task.
+    ///   - `not_yours`: somebody else has the task, and the caller is not a person.
+    ///   - `wrong_state`: it is in review or closed.
     @discardableResult
     public func blockTask(
         _ id: String,
@@ -274,6 +330,11 @@ extension Store {
     /// Moves a task to Needs Human.
     /// - Parameter id: The task.
     /// - Parameter reason: What a person must answer or do.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: the reason is blank.
+    ///   - `not_found`: there is no such task.
+    ///   - `not_yours`: somebody else has the task, and the caller is not a person.
+    ///   - `wrong_state`: it is in review or closed.
     @discardableResult
     public func escalateTask(
         _ id: String,
@@ -288,6 +349,10 @@ extension Store {
     /// Answers a task in Needs Human. It returns to its owner, or to the queue if it has none.
     /// - Parameter id: The task.
     /// - Parameter text: The answer.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: the answer is blank.
+    ///   - `not_found`: there is no such task.
+    ///   - `wrong_state`: it is neither blocked nor waiting for a person.
     @discardableResult
     public func answerTask(
         _ id: String,
@@ -302,6 +367,9 @@ extension Store {
     /// Brings back a task that is closed, blocked or waiting for a person.
     /// - Parameter id: The task.
     /// - Parameter reason: Why; kept as a comment.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such task.
+    ///   - `wrong_state`: it is already open, or it is a review that has ended.
     @discardableResult
     public func reopenTask(
         _ id: String,
@@ -316,6 +384,10 @@ extension Store {
     /// Gives a task up. It stays findable, and no longer holds up others.
     /// - Parameter id: The task.
     /// - Parameter reason: Why.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such task.
+    ///   - `not_yours`: somebody else has the task, and the caller is not a person.
+    ///   - `wrong_state`: it is already closed.
     @discardableResult
     public func dropTask(
         _ id: String,
@@ -333,6 +405,15 @@ extension Store {
     /// - Parameter reason: Why, for the log.
     /// - Parameter to: Who takes it. The default is the next best agent by routing.
     /// - Parameter unavailableUntil: Gives the present owner no work until then.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such task.
+    ///   - `wrong_state`: it is in review, closed, or in the queue with no assignee.
+    ///   - `invalid_input`: `to` already has it.
+    ///   - `own_work`: it is a review, and `to` names the author.
+    ///   - `unknown_agent`: `to` is not a known agent or handle.
+    ///   - `nothing_available`: routing found no agent that can take it.
+    ///   - `invalid_config`: the agent cannot be looked up or chosen, since `agents.yaml` has a
+    ///     mistake.
     @discardableResult
     public func handOverTask(
         _ id: String,
@@ -355,6 +436,13 @@ extension Store {
     /// - Parameter noEvidence: Why there is no commit or file to show. The board displays it.
     /// - Parameter summary: What was done, for the log.
     /// - Parameter wrote: Files that were written. Each must exist; its size and hash are recorded.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such task.
+    ///   - `not_yours`: somebody else has the task, and the caller is not a person.
+    ///   - `wrong_state`: it is closed, is a review, or is not one that the caller may finish now.
+    ///     Only a person can finish work that is in review or was rejected.
+    ///   - `no_evidence`: no evidence is given, or the commit or a file does not exist.
+    ///   - `invalid_input`: a path is not valid.
     @discardableResult
     public func finishTask(
         _ id: String,
@@ -374,6 +462,9 @@ extension Store {
 
     /// Checks a done task's evidence again. What no longer holds is in `evidence.problems`.
     /// - Parameter id: The task.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such task.
+    ///   - `wrong_state`: it is not done.
     @discardableResult
     public func verifyTask(
         _ id: String
@@ -394,6 +485,17 @@ extension Store {
     /// - Parameter summary: The author's account. A reviewer sees it only after a first finding or
     ///   verdict.
     /// - Parameter to: The agent that should review it. The default is anyone but the author.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such task.
+    ///   - `not_yours`: somebody else has the task, and the caller is not a person.
+    ///   - `wrong_state`: it is neither in progress nor blocked, or it is itself a review.
+    ///   - `no_evidence`: `commit` or the base commit does not exist.
+    ///   - `no_change`: nothing differs from the base commit.
+    ///   - `own_work`: `to` names the author.
+    ///   - `unknown_agent`: `to` is not a known agent or handle.
+    ///   - `nothing_available`: routing found no agent that can take it.
+    ///   - `invalid_config`: `agents.yaml` has a mistake.
+    ///   - `invalid_input`: a path is not valid.
     @discardableResult
     public func submitTask(
         _ id: String,
@@ -415,6 +517,8 @@ extension Store {
 
     /// Takes a concern off Needs Human.
     /// - Parameter id: The concern, such as `H-001`.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such concern.
     @discardableResult
     public func dismissConcern(
         _ id: String
@@ -435,6 +539,14 @@ extension Store {
     ///   verdict.
     /// - Parameter tags: Tags, which may bring further stages.
     /// - Parameter to: The agent that should review it. The default is anyone but the author.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: the title is blank, or a tag or a path is not valid.
+    ///   - `no_evidence`: `commit` or the base commit does not exist.
+    ///   - `no_change`: nothing differs from the base commit.
+    ///   - `own_work`: `to` names the author.
+    ///   - `unknown_agent`: `to` is not a known agent or handle.
+    ///   - `nothing_available`: routing found no agent that can take it.
+    ///   - `invalid_config`: `agents.yaml` has a mistake.
     @discardableResult
     public func requestReview(
         _ title: String,
@@ -460,6 +572,8 @@ extension Store {
 
     /// What a reviewer reads: the task's definition and its whole diff at the pinned commit.
     /// - Parameter id: The review, or the task under review.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such task, it has no review, or this clone lacks its commit.
     @discardableResult
     public func showReview(
         _ id: String
@@ -474,7 +588,14 @@ extension Store {
     /// - Parameter severity: How much it matters.
     /// - Parameter location: Where it is, such as `src/lib.rs:40`.
     /// - Parameter evidence: What shows it.
-    /// - Parameter fix: What would mend it.
+    /// - Parameter fix: How to fix it.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: the location, the evidence or the fix is blank.
+    ///   - `not_found`: there is no such task, or it has no review.
+    ///   - `own_work`: the caller wrote the work.
+    ///   - `taken`: another reviewer has the review.
+    ///   - `not_yours`: the review is meant for another agent.
+    ///   - `wrong_state`: the review has ended, or cannot be claimed now.
     @discardableResult
     public func addFinding(
         _ id: String,
@@ -495,6 +616,12 @@ extension Store {
     /// Approves the work. Once every stage has, its task is done. Returns the review's task.
     /// - Parameter id: The review, or the task under review.
     /// - Parameter summary: What was checked, for the log.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such task, or it has no review.
+    ///   - `own_work`: the caller wrote the work.
+    ///   - `taken`: another reviewer has the review.
+    ///   - `not_yours`: the review is meant for another agent.
+    ///   - `wrong_state`: the review has ended, or cannot be claimed now.
     @discardableResult
     public func approveReview(
         _ id: String,
@@ -509,6 +636,12 @@ extension Store {
     /// Returns the work to its author with the findings. Returns the review's task.
     /// - Parameter id: The review, or the task under review.
     /// - Parameter summary: What must change, for the log.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such task, or it has no review.
+    ///   - `own_work`: the caller wrote the work.
+    ///   - `taken`: another reviewer has the review.
+    ///   - `not_yours`: the review is meant for another agent.
+    ///   - `wrong_state`: the review has ended, or cannot be claimed now.
     @discardableResult
     public func rejectReview(
         _ id: String,
@@ -526,6 +659,8 @@ extension Store {
     /// - Parameter charter: Include the charter even if this session has had it.
     /// - Parameter continues: An earlier session whose handle, tasks and locks this one carries on,
     ///   as after `/clear`.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: the budget is 0.
     @discardableResult
     public func checkin(
         budget: Int? = nil,
@@ -547,6 +682,11 @@ extension Store {
     /// - Parameter next: What is next.
     /// - Parameter to: The agent that should do it.
     /// - Parameter wrote: Files that were written. Each must exist; its size and hash are recorded.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: the summary or a decision is blank, or a path is not valid.
+    ///   - `no_evidence`: the commit or a file does not exist.
+    ///   - `unknown_agent`: `to` is not a known agent or handle.
+    ///   - `invalid_config`: the recipient cannot be looked up, since `agents.yaml` has a mistake.
     @discardableResult
     public func checkout(
         _ summary: String,
@@ -576,6 +716,8 @@ extension Store {
     /// - Parameter all: Return every entry.
     /// - Parameter limit: The most entries to return. The default is 50.
     /// - Parameter task: Only those about this task.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such task.
     @discardableResult
     public func log(
         all: Bool = false,
@@ -593,18 +735,25 @@ extension Store {
     /// - Parameter title: What was decided.
     /// - Parameter why: Why.
     /// - Parameter files: The files that it is about.
+    /// - Parameter pin: Pin it, so that the digest shows it first however old it is.
     /// - Parameter supersedes: The decision that this one overturns.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: the title or the reason is blank, or a path is not valid.
+    ///   - `not_found`: the decision in `supersedes` does not exist.
+    ///   - `wrong_state`: that decision was already superseded.
     @discardableResult
     public func decide(
         _ title: String,
         why: String,
         files: [String] = [],
+        pin: Bool = false,
         supersedes: String? = nil
     ) throws -> Decision {
         try call("decide", [
             "title": title,
             "why": why,
             "files": files,
+            "pin": pin,
             "supersedes": supersedes,
         ])
     }
@@ -614,6 +763,8 @@ extension Store {
     /// - Parameter files: Only those in force that are tied to these files.
     /// - Parameter limit: The most rows to return. The default is 50.
     /// - Parameter superseded: Include those that were superseded.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: a path is not valid.
     @discardableResult
     public func listDecisions(
         all: Bool = false,
@@ -640,6 +791,9 @@ extension Store {
     /// - Parameter available: Ends an earlier `unavailable_until`.
     /// - Parameter status: A word or a line, such as `working` or `idle`.
     /// - Parameter unavailableUntil: Gives it no work until then, as at a usage limit.
+    /// - Throws: An error with one of these codes.
+    ///   - `unknown_agent`: `agent` is not a known agent or handle.
+    ///   - `invalid_config`: the agent cannot be looked up, since `agents.yaml` has a mistake.
     @discardableResult
     public func setAgentStatus(
         agent: String? = nil,
@@ -662,6 +816,10 @@ extension Store {
     /// - Parameter tags: Its tags.
     /// - Parameter tokens: How many tokens it means reading. The default is estimated from its
     ///   files and words.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: the text is blank, or a tag or a path is not valid.
+    ///   - `nothing_available`: no agent can take the work.
+    ///   - `invalid_config`: `agents.yaml` has a mistake.
     @discardableResult
     public func route(
         _ text: String,
@@ -679,11 +837,17 @@ extension Store {
         ])
     }
 
-    /// Sends a message. It waits for its recipient, however long that takes.
+    /// Sends a message. It stays queued until its recipient reads it.
     /// - Parameter to: An agent, a handle, `human`, or `all`.
     /// - Parameter text: What to say.
     /// - Parameter inReplyTo: The message that prompted it, whose thread it joins.
     /// - Parameter task: The task that it is about.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: the text is blank, or `to` is not a name.
+    ///   - `unknown_agent`: `to` is not a known agent or handle.
+    ///   - `not_found`: there is no such task or earlier message.
+    ///   - `hop_limit`: the thread has too many replies in a row with no person in it.
+    ///   - `invalid_config`: the recipient cannot be looked up, since `agents.yaml` has a mistake.
     @discardableResult
     public func send(
         _ to: String,
@@ -708,6 +872,13 @@ extension Store {
     /// - Parameter payload: Data for a program.
     /// - Parameter task: The task that it is about.
     /// - Parameter wait: How long to wait for the reply, which is then in `answer_text`.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: the text is blank, or `to` is not a name.
+    ///   - `unknown_agent`: `to` is not a known agent or handle.
+    ///   - `not_found`: there is no such task or earlier message.
+    ///   - `hop_limit`: the thread has too many replies in a row with no person in it.
+    ///   - `invalid_config`: the recipient cannot be looked up, since `agents.yaml` has a mistake.
+    ///   - `timed_out`: the wait or the deadline ended with no reply. The request was still sent.
     @discardableResult
     public func ask(
         _ to: String,
@@ -736,6 +907,12 @@ extension Store {
     /// - Parameter text: What to say.
     /// - Parameter outcome: What it says of that message. The default is `answered`.
     /// - Parameter payload: Data for a program.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: the text is blank.
+    ///   - `not_found`: there is no such message.
+    ///   - `not_yours`: it was sent to somebody else, and the caller is not a person.
+    ///   - `wrong_state`: it has expired, or is an acknowledgement.
+    ///   - `hop_limit`: the thread has too many replies in a row with no person in it.
     @discardableResult
     public func reply(
         _ id: String,
@@ -754,6 +931,10 @@ extension Store {
     /// Shares an insight with everyone. It also appears in the digest.
     /// - Parameter text: What was found out.
     /// - Parameter task: The task that it came from.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: the text is blank.
+    ///   - `not_found`: there is no such task.
+    ///   - `invalid_config`: `agents.yaml` has a mistake.
     @discardableResult
     public func discover(
         _ text: String,
@@ -771,6 +952,8 @@ extension Store {
     /// - Parameter peek: Leave them queued. Follow it with `mark_delivered` once they are safely
     ///   handed on.
     /// - Parameter wait: How long to wait if there are none.
+    /// - Throws: An error with one of these codes.
+    ///   - `timed_out`: no message came within `wait`.
     @discardableResult
     public func inbox(
         all: Bool = false,
@@ -788,6 +971,8 @@ extension Store {
 
     /// Records that messages were shown, whole, to the caller.
     /// - Parameter ids: The messages.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: one of the messages does not exist.
     @discardableResult
     public func markDelivered(
         _ ids: [String]
@@ -799,6 +984,8 @@ extension Store {
 
     /// One message and its receipt. Reading it here does not mark it as delivered.
     /// - Parameter id: The message.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such message.
     @discardableResult
     public func showMessage(
         _ id: String
@@ -810,6 +997,8 @@ extension Store {
 
     /// The whole thread that a message is in.
     /// - Parameter id: Any message of the thread.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such message.
     @discardableResult
     public func showThread(
         _ id: String
@@ -844,6 +1033,8 @@ extension Store {
     /// - Parameter key: Of the events that one source publishes with this key, only the first is
     ///   kept.
     /// - Parameter source: Who it comes from, where the caller only passes it on.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: the topic or the source is not valid, or `fields` is not an object.
     @discardableResult
     public func publish(
         _ topic: String,
@@ -869,6 +1060,10 @@ extension Store {
     /// - Parameter topics: Only these topics. `*` stands for anything, as in `task.*`.
     /// - Parameter until: Only those up to this time.
     /// - Parameter wait: How long to wait if there are none. The page is empty if none comes.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: `after` is not a cursor.
+    ///   - `history_changed`: a sync or a redaction rewrote the journal since that cursor was
+    ///     given.
     @discardableResult
     public func listEvents(
         after: String? = nil,
@@ -892,13 +1087,19 @@ extension Store {
 
     /// Locks files, folders and globs: all of them or none.
     /// - Parameter paths: What to lock. It need not exist yet.
-    /// - Parameter automatic: It is taken for an edit, unasked. Such a lock binds only its own
-    ///   worktree.
+    /// - Parameter automatic: A hook takes it automatically for an edit. It then applies only
+    ///   within its own worktree.
     /// - Parameter reason: Why, for whoever is refused.
     /// - Parameter task: The task that it is for, and ends with. The default is the caller's only
     ///   task.
     /// - Parameter ttl: How long it outlives the caller's last activity. The default is 30 minutes.
     /// - Parameter wait: How long to wait for other holders.
+    /// - Throws: An error with one of these codes.
+    ///   - `locked`: somebody else holds one of the paths.
+    ///   - `timed_out`: it was still held at the end of `wait`.
+    ///   - `invalid_input`: no path is given, one is outside the project, or the TTL is zero.
+    ///   - `too_large`: there are more than 1,000 paths.
+    ///   - `not_found`: there is no such task.
     @discardableResult
     public func lock(
         _ paths: [String],
@@ -923,6 +1124,11 @@ extension Store {
     /// - Parameter automatic: Release only those that were taken automatically.
     /// - Parameter force: Break other holders' locks too, who are then told. Agents of the roster
     ///   may not.
+    /// - Throws: An error with one of these codes.
+    ///   - `locked`: somebody else holds one of the paths.
+    ///   - `not_yours`: an agent of the roster gave `force`.
+    ///   - `invalid_input`: a path is outside the project, or is only a part of the caller's lock.
+    ///   - `too_large`: there are more than 1,000 paths.
     @discardableResult
     public func unlock(
         _ paths: [String] = [],
@@ -954,16 +1160,21 @@ extension Store {
     /// - Parameter kind: What kind of thing it is.
     /// - Parameter text: What was learned.
     /// - Parameter files: The files that it is about.
+    /// - Parameter pin: Pin it, so that the digest shows it first however old it is.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: the text is blank, or a path is not valid.
     @discardableResult
     public func remember(
         _ kind: MemoryKind,
         text: String,
-        files: [String] = []
+        files: [String] = [],
+        pin: Bool = false
     ) throws -> Memory {
         try call("remember", [
             "kind": kind,
             "text": text,
             "files": files,
+            "pin": pin,
         ])
     }
 
@@ -973,6 +1184,8 @@ extension Store {
     /// - Parameter kind: Only those of this kind.
     /// - Parameter limit: The most rows to return. The default is 50.
     /// - Parameter retired: Include those that were retired.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: a path is not valid.
     @discardableResult
     public func listMemories(
         all: Bool = false,
@@ -992,6 +1205,12 @@ extension Store {
 
     /// Writes a rule into a managed block of `CLAUDE.md`, `AGENTS.md` and `GEMINI.md`.
     /// - Parameter id: A rule or a correction.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such memory.
+    ///   - `wrong_state`: it is retired, or is neither a rule nor a correction.
+    ///   - `invalid_input`: an instruction file cannot be edited safely, as when its block has lost
+    ///     a marker.
+    ///   - `refused`: the store has no project to write to.
     @discardableResult
     public func promoteMemory(
         _ id: String
@@ -1001,8 +1220,30 @@ extension Store {
         ])
     }
 
+    /// Pins a decision or a memory, so that the digest shows it first however old it is.
+    /// - Parameter id: A decision or a memory, such as `D-001` or `K-001`.
+    /// - Parameter unpin: Remove its pin instead.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: the id starts with neither `D` nor `K`.
+    ///   - `not_found`: there is no such decision or memory.
+    ///   - `wrong_state`: it was superseded or retired, so it cannot be pinned.
+    @discardableResult
+    public func pinInDigest(
+        _ id: String,
+        unpin: Bool = false
+    ) throws -> PinState {
+        try call("pin_in_digest", [
+            "id": id,
+            "unpin": unpin,
+        ])
+    }
+
     /// Marks a memory as no longer holding, and takes it out of the instruction files.
     /// - Parameter id: The memory.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such memory.
+    ///   - `invalid_input`: an instruction file cannot be edited safely, as when its block has lost
+    ///     a marker.
     @discardableResult
     public func retireMemory(
         _ id: String
@@ -1016,6 +1257,9 @@ extension Store {
     /// - Parameter title: What it is about.
     /// - Parameter goal: What it should achieve. The default is the title.
     /// - Parameter participants: Who takes part. The default is everybody in `PROTOCOL.md`.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: the title has no letter or digit, or a participant's name is not valid.
+    ///   - `refused`: the store has no project to write to.
     @discardableResult
     public func newNotepad(
         _ title: String,
@@ -1031,6 +1275,8 @@ extension Store {
 
     /// Reads a notepad topic: its latest handoff, and whose turn it is.
     /// - Parameter topic: Its file or its name. The default is the newest open topic.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such topic, or none is open.
     @discardableResult
     public func checkNotepad(
         topic: String? = nil
@@ -1047,6 +1293,13 @@ extension Store {
     /// - Parameter to: Whose turn is next.
     /// - Parameter topic: The topic's file or name. The default is the newest open topic.
     /// - Parameter wrote: Files that the entry claims to have written. Each must exist.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such topic, or none is open.
+    ///   - `wrong_state`: the topic is closed.
+    ///   - `invalid_input`: the entry is blank, has `to` but no handoff, or would not read back as
+    ///     one entry; or the file is not a topic.
+    ///   - `unknown_agent`: the next participant's name looks misspelt.
+    ///   - `no_evidence`: a file in `wrote` does not exist.
     @discardableResult
     public func appendToNotepad(
         _ text: String,
@@ -1068,6 +1321,13 @@ extension Store {
     /// - Parameter block: Its answer, as copied from the chat window.
     /// - Parameter handoff: The handoff, for a block that has none.
     /// - Parameter topic: The topic's file or name. The default is the newest open topic.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such topic, or none is open.
+    ///   - `wrong_state`: the topic is closed.
+    ///   - `invalid_input`: the block does not hold exactly one new entry with a heading and a
+    ///     handoff.
+    ///   - `refused`: the topic already has that entry.
+    ///   - `unknown_agent`: a participant's name looks misspelt.
     @discardableResult
     public func pasteIntoNotepad(
         _ block: String,
@@ -1101,6 +1361,10 @@ extension Store {
     /// Closes a notepad topic with a last entry.
     /// - Parameter summary: What came of it.
     /// - Parameter topic: The topic's file or name. The default is the newest open topic.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such topic, or none is open.
+    ///   - `wrong_state`: the topic is already closed.
+    ///   - `invalid_input`: the file is not a topic.
     @discardableResult
     public func closeNotepad(
         summary: String? = nil,
@@ -1113,6 +1377,8 @@ extension Store {
     }
 
     /// The tasks that wait for somebody to start, who could take each, and the runs under way.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_config`: `agents.yaml` has a mistake.
     @discardableResult
     public func surveyWork() throws -> Survey {
         try call("survey_work", [:])
@@ -1123,6 +1389,12 @@ extension Store {
     /// - Parameter head: The commit that is checked out where it runs. The default is the caller's.
     /// - Parameter worktree: The name of the linked worktree that it runs in. The default is the
     ///   caller's.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such task.
+    ///   - `taken`: it has an open run, or its owner is working on it.
+    ///   - `not_yours`: it is meant for another agent.
+    ///   - `wrong_state`: it is not in the queue, or it waits on other tasks.
+    ///   - `own_work`: it is a review of the caller's work.
     @discardableResult
     public func startRun(
         _ id: String,
@@ -1143,6 +1415,9 @@ extension Store {
     /// - Parameter excused: Do not count it among the task's failed attempts.
     /// - Parameter tokens: The tokens that the agent reported.
     /// - Parameter unavailableUntil: Gives the agent no work until then.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such run.
+    ///   - `wrong_state`: it has already ended.
     @discardableResult
     public func endRun(
         _ id: String,
@@ -1166,6 +1441,8 @@ extension Store {
     /// - Parameter all: Return every row.
     /// - Parameter limit: The most rows to return. The default is 50.
     /// - Parameter task: Only those of this task.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such task.
     @discardableResult
     public func listRuns(
         all: Bool = false,
@@ -1199,6 +1476,12 @@ extension Store {
     /// - Parameter dryRun: Report what would happen, and change nothing.
     /// - Parameter format: How to read a markdown file. The default goes by its name and its
     ///   headings.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is nothing at the path.
+    ///   - `invalid_input`: the source is malformed, holds nothing to import, or belongs to a CALC
+    ///     store.
+    ///   - `too_large`: it is larger than 256 MiB.
+    ///   - `newer_format`: it is an export from a newer version.
     @discardableResult
     public func importFrom(
         _ path: String,
@@ -1213,12 +1496,14 @@ extension Store {
     }
 
     /// The whole store as JSON lines, which `import` reads back. Locks and presence are left out.
+    /// - Throws: An error with one of these codes.
+    ///   - `refused`: the caller has a review that is still blind.
     @discardableResult
     public func export() throws -> Exported {
         try call("export", [:])
     }
 
-    /// Checks the store. The index and the views are put right in any case.
+    /// Checks the store. The index and the views are repaired even without `fix`.
     /// - Parameter fix: Also set damaged lines of the journal aside, and put back missing files.
     @discardableResult
     public func doctor(

@@ -100,7 +100,7 @@ public enum ImportFormat: String, Codable, CaseIterable, Sendable {
     case decisions = "decisions"
 }
 
-/// What a log entry tells of.
+/// What a log entry records.
 public enum LogKind: String, Codable, CaseIterable, Sendable {
     /// A task was claimed.
     case claim = "claim"
@@ -134,13 +134,13 @@ public enum MemoryKind: String, Codable, CaseIterable, Sendable {
 
 /// What a message is for.
 public enum MessageKind: String, Codable, CaseIterable, Sendable {
-    /// It tells.
+    /// A plain message. No reply is expected.
     case message = "message"
-    /// It asks, and a reply is owed.
+    /// A request. A reply is owed.
     case request = "request"
-    /// It replies.
+    /// A reply to another message.
     case reply = "reply"
-    /// It shares an insight with everyone.
+    /// A discovery, sent to everyone.
     case discovery = "discovery"
 }
 
@@ -353,6 +353,8 @@ public struct Decision: Codable, Hashable, Sendable {
     public let by: String
     /// When.
     public let at: Date
+    /// Whether the digest shows it first. The pin passes to a decision that supersedes it.
+    public let pinned: Bool
 
     enum CodingKeys: String, CodingKey {
         case id = "id"
@@ -363,6 +365,7 @@ public struct Decision: Codable, Hashable, Sendable {
         case supersededBy = "superseded_by"
         case by = "by"
         case at = "at"
+        case pinned = "pinned"
     }
 }
 
@@ -376,7 +379,7 @@ public struct DecisionList: Codable, Hashable, Sendable {
 
 /// A briefing.
 public struct Digest: Codable, Hashable, Sendable {
-    /// The caller's own part, then the part that is the same for everyone.
+    /// The caller's own part, then the team's.
     public let text: String
     /// How many items were left out. The text says of what, and the command that shows them.
     public let omitted: Int
@@ -473,7 +476,7 @@ public struct Finding: Codable, Hashable, Sendable {
     public let location: String
     /// What shows it.
     public let evidence: String
-    /// What would mend it.
+    /// How to fix it.
     public let fix: String
     /// The reviewer's handle.
     public let by: String
@@ -540,7 +543,7 @@ public struct Injection: Codable, Hashable, Sendable {
     public let deadline: Date?
     /// The message that it follows from.
     public let replyTo: String?
-    /// In a reply, what it says; in a message that has one, what that said.
+    /// In a reply, its outcome. In a message that has a reply, that reply's outcome.
     public let outcome: Outcome?
     /// The id of the reply that answered it.
     public let answer: String?
@@ -626,7 +629,7 @@ public struct Log: Codable, Hashable, Sendable {
 public struct LogEntry: Codable, Hashable, Sendable {
     /// Such as `L-001`; none while a blind review holds it back.
     public let id: String?
-    /// What it tells of.
+    /// What it records.
     public let kind: LogKind
     /// Who did what, in a line.
     public let headline: String
@@ -652,6 +655,10 @@ public struct LogEntry: Codable, Hashable, Sendable {
     public let findings: [Finding]
     /// The decisions made with it.
     public let decisions: [String]
+    /// The git branch that the work was on.
+    public let branch: String?
+    /// The linked worktree that the work was in; none for the main checkout.
+    public let worktree: String?
 }
 
 /// Something that was learned.
@@ -672,6 +679,8 @@ public struct Memory: Codable, Hashable, Sendable {
     public let promoted: Bool
     /// Whether it no longer holds.
     public let retired: Bool
+    /// Whether the digest shows it first.
+    public let pinned: Bool
 }
 
 /// Some memories.
@@ -708,7 +717,7 @@ public struct Message: Codable, Hashable, Sendable {
     public let deadline: Date?
     /// The message that it follows from.
     public let replyTo: String?
-    /// In a reply, what it says; in a message that has one, what that said.
+    /// In a reply, its outcome. In a message that has a reply, that reply's outcome.
     public let outcome: Outcome?
     /// The id of the reply that answered it.
     public let answer: String?
@@ -908,7 +917,7 @@ public struct OpenRun: Codable, Hashable, Sendable {
     public let task: CalcTask
 }
 
-/// A task that is ready, or that was put into an agent's hands and not taken up.
+/// A task that is ready, or that was handed to an agent which has not started on it.
 public struct OpenWork: Codable, Hashable, Sendable {
     /// The task.
     public let task: CalcTask
@@ -971,6 +980,14 @@ public struct Pane: Codable, Hashable, Sendable {
 public struct PaneList: Codable, Hashable, Sendable {
     /// By handle.
     public let panes: [Pane]
+}
+
+/// Whether a decision or a memory is pinned.
+public struct PinState: Codable, Hashable, Sendable {
+    /// The decision or the memory.
+    public let id: String
+    /// Whether it is pinned now.
+    public let pinned: Bool
 }
 
 /// An event that was added.
@@ -1053,7 +1070,7 @@ public struct Routing: Codable, Hashable, Sendable {
     public let tokens: Int?
 }
 
-/// One agent's go at one task.
+/// One agent's attempt at one task.
 public struct Run: Codable, Hashable, Sendable {
     /// Such as `R-001`.
     public let id: String

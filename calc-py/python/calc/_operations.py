@@ -38,7 +38,12 @@ class Operations(Caller):
             day: Instead, a summary of this day in UTC: `2026-04-02`, `today` or `yesterday`.
             sections: Sections of your own, within the same budget: each a heading, then one item a
                 line.
-            since: How far back handoffs, discoveries and events go. The default is 24 hours.
+            since: How far back handoffs, discoveries and events go. The default is 24 hours for
+                discoveries and events, and no limit for handoffs.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: the budget is 0, or `day` is not a date.
         """
         given: dict[str, object] = {
             "budget": budget,
@@ -63,6 +68,10 @@ class Operations(Caller):
                 some.
             all: Return every row.
             limit: The most rows to return. The default is 50.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: the text has no word in it.
         """
         given: dict[str, object] = {
             "text": text,
@@ -88,6 +97,10 @@ class Operations(Caller):
 
         Args:
             text: What the team is working towards.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: the text is blank.
         """
         given: dict[str, object] = {
             "text": text,
@@ -118,6 +131,16 @@ class Operations(Caller):
             tags: Tags, with or without `#`.
             to: The agent that it is meant for, or `auto` to let routing choose.
             tokens: How many tokens doing it means reading. The default is estimated from its files.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: the title is blank, or a tag, a path or the priority is not
+                  valid.
+                - `not_found`: a task in `after` does not exist.
+                - `unknown_agent`: `to` is not a known agent or handle.
+                - `nothing_available`: routing found no agent that can take it.
+                - `invalid_config`: the agent cannot be looked up or chosen, since `agents.yaml` has
+                  a mistake.
         """
         given: dict[str, object] = {
             "title": title,
@@ -161,6 +184,20 @@ class Operations(Caller):
             remove_tags: Tags to remove.
             title: A new title.
             to: A new assignee: an agent, `auto` or `anyone`. A claimed task goes back to the queue.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: no change is given, or a new value is not valid.
+                - `not_found`: the task or a dependency does not exist.
+                - `cycle`: the task would wait on itself.
+                - `wrong_state`: it is closed or in review, so it cannot be reassigned.
+                - `not_yours`: reassigning would take it from another owner, and the caller is not a
+                  person.
+                - `own_work`: it is a review, and `to` names the author.
+                - `unknown_agent`: `to` is not a known agent or handle.
+                - `nothing_available`: routing found no agent that can take it.
+                - `invalid_config`: the agent cannot be looked up or chosen, since `agents.yaml` has
+                  a mistake.
         """
         given: dict[str, object] = {
             "id": id,
@@ -186,6 +223,10 @@ class Operations(Caller):
 
         Args:
             id: The task.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such task.
         """
         given: dict[str, object] = {
             "id": id,
@@ -214,6 +255,11 @@ class Operations(Caller):
             ready: Only those that can be claimed now.
             status: Only those with this status.
             tags: Only those with all of these tags.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: a tag is not valid.
+                - `not_found`: the task in `after` does not exist.
         """
         given: dict[str, object] = {
             "after": after,
@@ -238,6 +284,14 @@ class Operations(Caller):
         Args:
             id: The task.
             force: Take it although it is meant for another agent or waits on other tasks.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such task.
+                - `taken`: it is already claimed.
+                - `not_yours`: it is meant for another agent.
+                - `wrong_state`: it is not in the queue, or it waits on other tasks.
+                - `own_work`: it is a review of the caller's work.
         """
         given: dict[str, object] = {
             "id": id,
@@ -255,6 +309,11 @@ class Operations(Caller):
 
         Args:
             tags: Consider only tasks with all of these tags.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `nothing_available`: no task is ready for the caller.
+                - `invalid_input`: a tag is not valid.
         """
         given: dict[str, object] = {
             "tags": tags,
@@ -273,6 +332,12 @@ class Operations(Caller):
         Args:
             id: The task.
             note: Where the work stands; kept as a checkpoint.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such task.
+                - `not_yours`: somebody else has the task, and the caller is not a person.
+                - `wrong_state`: it is neither in progress nor blocked.
         """
         given: dict[str, object] = {
             "id": id,
@@ -294,9 +359,16 @@ class Operations(Caller):
         Args:
             id: The task.
             text: What is done, what is next, and any traps.
-            automatic: A hook writes it, unasked. It replaces the caller's last such one, and hides
-                no other.
+            automatic: A hook writes it automatically. It replaces the caller's last automatic
+                checkpoint, and never one that the agent wrote.
             files: Files changed so far. In a shared working tree, a submit takes these.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: the text is blank, or a path is not valid.
+                - `not_found`: there is no such task.
+                - `not_yours`: somebody else has the task, and the caller is not a person.
+                - `wrong_state`: it is in the queue or closed.
         """
         given: dict[str, object] = {
             "id": id,
@@ -312,11 +384,16 @@ class Operations(Caller):
         id: str,
         text: str,
     ) -> t.Task:
-        """Adds a remark to anybody's task.
+        """Adds a remark to anybody's task. The owner of an open task also gets it as a message.
 
         Args:
             id: The task.
             text: The remark.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: the text is blank.
+                - `not_found`: there is no such task.
         """
         given: dict[str, object] = {
             "id": id,
@@ -335,6 +412,13 @@ class Operations(Caller):
         Args:
             id: The task.
             reason: What it is waiting for.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: the reason is blank.
+                - `not_found`: there is no such task.
+                - `not_yours`: somebody else has the task, and the caller is not a person.
+                - `wrong_state`: it is in review or closed.
         """
         given: dict[str, object] = {
             "id": id,
@@ -353,6 +437,13 @@ class Operations(Caller):
         Args:
             id: The task.
             reason: What a person must answer or do.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: the reason is blank.
+                - `not_found`: there is no such task.
+                - `not_yours`: somebody else has the task, and the caller is not a person.
+                - `wrong_state`: it is in review or closed.
         """
         given: dict[str, object] = {
             "id": id,
@@ -371,6 +462,12 @@ class Operations(Caller):
         Args:
             id: The task.
             text: The answer.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: the answer is blank.
+                - `not_found`: there is no such task.
+                - `wrong_state`: it is neither blocked nor waiting for a person.
         """
         given: dict[str, object] = {
             "id": id,
@@ -390,6 +487,11 @@ class Operations(Caller):
         Args:
             id: The task.
             reason: Why; kept as a comment.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such task.
+                - `wrong_state`: it is already open, or it is a review that has ended.
         """
         given: dict[str, object] = {
             "id": id,
@@ -409,6 +511,12 @@ class Operations(Caller):
         Args:
             id: The task.
             reason: Why.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such task.
+                - `not_yours`: somebody else has the task, and the caller is not a person.
+                - `wrong_state`: it is already closed.
         """
         given: dict[str, object] = {
             "id": id,
@@ -433,6 +541,17 @@ class Operations(Caller):
             reason: Why, for the log.
             to: Who takes it. The default is the next best agent by routing.
             unavailable_until: Gives the present owner no work until then.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such task.
+                - `wrong_state`: it is in review, closed, or in the queue with no assignee.
+                - `invalid_input`: `to` already has it.
+                - `own_work`: it is a review, and `to` names the author.
+                - `unknown_agent`: `to` is not a known agent or handle.
+                - `nothing_available`: routing found no agent that can take it.
+                - `invalid_config`: the agent cannot be looked up or chosen, since `agents.yaml` has
+                  a mistake.
         """
         given: dict[str, object] = {
             "id": id,
@@ -461,6 +580,15 @@ class Operations(Caller):
             no_evidence: Why there is no commit or file to show. The board displays it.
             summary: What was done, for the log.
             wrote: Files that were written. Each must exist; its size and hash are recorded.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such task.
+                - `not_yours`: somebody else has the task, and the caller is not a person.
+                - `wrong_state`: it is closed, is a review, or is not one that the caller may finish
+                  now. Only a person can finish work that is in review or was rejected.
+                - `no_evidence`: no evidence is given, or the commit or a file does not exist.
+                - `invalid_input`: a path is not valid.
         """
         given: dict[str, object] = {
             "id": id,
@@ -480,6 +608,11 @@ class Operations(Caller):
 
         Args:
             id: The task.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such task.
+                - `wrong_state`: it is not done.
         """
         given: dict[str, object] = {
             "id": id,
@@ -507,6 +640,19 @@ class Operations(Caller):
             files: In a working tree shared with other agents, further files that are the author's.
             summary: The author's account. A reviewer sees it only after a first finding or verdict.
             to: The agent that should review it. The default is anyone but the author.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such task.
+                - `not_yours`: somebody else has the task, and the caller is not a person.
+                - `wrong_state`: it is neither in progress nor blocked, or it is itself a review.
+                - `no_evidence`: `commit` or the base commit does not exist.
+                - `no_change`: nothing differs from the base commit.
+                - `own_work`: `to` names the author.
+                - `unknown_agent`: `to` is not a known agent or handle.
+                - `nothing_available`: routing found no agent that can take it.
+                - `invalid_config`: `agents.yaml` has a mistake.
+                - `invalid_input`: a path is not valid.
         """
         given: dict[str, object] = {
             "id": id,
@@ -527,6 +673,10 @@ class Operations(Caller):
 
         Args:
             id: The concern, such as `H-001`.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such concern.
         """
         given: dict[str, object] = {
             "id": id,
@@ -557,6 +707,16 @@ class Operations(Caller):
             summary: The author's account. A reviewer sees it only after a first finding or verdict.
             tags: Tags, which may bring further stages.
             to: The agent that should review it. The default is anyone but the author.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: the title is blank, or a tag or a path is not valid.
+                - `no_evidence`: `commit` or the base commit does not exist.
+                - `no_change`: nothing differs from the base commit.
+                - `own_work`: `to` names the author.
+                - `unknown_agent`: `to` is not a known agent or handle.
+                - `nothing_available`: routing found no agent that can take it.
+                - `invalid_config`: `agents.yaml` has a mistake.
         """
         given: dict[str, object] = {
             "title": title,
@@ -579,6 +739,11 @@ class Operations(Caller):
 
         Args:
             id: The review, or the task under review.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such task, it has no review, or this clone lacks its
+                  commit.
         """
         given: dict[str, object] = {
             "id": id,
@@ -601,7 +766,16 @@ class Operations(Caller):
             severity: How much it matters.
             location: Where it is, such as `src/lib.rs:40`.
             evidence: What shows it.
-            fix: What would mend it.
+            fix: How to fix it.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: the location, the evidence or the fix is blank.
+                - `not_found`: there is no such task, or it has no review.
+                - `own_work`: the caller wrote the work.
+                - `taken`: another reviewer has the review.
+                - `not_yours`: the review is meant for another agent.
+                - `wrong_state`: the review has ended, or cannot be claimed now.
         """
         given: dict[str, object] = {
             "id": id,
@@ -624,6 +798,14 @@ class Operations(Caller):
         Args:
             id: The review, or the task under review.
             summary: What was checked, for the log.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such task, or it has no review.
+                - `own_work`: the caller wrote the work.
+                - `taken`: another reviewer has the review.
+                - `not_yours`: the review is meant for another agent.
+                - `wrong_state`: the review has ended, or cannot be claimed now.
         """
         given: dict[str, object] = {
             "id": id,
@@ -643,6 +825,14 @@ class Operations(Caller):
         Args:
             id: The review, or the task under review.
             summary: What must change, for the log.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such task, or it has no review.
+                - `own_work`: the caller wrote the work.
+                - `taken`: another reviewer has the review.
+                - `not_yours`: the review is meant for another agent.
+                - `wrong_state`: the review has ended, or cannot be claimed now.
         """
         given: dict[str, object] = {
             "id": id,
@@ -665,6 +855,10 @@ class Operations(Caller):
             charter: Include the charter even if this session has had it.
             continues: An earlier session whose handle, tasks and locks this one carries on, as
                 after `/clear`.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: the budget is 0.
         """
         given: dict[str, object] = {
             "budget": budget,
@@ -694,6 +888,14 @@ class Operations(Caller):
             next: What is next.
             to: The agent that should do it.
             wrote: Files that were written. Each must exist; its size and hash are recorded.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: the summary or a decision is blank, or a path is not valid.
+                - `no_evidence`: the commit or a file does not exist.
+                - `unknown_agent`: `to` is not a known agent or handle.
+                - `invalid_config`: the recipient cannot be looked up, since `agents.yaml` has a
+                  mistake.
         """
         given: dict[str, object] = {
             "summary": summary,
@@ -727,6 +929,10 @@ class Operations(Caller):
             all: Return every entry.
             limit: The most entries to return. The default is 50.
             task: Only those about this task.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such task.
         """
         given: dict[str, object] = {
             "all": all,
@@ -742,6 +948,7 @@ class Operations(Caller):
         why: str,
         *,
         files: Paths | None = None,
+        pin: bool = False,
         supersedes: str | None = None,
     ) -> t.Decision:
         """Records a decision.
@@ -750,12 +957,20 @@ class Operations(Caller):
             title: What was decided.
             why: Why.
             files: The files that it is about.
+            pin: Pin it, so that the digest shows it first however old it is.
             supersedes: The decision that this one overturns.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: the title or the reason is blank, or a path is not valid.
+                - `not_found`: the decision in `supersedes` does not exist.
+                - `wrong_state`: that decision was already superseded.
         """
         given: dict[str, object] = {
             "title": title,
             "why": why,
             "files": listed(files),
+            "pin": pin,
             "supersedes": supersedes,
         }
         result: Any = self._call("decide", given)
@@ -776,6 +991,10 @@ class Operations(Caller):
             files: Only those in force that are tied to these files.
             limit: The most rows to return. The default is 50.
             superseded: Include those that were superseded.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: a path is not valid.
         """
         given: dict[str, object] = {
             "all": all,
@@ -809,6 +1028,12 @@ class Operations(Caller):
             available: Ends an earlier `unavailable_until`.
             status: A word or a line, such as `working` or `idle`.
             unavailable_until: Gives it no work until then, as at a usage limit.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `unknown_agent`: `agent` is not a known agent or handle.
+                - `invalid_config`: the agent cannot be looked up, since `agents.yaml` has a
+                  mistake.
         """
         given: dict[str, object] = {
             "agent": agent,
@@ -837,6 +1062,12 @@ class Operations(Caller):
             tags: Its tags.
             tokens: How many tokens it means reading. The default is estimated from its files and
                 words.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: the text is blank, or a tag or a path is not valid.
+                - `nothing_available`: no agent can take the work.
+                - `invalid_config`: `agents.yaml` has a mistake.
         """
         given: dict[str, object] = {
             "text": text,
@@ -856,13 +1087,22 @@ class Operations(Caller):
         in_reply_to: str | None = None,
         task: str | None = None,
     ) -> t.Message:
-        """Sends a message. It waits for its recipient, however long that takes.
+        """Sends a message. It stays queued until its recipient reads it.
 
         Args:
             to: An agent, a handle, `human`, or `all`.
             text: What to say.
             in_reply_to: The message that prompted it, whose thread it joins.
             task: The task that it is about.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: the text is blank, or `to` is not a name.
+                - `unknown_agent`: `to` is not a known agent or handle.
+                - `not_found`: there is no such task or earlier message.
+                - `hop_limit`: the thread has too many replies in a row with no person in it.
+                - `invalid_config`: the recipient cannot be looked up, since `agents.yaml` has a
+                  mistake.
         """
         given: dict[str, object] = {
             "to": to,
@@ -896,6 +1136,17 @@ class Operations(Caller):
             payload: Data for a program.
             task: The task that it is about.
             wait: How long to wait for the reply, which is then in `answer_text`.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: the text is blank, or `to` is not a name.
+                - `unknown_agent`: `to` is not a known agent or handle.
+                - `not_found`: there is no such task or earlier message.
+                - `hop_limit`: the thread has too many replies in a row with no person in it.
+                - `invalid_config`: the recipient cannot be looked up, since `agents.yaml` has a
+                  mistake.
+                - `timed_out`: the wait or the deadline ended with no reply. The request was still
+                  sent.
         """
         given: dict[str, object] = {
             "to": to,
@@ -925,6 +1176,14 @@ class Operations(Caller):
             text: What to say.
             outcome: What it says of that message. The default is `answered`.
             payload: Data for a program.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: the text is blank.
+                - `not_found`: there is no such message.
+                - `not_yours`: it was sent to somebody else, and the caller is not a person.
+                - `wrong_state`: it has expired, or is an acknowledgement.
+                - `hop_limit`: the thread has too many replies in a row with no person in it.
         """
         given: dict[str, object] = {
             "id": id,
@@ -946,6 +1205,12 @@ class Operations(Caller):
         Args:
             text: What was found out.
             task: The task that it came from.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: the text is blank.
+                - `not_found`: there is no such task.
+                - `invalid_config`: `agents.yaml` has a mistake.
         """
         given: dict[str, object] = {
             "text": text,
@@ -969,6 +1234,10 @@ class Operations(Caller):
             limit: The most messages to return. The default is 50; the rest stay queued.
             peek: Leave them queued. Follow it with `mark_delivered` once they are safely handed on.
             wait: How long to wait if there are none.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `timed_out`: no message came within `wait`.
         """
         given: dict[str, object] = {
             "all": all,
@@ -987,6 +1256,10 @@ class Operations(Caller):
 
         Args:
             ids: The messages.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: one of the messages does not exist.
         """
         given: dict[str, object] = {
             "ids": ids,
@@ -1002,6 +1275,10 @@ class Operations(Caller):
 
         Args:
             id: The message.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such message.
         """
         given: dict[str, object] = {
             "id": id,
@@ -1017,6 +1294,10 @@ class Operations(Caller):
 
         Args:
             id: Any message of the thread.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such message.
         """
         given: dict[str, object] = {
             "id": id,
@@ -1063,6 +1344,11 @@ class Operations(Caller):
             fields: An object of further fields, such as `machine`, which are kept as they are.
             key: Of the events that one source publishes with this key, only the first is kept.
             source: Who it comes from, where the caller only passes it on.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: the topic or the source is not valid, or `fields` is not an
+                  object.
         """
         given: dict[str, object] = {
             "topic": topic,
@@ -1095,6 +1381,12 @@ class Operations(Caller):
             topics: Only these topics. `*` stands for anything, as in `task.*`.
             until: Only those up to this time.
             wait: How long to wait if there are none. The page is empty if none comes.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: `after` is not a cursor.
+                - `history_changed`: a sync or a redaction rewrote the journal since that cursor was
+                  given.
         """
         given: dict[str, object] = {
             "after": after,
@@ -1122,11 +1414,20 @@ class Operations(Caller):
 
         Args:
             paths: What to lock. It need not exist yet.
-            automatic: It is taken for an edit, unasked. Such a lock binds only its own worktree.
+            automatic: A hook takes it automatically for an edit. It then applies only within its
+                own worktree.
             reason: Why, for whoever is refused.
             task: The task that it is for, and ends with. The default is the caller's only task.
             ttl: How long it outlives the caller's last activity. The default is 30 minutes.
             wait: How long to wait for other holders.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `locked`: somebody else holds one of the paths.
+                - `timed_out`: it was still held at the end of `wait`.
+                - `invalid_input`: no path is given, one is outside the project, or the TTL is zero.
+                - `too_large`: there are more than 1,000 paths.
+                - `not_found`: there is no such task.
         """
         given: dict[str, object] = {
             "paths": listed(paths),
@@ -1152,6 +1453,14 @@ class Operations(Caller):
             paths: What to unlock. The default is all of the caller's locks.
             automatic: Release only those that were taken automatically.
             force: Break other holders' locks too, who are then told. Agents of the roster may not.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `locked`: somebody else holds one of the paths.
+                - `not_yours`: an agent of the roster gave `force`.
+                - `invalid_input`: a path is outside the project, or is only a part of the caller's
+                  lock.
+                - `too_large`: there are more than 1,000 paths.
         """
         given: dict[str, object] = {
             "paths": listed(paths),
@@ -1186,6 +1495,7 @@ class Operations(Caller):
         text: str,
         *,
         files: Paths | None = None,
+        pin: bool = False,
     ) -> t.Memory:
         """Keeps something that was learned.
 
@@ -1193,11 +1503,17 @@ class Operations(Caller):
             kind: What kind of thing it is.
             text: What was learned.
             files: The files that it is about.
+            pin: Pin it, so that the digest shows it first however old it is.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: the text is blank, or a path is not valid.
         """
         given: dict[str, object] = {
             "kind": kind,
             "text": text,
             "files": listed(files),
+            "pin": pin,
         }
         result: Any = self._call("remember", given)
         return t.Memory._read(result)
@@ -1219,6 +1535,10 @@ class Operations(Caller):
             kind: Only those of this kind.
             limit: The most rows to return. The default is 50.
             retired: Include those that were retired.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: a path is not valid.
         """
         given: dict[str, object] = {
             "all": all,
@@ -1238,12 +1558,45 @@ class Operations(Caller):
 
         Args:
             id: A rule or a correction.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such memory.
+                - `wrong_state`: it is retired, or is neither a rule nor a correction.
+                - `invalid_input`: an instruction file cannot be edited safely, as when its block
+                  has lost a marker.
+                - `refused`: the store has no project to write to.
         """
         given: dict[str, object] = {
             "id": id,
         }
         result: Any = self._call("promote_memory", given)
         return t.Memory._read(result)
+
+    def pin_in_digest(
+        self,
+        id: str,
+        *,
+        unpin: bool = False,
+    ) -> t.PinState:
+        """Pins a decision or a memory, so that the digest shows it first however old it is.
+
+        Args:
+            id: A decision or a memory, such as `D-001` or `K-001`.
+            unpin: Remove its pin instead.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: the id starts with neither `D` nor `K`.
+                - `not_found`: there is no such decision or memory.
+                - `wrong_state`: it was superseded or retired, so it cannot be pinned.
+        """
+        given: dict[str, object] = {
+            "id": id,
+            "unpin": unpin,
+        }
+        result: Any = self._call("pin_in_digest", given)
+        return t.PinState._read(result)
 
     def retire_memory(
         self,
@@ -1253,6 +1606,12 @@ class Operations(Caller):
 
         Args:
             id: The memory.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such memory.
+                - `invalid_input`: an instruction file cannot be edited safely, as when its block
+                  has lost a marker.
         """
         given: dict[str, object] = {
             "id": id,
@@ -1273,6 +1632,12 @@ class Operations(Caller):
             title: What it is about.
             goal: What it should achieve. The default is the title.
             participants: Who takes part. The default is everybody in `PROTOCOL.md`.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: the title has no letter or digit, or a participant's name is not
+                  valid.
+                - `refused`: the store has no project to write to.
         """
         given: dict[str, object] = {
             "title": title,
@@ -1291,6 +1656,10 @@ class Operations(Caller):
 
         Args:
             topic: Its file or its name. The default is the newest open topic.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such topic, or none is open.
         """
         given: dict[str, object] = {
             "topic": topic,
@@ -1315,6 +1684,15 @@ class Operations(Caller):
             to: Whose turn is next.
             topic: The topic's file or name. The default is the newest open topic.
             wrote: Files that the entry claims to have written. Each must exist.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such topic, or none is open.
+                - `wrong_state`: the topic is closed.
+                - `invalid_input`: the entry is blank, has `to` but no handoff, or would not read
+                  back as one entry; or the file is not a topic.
+                - `unknown_agent`: the next participant's name looks misspelt.
+                - `no_evidence`: a file in `wrote` does not exist.
         """
         given: dict[str, object] = {
             "text": text,
@@ -1339,6 +1717,15 @@ class Operations(Caller):
             block: Its answer, as copied from the chat window.
             handoff: The handoff, for a block that has none.
             topic: The topic's file or name. The default is the newest open topic.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such topic, or none is open.
+                - `wrong_state`: the topic is closed.
+                - `invalid_input`: the block does not hold exactly one new entry with a heading and
+                  a handoff.
+                - `refused`: the topic already has that entry.
+                - `unknown_agent`: a participant's name looks misspelt.
         """
         given: dict[str, object] = {
             "block": block,
@@ -1381,6 +1768,12 @@ class Operations(Caller):
         Args:
             summary: What came of it.
             topic: The topic's file or name. The default is the newest open topic.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such topic, or none is open.
+                - `wrong_state`: the topic is already closed.
+                - `invalid_input`: the file is not a topic.
         """
         given: dict[str, object] = {
             "summary": summary,
@@ -1392,7 +1785,12 @@ class Operations(Caller):
     def survey_work(
         self,
     ) -> t.Survey:
-        """The tasks that wait for somebody to start, who could take each, and the runs under way."""
+        """The tasks that wait for somebody to start, who could take each, and the runs under way.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_config`: `agents.yaml` has a mistake.
+        """
         given: dict[str, object] = {}
         result: Any = self._call("survey_work", given)
         return t.Survey._read(result)
@@ -1410,6 +1808,14 @@ class Operations(Caller):
             id: The task: a ready one, or one that its owner has not taken up.
             head: The commit that is checked out where it runs. The default is the caller's.
             worktree: The name of the linked worktree that it runs in. The default is the caller's.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such task.
+                - `taken`: it has an open run, or its owner is working on it.
+                - `not_yours`: it is meant for another agent.
+                - `wrong_state`: it is not in the queue, or it waits on other tasks.
+                - `own_work`: it is a review of the caller's work.
         """
         given: dict[str, object] = {
             "id": id,
@@ -1438,6 +1844,11 @@ class Operations(Caller):
             excused: Do not count it among the task's failed attempts.
             tokens: The tokens that the agent reported.
             unavailable_until: Gives the agent no work until then.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such run.
+                - `wrong_state`: it has already ended.
         """
         given: dict[str, object] = {
             "id": id,
@@ -1463,6 +1874,10 @@ class Operations(Caller):
             all: Return every row.
             limit: The most rows to return. The default is 50.
             task: Only those of this task.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such task.
         """
         given: dict[str, object] = {
             "all": all,
@@ -1505,6 +1920,14 @@ class Operations(Caller):
             path: The file or folder. It is only read.
             dry_run: Report what would happen, and change nothing.
             format: How to read a markdown file. The default goes by its name and its headings.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is nothing at the path.
+                - `invalid_input`: the source is malformed, holds nothing to import, or belongs to a
+                  CALC store.
+                - `too_large`: it is larger than 256 MiB.
+                - `newer_format`: it is an export from a newer version.
         """
         given: dict[str, object] = {
             "path": path,
@@ -1517,7 +1940,12 @@ class Operations(Caller):
     def export(
         self,
     ) -> t.Exported:
-        """The whole store as JSON lines, which `import` reads back. Locks and presence are left out."""
+        """The whole store as JSON lines, which `import` reads back. Locks and presence are left out.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `refused`: the caller has a review that is still blind.
+        """
         given: dict[str, object] = {}
         result: Any = self._call("export", given)
         return t.Exported._read(result)
@@ -1527,7 +1955,7 @@ class Operations(Caller):
         *,
         fix: bool = False,
     ) -> t.Health:
-        """Checks the store. The index and the views are put right in any case.
+        """Checks the store. The index and the views are repaired even without `fix`.
 
         Args:
             fix: Also set damaged lines of the journal aside, and put back missing files.

@@ -60,6 +60,7 @@ __all__ = [
     "Pane",
     "PaneList",
     "PaneState",
+    "PinState",
     "Publication",
     "Reading",
     "Redacted",
@@ -153,7 +154,7 @@ LogKind = Literal[
     "checkout",
     "note",
 ]
-"""What a log entry tells of."""
+"""What a log entry records."""
 
 MemoryKind = Literal[
     "skill",
@@ -372,6 +373,8 @@ class Decision(Record):
     """Who made it."""
     at: datetime
     """When."""
+    pinned: bool
+    """Whether the digest shows it first. The pin passes to a decision that supersedes it."""
 
     @staticmethod
     def _read(fields: Any) -> Decision:
@@ -400,7 +403,7 @@ class Digest(Record):
     """A briefing."""
 
     text: str
-    """The caller's own part, then the part that is the same for everyone."""
+    """The caller's own part, then the team's."""
     omitted: int
     """How many items were left out. The text says of what, and the command that shows them."""
 
@@ -531,7 +534,7 @@ class Finding(Record):
     evidence: str
     """What shows it."""
     fix: str
-    """What would mend it."""
+    """How to fix it."""
     by: str
     """The reviewer's handle."""
     at: datetime
@@ -627,7 +630,7 @@ class Injection(Record):
     reply_to: str | None
     """The message that it follows from."""
     outcome: Outcome | None
-    """In a reply, what it says; in a message that has one, what that said."""
+    """In a reply, its outcome. In a message that has a reply, that reply's outcome."""
     answer: str | None
     """The id of the reply that answered it."""
     answer_text: str | None
@@ -716,7 +719,7 @@ class LogEntry(Record):
     id: str | None
     """Such as `L-001`; none while a blind review holds it back."""
     kind: LogKind
-    """What it tells of."""
+    """What it records."""
     headline: str
     """Who did what, in a line."""
     by: str
@@ -741,6 +744,10 @@ class LogEntry(Record):
     """In a verdict, the review's findings."""
     decisions: list[str]
     """The decisions made with it."""
+    branch: str | None
+    """The git branch that the work was on."""
+    worktree: str | None
+    """The linked worktree that the work was in; none for the main checkout."""
 
     @staticmethod
     def _read(fields: Any) -> LogEntry:
@@ -772,6 +779,8 @@ class Memory(Record):
     """Whether it is in the agents' instruction files."""
     retired: bool
     """Whether it no longer holds."""
+    pinned: bool
+    """Whether the digest shows it first."""
 
     @staticmethod
     def _read(fields: Any) -> Memory:
@@ -824,7 +833,7 @@ class Message(Record):
     reply_to: str | None
     """The message that it follows from."""
     outcome: Outcome | None
-    """In a reply, what it says; in a message that has one, what that said."""
+    """In a reply, its outcome. In a message that has a reply, that reply's outcome."""
     answer: str | None
     """The id of the reply that answered it."""
     answer_text: str | None
@@ -1061,7 +1070,7 @@ class OpenRun(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class OpenWork(Record):
-    """A task that is ready, or that was put into an agent's hands and not taken up."""
+    """A task that is ready, or that was handed to an agent which has not started on it."""
 
     task: Task
     """The task."""
@@ -1132,6 +1141,20 @@ class PaneList(Record):
         if fields["panes"]:
             fields["panes"] = [Pane._read(item) for item in fields["panes"]]
         return adopt(PaneList, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PinState(Record):
+    """Whether a decision or a memory is pinned."""
+
+    id: str
+    """The decision or the memory."""
+    pinned: bool
+    """Whether it is pinned now."""
+
+    @staticmethod
+    def _read(fields: Any) -> PinState:
+        return adopt(PinState, fields)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1260,7 +1283,7 @@ class Routing(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Run(Record):
-    """One agent's go at one task."""
+    """One agent's attempt at one task."""
 
     id: str
     """Such as `R-001`."""

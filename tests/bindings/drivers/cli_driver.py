@@ -43,6 +43,7 @@ COMMANDS = {
     "next_task": "task next",
     "publish": "publish TOPIC PAYLOAD",
     "reject_review": "review reject ID",
+    "pin_in_digest": "digest --pin ID",
     "release_task": "task release ID",
     "remember": "remember KIND TEXT",
     "reopen_task": "task reopen ID",

@@ -26,6 +26,7 @@ TOOLS = {
     "list_tasks": "task list",
     "lock": "lock take",
     "next_task": "task next",
+    "pin_in_digest": "record pin",
     "reject_review": "review reject",
     "release_task": "task release",
     "remember": "record remember",

@@ -98,6 +98,16 @@ impl Workspace for Project {
         self.git.as_ref()?.worktree()
     }
 
+    fn branch(&self, worktree: Option<&str>) -> Option<String> {
+        let common = &self.git.as_ref()?.common;
+        let folder = worktree.map_or(common.clone(), |name| common.join("worktrees").join(name));
+        let head = std::fs::read_to_string(folder.join("HEAD")).ok()?;
+        // A repository that keeps its refs in a reftable has this placeholder in `HEAD`.
+        let branch =
+            head.trim().strip_prefix("ref: refs/heads/").filter(|name| *name != ".invalid");
+        branch.map(str::to_owned)
+    }
+
     fn fingerprint(&self, path: &str, worktree: Option<&str>) -> Result<Option<FileEvidence>> {
         let checkout = worktree.and_then(|name| self.checkout_named(name));
         let real = checkout.as_deref().unwrap_or(self.root()).join(path);

@@ -15,6 +15,7 @@ use crate::{Error, ErrorCode, Result, Timestamp};
 pub(crate) mod instructions;
 
 const EVER: &str = "memories";
+pub(crate) const PINNED: &str = "memories/pinned";
 const PROMOTED: &str = "memories/promoted";
 /// The name of the managed block that holds promoted rules.
 const RULES_BLOCK: &str = "rules";
@@ -59,6 +60,9 @@ output! {
         promoted: bool,
         /// Whether it no longer holds.
         retired: bool,
+        /// Whether the digest shows it first.
+        #[serde(default)]
+        pinned: bool,
     }
 
     /// Some memories.
@@ -85,6 +89,10 @@ input! {
         lists {
             /// The files that it is about.
             files,
+        }
+        flags {
+            /// Pin it, so that the digest shows it first however old it is.
+            pin,
         }
     }
 
@@ -152,6 +160,7 @@ pub(crate) struct MemoryRecord {
     pub at: Timestamp,
     pub promoted: bool,
     pub retired: bool,
+    pub pinned: bool,
 }
 
 impl Record for MemoryRecord {
@@ -175,6 +184,9 @@ impl Record for MemoryRecord {
         lists.add_counted(in_force(None), &place);
         lists.add_counted(in_force(Some(self.kind)), &place);
         self.list_by_file(lists);
+        if self.pinned {
+            lists.add_counted(PINNED, &place);
+        }
         if self.promoted {
             lists.add(PROMOTED, place);
         }
@@ -194,8 +206,8 @@ impl FileLinked for MemoryRecord {
 impl MemoryRecord {
     pub fn view(self) -> Memory {
         let id = self.id();
-        let Self { kind, text, files, by, at, promoted, retired, .. } = self;
-        Memory { id, kind, text, files, by, at, promoted, retired }
+        let Self { kind, text, files, by, at, promoted, retired, pinned, .. } = self;
+        Memory { id, kind, text, files, by, at, promoted, retired, pinned: pinned && !retired }
     }
 }
 
@@ -209,6 +221,7 @@ impl Remember {
             files: change.paths(&self.files)?,
             by: change.actor.handle.clone(),
             at: change.now,
+            pinned: self.pin,
             ..MemoryRecord::default()
         };
         change.save(Topic::MEMORY_ADDED, &memory)?;

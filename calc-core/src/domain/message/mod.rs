@@ -7,7 +7,7 @@ pub(crate) mod record;
 pub(crate) mod send;
 
 pub(crate) use inbox::{owed_replies, unread_mail};
-pub(crate) use send::{draft_message, post_message};
+pub(crate) use send::{draft_message, draft_to, post_message};
 
 /// As a recipient, means everyone but the sender.
 pub(crate) const EVERYONE: &str = "all";

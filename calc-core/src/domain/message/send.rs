@@ -144,6 +144,19 @@ pub(crate) fn draft_message(
     })
 }
 
+/// Like [`draft_message`], to a name that a record holds. That is not looked up, since it may be
+/// from another clone or an import.
+pub(crate) fn draft_to(
+    change: &mut Change,
+    kind: MessageKind,
+    name: &str,
+    text: &str,
+) -> Result<MessageRecord> {
+    let own_handle = change.actor.handle.clone();
+    let draft = draft_message(change, kind, &own_handle, text, None)?;
+    Ok(MessageRecord { to: name.to_owned(), pending: vec![name.to_owned()], ..draft })
+}
+
 /// Saves a draft, in the thread of the message that prompted it if there is one.
 pub(crate) fn post_message(
     change: &mut Change,
@@ -242,8 +255,7 @@ impl Reply {
             let message = format!("{id} was sent to {}, not to {}", original.to, actor.handle);
             return Err(Error::new(ErrorCode::NotYours, message, hint));
         }
-        let mut reply = draft_message(change, MessageKind::Reply, &actor.handle, &self.text, None)?;
-        (reply.to, reply.pending) = (sender.clone(), vec![sender]);
+        let mut reply = draft_to(change, MessageKind::Reply, &sender, &self.text)?;
         reply.outcome = Some(self.outcome.unwrap_or(Outcome::Answered));
         reply.payload = self.payload.clone();
         original.mark_delivered(&actor);

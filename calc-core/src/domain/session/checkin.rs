@@ -12,9 +12,6 @@ use crate::kernel::reader::Named;
 use crate::kernel::topics::Topic;
 use crate::{Decide, LogEntry, Result, TaskStatus};
 
-/// The `CHARTER.md` that a new store starts with.
-pub(crate) const CHARTER: &str = include_str!("CHARTER.md");
-
 const DECISION_QUESTION: &str = "Did you learn anything that should bind whoever comes next? \
     Record it with `calc decide \"what\" --why \"why\"`.";
 

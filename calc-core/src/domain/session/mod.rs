@@ -12,6 +12,7 @@ use crate::kernel::state::{Listings, Record};
 use crate::kernel::topics::Topic;
 use crate::{Actor, Error, ErrorCode, Result, TaskStatus, Timestamp};
 
+pub(crate) mod charter;
 pub(crate) mod checkin;
 pub(crate) mod liveness;
 

@@ -6,12 +6,13 @@ use super::TaskStatus;
 use super::record::{TaskRecord, save_and_view};
 use crate::base::ids::Uid;
 use crate::base::text;
-use crate::domain::review;
+use crate::domain::message::record::MessageRecord;
+use crate::domain::{message, review};
 use crate::kernel::change::Change;
 use crate::kernel::reader::{Named, Reader};
 use crate::kernel::state::{Listings, Record, State, sortable};
 use crate::kernel::topics::Topic;
-use crate::{Result, Task, Timestamp};
+use crate::{MessageKind, Result, Task, Timestamp};
 
 choice! {
     /// Why a note was written.
@@ -73,7 +74,7 @@ input! {
         }
     }
 
-    /// Adds a remark to anybody's task.
+    /// Adds a remark to anybody's task. The owner of an open task also gets it as a message.
     ///
     /// # Errors
     /// - `invalid_input`: the text is blank.
@@ -238,7 +239,24 @@ impl CommentOnTask {
     pub(crate) fn apply(&self, change: &mut Change) -> Result<Task> {
         let text = text::required("comment", &self.text)?;
         let task = change.find::<TaskRecord>(&self.id)?;
-        add_note(change, &task.uid, NoteKind::Comment, text)?;
+        add_note(change, &task.uid, NoteKind::Comment, text.clone())?;
+        mail_to_owner(change, &task, &text)?;
         task.view(change)
     }
+}
+
+/// Sends a comment to whoever has the task, since an agent does not reread a task as it works.
+fn mail_to_owner(change: &mut Change, task: &TaskRecord, comment: &str) -> Result<()> {
+    let is_wanted = !task.status.is_closed() && !task.is_owned_by(&change.actor);
+    let Some(owner) = task.owner.as_ref().filter(|_| is_wanted) else { return Ok(()) };
+    let blind_review = task.pair.as_ref().filter(|link| !link.opened);
+    if blind_review.is_some_and(|link| review::is_same_worker(change, &link.author, &change.actor))
+    {
+        let (id, reviewer) = (task.id(), &owner.handle);
+        change.warn(format!("the comment is on {id}, but was not sent: {reviewer} reviews blind"));
+        return Ok(());
+    }
+    let message = message::draft_to(change, MessageKind::Message, &owner.handle, comment)?;
+    message::post_message(change, MessageRecord { task: Some(task.uid.clone()), ..message }, None)
+        .map(drop)
 }

@@ -32,6 +32,8 @@ impl LogEntry {
             )
         });
         let others = (self.commit.iter().map(|commit| ("Commit", short(commit).to_owned())))
+            .chain(self.branch.iter().map(|branch| ("Branch", branch.clone())))
+            .chain(self.worktree.iter().map(|worktree| ("Worktree", worktree.clone())))
             .chain(files)
             .chain(self.unverified.iter().map(|reason| ("Unverified", reason.clone())))
             .chain(self.decisions.iter().map(|id| ("Decided", id.clone())))
@@ -46,6 +48,10 @@ impl LogEntry {
 
 fn sentence(text: &str) -> String {
     format!("{text}{}", if text.ends_with(['.', '?', '!']) { "" } else { "." })
+}
+
+fn detail_line(label: &str, text: &str) -> String {
+    format!("- **{label}:** {}", escape::inline(text, TEXT_BYTES))
 }
 
 /// What a typed entry says, without its markup.
@@ -71,9 +77,7 @@ impl Ledger for LogRecord {
             Some(block) => return Ok(format!("{heading}\n\n{}", block.0)),
             None => {}
         }
-        let detail = |(label, text): (String, String)| {
-            format!("- **{label}:** {}", escape::inline(&text, TEXT_BYTES))
-        };
+        let detail = |(label, text): (String, String)| detail_line(&label, &text);
         let details = entry.details().into_iter().map(detail).collect::<Vec<_>>().join("\n");
         let parts = [heading, escape::block(&text::clip(&entry.summary, TEXT_BYTES)), details];
         Ok(parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"))
@@ -85,8 +89,15 @@ impl Ledger for LogRecord {
     }
 
     fn amend(self, change: &mut Change, block: &Block) -> Result<()> {
-        let summary =
-            if self.kind == LogKind::Note { summary_of(block) } else { unescape(block.split().1) };
+        // CALC added these lines, so they do not become part of what the author said.
+        let place = [("Branch", &self.branch), ("Worktree", &self.worktree)]
+            .map(|(label, name)| name.as_ref().map(|name| detail_line(label, name)));
+        let is_place = |line: &&str| place.iter().flatten().any(|drawn| drawn == line.trim());
+        let body: Vec<&str> = block.split().1.lines().filter(|line| !is_place(line)).collect();
+        let summary = match self.kind {
+            LogKind::Note => summary_of(block),
+            _ => unescape(body.join("\n").trim_end()),
+        };
         change.save(Topic::LOG_AMENDED, &Self { summary, typed: Some(block.0.clone()), ..self })
     }
 }

@@ -213,3 +213,19 @@ impl<'a> Part<'a> {
         first + after_first + &rest.unwrap_or_default()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Part, Section, ShownKeys};
+
+    #[test]
+    fn text_after_the_first_section_is_whole_in_any_room() {
+        for (room, expected) in [(0, "RECAP\n"), (100, "## One\na\n\nRECAP\n## Two\nb\n\n")] {
+            let section = |heading, item: &str| Section::new(heading, vec![item.to_owned()], "");
+            let keys = &mut ShownKeys::new();
+            let mut part = Part::new(vec![section("One", "a"), section("Two", "b")], keys).unwrap();
+            part.fill(room, keys).unwrap();
+            assert_eq!(part.draw(room, "RECAP\n"), expected);
+        }
+    }
+}

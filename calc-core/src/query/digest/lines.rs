@@ -36,6 +36,13 @@ pub(super) fn entry(entry: &LogEntry, max_bytes: usize) -> String {
         None => entry.headline.clone(),
     };
     let mut line = format!("- {} {headline}", entry.at.to_minute());
+    let place = [("branch", &entry.branch), ("worktree", &entry.worktree)].into_iter();
+    let place =
+        place.filter_map(|(label, name)| Some(format!("{label} {}", quoted(name.as_ref()?, 80))));
+    let place = place.collect::<Vec<_>>().join(", ");
+    if !place.is_empty() {
+        line += &format!(" ({place})");
+    }
     if !entry.summary.is_empty() {
         line += &format!(": {}", quoted(&entry.summary, max_bytes));
     }

@@ -57,6 +57,7 @@ pub(super) fn sections<'a>(
     let ready = reader.list::<TaskRecord>(READY).map(|task| Ok(lines::task(&task?)));
     let mut sections = vec![
         gather.objective()?,
+        gather.pinned()?,
         gather.needs_human()?,
         gather.tasks("In progress", TaskStatus::Doing)?,
         gather.agents()?,
@@ -133,6 +134,15 @@ impl<'a> Gatherer<'a> {
             objective => quoted(objective, (self.room / 12).max(SHORT)),
         };
         Ok(Section::new("Objective", vec![objective], "calc objective"))
+    }
+
+    fn pinned(&self) -> Result<Section<'a>> {
+        let reader = self.reader;
+        let decisions = reader.newest(decision::PINNED).map(|found| Ok(lines::decision(&found?)));
+        let memories = reader.newest(memory::PINNED).map(|found| Ok(lines::memory(&found?)));
+        let total = reader.count(decision::PINNED)? + reader.count(memory::PINNED)?;
+        Ok(Section::lazy("Pinned", decisions.chain(memories), total, "calc digest --budget 30000")
+            .essential())
     }
 
     fn needs_human(&self) -> Result<Section<'a>> {

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use calc_core::internal::own::replace_durably;
-use calc_core::internal::{parse_yaml, read_bytes, set_aside_as, template_of};
+use calc_core::internal::{is_unedited, parse_yaml, read_bytes, set_aside_as, template_of};
 use calc_core::{Concern, Error, MAX_TEXT_BYTES, Project, Result, Store};
 
 pub(super) const FILES: [&str; 3] = ["CHARTER.md", "agents.yaml", "screens.yaml"];
@@ -48,13 +48,16 @@ pub(super) fn merge(store: &Store, sides: &Sides, name: &str) -> Result<Outcome>
     let template = template_of(name).unwrap_or_default();
     let base = read(sides.base, name)?.unwrap_or_else(|| template.to_owned());
     // A file that is new, or was put back from its template, has no local changes to keep.
-    let ours = read(sides.ours, name)?.filter(|ours| ours != template);
-    if ours.as_ref().is_some_and(|ours| *ours == theirs || base == theirs) {
+    let ours = read(sides.ours, name)?.filter(|ours| !is_unedited(name, ours));
+    // Going from one version's default to another's is not an edit.
+    let theirs_is_unchanged =
+        base == theirs || (is_unedited(name, &base) && is_unedited(name, &theirs));
+    if ours.as_ref().is_some_and(|ours| *ours == theirs || theirs_is_unchanged) {
         return Ok(Outcome::Kept);
     }
     let path = sides.ours.join(name);
     let merged = match ours {
-        None if theirs == template && path.exists() => return Ok(Outcome::Kept),
+        None if is_unedited(name, &theirs) && path.exists() => return Ok(Outcome::Kept),
         None => Some(theirs.clone()),
         Some(ours) => merge_lines(sides.base, [&ours, &base, &theirs])?,
     };
