@@ -1,4 +1,7 @@
-use calc_core::{BuildDigest, CheckOut, Decide, MemoryKind, PinInDigest, Remember, Store};
+use calc_core::{
+    AddTask, BuildDigest, CheckOut, Decide, MemoryKind, NextTask, PinInDigest, Remember,
+    SendMessage, Store,
+};
 
 use crate::SETTINGS;
 use crate::common::{Sandbox, assert_has, assert_lacks};
@@ -231,4 +234,19 @@ fn a_handoff_names_the_branch_and_the_worktree_of_the_work() {
     assert_has(&digest, "(branch “main”): “Only read”");
     assert_has(&sandbox.ok(&["log"]), "feature/retry");
     assert_has(&sandbox.read(crate::LOG), "feature/retry");
+}
+
+#[test]
+fn the_callers_mail_and_task_details_use_room_that_is_free() {
+    let store = Store::in_memory("claude");
+    let body = format!("{} Keep the old route.", "Move each handler. ".repeat(50));
+    store.run(AddTask::new("Split the router").body(body)).unwrap();
+    store.run(NextTask::new()).unwrap();
+    for number in 0..60 {
+        let message = SendMessage::new("claude", format!("Handler {number} needs a login check"));
+        store.acting_as("codex").run(message).unwrap();
+    }
+    let digest = store.run(BuildDigest::new()).unwrap();
+    assert_eq!(digest.omitted, 0, "{}", digest.text);
+    ["Keep the old route", "Handler 59"].iter().for_each(|part| assert_has(&digest.text, part));
 }

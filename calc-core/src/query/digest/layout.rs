@@ -161,7 +161,7 @@ impl<'a> Part<'a> {
         sizes.sum::<usize>() + self.more_sections().len()
     }
 
-    /// Shows as much as fits in `room`. It can be called again with more room.
+    /// Shows as many of each section's usual rows as fit in `room`. It can be called again with more room.
     pub fn fill(&mut self, room: usize, keys: &mut ShownKeys) -> Result<()> {
         while self.kept < self.sections.len() {
             let index = self.kept;
@@ -175,7 +175,11 @@ impl<'a> Part<'a> {
                 self.share(room, keys, |place, _| place == index)?;
             }
         }
-        self.share(room, keys, |_, section| section.shown < section.usual_rows)?;
+        self.share(room, keys, |_, section| section.shown < section.usual_rows)
+    }
+
+    /// Shows as many rows past the usual ones as fit in `room`.
+    pub fn fill_spare(&mut self, room: usize, keys: &mut ShownKeys) -> Result<()> {
         self.share(room, keys, |_, _| true)
     }
 

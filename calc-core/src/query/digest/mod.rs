@@ -98,11 +98,14 @@ impl BuildDigest {
         let mut own = Part::new(personal::sections(reader, own_room)?, keys)?;
         own.fill(own_room, keys)?;
         // Each part may use the room that the other leaves.
-        let shared_room = room - own.size().min(own_room);
         let mut shared = Part::new(shared::sections(reader, self, room)?, keys)?;
+        let shared_room = room - own.size().min(own_room);
         shared.fill(shared_room, keys)?;
         let own_room = room - shared.size().min(shared_room);
         own.fill(own_room, keys)?;
+        own.fill_spare(own_room, keys)?;
+        let shared_room = room - own.size().min(own_room);
+        shared.fill_spare(shared_room, keys)?;
 
         let text = own.draw(own_room, &recap) + &shared.draw(shared_room, "");
         Ok(Digest { text, omitted: own.omitted() + shared.omitted() })

@@ -15,10 +15,13 @@ use crate::kernel::file_links::linked_to;
 use crate::kernel::reader::{Named, Reader};
 use crate::{LogKind, Message, MessageList, Result, TaskStatus};
 
+/// A list's further rows get only the room that is left over.
 const ROWS: usize = 10;
+/// A list that is read in advance fetches one row for this many bytes of the part's first share.
+const BYTES_PER_ROW: usize = 20;
 
 pub(super) fn sections<'a>(reader: &'a Reader<'a>, room: usize) -> Result<Vec<Section<'a>>> {
-    let actor = &reader.actor;
+    let (actor, most) = (&reader.actor, (room / BYTES_PER_ROW).max(ROWS));
     let mut tasks = reader.list::<TaskRecord>(&owned_by(&actor.handle)).first(5 * ROWS)?;
     tasks
         .sort_by_key(|task| (task.status != TaskStatus::Doing, std::cmp::Reverse(task.updated_at)));
@@ -34,7 +37,7 @@ pub(super) fn sections<'a>(reader: &'a Reader<'a>, room: usize) -> Result<Vec<Se
     let assigned = ready_for(Some(&actor.agent));
     let rows = reader.list::<TaskRecord>(&assigned).map(|task| Ok(lines::task(&task?)));
     let assigned = Section::lazy("Assigned to you", rows, reader.count(&assigned)?, &list_own);
-    let mut owed = message::owed_replies(reader, ROWS)?;
+    let mut owed = message::owed_replies(reader, most)?;
     owed.messages.retain(|request| !request.waiting_for.iter().any(|name| actor.answers_to(name)));
     let handoff = log::visible(reader, reader.newest(&log::entries_for(&actor.agent)), 1)?;
     Ok(vec![
@@ -46,7 +49,7 @@ pub(super) fn sections<'a>(reader: &'a Reader<'a>, room: usize) -> Result<Vec<Se
         ),
         messages(
             "Unread messages (`calc inbox` marks them read)",
-            message::unread_mail(reader, ROWS)?,
+            message::unread_mail(reader, most)?,
             "calc inbox",
         ),
         messages("Requests that you owe a reply", owed, "calc message list --owed"),
@@ -57,11 +60,17 @@ pub(super) fn sections<'a>(reader: &'a Reader<'a>, room: usize) -> Result<Vec<Se
         ),
         tied(reader, &tasks)?,
         assigned.usual_rows(ROWS),
-        Section::new("Your requests with no reply yet", awaited(reader)?, "calc message list"),
+        Section::new(
+            "Your requests with no reply yet",
+            awaited(reader, most)?,
+            "calc message list",
+        )
+        .usual_rows(ROWS),
     ])
 }
 
-/// A task with what it takes to resume it. No one text is longer than `longest`.
+/// A task with what it takes to resume it. A checkpoint is cut to `longest` bytes, and other texts
+/// in proportion.
 fn describe(reader: &Reader, task: &TaskRecord, longest: usize) -> Result<String> {
     let mut rows = vec![format!("{} [{}]", lines::task(task), task.status)];
     for note in note::latest_checkpoints(reader, &task.uid)? {
@@ -98,7 +107,9 @@ fn describe(reader: &Reader, task: &TaskRecord, longest: usize) -> Result<String
         ));
     }
     if task.pair.is_none() && !task.body.trim().is_empty() {
-        rows.push(format!("Details: {}", quoted(&task.body, longest / 2)));
+        // Until there is progress to report, the details get its room.
+        let room = if rows.len() == 1 { 2 * longest } else { longest / 2 };
+        rows.push(format!("Details: {}", quoted(&task.body, room)));
     }
     if !task.files.is_empty() {
         rows.push(format!("Files: {}", text::one_line(&task.files.join(", "), SHORT)));
@@ -129,11 +140,11 @@ fn messages(heading: &str, list: MessageList, command: &str) -> Section<'static>
     let line =
         |message: &Message| format!("- {}: {}", message.heading(), quoted(&message.text, LONG));
     let section = Section::new(heading, list.messages.iter().map(line).collect(), command);
-    section.out_of(list.messages.len() as u64 + list.omitted)
+    section.out_of(list.messages.len() as u64 + list.omitted).usual_rows(ROWS)
 }
 
-fn awaited(reader: &Reader) -> Result<Vec<String>> {
-    let requests = reader.newest::<MessageRecord>(&awaited_by(&reader.actor.handle)).first(ROWS)?;
+fn awaited(reader: &Reader, most: usize) -> Result<Vec<String>> {
+    let requests = reader.newest::<MessageRecord>(&awaited_by(&reader.actor.handle)).first(most)?;
     let open = requests.iter().filter(|request| !request.is_expired(reader.now));
     Ok(open
         .map(|request| {
