@@ -21,6 +21,12 @@ pub enum Step {
     Read(PathBuf),
     /// Calls a tool of `calc mcp`.
     Mcp(&'static str, Value),
+    /// Says something in mid-turn, in the same answer as a tool call.
+    SayAnd(String, Box<Step>),
+    /// Refuses the request as Claude's and Codex's services do at a usage limit that resets then.
+    Limit {
+        resets_at: u64,
+    },
     /// Works the step out from the request's body once that arrives. It may block.
     Lazy(Box<dyn FnOnce(&str) -> Step + Send>),
 }
@@ -32,6 +38,18 @@ impl Step {
 
     pub fn shell(command: &str) -> Self {
         Self::Shell(command.to_owned())
+    }
+
+    pub fn after_saying(self, text: &str) -> Self {
+        Self::SayAnd(text.to_owned(), Box::new(self))
+    }
+
+    /// What it says and does, in order.
+    fn parts(self) -> Vec<Self> {
+        match self {
+            Self::SayAnd(text, step) => vec![Self::Say(text), *step],
+            step => vec![step],
+        }
     }
 
     pub fn lazy(step: impl FnOnce(&str) -> Step + Send + 'static) -> Self {
@@ -95,10 +113,16 @@ impl MockModel {
         let has_tools = request["tools"].as_array().is_some_and(|tools| !tools.is_empty());
         let (status, kind, body) = if path.split('?').next() == Some("/v1/messages") {
             let (step, number) = if has_tools { self.next(&request) } else { title() };
+            if let Step::Limit { resets_at } = step {
+                return refuse_at_limit(stream, resets_at, "rate_limit_error");
+            }
             ("200 OK", "text/event-stream", anthropic(step, number, &request["model"]))
         } else if path == "/v1/responses" {
             let is_main = request["text"]["format"].is_null();
             let (step, number) = if is_main { self.next(&request) } else { title() };
+            if let Step::Limit { resets_at } = step {
+                return refuse_at_limit(stream, resets_at, "usage_limit_reached");
+            }
             ("200 OK", "text/event-stream", openai(step, number))
         } else if path.contains(":streamGenerateContent") {
             ("200 OK", "text/event-stream", format!("data: {}\n\n", gemini(self.next(&request).0)))
@@ -110,6 +134,20 @@ impl MockModel {
         let head = format!("content-type: {kind}\r\ncontent-length: {}", body.len());
         write!(stream, "HTTP/1.1 {status}\r\n{head}\r\nconnection: close\r\n\r\n{body}")
     }
+}
+
+fn refuse_at_limit(mut stream: TcpStream, resets_at: u64, kind: &str) -> std::io::Result<()> {
+    let error =
+        json!({"type": kind, "message": "Limited", "plan_type": "plus", "resets_at": resets_at});
+    let body = json!({"type": "error", "error": error}).to_string();
+    let limit = "anthropic-ratelimit-unified";
+    write!(
+        stream,
+        "HTTP/1.1 429 Too Many Requests\r\ncontent-type: application/json\r\nx-should-retry: false\r\n\
+         {limit}-status: rejected\r\n{limit}-reset: {resets_at}\r\n{limit}-representative-claim: five_hour\r\n\
+         content-length: {}\r\nconnection: close\r\n\r\n{body}",
+        body.len()
+    )
 }
 
 fn read_request(stream: &TcpStream) -> std::io::Result<(String, Value)> {
@@ -137,7 +175,7 @@ fn anthropic(step: Step, number: usize, model: &Value) -> String {
             json!({"type": "tool_use", "id": format!("toolu_{number}"), "name": name, "input": {}});
         (block, json!({"type": "input_json_delta", "partial_json": input.to_string()}), "tool_use")
     };
-    let (block, delta, stop_reason) = match step {
+    let part = |step| match step {
         Step::Say(text) => (
             json!({"type": "text", "text": ""}),
             json!({"type": "text_delta", "text": text}),
@@ -149,20 +187,26 @@ fn anthropic(step: Step, number: usize, model: &Value) -> String {
         Step::Write(path, content) => tool("Write", json!({"file_path": path, "content": content})),
         Step::Read(path) => tool("Read", json!({"file_path": path})),
         Step::Mcp(name, input) => tool(&format!("mcp__calc__{name}"), input),
-        Step::Lazy(_) => unreachable!("it was worked out"),
+        _ => unreachable!("it was worked out or split"),
     };
     let message = json!({
         "id": format!("msg_{number}"), "type": "message", "role": "assistant", "model": model,
         "content": [], "stop_reason": null, "usage": {"input_tokens": 10, "output_tokens": 1},
     });
-    events(&[
-        json!({"type": "message_start", "message": message}),
-        json!({"type": "content_block_start", "index": 0, "content_block": block}),
-        json!({"type": "content_block_delta", "index": 0, "delta": delta}),
-        json!({"type": "content_block_stop", "index": 0}),
-        json!({"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": {"output_tokens": 5}}),
-        json!({"type": "message_stop"}),
-    ])
+    let (mut all, mut stop) = (vec![json!({"type": "message_start", "message": message})], "");
+    for (index, (block, delta, stop_reason)) in step.parts().into_iter().map(part).enumerate() {
+        all.extend([
+            json!({"type": "content_block_start", "index": index, "content_block": block}),
+            json!({"type": "content_block_delta", "index": index, "delta": delta}),
+            json!({"type": "content_block_stop", "index": index}),
+        ]);
+        stop = stop_reason;
+    }
+    all.extend([
+json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": 5}}),
+json!({"type": "message_stop"}),
+]);
+    events(&all)
 }
 
 fn openai(step: Step, number: usize) -> String {
@@ -172,7 +216,7 @@ fn openai(step: Step, number: usize) -> String {
     };
     // A login shell would reset PATH, and lose the `calc` under test.
     let shell = |command: String| json!({"cmd": command, "login": false, "yield_time_ms": 30_000});
-    let item = match step {
+    let item = |step| match step {
         Step::Say(text) => json!({
             "type": "message", "role": "assistant", "id": format!("msg_{number}"),
             "content": [{"type": "output_text", "text": text}],
@@ -194,20 +238,20 @@ fn openai(step: Step, number: usize) -> String {
         }
         Step::Read(path) => tool("exec_command", shell(format!("cat '{}'", path.display()))),
         Step::Mcp(name, input) => tool(&format!("mcp__calc__{name}"), input),
-        Step::Lazy(_) => unreachable!("it was worked out"),
+        _ => unreachable!("it was worked out or split"),
     };
     let id = format!("resp_{number}");
     let usage = json!({"input_tokens": 10, "output_tokens": 5, "total_tokens": 15});
-    events(&[
-        json!({"type": "response.created", "response": {"id": id}}),
-        json!({"type": "response.output_item.done", "item": item}),
-        json!({"type": "response.completed", "response": {"id": id, "usage": usage}}),
-    ])
+    let mut all = vec![json!({"type": "response.created", "response": {"id": id}})];
+    let items = step.parts().into_iter().map(item);
+    all.extend(items.map(|item| json!({"type": "response.output_item.done", "item": item})));
+    all.push(json!({"type": "response.completed", "response": {"id": id, "usage": usage}}));
+    events(&all)
 }
 
 fn gemini(step: Step) -> Value {
     let tool = |name: &str, input: Value| json!({"functionCall": {"name": name, "args": input}});
-    let part = match step {
+    let part = |step| match step {
         Step::Say(text) => json!({"text": text}),
         Step::Shell(command) | Step::ShellWithApproval(command) => {
             tool("run_shell_command", json!({"command": command}))
@@ -217,10 +261,11 @@ fn gemini(step: Step) -> Value {
         }
         Step::Read(path) => tool("read_file", json!({"file_path": path})),
         Step::Mcp(name, input) => tool(&format!("mcp_calc_{name}"), input),
-        Step::Lazy(_) => unreachable!("it was worked out"),
+        _ => unreachable!("it was worked out or split"),
     };
+    let parts: Vec<Value> = step.parts().into_iter().map(part).collect();
     json!({
-        "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP", "index": 0}],
+        "candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP", "index": 0}],
         "usageMetadata": {"promptTokenCount": 10, "candidatesTokenCount": 5, "totalTokenCount": 15},
     })
 }
