@@ -28,7 +28,7 @@ macro_rules! for_each_operation {
         $callback! {
             status(ShowStatus) -> Status, read, sync: none, text: [];
             digest(BuildDigest) -> Digest, custom, sync: none, text: [];
-            search(Search) -> SearchResults, read, sync: none, text: [];
+            search(Search) -> SearchResults, custom, sync: none, text: [];
             objective(ShowObjective) -> Objective, read, sync: none, text: [];
             set_objective(SetObjective) -> Objective, write, sync: carry, text: [text];
 
@@ -64,6 +64,10 @@ macro_rules! for_each_operation {
             log(ShowLog) -> Log, read, sync: none, text: [];
             decide(Decide) -> Decision, write, sync: replay, text: [title, why];
             list_decisions(ListDecisions) -> DecisionList, read, sync: none, text: [];
+            record_turn(RecordTurn) -> Recorded, custom, sync: none, text: [];
+            list_sessions(ListSessions) -> SessionList, custom, sync: none, text: [];
+            show_session(ShowSession) -> SessionDetail, custom, sync: none, text: [];
+            forget_sessions(ForgetSessions) -> SessionList, custom, sync: none, text: [];
             list_agents(ListAgents) -> AgentList, read, sync: none, text: [];
             set_agent_status(SetAgentStatus) -> Agent, write, sync: carry, text: [status];
             route(Route) -> Routing, read, sync: none, text: [];

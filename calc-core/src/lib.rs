@@ -27,6 +27,10 @@ pub use base::time::{Span, Timestamp};
 #[cfg(feature = "files")]
 pub use disk::project::Project;
 pub use domain::concern::{Concern, DismissConcern};
+pub use domain::conversation::{
+    ForgetSessions, ListSessions, RecordTurn, Recorded, Session, SessionDetail, SessionEntry,
+    SessionEntryKind, SessionList, SessionState, SessionTurn, ShowSession,
+};
 pub use domain::decision::{Decide, Decision, DecisionList, ListDecisions};
 pub use domain::events::{Event, EventPage, ListEvents, Publication, Publish};
 pub use domain::lock::Lease;
@@ -86,6 +90,8 @@ pub mod internal {
     #[cfg(feature = "postgres")]
     pub use crate::backend::postgres::address::shown_address;
     pub use crate::base::actor::HUMAN;
+    pub use crate::base::secrets::mask;
+    pub use crate::base::text::telling_lines;
     pub use crate::base::text::{counted, decode, one_line, printable, quote, quoted, too_large};
     #[cfg(feature = "files")]
     pub use crate::disk::init::{is_unedited, template_of};
@@ -93,6 +99,10 @@ pub mod internal {
     pub use crate::disk::migrate::{Moved, Mover};
     #[cfg(feature = "files")]
     pub use crate::disk::{check_format, set_aside_as};
+    pub use crate::domain::conversation::record::{
+        Capture, Observed, TranscriptPart, is_calcs_own,
+    };
+    pub use crate::domain::conversation::storage::{Conversation, TranscriptCursor};
     pub use crate::domain::events::matches_topic;
     pub use crate::domain::memory::instructions::{FileUpdate, plan as plan_instructions};
     #[cfg(feature = "files")]
@@ -106,6 +116,7 @@ pub mod internal {
     pub use crate::fs::nofollow as own;
     pub use crate::kernel::config::parse_yaml;
     pub use crate::query::events::split_cursor;
+    pub use crate::query::search::recall::Recollection;
     pub use crate::rewrite::redact::{Redaction, Removal};
     pub use crate::rewrite::sync::Merged;
     pub use crate::store::Committed;

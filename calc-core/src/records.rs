@@ -2,6 +2,7 @@
 
 use crate::domain::board_notes::BoardNotes;
 use crate::domain::concern::ConcernRecord;
+use crate::domain::conversation::shared::SharedRecap;
 use crate::domain::decision::DecisionRecord;
 use crate::domain::events::PublishedRecord;
 use crate::domain::former_id::FormerId;
@@ -66,6 +67,7 @@ records! {
     MessageRecord,   ids: 'M',  sync: Shared,  text: [text, payload], labels: [request_kind];
     MemoryRecord,    ids: 'K',  sync: Shared,  text: [text], labels: [];
     PublishedRecord, ids: none, sync: Shared,  text: [payload], labels: [];
+    SharedRecap,     ids: none, sync: Shared,  text: [markdown], labels: [];
     BoardNotes,      ids: none, sync: Shared,  text: [markdown], labels: [];
     ContentMarker,   ids: none, sync: Shared,  text: [], labels: [];
     HandleRecord,    ids: none, sync: Local,   text: [status], labels: [];

@@ -20,8 +20,10 @@ export class Operations extends Caller {
   }
 
   /**
-   * Searches tasks, their notes and findings, the log, decisions, messages and memory.
-   * @param text Words to look for, in any form. What has all of them is preferred to what has some.
+   * Searches tasks, their notes and findings, the log, decisions, messages, memory and the sessions
+   * recorded on this machine.
+   * @param text A question, or words in any form. Records with all of them are preferred to those
+   * with some.
    * @throws `invalid_input`: the text has no word in it.
    */
   search(text: string, options?: t.SearchOptions): t.SearchResults {
@@ -396,6 +398,39 @@ export class Operations extends Caller {
    */
   listDecisions(options?: t.ListDecisionsOptions): t.DecisionList {
     return this.call("list_decisions", {}, options);
+  }
+
+  /**
+   * Adds to the conversation of the caller's session: a whole turn, or any part of one. A caller
+   * without a session has one conversation under its handle. Nothing is journalled.
+   * @throws `invalid_input`: there is an exit code or output, but no command.
+   */
+  recordTurn(options?: t.RecordTurnOptions): t.Recorded {
+    return this.call("record_turn", {}, options);
+  }
+
+  /** The sessions recorded on this machine, but for those that a blind review keeps from the caller. */
+  listSessions(options?: t.ListSessionsOptions): t.SessionList {
+    return this.call("list_sessions", {}, options);
+  }
+
+  /**
+   * A session's recap, or a page of its turns.
+   * @param id The session.
+   * @throws `not_found`: there is no such session or turn.
+   * @throws `refused`: a blind review keeps it from the caller.
+   */
+  showSession(id: string, options?: t.ShowSessionOptions): t.SessionDetail {
+    return this.call("show_session", { id }, options);
+  }
+
+  /**
+   * Deletes sessions from this machine, and returns them. They are not recorded or imported again.
+   * @param ids The sessions.
+   * @throws `not_found`: there is no such session, and none was deleted.
+   */
+  forgetSessions(ids: readonly string[]): t.SessionList {
+    return this.call("forget_sessions", { ids });
   }
 
   /** The roster, and everybody else who is active. */
@@ -794,6 +829,15 @@ export class Operations extends Caller {
    */
   handleHook(cli: t.AgentCli, payload: unknown, options?: t.HandleHookOptions): unknown {
     return this.call("handle_hook", { cli, payload }, options);
+  }
+
+  /**
+   * Records the sessions that the agent CLIs had in this project, from their transcripts in the
+   * user's home folder. One that is recorded already, was forgotten or is past `capture.keep` is
+   * left.
+   */
+  importSessions(options?: t.ImportSessionsOptions): t.ImportedSessions {
+    return this.call("import_sessions", {}, options);
   }
 
   /** Each agent's pane on this machine, with its task and state. */

@@ -126,6 +126,24 @@ export type RunOutcome =
   | "limited"
   | "stopped";
 
+/** What an entry of a session is. */
+export type SessionEntryKind =
+  | "prompt"
+  | "reply"
+  | "plan"
+  | "note"
+  | "edit"
+  | "command"
+  | "reminder";
+
+/** Whether a session is over, and why. */
+export type SessionState =
+  | "open"
+  | "quit"
+  | "limit"
+  | "error"
+  | "crashed";
+
 /** How much a finding matters. */
 export type Severity =
   | "blocker"
@@ -379,6 +397,16 @@ export interface ImportReport {
   skipped: number;
   /** Whatever was skipped or guessed, each with its file and line. */
   warnings: string[];
+}
+
+/** What an import of sessions did. */
+export interface ImportedSessions {
+  /** How many came in, or in a dry run would be read. */
+  imported: number;
+  /** How many were recorded already, forgotten or too old. */
+  skipped: number;
+  /** How many had no prompt or reply that could be understood. */
+  empty: number;
 }
 
 /** A message, and what came of trying to deliver it at once. */
@@ -779,6 +807,12 @@ export interface Reading {
   limit: string | null;
 }
 
+/** What came of recording. */
+export interface Recorded {
+  /** The session. Null if recording is off, the session was forgotten, or it is still empty. */
+  session: Session | null;
+}
+
 /** What a redaction did. */
 export interface Redacted {
   /** How many transactions held it. */
@@ -888,18 +922,20 @@ export interface RunList {
 /** Something that a search found. */
 export interface SearchHit {
   /**
-   * `task`, `note`, `finding`, `log`, `decision`, `message`, `memory` or `notepad`. More may be
-   * added.
+   * `task`, `note`, `finding`, `log`, `decision`, `message`, `memory`, `notepad` or `session`. More
+   * may be added.
    */
   kind: string;
   /** Its id; for a note or a finding, its task's; for a notepad's handoff, its file. */
   id: string;
   /** What it is, in a line. */
   title: string;
-  /** The text around the first match. */
+  /** The text around the best match. */
   snippet: string;
   /** When it was written. */
   at: string;
+  /** In a session, the turn that matched. */
+  turn?: number | null;
 }
 
 /** What a search found. */
@@ -910,12 +946,82 @@ export interface SearchResults {
   omitted: number;
 }
 
+/** A recorded session of an agent. */
+export interface Session {
+  /** Such as `S-001`. It means nothing on another machine. */
+  id: string;
+  /** The agent. */
+  agent: string;
+  /** The handle that it had. */
+  handle: string;
+  /** The start of its first prompt. */
+  title: string;
+  /** Whether it is over, and why. */
+  state: SessionState;
+  /** The linked worktree that it ran in. */
+  worktree: string | null;
+  /** The branch that it was last on. */
+  branch: string | null;
+  /** When its first entry was made. */
+  started_at: string;
+  /** When its last entry was made. */
+  updated_at: string;
+  /** How many prompts it had. */
+  turns: number;
+  /** The tokens that its CLI reported. */
+  tokens: number;
+}
+
+/** A session with its recap, or with a page of its turns. */
+export interface SessionDetail {
+  /** The session. */
+  session: Session;
+  /** What the next agent is told of it, as markdown. Null in a page of turns. */
+  recap: string | null;
+  /** The page of turns, if one was asked for. */
+  turns: SessionTurn[];
+  /** The turn that the next page starts with, if there are more. */
+  next_turn: number | null;
+}
+
 /** What the end of a session freed. */
 export interface SessionEnd {
   /** The handle, if the session still held one. */
   handle: string | null;
   /** The locks that were released. */
   released: string[];
+}
+
+/** One thing that was said or done. Secrets in it are masked. */
+export interface SessionEntry {
+  /** What it is. */
+  kind: SessionEntryKind;
+  /** When. */
+  at: string;
+  /** The words, the path or the command. */
+  text: string;
+  /** A program wrote this prompt, not the person. */
+  automatic: boolean;
+  /** A command's exit status, if that is known. */
+  exit_code?: number | null;
+  /** The lines that tell why a command failed. */
+  output?: string | null;
+}
+
+/** Some sessions. */
+export interface SessionList {
+  /** The one that was active last comes first. */
+  sessions: Session[];
+  /** How many more there are. */
+  omitted: number;
+}
+
+/** A prompt and all that followed it. */
+export interface SessionTurn {
+  /** From 1. */
+  number: number;
+  /** Oldest first. */
+  entries: SessionEntry[];
 }
 
 /** What came of a snapshot. */
@@ -1322,6 +1428,48 @@ export interface ListDecisionsOptions {
   superseded?: boolean | undefined;
 }
 
+/** The options of `recordTurn`. */
+export interface RecordTurnOptions {
+  /** A program wrote the prompt, so it is never shown as the person's. */
+  automatic?: boolean | undefined;
+  /** A shell command that it ran. */
+  command?: string | undefined;
+  /** How the session ended, if it has. */
+  ended?: SessionState | undefined;
+  /** The command's exit status. */
+  exitCode?: number | undefined;
+  /** Files that it changed. */
+  files?: readonly string[] | undefined;
+  /** That command's output. Only the telling lines of a failure are kept. */
+  output?: string | undefined;
+  /** Its plan or todo list, as it now stands. */
+  plan?: string | undefined;
+  /** What the agent was asked. It starts a new turn. */
+  prompt?: string | undefined;
+  /** What it said. */
+  reply?: string | undefined;
+  /** Tokens that were used since the last call. */
+  tokens?: number | undefined;
+}
+
+/** The options of `listSessions`. */
+export interface ListSessionsOptions {
+  /** Only those of this agent or handle. */
+  agent?: string | undefined;
+  /** Return every row. */
+  all?: boolean | undefined;
+  /** The most rows to return. The default is 50. */
+  limit?: number | undefined;
+}
+
+/** The options of `showSession`. */
+export interface ShowSessionOptions {
+  /** The most turns in the page. The default is as many as fit in about 12,000 bytes. */
+  limit?: number | undefined;
+  /** Show the turns from this one on, in place of the recap. */
+  turn?: number | undefined;
+}
+
 /** The options of `setAgentStatus`. */
 export interface SetAgentStatusOptions {
   /** The agent. The default is the caller. */
@@ -1616,6 +1764,12 @@ export interface RedactOptions extends Abortable {
 export interface HandleHookOptions {
   /** The agent to act as. The default is `CALC_AGENT`, or else the CLI's name. */
   agent?: string | undefined;
+}
+
+/** The options of `importSessions`. */
+export interface ImportSessionsOptions {
+  /** Only count them. */
+  dryRun?: boolean | undefined;
 }
 
 /** The options of `classifyPane`. */

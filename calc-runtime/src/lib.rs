@@ -31,7 +31,7 @@ pub use database::{Migration, store_builder};
 pub use git::{History, Landing, Redact, Redacted, SyncStore, Synced, land, unlanded};
 pub use hook::Hook;
 pub use init::{Initialized, init};
-pub use install::{FileChange, Installation, check_agent_clis};
+pub use install::{FileChange, Installation, check_agent_clis, check_recording};
 pub use launch::{Launch, Launched};
 pub use orchestrator::{Action, Ending, Hold, Orchestrate, Orchestrator, Plan, Report};
 pub use pane::{

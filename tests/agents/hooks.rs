@@ -337,6 +337,7 @@ fn a_session_that_was_killed_is_ended_by_the_next() {
     assert!(cli.output().unwrap().status.success());
     assert_has(&Session::new(&project, "claude", "next").start("startup"), "checked in as claude.");
     assert_has(&summaries(&project).concat(), "Edited a.rs");
+    assert_eq!(project.json(&["session", "list"])["sessions"][0]["state"], "crashed");
 }
 
 #[test]

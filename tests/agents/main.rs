@@ -4,6 +4,8 @@
 mod common;
 
 mod boundary;
+mod carry_on;
+mod conversations;
 mod delivery;
 mod hooks;
 mod install;

@@ -102,7 +102,7 @@ fn each_tool_says_what_it_does_to_the_store() {
         let tools = tools.filter(|tool| tool["annotations"][hint] == value);
         tools.map(|tool| tool["name"].as_str().unwrap()).collect::<Vec<_>>()
     };
-    assert_eq!(with("readOnlyHint", true), ["status", "digest", "search"]);
+    assert_eq!(with("readOnlyHint", true), ["status", "digest", "search", "session"]);
     assert_eq!(with("idempotentHint", true), ["checkin", "status", "digest", "search", "lock"]);
     assert_eq!(with("destructiveHint", false), column(&tools, "name"));
     assert_eq!(with("openWorldHint", false), column(&tools, "name"));
@@ -149,4 +149,20 @@ fn a_snapshot_that_fails_at_a_check_out_is_reported() {
     let result =
         Client::connect(&project, "claude-code").call("checkout", json!({"summary": "Done"}));
     assert_has(&result.unwrap(), "warning: the handoff is stored, but no snapshot was taken");
+}
+
+#[test]
+fn a_hint_suggests_only_what_the_tools_can_do() {
+    let project = Sandbox::new();
+    project.ok(&["task", "add", "For Gemini", "--to", "gemini"]);
+    let mut claude = Client::connect(&project, "claude-code");
+    let refused = claude.call("task", json!({"action": "claim", "id": "1"})).unwrap_err();
+    assert!(
+        refused.ends_with("meant for gemini. Take another with the task tool's `next`."),
+        "{refused}"
+    );
+    let id = project.add("For anyone");
+    let refused = claude.call("task", json!({"action": "done", "id": id})).unwrap_err();
+    assert_has(&refused, "Add `commit` or `wrote`, or say why not with `no_evidence`.");
+    assert_has(&project.by("claude").run(&["task", "claim", "1"]).stderr, "--force");
 }

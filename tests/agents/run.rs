@@ -104,3 +104,15 @@ fn a_take_over_brings_the_task_its_locks_its_checkpoint_and_its_uncommitted_work
     assert_has(printed.lines().rfind(|line| line.contains("dates.rs")).unwrap(), "local");
     assert_eq!(column(&project.json(&["task", "list"])["tasks"], "owner"), ["local"], "{id}");
 }
+
+#[test]
+fn a_take_over_from_an_agent_with_no_task_brings_its_latest_session() {
+    let project = with_agent("command", "cat; pwd");
+    let claude = Session::started(&project.worktree("side"), "claude", "one");
+    claude.ask("Find out why dates are a day early");
+    claude.stop("The parser drops the time zone.");
+    let printed = project.ok(&["run", "local", "--take-over", "claude"]);
+    for expected in ["Take over the work of session S-001", "drops the time zone", "/side\n"] {
+        assert_has(&printed, expected);
+    }
+}

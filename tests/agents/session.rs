@@ -69,7 +69,13 @@ impl Session {
     }
 
     pub fn prompt(&self) -> String {
-        context(&self.fire(self.event("UserPromptSubmit", "BeforeAgent"), json!({"prompt": "Go"})))
+        self.ask("Go")
+    }
+
+    pub fn ask(&self, prompt: &str) -> String {
+        context(
+            &self.fire(self.event("UserPromptSubmit", "BeforeAgent"), json!({"prompt": prompt})),
+        )
     }
 
     pub fn after_tool(&self) -> String {

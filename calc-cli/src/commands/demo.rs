@@ -1,16 +1,18 @@
-//! `calc demo`: the relay, played by a script in a scratch repository.
+//! `calc demo`: carrying on in another CLI and then a relay, played by a script in a scratch repository.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use calc_core::internal::{create_folder, read_text, replace_durably};
 use calc_core::{Error, ErrorCode, MAX_TEXT_BYTES, Project, Result};
+use serde_json::{Value, json};
 
 use crate::context::Context;
 use crate::output;
 
 const INTRODUCTION: &str = "This demo runs no model: claude, codex and gemini are scripted stand-ins. \
-    The commands, the git repository and the store are real.\n";
+    The hooks, the commands, the git repository and the store are real.\n";
 
 const FIRST_DRAFT: &str = "# PRD: export a report as CSV\n\n\
     A user exports the monthly report from its page.\n\
@@ -26,6 +28,12 @@ enum Step {
     /// An agent, then the arguments of its `calc` command.
     Run(&'static str, &'static [&'static str]),
 }
+
+const REQUEST: &str = "Add CSV export to the monthly report. Never load all the rows into memory.";
+const DEAD_END: &str =
+    "A temporary file won't work: the server's disk is read-only. I'll stream the rows.";
+const FAILURE: &str =
+    "Exit code 1\nFAILED test_export.py::test_header - expected 'month', got 'Month'";
 
 use Step::{Run, Say, WritePrd};
 
@@ -89,6 +97,7 @@ impl Demo {
             Project::run_git(Project::git_command(&folder).args(arguments), b"")?;
         }
         calc(&folder, "human", &["init"])?;
+        narrate(&carry_on(&folder)?)?;
         for step in SCRIPT {
             match step {
                 Say(words) => narrate(&format!("\n=== {words}"))?,
@@ -109,17 +118,63 @@ impl Demo {
             Ok(read_text(&folder.join(".context").join(name), MAX_TEXT_BYTES)?.unwrap_or_default())
         };
         let (board, log) = (view("STATE.md")?, view("LOG.md")?);
-        context.print_with(
-            &serde_json::json!({ "scripted": true, "board": board, "log": log }),
-            |_| {
-                format!(
-                    "\n=== .context/STATE.md\n\n{}\n=== .context/LOG.md\n\n{}",
-                    as_rendered(&board),
-                    as_rendered(&log)
-                )
-            },
-        )
+        context.print_with(&json!({ "scripted": true, "board": board, "log": log }), |_| {
+            format!(
+                "\n=== .context/STATE.md\n\n{}\n=== .context/LOG.md\n\n{}",
+                as_rendered(&board),
+                as_rendered(&log)
+            )
+        })
     }
+}
+
+/// Plays a session's hooks up to a usage limit, and returns what the next agent is told of it.
+fn carry_on(folder: &Path) -> Result<String> {
+    let hook = |cli: &str, event: &str, mut fields: Value| {
+        (fields["hook_event_name"], fields["session_id"]) = (event.into(), cli.into());
+        run(folder, &["hook", cli], &fields.to_string())
+    };
+    let file = folder.join("export.py");
+    replace_durably(&file, b"HEADER = ['Month', 'total']\n")?;
+    hook("claude", "UserPromptSubmit", json!({"prompt": REQUEST}))?;
+    hook("claude", "Stop", json!({"last_assistant_message": DEAD_END}))?;
+    hook("claude", "UserPromptSubmit", json!({"prompt": "Good. Write it, and run the tests."}))?;
+    hook(
+        "claude",
+        "PostToolUse",
+        json!({"tool_name": "Write", "tool_input": {"file_path": file}}),
+    )?;
+    hook(
+        "claude",
+        "PostToolUseFailure",
+        json!({"tool_name": "Bash", "tool_input": {"command": "pytest"}, "error": FAILURE}),
+    )?;
+    hook(
+        "claude",
+        "Stop",
+        json!({"last_assistant_message": "Rows stream now. Only the header's case is left to fix.", "stop_hook_active": true}),
+    )?;
+    hook("claude", "StopFailure", json!({"error": "rate_limit"}))?;
+    let answer: Value =
+        serde_json::from_str(&hook("codex", "SessionStart", json!({}))?).unwrap_or_default();
+    let briefing = answer["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or_default();
+    let recap = briefing
+        .split("\n## ")
+        .find(|section| section.starts_with("Latest session"))
+        .ok_or_else(|| {
+            Error::new(
+                ErrorCode::System,
+                "the demo stopped: the briefing has no recap",
+                "Check that git works, and try again.",
+            )
+        })?;
+    // The second story starts afresh.
+    ["claude", "codex"].iter().try_for_each(|cli| hook(cli, "SessionEnd", json!({})).map(drop))?;
+    calc(folder, "human", &["session", "forget", "S-001"])?;
+    std::fs::remove_file(&file).map_err(|cause| Error::io("remove", &file, &cause))?;
+    Ok(format!(
+        "\n=== claude hits its usage limit. You start codex, and nobody calls calc. codex is told:\n\n{recap}"
+    ))
 }
 
 /// A view without the comments that a markdown viewer hides.
@@ -129,14 +184,25 @@ fn as_rendered(view: &str) -> String {
     paragraphs.collect::<Vec<_>>().join("\n\n") + "\n"
 }
 
-/// Runs this program as an agent would: in a process of its own.
 fn calc(folder: &Path, agent: &str, arguments: &[&str]) -> Result<String> {
+    run(folder, &[&["--as", agent], arguments].concat(), "")
+}
+
+/// Runs this program as an agent or its CLI would: in a process of its own.
+fn run(folder: &Path, arguments: &[&str], input: &str) -> Result<String> {
     let run = |program| {
         let mut calc = Command::new(program);
         calc.current_dir(folder)
             .env_clear()
             .envs(std::env::vars_os().filter(|(name, _)| name == "PATH"));
-        calc.args(["--as", agent]).args(arguments).output()
+        let mut child = calc
+            .args(arguments)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?;
+        child.stdin.take().map_or(Ok(()), |mut pipe| pipe.write_all(input.as_bytes()))?;
+        child.wait_with_output()
     };
     let output = std::env::current_exe()
         .and_then(run)

@@ -1,6 +1,8 @@
 //! Wiring the agent CLIs into the store.
 
+use calc_core::internal::counted;
 use calc_core::{Project, Result};
+use calc_runtime::app::ImportSessions;
 use calc_runtime::{AgentCli, Installation};
 use clap::{Args, Subcommand};
 
@@ -48,6 +50,11 @@ impl Command {
         if !check {
             plan.apply()?;
         }
+        let recording = if matches!(self, Self::Install(_)) && !check {
+            recording_notice(context)
+        } else {
+            String::new()
+        };
         context.print_with(&plan, |plan| {
             let clis = plan.clis.iter().map(|cli| cli.as_str()).collect::<Vec<_>>().join(", ");
             let changed = lines(plan.changes.iter().map(|change| format!("  {}", change.path)));
@@ -58,10 +65,31 @@ impl Command {
                 format!("Left to you:\n{steps}`calc doctor` shows whether the hooks have fired.\n")
             };
             match (plan.changes.is_empty(), check) {
-                (true, _) => format!("CALC is already {verb} for {clis}.\n{steps}"),
+                (true, _) => format!("CALC is already {verb} for {clis}.\n{recording}{steps}"),
                 (false, true) => plan.changes.iter().map(|change| change.diff.as_str()).collect(),
-                (false, false) => format!("CALC is {verb} for {clis}. Changed:\n{changed}{steps}"),
+                (false, false) => {
+                    format!("CALC is {verb} for {clis}. Changed:\n{changed}{recording}{steps}")
+                }
             }
         })
+    }
+}
+
+/// Says that conversations are recorded, and how many earlier ones there are. Nothing if they are not.
+fn recording_notice(context: &Context) -> String {
+    let Ok(found) =
+        context.app().and_then(|app| app.import_sessions(&ImportSessions { dry_run: true }))
+    else {
+        return String::new();
+    };
+    let notice = "From now on, your conversations with these agents are recorded on this machine, and shown\n\
+        to the other vendors' agents in this project, which sends them to those vendors' models.\n\
+        To turn that off, put `capture: {enabled: false}` in the store's agents.yaml.\n";
+    match found.imported {
+        0 => format!("{notice}Found no earlier session of this project.\n"),
+        count => format!(
+            "{notice}Found {} of this project. To bring them in: calc session import\n",
+            counted(count, "earlier session")
+        ),
     }
 }

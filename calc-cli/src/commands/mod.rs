@@ -10,6 +10,7 @@ use crate::context::{Context, Global};
 
 mod agent;
 mod bus;
+mod conversation;
 mod database;
 mod demo;
 mod events;
@@ -64,6 +65,9 @@ pub enum Command {
     Status,
     #[command(flatten)]
     Session(session::Command),
+    /// Read, forget and import the agents' recorded conversations
+    #[command(subcommand, name = "session")]
+    Conversation(conversation::Command),
     /// Add, claim, finish and read tasks
     #[command(subcommand)]
     Task(task::Command),
@@ -122,6 +126,7 @@ impl Command {
         match self {
             Self::Status => context.print(&context.app()?.overview()?),
             Self::Session(command) => command.run(context),
+            Self::Conversation(command) => command.run(context),
             Self::Task(command) => command.run(context),
             Self::Review(command) => command.run(context),
             Self::Message(command) => command.run(context),

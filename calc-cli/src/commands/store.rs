@@ -86,6 +86,7 @@ fn doctor(context: &Context, fix: bool) -> Result<()> {
     let mut health = context.app()?.run(Doctor::new().fix(fix))?;
     health.extend(context.history()?.map(|history| history.check(fix)));
     health.extend(calc_runtime::check_agent_clis(&calc_core::Project::find(context.folder())?));
+    health.extend([calc_runtime::check_recording(context.store()?)]);
     let Some(failed) = health.checks.iter().find(|check| !check.ok) else {
         return context.print(&health);
     };

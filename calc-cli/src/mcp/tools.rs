@@ -2,6 +2,7 @@
 //! related operations share a tool, and each one's arguments come from its own input type.
 
 use calc_core::*;
+use calc_runtime::app::hints::{self, Vocabulary};
 use calc_runtime::app::{App, Runnable};
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use schemars::JsonSchema;
@@ -112,8 +113,14 @@ fn groups() -> Vec<Group> {
         group(
             "search",
             Effect::ReadOnly,
-            "Search tasks, handoffs, decisions and messages.",
+            "Search tasks, decisions, messages and past conversations.",
             vec![action::<Search>("")],
+        ),
+        group(
+            "session",
+            Effect::ReadOnly,
+            "Past conversations. show gives a recap, or the turns from turn on.",
+            vec![action::<ListSessions>("list"), action::<ShowSession>("show")],
         ),
         group(
             "task",
@@ -260,5 +267,44 @@ pub fn call(app: &App, tool: &str, mut arguments: JsonObject, respond: Respond) 
             "Leave it out.",
         ));
     }
-    (action.run)(app, arguments.into(), respond)
+    (action.run)(app, arguments.into(), respond).map_err(|mut error| {
+        error.hint = hints::reword(&error.hint, &ToolNames { groups: &groups, failed: action });
+        error
+    })
+}
+
+/// What a hint may mention to a caller of the tools.
+struct ToolNames<'a> {
+    groups: &'a [Group],
+    failed: &'a Action,
+}
+
+impl Vocabulary for ToolNames<'_> {
+    fn argument(&self, flag: &str) -> Option<String> {
+        let schema = (self.failed.schema)();
+        let is_offered = |name: &String| {
+            !schema["properties"][name].is_null() && !LEFT_OUT.contains(&name.as_str())
+        };
+        [flag.to_owned(), format!("{flag}s")].into_iter().find(is_offered)
+    }
+
+    fn command(&self, words: &str) -> Option<String> {
+        let (first, rest) = words.split_once(' ').unwrap_or((words, ""));
+        let spell = |group: &Group, call: &str| {
+            format!("the {} tool's `{}`", group.name, call.replace(" --", " "))
+        };
+        let has =
+            |group: &&Group, action: &str| group.actions.iter().any(|known| known.name == action);
+        match self.groups.iter().find(|group| group.name == first) {
+            Some(group) if group.actions.len() == 1 => Some(format!("the {first} tool")),
+            Some(group) if first == "lock" => Some(spell(group, &format!("take {rest}"))),
+            Some(group) => has(&group, rest.split(' ').next()?).then(|| spell(group, rest)),
+            // On the command line, the actions of these tools are commands of their own.
+            None => {
+                let mut flat =
+                    self.groups.iter().filter(|group| ["message", "record"].contains(&group.name));
+                flat.find(|group| has(group, first)).map(|group| spell(group, words))
+            }
+        }
+    }
 }

@@ -2,6 +2,7 @@
 
 use calc_core::internal::one_line;
 
+mod conversation;
 mod knowledge;
 pub mod message;
 pub mod orchestrator;

@@ -8,6 +8,7 @@ pub(crate) mod error;
 pub(crate) mod escape;
 pub(crate) mod ids;
 pub(crate) mod json;
+pub(crate) mod secrets;
 pub(crate) mod text;
 pub(crate) mod time;
 

@@ -195,3 +195,51 @@ impl<T: FromStr<Err = Error>> serde::de::Visitor<'_> for Parsed<T> {
         self.visit_str(&number.to_string())
     }
 }
+
+/// The lines of a failed command's output that say what went wrong, in order and with their
+/// indentation, in at most `max_bytes`. Without any such line, its end.
+pub fn telling_lines(output: &str, max_bytes: usize) -> String {
+    const SIGNS: [&str; 12] = [
+        "error",
+        "fail",
+        "panic",
+        "assert",
+        "exception",
+        "fatal",
+        "denied",
+        "not found",
+        "cannot",
+        "expected",
+        "no such",
+        "not ok",
+    ];
+    let lines: Vec<&str> = output
+        .lines()
+        .map(str::trim_end)
+        .filter(|line| line.contains(char::is_alphabetic))
+        .collect();
+    let is_telling = |line: &str| {
+        let lower = clip(line, 400).to_lowercase();
+        let has_passed = lower.ends_with("... ok") || lower.contains(" passed [");
+        line.starts_with("E ") || (!has_passed && SIGNS.iter().any(|sign| lower.contains(sign)))
+    };
+    let telling: Vec<usize> = (0..lines.len()).filter(|place| is_telling(lines[*place])).collect();
+    // The first complaint is the cause and the last the summary. The line after each often has the detail.
+    let from_both_ends = telling
+        .iter()
+        .zip(telling.iter().rev())
+        .flat_map(|(first, last)| [*first, *last, first + 1]);
+    let (mut chosen, mut room) = (std::collections::BTreeMap::new(), max_bytes);
+    for place in
+        from_both_ends.chain((0..lines.len()).rev().take(if telling.is_empty() { 12 } else { 3 }))
+    {
+        let Some(line) = lines.get(place).filter(|_| !chosen.contains_key(&place)) else {
+            continue;
+        };
+        let line = clip(line, max_bytes / 3);
+        let Some(left) = room.checked_sub(line.len() + 1) else { break };
+        room = left;
+        chosen.insert(place, line);
+    }
+    chosen.into_values().collect::<Vec<_>>().join("\n")
+}

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use crate::backend::FilesBackend;
 use crate::base::{locked, text};
+use crate::domain::conversation::storage::ConversationStorage;
 use crate::domain::session::charter::{self, CHARTER};
 use crate::fs::file::{self, Context};
 use crate::fs::lock::FileLock;
@@ -13,12 +14,14 @@ use crate::fs::nofollow;
 use crate::kernel::backend::Backend;
 use crate::kernel::config::LoadedConfig;
 use crate::kernel::reader::Reader;
+use crate::query::search::index::SearchIndex;
 use crate::store::engine::Index;
 use crate::store::environment::{Environment, Work};
 use crate::store::guard::StoreGuard;
 use crate::{Check, Result};
 
 mod bridge_file;
+mod conversations;
 mod index;
 pub(crate) mod init;
 mod marker;
@@ -30,6 +33,7 @@ mod paths;
 pub(crate) mod project;
 #[cfg(feature = "postgres")]
 mod replica;
+mod search_index;
 mod views;
 
 use marker::StoreMarker;
@@ -43,6 +47,7 @@ pub(crate) struct Folder {
     /// If this is set, `journal` is only a local copy of it.
     remote: Option<Arc<dyn Remote>>,
     config: Mutex<Option<KnownConfig>>,
+    conversations: conversations::ConversationFiles,
 }
 
 /// A journal that is kept elsewhere, and read through a copy in the folder.
@@ -61,6 +66,17 @@ trait Remote: Backend {
 type KnownConfig = (Result<Option<String>>, Arc<LoadedConfig>);
 
 impl Folder {
+    fn new(
+        path: PathBuf,
+        lock: FileLock,
+        timeout: Duration,
+        journal: Option<Arc<FilesBackend>>,
+        remote: Option<Arc<dyn Remote>>,
+    ) -> Self {
+        let conversations = conversations::ConversationFiles::new(&path, timeout);
+        Self { path, lock, timeout, journal, remote, config: Mutex::default(), conversations }
+    }
+
     /// A file in `local/`, which is made if need be.
     fn local(&self, name: &str) -> Result<PathBuf> {
         nofollow::create_folder(&self.path.join(paths::LOCAL))?;
@@ -120,6 +136,19 @@ impl Environment for Folder {
             Ok(found) => found.unwrap_or_else(|| CHARTER.to_owned()),
             Err(error) => error.in_full(),
         }
+    }
+
+    fn conversations(&self) -> &dyn ConversationStorage {
+        &self.conversations
+    }
+
+    fn search_index(&self) -> Option<Result<Box<dyn SearchIndex>>> {
+        let opened = search_index::SqliteSearchIndex::open(&self.path, self.timeout);
+        Some(opened.map(|index| Box::new(index) as _))
+    }
+
+    fn delete_search_index(&self) -> Result<()> {
+        search_index::delete(&self.path)
     }
 
     fn backend_name(&self) -> &'static str {

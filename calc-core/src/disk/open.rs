@@ -4,12 +4,12 @@ use super::marker::{MigrationGuard, OwnJournal, StoreMarker};
 use super::{Folder, Remote, index, paths};
 use crate::backend::FilesBackend;
 use crate::disk::project::Project;
-use crate::fs::file::{self};
+use crate::fs::file;
 use crate::fs::lock::{DEFAULT_TIMEOUT, FileLock};
 use crate::kernel::backend::Backend;
 use crate::{Actor, Error, ErrorCode, Result, Store, StoreBuilder};
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 impl Store {
     /// Opens the store of the project that holds the folder `start`.
@@ -77,14 +77,7 @@ impl StoreBuilder {
         };
         let measured = Arc::clone(&journal);
         self.backlog = Some(Box::new(move |from| measured.bytes_after(from)));
-        let folder = Folder {
-            path,
-            lock,
-            timeout,
-            journal: Some(journal),
-            remote,
-            config: Mutex::default(),
-        };
+        let folder = Folder::new(path, lock, timeout, Some(journal), remote);
         self.workspace.get_or_insert_with(|| Box::new(project));
         Ok(self.assemble(backend, Box::new(index), Box::new(folder)))
     }
@@ -126,8 +119,7 @@ impl StoreBuilder {
         let timeout = self.lock_wait.unwrap_or(DEFAULT_TIMEOUT);
         let lock = FileLock::new(path.join(paths::LOCK), timeout);
         let index = index::SqliteIndex::new(&path, lock.clone(), timeout);
-        let folder =
-            Folder { path, lock, timeout, journal: None, remote: None, config: Mutex::default() };
+        let folder = Folder::new(path, lock, timeout, None, None);
         self.workspace.get_or_insert_with(|| Box::new(project));
         Ok(self.assemble(Arc::new(backend), Box::new(index), Box::new(folder)))
     }

@@ -8,6 +8,8 @@ pub(super) const CHARTER: &str = "CHARTER.md";
 pub(super) const LOCK: &str = "lock";
 /// This machine's own state, which is never versioned.
 pub(super) const LOCAL: &str = "local";
+/// In `local`, the recorded sessions.
+pub(super) const CONVERSATIONS: &str = "conversations";
 /// What can be worked out again, and so deleted at any time.
 pub(super) const CACHE: &str = "cache";
 /// Old entries of the log.

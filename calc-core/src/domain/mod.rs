@@ -2,6 +2,7 @@
 
 pub(crate) mod board_notes;
 pub(crate) mod concern;
+pub(crate) mod conversation;
 pub(crate) mod decision;
 pub(crate) mod events;
 pub(crate) mod former_id;

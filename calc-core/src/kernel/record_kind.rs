@@ -28,6 +28,8 @@ pub(crate) enum Sharing {
     Rebuilt,
 }
 
+type Parse = fn(&Map<String, Value>) -> serde_json::Result<(String, u64)>;
+
 /// One row of the table of records.
 pub(crate) struct RecordKind {
     pub name: &'static str,
@@ -41,7 +43,7 @@ pub(crate) struct RecordKind {
     pub labels: &'static [&'static str],
     pub(super) fold: fn(&mut State, &TransactionId, &StoredEvent) -> Result<bool>,
     /// The key and the number of a record with these fields, if they make one.
-    pub parse: fn(&Map<String, Value>) -> serde_json::Result<(String, u64)>,
+    pub parse: Parse,
 }
 
 impl RecordKind {

@@ -1,8 +1,10 @@
 //! Answers that draw on several subjects. They read the state and change nothing.
 
 pub(crate) mod briefing;
+pub(crate) mod conversation;
 pub(crate) mod digest;
 pub(crate) mod events;
 pub(crate) mod health;
 pub(crate) mod search;
+mod sentences;
 pub(crate) mod status;

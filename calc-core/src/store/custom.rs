@@ -1,9 +1,12 @@
 //! The operations that need more of a store than one rule or one query.
 
 use super::Call;
+use crate::ErrorCode;
 use crate::domain::task;
 use crate::formats::notepad::Writer;
+use crate::kernel::reader::Reader;
 use crate::query::briefing::briefing;
+use crate::query::{conversation, digest};
 use crate::{
     AppendToNotepad, Briefing, BuildDigest, CheckIn, CloseNotepad, Digest, Import, ImportReport,
     NewNotepad, NotepadReceipt, NotepadStart, NotepadTopic, PasteIntoNotepad, Result,
@@ -11,16 +14,39 @@ use crate::{
 
 impl BuildDigest {
     pub(super) fn perform(self, call: &Call) -> Result<Digest> {
-        call.read(|reader| self.answer(reader, None))
+        call.read(|reader| {
+            let recap = if self.day.is_none() { recap(call, reader, self.budget)? } else { None };
+            self.answer(reader, recap)
+        })
     }
+}
+
+/// What a digest says of earlier sessions. It may take a little over half of the budget.
+fn recap(call: &Call, reader: &Reader, budget: Option<u32>) -> Result<Option<String>> {
+    let room = digest::budget(reader, budget)? * 11 / 20;
+    conversation::briefing::sections(reader, call.store.conversations(), room).or_else(|error| {
+        match error.code {
+            // The board is worth having without them.
+            ErrorCode::System | ErrorCode::ReadOnly => {
+                Ok(None).inspect(|_| call.store.warn([error.in_full()]))
+            }
+            _ => Err(error),
+        }
+    })
 }
 
 impl CheckIn {
     pub(super) fn perform(self, call: &Call) -> Result<Briefing> {
         let charter = call.store.shared.environment.charter();
+        // The result of a call with an idempotency key is journalled, and conversations must not be.
+        // It is read before the lock is taken, since it runs git.
+        let recap = match call.key {
+            None => call.trial(|change| recap(call, change, self.budget))?,
+            Some(_) => None,
+        };
         call.write(|change| {
             let arrival = self.apply(change)?;
-            briefing(change, &self, arrival, &charter, None)
+            briefing(change, &self, arrival, &charter, recap.clone())
         })
     }
 }

@@ -6,8 +6,10 @@ use std::time::Duration;
 use super::engine::{Index, NoIndex};
 use super::guard::StoreGuard;
 use crate::base::locked;
+use crate::domain::conversation::storage::{ConversationStorage, MemoryStorage};
 use crate::kernel::config::LoadedConfig;
 use crate::kernel::reader::Reader;
+use crate::query::search::index::SearchIndex;
 use crate::{Check, Result};
 
 pub(crate) type Work<'a> = &'a mut dyn FnMut() -> Result<()>;
@@ -19,6 +21,17 @@ pub(crate) trait Environment: Send + Sync {
     /// The charter for a check-in. One that is still the former default is replaced first.
     fn charter(&self) -> String {
         crate::domain::session::charter::CHARTER.to_owned()
+    }
+
+    fn conversations(&self) -> &dyn ConversationStorage;
+
+    /// Opens the saved full-text index, if there can be one.
+    fn search_index(&self) -> Option<Result<Box<dyn SearchIndex>>> {
+        None
+    }
+
+    fn delete_search_index(&self) -> Result<()> {
+        Ok(())
     }
 
     fn backend_name(&self) -> &'static str {
@@ -76,15 +89,25 @@ pub(crate) struct NoEnvironment {
     loaded: Arc<LoadedConfig>,
     is_unread: Mutex<bool>,
     delivery: Mutex<()>,
+    conversations: MemoryStorage,
 }
 
 impl NoEnvironment {
     pub fn new(loaded: LoadedConfig) -> Self {
-        Self { loaded: Arc::new(loaded), is_unread: Mutex::new(true), delivery: Mutex::new(()) }
+        Self {
+            loaded: Arc::new(loaded),
+            is_unread: Mutex::new(true),
+            delivery: Mutex::new(()),
+            conversations: MemoryStorage::default(),
+        }
     }
 }
 
 impl Environment for NoEnvironment {
+    fn conversations(&self) -> &dyn ConversationStorage {
+        &self.conversations
+    }
+
     fn config(&self) -> (Arc<LoadedConfig>, bool) {
         (Arc::clone(&self.loaded), std::mem::take(&mut locked(&self.is_unread)))
     }

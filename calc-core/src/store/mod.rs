@@ -19,6 +19,7 @@ use crate::{Actor, Config, ErrorCode, Operation, Result, Timestamp};
 mod batch;
 mod builder;
 mod call;
+mod conversations;
 mod custom;
 pub(crate) mod doctor;
 pub(crate) mod engine;
@@ -27,6 +28,7 @@ pub(crate) mod guard;
 pub(crate) mod operation;
 mod redact;
 mod rewriting;
+mod search;
 mod sync;
 pub(crate) mod waiting;
 

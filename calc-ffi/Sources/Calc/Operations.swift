@@ -35,9 +35,10 @@ extension Store {
         ])
     }
 
-    /// Searches tasks, their notes and findings, the log, decisions, messages and memory.
-    /// - Parameter text: Words to look for, in any form. What has all of them is preferred to what
-    ///   has some.
+    /// Searches tasks, their notes and findings, the log, decisions, messages, memory and the
+    /// sessions recorded on this machine.
+    /// - Parameter text: A question, or words in any form. Records with all of them are preferred
+    ///   to those with some.
     /// - Parameter all: Return every row.
     /// - Parameter limit: The most rows to return. The default is 50.
     /// - Throws: An error with one of these codes.
@@ -777,6 +778,100 @@ extension Store {
             "files": files,
             "limit": limit,
             "superseded": superseded,
+        ])
+    }
+
+    /// Adds to the conversation of the caller's session: a whole turn, or any part of one. A caller
+    /// without a session has one conversation under its handle. Nothing is journalled.
+    /// - Parameter automatic: A program wrote the prompt, so it is never shown as the person's.
+    /// - Parameter command: A shell command that it ran.
+    /// - Parameter ended: How the session ended, if it has.
+    /// - Parameter exitCode: The command's exit status.
+    /// - Parameter files: Files that it changed.
+    /// - Parameter output: That command's output. Only the telling lines of a failure are kept.
+    /// - Parameter plan: Its plan or todo list, as it now stands.
+    /// - Parameter prompt: What the agent was asked. It starts a new turn.
+    /// - Parameter reply: What it said.
+    /// - Parameter tokens: Tokens that were used since the last call.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: there is an exit code or output, but no command.
+    @discardableResult
+    public func recordTurn(
+        automatic: Bool = false,
+        command: String? = nil,
+        ended: SessionState? = nil,
+        exitCode: Int? = nil,
+        files: [String] = [],
+        output: String? = nil,
+        plan: String? = nil,
+        prompt: String? = nil,
+        reply: String? = nil,
+        tokens: Int? = nil
+    ) throws -> Recorded {
+        try call("record_turn", [
+            "automatic": automatic,
+            "command": command,
+            "ended": ended,
+            "exit_code": exitCode,
+            "files": files,
+            "output": output,
+            "plan": plan,
+            "prompt": prompt,
+            "reply": reply,
+            "tokens": tokens,
+        ])
+    }
+
+    /// The sessions recorded on this machine, but for those that a blind review keeps from the
+    /// caller.
+    /// - Parameter agent: Only those of this agent or handle.
+    /// - Parameter all: Return every row.
+    /// - Parameter limit: The most rows to return. The default is 50.
+    @discardableResult
+    public func listSessions(
+        agent: String? = nil,
+        all: Bool = false,
+        limit: Int? = nil
+    ) throws -> SessionList {
+        try call("list_sessions", [
+            "agent": agent,
+            "all": all,
+            "limit": limit,
+        ])
+    }
+
+    /// A session's recap, or a page of its turns.
+    /// - Parameter id: The session.
+    /// - Parameter limit: The most turns in the page. The default is as many as fit in about 12,000
+    ///   bytes.
+    /// - Parameter turn: Show the turns from this one on, in place of the recap.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such session or turn.
+    ///   - `refused`: a blind review keeps it from the caller.
+    @discardableResult
+    public func showSession(
+        _ id: String,
+        limit: Int? = nil,
+        turn: Int? = nil
+    ) throws -> SessionDetail {
+        try call("show_session", [
+            "id": id,
+            "limit": limit,
+            "turn": turn,
+        ])
+    }
+
+    /// Deletes sessions from this machine, and returns them. They are not recorded or imported
+    /// again.
+    /// - Parameter ids: The sessions.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such session, and none was deleted.
+    @discardableResult
+    public func forgetSessions(
+        _ ids: [String]
+    ) throws -> SessionList {
+        try call("forget_sessions", [
+            "ids": ids,
         ])
     }
 
@@ -1580,6 +1675,19 @@ extension Store {
             "cli": cli,
             "payload": payload,
             "agent": agent,
+        ])
+    }
+
+    /// Records the sessions that the agent CLIs had in this project, from their transcripts in the
+    /// user's home folder. One that is recorded already, was forgotten or is past `capture.keep` is
+    /// left.
+    /// - Parameter dryRun: Only count them.
+    @discardableResult
+    public func importSessions(
+        dryRun: Bool = false
+    ) throws -> ImportedSessions {
+        try call("import_sessions", [
+            "dry_run": dryRun,
         ])
     }
 

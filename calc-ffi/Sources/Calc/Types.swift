@@ -212,6 +212,38 @@ public enum RunOutcome: String, Codable, CaseIterable, Sendable {
     case stopped = "stopped"
 }
 
+/// What an entry of a session is.
+public enum SessionEntryKind: String, Codable, CaseIterable, Sendable {
+    /// What the agent was asked. It starts a turn.
+    case prompt = "prompt"
+    /// What the agent said, in mid-turn or at its end.
+    case reply = "reply"
+    /// Its plan or todo list.
+    case plan = "plan"
+    /// What it saved to its own memory.
+    case note = "note"
+    /// The path of a file that it changed.
+    case edit = "edit"
+    /// A shell command.
+    case command = "command"
+    /// CALC reminded it of something. What it says next is not its last word on the work.
+    case reminder = "reminder"
+}
+
+/// Whether a session is over, and why.
+public enum SessionState: String, Codable, CaseIterable, Sendable {
+    /// Nothing has said that it is over.
+    case open = "open"
+    /// It was closed in the usual way.
+    case quit = "quit"
+    /// It stopped at a usage limit.
+    case limit = "limit"
+    /// Its last turn failed for another reason.
+    case error = "error"
+    /// Its process ended without a word.
+    case crashed = "crashed"
+}
+
 /// How much a finding matters.
 public enum Severity: String, Codable, CaseIterable, Sendable {
     /// The work cannot go in like this.
@@ -515,6 +547,16 @@ public struct ImportReport: Codable, Hashable, Sendable {
     public let skipped: Int
     /// Whatever was skipped or guessed, each with its file and line.
     public let warnings: [String]
+}
+
+/// What an import of sessions did.
+public struct ImportedSessions: Codable, Hashable, Sendable {
+    /// How many came in, or in a dry run would be read.
+    public let imported: Int
+    /// How many were recorded already, forgotten or too old.
+    public let skipped: Int
+    /// How many had no prompt or reply that could be understood.
+    public let empty: Int
 }
 
 /// A message, and what came of trying to deliver it at once.
@@ -1008,6 +1050,12 @@ public struct Reading: Codable, Hashable, Sendable {
     public let limit: String?
 }
 
+/// What came of recording.
+public struct Recorded: Codable, Hashable, Sendable {
+    /// The session. Null if recording is off, the session was forgotten, or it is still empty.
+    public let session: Session?
+}
+
 /// What a redaction did.
 public struct Redacted: Codable, Hashable, Sendable {
     /// How many transactions held it.
@@ -1130,17 +1178,19 @@ public struct RunList: Codable, Hashable, Sendable {
 
 /// Something that a search found.
 public struct SearchHit: Codable, Hashable, Sendable {
-    /// `task`, `note`, `finding`, `log`, `decision`, `message`, `memory` or `notepad`. More may be
-    /// added.
+    /// `task`, `note`, `finding`, `log`, `decision`, `message`, `memory`, `notepad` or `session`.
+    /// More may be added.
     public let kind: String
     /// Its id; for a note or a finding, its task's; for a notepad's handoff, its file.
     public let id: String
     /// What it is, in a line.
     public let title: String
-    /// The text around the first match.
+    /// The text around the best match.
     public let snippet: String
     /// When it was written.
     public let at: Date
+    /// In a session, the turn that matched.
+    public let turn: Int?
 }
 
 /// What a search found.
@@ -1151,12 +1201,112 @@ public struct SearchResults: Codable, Hashable, Sendable {
     public let omitted: Int
 }
 
+/// A recorded session of an agent.
+public struct Session: Codable, Hashable, Sendable {
+    /// Such as `S-001`. It means nothing on another machine.
+    public let id: String
+    /// The agent.
+    public let agent: String
+    /// The handle that it had.
+    public let handle: String
+    /// The start of its first prompt.
+    public let title: String
+    /// Whether it is over, and why.
+    public let state: SessionState
+    /// The linked worktree that it ran in.
+    public let worktree: String?
+    /// The branch that it was last on.
+    public let branch: String?
+    /// When its first entry was made.
+    public let startedAt: Date
+    /// When its last entry was made.
+    public let updatedAt: Date
+    /// How many prompts it had.
+    public let turns: Int
+    /// The tokens that its CLI reported.
+    public let tokens: Int
+
+    enum CodingKeys: String, CodingKey {
+        case id = "id"
+        case agent = "agent"
+        case handle = "handle"
+        case title = "title"
+        case state = "state"
+        case worktree = "worktree"
+        case branch = "branch"
+        case startedAt = "started_at"
+        case updatedAt = "updated_at"
+        case turns = "turns"
+        case tokens = "tokens"
+    }
+}
+
+/// A session with its recap, or with a page of its turns.
+public struct SessionDetail: Codable, Hashable, Sendable {
+    /// The session.
+    public let session: Session
+    /// What the next agent is told of it, as markdown. Null in a page of turns.
+    public let recap: String?
+    /// The page of turns, if one was asked for.
+    public let turns: [SessionTurn]
+    /// The turn that the next page starts with, if there are more.
+    public let nextTurn: Int?
+
+    enum CodingKeys: String, CodingKey {
+        case session = "session"
+        case recap = "recap"
+        case turns = "turns"
+        case nextTurn = "next_turn"
+    }
+}
+
 /// What the end of a session freed.
 public struct SessionEnd: Codable, Hashable, Sendable {
     /// The handle, if the session still held one.
     public let handle: String?
     /// The locks that were released.
     public let released: [String]
+}
+
+/// One thing that was said or done. Secrets in it are masked.
+public struct SessionEntry: Codable, Hashable, Sendable {
+    /// What it is.
+    public let kind: SessionEntryKind
+    /// When.
+    public let at: Date
+    /// The words, the path or the command.
+    public let text: String
+    /// A program wrote this prompt, not the person.
+    public let automatic: Bool
+    /// A command's exit status, if that is known.
+    public let exitCode: Int?
+    /// The lines that tell why a command failed.
+    public let output: String?
+
+    enum CodingKeys: String, CodingKey {
+        case kind = "kind"
+        case at = "at"
+        case text = "text"
+        case automatic = "automatic"
+        case exitCode = "exit_code"
+        case output = "output"
+    }
+}
+
+/// Some sessions.
+public struct SessionList: Codable, Hashable, Sendable {
+    /// The one that was active last comes first.
+    public let sessions: [Session]
+    /// How many more there are.
+    public let omitted: Int
+}
+
+/// A prompt and all that followed it.
+public struct SessionTurn: Codable, Hashable, Sendable {
+    /// From 1.
+    public let number: Int
+    /// Oldest first.
+    public let entries: [SessionEntry]
 }
 
 /// What came of a snapshot.

@@ -61,11 +61,12 @@ class Operations(Caller):
         all: bool = False,
         limit: int | None = None,
     ) -> t.SearchResults:
-        """Searches tasks, their notes and findings, the log, decisions, messages and memory.
+        """Searches tasks, their notes and findings, the log, decisions, messages, memory and the
+        sessions recorded on this machine.
 
         Args:
-            text: Words to look for, in any form. What has all of them is preferred to what has
-                some.
+            text: A question, or words in any form. Records with all of them are preferred to those
+                with some.
             all: Return every row.
             limit: The most rows to return. The default is 50.
 
@@ -1004,6 +1005,124 @@ class Operations(Caller):
         }
         result: Any = self._call("list_decisions", given)
         return t.DecisionList._read(result)
+
+    def record_turn(
+        self,
+        *,
+        automatic: bool = False,
+        command: str | None = None,
+        ended: t.SessionState | None = None,
+        exit_code: int | None = None,
+        files: Paths | None = None,
+        output: str | None = None,
+        plan: str | None = None,
+        prompt: str | None = None,
+        reply: str | None = None,
+        tokens: int | None = None,
+    ) -> t.Recorded:
+        """Adds to the conversation of the caller's session: a whole turn, or any part of one. A caller
+        without a session has one conversation under its handle. Nothing is journalled.
+
+        Args:
+            automatic: A program wrote the prompt, so it is never shown as the person's.
+            command: A shell command that it ran.
+            ended: How the session ended, if it has.
+            exit_code: The command's exit status.
+            files: Files that it changed.
+            output: That command's output. Only the telling lines of a failure are kept.
+            plan: Its plan or todo list, as it now stands.
+            prompt: What the agent was asked. It starts a new turn.
+            reply: What it said.
+            tokens: Tokens that were used since the last call.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: there is an exit code or output, but no command.
+        """
+        given: dict[str, object] = {
+            "automatic": automatic,
+            "command": command,
+            "ended": ended,
+            "exit_code": exit_code,
+            "files": listed(files),
+            "output": output,
+            "plan": plan,
+            "prompt": prompt,
+            "reply": reply,
+            "tokens": tokens,
+        }
+        result: Any = self._call("record_turn", given)
+        return t.Recorded._read(result)
+
+    def list_sessions(
+        self,
+        *,
+        agent: str | None = None,
+        all: bool = False,
+        limit: int | None = None,
+    ) -> t.SessionList:
+        """The sessions recorded on this machine, but for those that a blind review keeps from the
+        caller.
+
+        Args:
+            agent: Only those of this agent or handle.
+            all: Return every row.
+            limit: The most rows to return. The default is 50.
+        """
+        given: dict[str, object] = {
+            "agent": agent,
+            "all": all,
+            "limit": limit,
+        }
+        result: Any = self._call("list_sessions", given)
+        return t.SessionList._read(result)
+
+    def show_session(
+        self,
+        id: str,
+        *,
+        limit: int | None = None,
+        turn: int | None = None,
+    ) -> t.SessionDetail:
+        """A session's recap, or a page of its turns.
+
+        Args:
+            id: The session.
+            limit: The most turns in the page. The default is as many as fit in about 12,000 bytes.
+            turn: Show the turns from this one on, in place of the recap.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such session or turn.
+                - `refused`: a blind review keeps it from the caller.
+        """
+        given: dict[str, object] = {
+            "id": id,
+            "limit": limit,
+            "turn": turn,
+        }
+        result: Any = self._call("show_session", given)
+        return t.SessionDetail._read(result)
+
+    def forget_sessions(
+        self,
+        ids: Sequence[str],
+    ) -> t.SessionList:
+        """Deletes sessions from this machine, and returns them. They are not recorded or imported
+        again.
+
+        Args:
+            ids: The sessions.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such session, and none was deleted.
+        """
+        given: dict[str, object] = {
+            "ids": ids,
+        }
+        result: Any = self._call("forget_sessions", given)
+        return t.SessionList._read(result)
 
     def list_agents(
         self,
@@ -2054,6 +2173,24 @@ class Operations(Caller):
         }
         result: Any = self._call("handle_hook", given, "payload")
         return result
+
+    def import_sessions(
+        self,
+        *,
+        dry_run: bool = False,
+    ) -> t.ImportedSessions:
+        """Records the sessions that the agent CLIs had in this project, from their transcripts in the
+        user's home folder. One that is recorded already, was forgotten or is past `capture.keep` is
+        left.
+
+        Args:
+            dry_run: Only count them.
+        """
+        given: dict[str, object] = {
+            "dry_run": dry_run,
+        }
+        result: Any = self._call("import_sessions", given)
+        return t.ImportedSessions._read(result)
 
     def list_panes(
         self,

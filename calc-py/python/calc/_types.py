@@ -32,6 +32,7 @@ __all__ = [
     "Health",
     "ImportFormat",
     "ImportReport",
+    "ImportedSessions",
     "Injection",
     "Lease",
     "LockList",
@@ -63,6 +64,7 @@ __all__ = [
     "PinState",
     "Publication",
     "Reading",
+    "Recorded",
     "Redacted",
     "Renumbered",
     "Review",
@@ -73,7 +75,14 @@ __all__ = [
     "RunOutcome",
     "SearchHit",
     "SearchResults",
+    "Session",
+    "SessionDetail",
     "SessionEnd",
+    "SessionEntry",
+    "SessionEntryKind",
+    "SessionList",
+    "SessionState",
+    "SessionTurn",
     "Severity",
     "Snapshot",
     "Status",
@@ -215,6 +224,26 @@ RunOutcome = Literal[
     "stopped",
 ]
 """How a run ended."""
+
+SessionEntryKind = Literal[
+    "prompt",
+    "reply",
+    "plan",
+    "note",
+    "edit",
+    "command",
+    "reminder",
+]
+"""What an entry of a session is."""
+
+SessionState = Literal[
+    "open",
+    "quit",
+    "limit",
+    "error",
+    "crashed",
+]
+"""Whether a session is over, and why."""
 
 Severity = Literal[
     "blocker",
@@ -599,6 +628,22 @@ class ImportReport(Record):
     @staticmethod
     def _read(fields: Any) -> ImportReport:
         return adopt(ImportReport, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportedSessions(Record):
+    """What an import of sessions did."""
+
+    imported: int
+    """How many came in, or in a dry run would be read."""
+    skipped: int
+    """How many were recorded already, forgotten or too old."""
+    empty: int
+    """How many had no prompt or reply that could be understood."""
+
+    @staticmethod
+    def _read(fields: Any) -> ImportedSessions:
+        return adopt(ImportedSessions, fields)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1188,6 +1233,20 @@ class Reading(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Recorded(Record):
+    """What came of recording."""
+
+    session: Session | None
+    """The session. Null if recording is off, the session was forgotten, or it is still empty."""
+
+    @staticmethod
+    def _read(fields: Any) -> Recorded:
+        if fields["session"]:
+            fields["session"] = Session._read(fields["session"])
+        return adopt(Recorded, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Redacted(Record):
     """What a redaction did."""
 
@@ -1355,21 +1414,24 @@ class SearchHit(Record):
     """Something that a search found."""
 
     kind: str
-    """`task`, `note`, `finding`, `log`, `decision`, `message`, `memory` or `notepad`. More may be
-    added.
+    """`task`, `note`, `finding`, `log`, `decision`, `message`, `memory`, `notepad` or `session`. More
+    may be added.
     """
     id: str
     """Its id; for a note or a finding, its task's; for a notepad's handoff, its file."""
     title: str
     """What it is, in a line."""
     snippet: str
-    """The text around the first match."""
+    """The text around the best match."""
     at: datetime
     """When it was written."""
+    turn: int | None
+    """In a session, the turn that matched."""
 
     @staticmethod
     def _read(fields: Any) -> SearchHit:
         fields["at"] = read_time(fields["at"])
+        fields.setdefault("turn")
         return adopt(SearchHit, fields)
 
 
@@ -1390,6 +1452,61 @@ class SearchResults(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Session(Record):
+    """A recorded session of an agent."""
+
+    id: str
+    """Such as `S-001`. It means nothing on another machine."""
+    agent: str
+    """The agent."""
+    handle: str
+    """The handle that it had."""
+    title: str
+    """The start of its first prompt."""
+    state: SessionState
+    """Whether it is over, and why."""
+    worktree: str | None
+    """The linked worktree that it ran in."""
+    branch: str | None
+    """The branch that it was last on."""
+    started_at: datetime
+    """When its first entry was made."""
+    updated_at: datetime
+    """When its last entry was made."""
+    turns: int
+    """How many prompts it had."""
+    tokens: int
+    """The tokens that its CLI reported."""
+
+    @staticmethod
+    def _read(fields: Any) -> Session:
+        fields["started_at"] = read_time(fields["started_at"])
+        fields["updated_at"] = read_time(fields["updated_at"])
+        return adopt(Session, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionDetail(Record):
+    """A session with its recap, or with a page of its turns."""
+
+    session: Session
+    """The session."""
+    recap: str | None
+    """What the next agent is told of it, as markdown. Null in a page of turns."""
+    turns: list[SessionTurn]
+    """The page of turns, if one was asked for."""
+    next_turn: int | None
+    """The turn that the next page starts with, if there are more."""
+
+    @staticmethod
+    def _read(fields: Any) -> SessionDetail:
+        fields["session"] = Session._read(fields["session"])
+        if fields["turns"]:
+            fields["turns"] = [SessionTurn._read(item) for item in fields["turns"]]
+        return adopt(SessionDetail, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
 class SessionEnd(Record):
     """What the end of a session freed."""
 
@@ -1401,6 +1518,63 @@ class SessionEnd(Record):
     @staticmethod
     def _read(fields: Any) -> SessionEnd:
         return adopt(SessionEnd, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionEntry(Record):
+    """One thing that was said or done. Secrets in it are masked."""
+
+    kind: SessionEntryKind
+    """What it is."""
+    at: datetime
+    """When."""
+    text: str
+    """The words, the path or the command."""
+    automatic: bool
+    """A program wrote this prompt, not the person."""
+    exit_code: int | None
+    """A command's exit status, if that is known."""
+    output: str | None
+    """The lines that tell why a command failed."""
+
+    @staticmethod
+    def _read(fields: Any) -> SessionEntry:
+        fields["at"] = read_time(fields["at"])
+        fields.setdefault("exit_code")
+        fields.setdefault("output")
+        return adopt(SessionEntry, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionList(Record):
+    """Some sessions."""
+
+    sessions: list[Session]
+    """The one that was active last comes first."""
+    omitted: int
+    """How many more there are."""
+
+    @staticmethod
+    def _read(fields: Any) -> SessionList:
+        if fields["sessions"]:
+            fields["sessions"] = [Session._read(item) for item in fields["sessions"]]
+        return adopt(SessionList, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionTurn(Record):
+    """A prompt and all that followed it."""
+
+    number: int
+    """From 1."""
+    entries: list[SessionEntry]
+    """Oldest first."""
+
+    @staticmethod
+    def _read(fields: Any) -> SessionTurn:
+        if fields["entries"]:
+            fields["entries"] = [SessionEntry._read(item) for item in fields["entries"]]
+        return adopt(SessionTurn, fields)
 
 
 @dataclass(frozen=True, kw_only=True)

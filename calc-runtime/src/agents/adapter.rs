@@ -1,12 +1,14 @@
 //! The trait that each agent CLI implements. Its defaults are what most CLIs do.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use calc_core::{SessionEntry, SessionState, Timestamp};
 use serde_json::{Map, Value, json};
 
 use super::headless::{HeadlessCommand, OutputFields};
 use super::hook::{HookInput, HookSource, Moment, ToolUse};
 use super::settings::{self, Fault, HookEntry, SettingsFile};
+use super::transcript::Findings;
 
 /// What CALC knows about one agent CLI. The methods only describe: none starts a process or writes
 /// a file.
@@ -88,6 +90,41 @@ pub(crate) trait Adapter: Sync {
     fn shows_context_after_clear(&self) -> bool {
         true
     }
+
+    // Recording its conversations.
+
+    /// What the person typed, in the payload of a prompt.
+    fn hook_prompt(&self, input: &HookInput) -> Option<String> {
+        input.text("prompt")
+    }
+
+    /// The edits, commands, plans and notes in the payload that follows a tool.
+    fn hook_activity(&self, input: &HookInput, at: Timestamp, succeeded: bool)
+    -> Vec<SessionEntry>;
+
+    /// Why the turn failed, in the payload that says that it did.
+    fn hook_failure(&self, _input: &HookInput) -> SessionState {
+        SessionState::Error
+    }
+
+    /// The path of the session's transcript.
+    fn hook_transcript(&self, input: &HookInput) -> Option<String> {
+        input.text("transcript_path").filter(|path| !path.is_empty())
+    }
+
+    /// The values of `type` in the transcript's lines that are worth reading. `""` stands for none.
+    fn transcript_line_types(&self) -> &'static [&'static str];
+
+    /// Reads one such line.
+    fn read_transcript_line(&self, line: &Value, findings: &mut Findings);
+
+    /// The files under `home` that may be transcripts of sessions in these checkouts, each with the
+    /// folder that it ran in if its place says. This one method reads the disk.
+    fn transcript_files(
+        &self,
+        home: &Path,
+        checkouts: &[PathBuf],
+    ) -> Vec<(PathBuf, Option<PathBuf>)>;
 
     // Installing.
 

@@ -11,6 +11,9 @@ use serde_json::value::{RawValue, to_raw_value};
 use super::{AgentCli, ask_any};
 use crate::caller::variable;
 
+/// How a reminder starts. Some CLIs pass it on as if it were a prompt.
+pub(crate) const REMINDER_HEADING: &str = "[CALC] One reminder before you stop";
+
 /// The JSON that a CLI gives a hook. Fields that CALC has no use for are ignored.
 // A field can hold a whole file, so each is parsed only when an adapter asks for it.
 #[derive(Debug, Clone, Default)]
@@ -51,6 +54,11 @@ impl HookInput {
 
     pub(super) fn has(&self, key: &str, value: &str) -> bool {
         self.text(key).is_some_and(|text| text == value)
+    }
+
+    /// The tool's name and its arguments.
+    pub(super) fn tool_call(&self) -> (String, Value) {
+        (self.text("tool_name").unwrap_or_default(), self.field("tool_input").unwrap_or_default())
     }
 
     /// The strings under these keys of `tool_input`.
@@ -135,7 +143,7 @@ pub(crate) enum ToolUse {
 /// A hook's input, as its CLI's adapter reads it.
 #[derive(Debug, Clone)]
 pub(crate) struct HookEvent {
-    cli: AgentCli,
+    pub cli: AgentCli,
     name: String,
     pub moment: Moment,
     pub session_id: String,
@@ -144,6 +152,7 @@ pub(crate) struct HookEvent {
     pub agent_id: Option<String>,
     tool: Option<ToolUse>,
     reply: Option<String>,
+    prompt: Option<String>,
 }
 
 impl HookEvent {
@@ -154,7 +163,8 @@ impl HookEvent {
         let moment = ask_any(Some(cli), |adapter| adapter.hook_moment(&name, input))?;
         let tool = ask_any(Some(cli), |adapter| adapter.hook_tool(input));
         let reply = ask_any(Some(cli), |adapter| adapter.hook_reply(input));
-        Some(Self { cli, name, moment, session_id, cwd, agent_id, tool, reply })
+        let prompt = (moment == Moment::Prompt).then(|| cli.adapter().hook_prompt(input)).flatten();
+        Some(Self { cli, name, moment, session_id, cwd, agent_id, tool, reply, prompt })
     }
 
     /// The folder that the CLI was started in, if the hook's environment says.
@@ -178,6 +188,11 @@ impl HookEvent {
             }
             _ => Vec::new(),
         }
+    }
+
+    /// What the agent was asked, unless that is a reminder of CALC's.
+    pub fn prompt(&self) -> Option<&str> {
+        self.prompt.as_deref().filter(|prompt| !prompt.contains(REMINDER_HEADING))
     }
 
     pub fn last_reply(&self) -> Option<&str> {

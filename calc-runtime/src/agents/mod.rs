@@ -13,6 +13,7 @@ pub(crate) mod hook;
 pub(crate) mod limit;
 pub(crate) mod screens;
 pub(crate) mod settings;
+pub(crate) mod transcript;
 
 mod claude;
 mod codex;

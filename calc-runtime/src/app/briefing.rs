@@ -8,8 +8,6 @@ use crate::PaneList;
 #[cfg(feature = "bus")]
 use crate::bus::BusStatus;
 
-/// The budget of a check-in when neither its caller nor `agents.yaml` gives one.
-const DEFAULT_BUDGET: usize = 9000;
 /// Leaves room in a hook's 9,000 bytes for the preamble and a few warnings.
 const SESSION_BUDGET: usize = 8100;
 
@@ -29,6 +27,7 @@ pub struct Overview {
 
 impl Runnable for BuildDigest {
     fn run_in(mut self, app: &App, write_out: WriteOut<Digest>) -> Result<Digest> {
+        app.catch_up_on_conversations(false);
         self.sections.extend(app.machine_sections());
         let digest = app.store.run(self)?;
         write_out(&digest).map(|()| digest)
@@ -38,6 +37,7 @@ impl Runnable for BuildDigest {
 impl Runnable for CheckIn {
     fn run_in(self, app: &App, write_out: WriteOut<Briefing>) -> Result<Briefing> {
         let budget = self.budget.map_or_else(|| app.configured_budget(), |bytes| bytes as usize);
+        app.catch_up_on_conversations(false);
         let mut briefing = app.store.run(self)?;
         let sections = app.machine_sections();
         let added: String = sections.iter().map(|section| format!("\n## {section}\n")).collect();
@@ -91,8 +91,7 @@ impl App {
 
     /// `digest.budget` of `agents.yaml`.
     fn configured_budget(&self) -> usize {
-        let budget = serde_json::json!(self.store.config())["digest"]["budget"].as_u64();
-        budget.map_or(DEFAULT_BUDGET, |bytes| bytes as usize)
+        self.store.config().digest_budget() as usize
     }
 
     /// Empty if the panes cannot be read, since a briefing must work without them.

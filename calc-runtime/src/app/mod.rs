@@ -20,8 +20,11 @@ use calc_core::{Actor, Error, ErrorCode, Result, Store};
 use crate::Wake;
 
 mod briefing;
+mod conversations;
 mod delivery;
 mod forward;
+pub mod hints;
+mod import_sessions;
 pub mod log;
 mod operation;
 mod pending;
@@ -31,6 +34,7 @@ mod wake;
 pub mod wake_worker;
 
 pub use briefing::Overview;
+pub use import_sessions::{ImportSessions, ImportedSessions};
 pub use operation::{Runnable, WriteOut};
 use pending::Pending;
 pub use policy::Policy;

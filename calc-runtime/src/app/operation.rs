@@ -23,6 +23,10 @@ macro_rules! runnable {
     // briefing.rs
     (checkin, $input:ty) => {};
     (digest, $input:ty) => {};
+    // conversations.rs
+    (list_sessions, $input:ty) => {};
+    (search, $input:ty) => {};
+    (show_session, $input:ty) => {};
     // delivery.rs
     (ask, $input:ty) => {};
     (inbox, $input:ty) => {};

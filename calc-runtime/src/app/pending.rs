@@ -13,12 +13,16 @@ pub(super) struct Pending {
 struct Due {
     wake: bool,
     forward: bool,
+    background: bool,
 }
 
 impl Pending {
     /// Forwarding is due from the start, since an earlier forwarder may have given up.
     pub fn new() -> Self {
-        Self { due: Mutex::new(Due { wake: false, forward: true }), changed: Condvar::new() }
+        Self {
+            due: Mutex::new(Due { wake: false, forward: true, background: false }),
+            changed: Condvar::new(),
+        }
     }
 
     fn due(&self) -> MutexGuard<'_, Due> {
@@ -30,6 +34,14 @@ impl Pending {
         due.wake |= may_wake;
         due.forward = true;
         self.changed.notify_all();
+    }
+
+    pub fn ask_for_background(&self) {
+        self.due().background = true;
+    }
+
+    pub fn needs_background(&self) -> bool {
+        self.due().background
     }
 
     pub fn take_wake(&self) -> bool {

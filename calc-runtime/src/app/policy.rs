@@ -8,6 +8,8 @@ pub struct Policy {
     pub(super) waking: Waking,
     /// Whether the digest, the check-in and the status include this machine's panes and bus.
     pub(super) shows_machine: bool,
+    /// Whether long reads are left to a background process.
+    pub(super) is_hurried: bool,
 }
 
 /// How idle agents are woken after a write that may have given them something to do.
@@ -24,18 +26,26 @@ pub(super) enum Waking {
 
 impl Policy {
     /// The `calc` command and the orchestrator.
-    pub const COMMAND: Self = Self { name: "command", waking: Waking::Now, shows_machine: true };
+    pub const COMMAND: Self =
+        Self { name: "command", waking: Waking::Now, shows_machine: true, is_hurried: false };
 
     /// The MCP tools are approved in advance, so they never type into a pane.
-    pub const MCP: Self = Self { name: "mcp", waking: Waking::ByRequest, shows_machine: true };
+    pub const MCP: Self =
+        Self { name: "mcp", waking: Waking::ByRequest, shows_machine: true, is_hurried: false };
 
     /// Waking takes seconds, and a hook holds its user up.
-    pub const HOOK: Self = Self { name: "hook", waking: Waking::ByRequest, shows_machine: true };
+    pub const HOOK: Self =
+        Self { name: "hook", waking: Waking::ByRequest, shows_machine: true, is_hurried: true };
 
     /// The bus and the board answer at once.
-    pub const SERVER: Self =
-        Self { name: "server", waking: Waking::InBackground, shows_machine: true };
+    pub const SERVER: Self = Self {
+        name: "server",
+        waking: Waking::InBackground,
+        shows_machine: true,
+        is_hurried: false,
+    };
 
     /// The bindings look at no pane and type into none, unless their caller asks for just that.
-    pub const LIBRARY: Self = Self { name: "library", waking: Waking::Never, shows_machine: false };
+    pub const LIBRARY: Self =
+        Self { name: "library", waking: Waking::Never, shows_machine: false, is_hurried: false };
 }

@@ -16,6 +16,7 @@ macro_rules! for_each_runtime_operation {
             sync(crate::SyncStore) -> crate::Synced, wait;
             redact(crate::Redact) -> crate::Redacted, wait;
             handle_hook(HandleHook) -> serde_json::Value, write;
+            import_sessions(crate::app::ImportSessions) -> crate::app::ImportedSessions, write;
             list_panes(ListPanes) -> crate::PaneList, read;
             classify_pane(ClassifyPane) -> crate::Reading, read;
             inject(Inject) -> crate::Injection, wait;

@@ -12,6 +12,7 @@ use calc_core::backend::MemoryBackend;
 use calc_core::{Actor, Error, ErrorCode, Project, Result, Span};
 use serde::{Deserialize, Serialize};
 
+use crate::app::hints;
 use crate::app::{App, Policy, log};
 
 mod arguments;
@@ -206,7 +207,8 @@ fn catch_errors<T>(work: impl FnOnce() -> Result<T, Failure>) -> CallResult<T> {
         let text = panic.downcast_ref::<String>().map(String::as_str);
         Err(bug(text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic")).into())
     });
-    outcome.map_err(|Failure { error, wrong_type }| {
+    outcome.map_err(|Failure { mut error, wrong_type }| {
+        error.hint = hints::reword(&error.hint, &hints::Bindings);
         let mut fields = serde_json::json!(error);
         fields["kind"] = error.kind().as_str().into();
         fields["wrong_type"] = wrong_type.into();

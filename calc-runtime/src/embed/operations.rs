@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::app::App;
+use crate::app::{ImportSessions, ImportedSessions};
 use crate::{AgentCli, Hook, HookInput, Injection, PaneList, Reading, ScreenRules, Wake};
 
 macro_rules! inputs {
@@ -93,6 +94,10 @@ pub fn sync(app: &App, input: crate::SyncStore) -> Result<crate::Synced> {
 
 pub fn redact(app: &App, input: crate::Redact) -> Result<crate::Redacted> {
     input.run(app.store(), app.folder()?)
+}
+
+pub fn import_sessions(app: &App, input: ImportSessions) -> Result<ImportedSessions> {
+    app.import_sessions(&input)
 }
 
 pub fn handle_hook(app: &App, input: HandleHook) -> Result<Value> {

@@ -9,8 +9,15 @@ use serde::{Deserialize, Serialize};
 use super::{History, blobs, sync};
 
 /// The store's files that are not generated from the journal, and so may hold their own copy.
-const OTHER_FILES: [&str; 6] =
-    ["CHARTER.md", "agents.yaml", "screens.yaml", "set-aside", "local/runs", "local/sessions"];
+const OTHER_FILES: [&str; 7] = [
+    "CHARTER.md",
+    "agents.yaml",
+    "screens.yaml",
+    "set-aside",
+    "local/conversations",
+    "local/runs",
+    "local/sessions",
+];
 /// Folders that may still hold the old journal's text, as after an interrupted rewrite.
 const LEFTOVERS: [&str; 3] = ["cache", "journal.old", "journal.new"];
 

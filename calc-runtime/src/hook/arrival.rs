@@ -101,7 +101,16 @@ impl Session {
         };
         let mut dead = self.registry.all().into_iter().filter(is_dead);
         // A busy store leaves the rest to the next session that starts.
-        let _ = dead.try_for_each(|dead| self.acting_for(dead, Session::end));
+        let _ = dead.try_for_each(|dead| {
+            self.acting_for(dead, |dead| {
+                let recorded = dead
+                    .presence
+                    .cli_sessions
+                    .last()
+                    .map_or(Ok(()), |id| dead.app.record_crash(id));
+                dead.end().and(recorded)
+            })
+        });
         self.registry.forget_old(self.now);
     }
 }

@@ -16,6 +16,7 @@ use crate::{Activity, AgentCli, Presence, Registry, TerminalId};
 mod arrival;
 mod news;
 mod rebuild;
+mod recording;
 pub(crate) mod session;
 mod work;
 
@@ -66,6 +67,7 @@ impl Hook {
     }
 
     /// Leaves slow work to `calc`, the given program, in the background: rebuilding a large index,
+    /// reading a long transcript,
     /// waking idle agents and forwarding events. Without it, hooks say nothing until some other
     /// call has rebuilt the index, do the waking themselves, and forward nothing.
     #[must_use]
@@ -119,11 +121,11 @@ impl Hook {
     }
 
     /// Returns the reason if the event is ignored.
-    fn try_run(&self, input: &HookInput, print: Print) -> Result<Option<&'static str>> {
+    fn try_run(&self, payload: &HookInput, print: Print) -> Result<Option<&'static str>> {
         if variable("CALC_OFF").is_some_and(|off| off != "0") {
             return Ok(Some("ignored: CALC_OFF is set"));
         }
-        let Some(input) = &HookEvent::read(self.cli, input) else {
+        let Some(input) = &HookEvent::read(self.cli, payload) else {
             return Ok(Some("ignored: not an event that CALC handles, or it names no session"));
         };
         let moment = input.moment;
@@ -140,9 +142,19 @@ impl Hook {
                 tracing::warn!("the session's files could not be opened and locked")
             })?;
         self.introduce(&mut session, input, moment);
-        let outcome = self.handle(&mut session, input, moment, print);
-        if let Some(calc) = self.calc.as_ref().filter(|_| store.needs_rebuild()) {
-            tracing::info!("the index needs a rebuild, which is left to a background process");
+        let outcome = if let Moment::End | Moment::Clear = moment {
+            // Recorded first, while the session still has its handle.
+            let recorded = session.record(input, payload, false);
+            self.handle(&mut session, input, moment, print).and(recorded)
+        } else {
+            let was_reminded = session.notes.is_reminded;
+            let handled = self.handle(&mut session, input, moment, print);
+            handled.and(session.record(input, payload, session.notes.is_reminded && !was_reminded))
+        };
+        if let Some(calc) = self.calc.as_ref().filter(|_| app.needs_background()) {
+            tracing::info!(
+                "an index or a transcript is far behind, and is left to a background process"
+            );
             rebuild::start(calc, self.cli, &project);
         }
         let closed = session.close();
@@ -225,6 +237,7 @@ impl Hook {
             }
             Moment::Prompt => {
                 session.report(Activity::Working);
+                session.notes.is_reminded &= input.prompt().is_none();
                 session.release_edit_leases()?;
                 session.tell_news(input, &[], print)
             }
@@ -260,6 +273,7 @@ impl Hook {
                 let reminder = if may_remind { session.reminder()? } else { None };
                 reminder.map_or(Ok(()), |reminder| {
                     session.report(Activity::Working);
+                    session.notes.is_reminded = true;
                     print(HookOutput::reminder(input, &reminder))
                 })
             }

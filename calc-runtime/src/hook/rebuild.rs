@@ -1,4 +1,4 @@
-//! Getting the index rebuilt by a process that no hook waits for.
+//! Leaving the indexes and long transcripts to a process that no hook waits for.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,6 +9,7 @@ use calc_core::internal::{FileLock, own};
 use calc_core::{Project, Result};
 
 use crate::AgentCli;
+use crate::app::{App, Policy};
 use crate::process::spawn_detached;
 
 /// A rebuild that failed, as on a full disk, is not tried again sooner.
@@ -43,6 +44,9 @@ pub(super) fn run(folder: &Path) -> Result<()> {
     // Saving the index is silently skipped if a writer is active, so check by opening as a hook does.
     let attempt = || catch_up(true).and_then(|()| catch_up(false));
     attempt().or_else(|_| attempt())?;
+    let store = crate::store_builder("script").open(folder)?;
+    App::new(&store, Some(folder), Policy::LIBRARY).catch_up_on_conversations(true);
+    store.update_search_index()?;
     let path = marker(&Project::find(folder)?)?;
     let _ = own::check_folder(&path.with_file_name("")).and_then(|()| fs::remove_file(&path));
     Ok(())

@@ -34,6 +34,8 @@ pub(crate) struct Notes {
     pub shown: BTreeSet<String>,
     /// Messages that were too long to inject, and that it was told to fetch.
     pub pointed_to: BTreeSet<String>,
+    /// It was reminded in this turn, so what it says now is not its last word on the work.
+    pub is_reminded: bool,
     pub reminded_of: BTreeSet<String>,
     /// Warnings that came up at an event which cannot speak to the model.
     pub untold: Vec<String>,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use calc_core::internal::one_line;
+use calc_core::internal::{mask, one_line};
 use calc_core::{
     CheckOut, Checkpoint, EndSession, ListEvents, ListMessages, ListTasks, LogKind, NoteKind,
     Result, ShowLog, ShowTask, Task, TaskStatus, Timestamp, Unlock,
@@ -10,6 +10,7 @@ use calc_core::{
 
 use super::session::Session;
 use crate::Activity;
+use crate::agents::hook::REMINDER_HEADING;
 
 const REPLY_BYTES: usize = 1500;
 const FILE_NAMES_BYTES: usize = 500;
@@ -50,6 +51,8 @@ impl Session {
         }
         let known = self.notes.edited.len();
         self.notes.edited.extend(files);
+        // It has gone back to the work, so what it says next counts.
+        self.notes.is_reminded = false;
         self.notes.edited_at = Some(self.now);
         if self.notes.edited.len() > known { self.checkpoint() } else { Ok(()) }
     }
@@ -71,8 +74,10 @@ impl Session {
             return Ok(());
         }
         self.report(Activity::Idle);
+        // It is kept only to go with edits, in a checkpoint or a handoff.
+        let reply = reply.filter(|_| !self.notes.is_reminded && !self.notes.edited.is_empty());
         if let Some(reply) = reply {
-            self.notes.last_reply = Some(one_line(reply, REPLY_BYTES));
+            self.notes.last_reply = Some(one_line(&mask(reply), REPLY_BYTES));
         }
         self.release_edit_leases()?;
         if self.unreported_edit()?.is_none() {
@@ -137,9 +142,8 @@ impl Session {
         }
         self.notes.reminded_of.extend(owed.iter().map(|(key, _)| key.clone()));
         let rows: String = owed.iter().map(|(_, text)| format!("\n- {text}")).collect();
-        Ok((!rows.is_empty()).then(|| {
-            format!("[CALC] One reminder before you stop; the calc MCP tools work too.{rows}")
-        }))
+        Ok((!rows.is_empty())
+            .then(|| format!("{REMINDER_HEADING}; the calc MCP tools work too.{rows}")))
     }
 
     fn has_checkpoint_since(&self, task: &str, time: Timestamp) -> Result<bool> {
@@ -160,6 +164,7 @@ impl Session {
         }
         self.notes.edited_at = None;
         self.notes.edited.clear();
+        self.notes.last_reply = None;
         self.notes.edited_for = None;
         if self.app.run(EndSession::new())?.handle.is_some() {
             self.ask_for_snapshot()?;

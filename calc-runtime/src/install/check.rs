@@ -1,6 +1,7 @@
 //! The checks of `calc doctor` for each CLI: whether its hooks are installed, and whether they fire.
 
-use calc_core::{Check, Project, Timestamp};
+use calc_core::internal::counted;
+use calc_core::{Check, Project, Store, Timestamp};
 
 use super::{approval_steps, read};
 use crate::agents::HookLookup;
@@ -81,4 +82,31 @@ pub fn check_agent_clis(project: &Project) -> Vec<Check> {
         Some(fault) => Check::passed("PATH", fault),
     };
     AgentCli::ALL.iter().map(|cli| check_hooks(project, *cli)).chain([path]).collect()
+}
+
+/// Whether conversations are recorded, and which CLI's latest transcript could not be read.
+#[doc(hidden)]
+pub fn check_recording(store: &Store) -> Check {
+    if store.keeps_conversations_for().is_none() {
+        return Check::passed(
+            "conversations",
+            "not recorded: `capture.enabled` is off, or agents.yaml has a mistake",
+        );
+    }
+    let mut all = store.all_conversations();
+    all.retain(|known| !known.forgotten);
+    all.sort_by_key(|known| known.updated_at);
+    let mut detail = format!("{} recorded on this machine.", counted(all.len() as u64, "session"));
+    for cli in AgentCli::ALL {
+        let latest = all.iter().rev().find_map(|known| {
+            known.transcript.as_ref().filter(|cursor| cursor.cli == cli.as_str())
+        });
+        if let Some(cursor) = latest.filter(|cursor| !cursor.is_understood) {
+            detail += &format!(
+                " The latest transcript of {cli}, {}, could not be read, so only what its hooks said was recorded. A newer calc may know its format.",
+                cursor.path
+            );
+        }
+    }
+    Check::passed("conversations", detail)
 }

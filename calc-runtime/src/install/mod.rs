@@ -15,7 +15,7 @@ use crate::presence::{load, save};
 mod check;
 mod origin;
 
-pub use check::check_agent_clis;
+pub use check::{check_agent_clis, check_recording};
 pub(crate) use check::{has_hooks, last_hook};
 
 use origin::Origin;

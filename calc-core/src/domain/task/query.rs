@@ -67,8 +67,8 @@ fn tasks_in<'a>(state: &'a State, list: &str, status: TaskStatus) -> Records<'a,
 }
 
 /// The tasks of a status, in the board's order.
-pub(crate) fn tasks_with_status<'a>(
-    state: &'a State,
+pub(crate) fn tasks_with_status(
+    state: &State,
     status: TaskStatus,
 ) -> impl Iterator<Item = Result<TaskRecord>> {
     lists_of(status).iter().flat_map(move |list| tasks_in(state, list, status))

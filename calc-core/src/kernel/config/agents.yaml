@@ -85,6 +85,12 @@ routing:
 #   max_tokens: 5000000       # as the agents report them; no cap unless set
 #   limit_lasts: 1h           # a usage limit whose notice gives no time
 
+# capture:                    # conversations are recorded on this machine, for the next agent
+#   enabled: true
+#   keep: 90d
+#   max_megabytes: 200
+#   share: false              # also journal each session's recap, for other machines
+
 # panes:
 #   stuck_after: 3m           # of work with no new output
 #   wake: true                # wake an idle agent that has mail or a task

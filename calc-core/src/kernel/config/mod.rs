@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::{Error, ErrorCode, Result, Span};
 
 pub(crate) mod bus;
+pub(crate) mod capture;
 pub(crate) mod orchestrator;
 
 /// The `agents.yaml` that a new store starts with. Its sections stand in for any that a file lacks.
@@ -35,6 +36,8 @@ pub struct Config {
     panes: crate::PaneConfig,
     #[serde(deserialize_with = "or_default")]
     bus: crate::BusConfig,
+    #[serde(deserialize_with = "or_default")]
+    pub(crate) capture: capture::CaptureConfig,
 }
 
 /// One agent of the roster.
@@ -151,6 +154,12 @@ fn tokens<'de, D: Deserializer<'de>>(input: D) -> Result<Option<u64>, D::Error> 
 }
 
 impl Config {
+    /// The most bytes in a digest whose caller names no budget.
+    #[doc(hidden)]
+    pub fn digest_budget(&self) -> u32 {
+        self.digest.budget.unwrap_or(9000)
+    }
+
     /// The roster, by name.
     pub fn agents(&self) -> impl Iterator<Item = (&str, &AgentConfig)> {
         static BLANK: LazyLock<AgentConfig> = LazyLock::new(AgentConfig::default);

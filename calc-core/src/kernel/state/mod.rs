@@ -178,6 +178,11 @@ impl<'a> State<'a> {
         self.rows(&record_list(kind), Order::Ascending)
     }
 
+    pub fn all_uids(&self, kind: &str) -> Result<Vec<Uid>> {
+        let start = key(&record_list(kind), "").len();
+        self.all_json(kind).map(|row| Ok(Uid::stored(&row?.0[start..]))).collect()
+    }
+
     /// Every record of a kind that only ever has a few.
     pub fn all<R: Record>(&self) -> Result<Vec<R>> {
         self.all_json(R::KIND).map(|row| parse(&row?.1)).collect()

@@ -1,14 +1,17 @@
 //! Claude Code.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use calc_core::{SessionEntry, SessionState, Timestamp};
 use serde_json::{Value, json};
 
 use super::headless::{ALLOWED_COMMANDS, HeadlessCommand, OutputFields, sum_of};
 use super::hook::{HookInput, Moment, ToolUse};
 use super::settings::{self, Fault, HookEntry, Request, Settings, SettingsFile, input, value_of};
+use super::transcript::Findings;
 use super::{Adapter, Invocation, ShellVariables, Start};
 
+mod transcript;
 /// The permission rule that covers all of CALC's MCP tools.
 const MCP_RULE: &str = "mcp__calc";
 const TIMEOUT_SECONDS: u32 = 10;
@@ -101,6 +104,41 @@ impl Adapter for Claude {
         input.text("last_assistant_message")
     }
 
+    fn hook_prompt(&self, input: &HookInput) -> Option<String> {
+        input.text("prompt").filter(|prompt| transcript::is_typed(prompt))
+    }
+
+    fn hook_activity(
+        &self,
+        input: &HookInput,
+        at: Timestamp,
+        succeeded: bool,
+    ) -> Vec<SessionEntry> {
+        let (tool, arguments) = input.tool_call();
+        let error = (!succeeded).then(|| input.text("error").unwrap_or_default());
+        Vec::from_iter(transcript::activity(at, &tool, &arguments, error.as_deref()))
+    }
+
+    fn hook_failure(&self, input: &HookInput) -> SessionState {
+        transcript::failure_state(input.text("error").as_deref())
+    }
+
+    fn transcript_line_types(&self) -> &'static [&'static str] {
+        &["user", "assistant"]
+    }
+
+    fn read_transcript_line(&self, line: &Value, findings: &mut Findings) {
+        transcript::read_line(line, findings);
+    }
+
+    fn transcript_files(
+        &self,
+        home: &Path,
+        checkouts: &[PathBuf],
+    ) -> Vec<(PathBuf, Option<PathBuf>)> {
+        transcript::files(home, checkouts)
+    }
+
     fn settings_files(&self) -> &'static [SettingsFile] {
         FILES
     }
@@ -130,15 +168,9 @@ impl Adapter for Claude {
 
     fn read_output(&self, value: &Value) -> OutputFields {
         let reply = value["result"].as_str().map(str::to_owned);
-        let kinds = [
-            "input_tokens",
-            "cache_creation_input_tokens",
-            "cache_read_input_tokens",
-            "output_tokens",
-        ];
         OutputFields {
             error: (value["is_error"] == true).then(|| reply.clone().unwrap_or_default()),
-            tokens: sum_of(kinds.map(|kind| &value["usage"][kind])),
+            tokens: sum_of(transcript::TOKEN_KINDS.map(|kind| &value["usage"][kind])),
             reply,
         }
     }

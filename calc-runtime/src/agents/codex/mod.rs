@@ -1,15 +1,18 @@
 //! Codex CLI.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use calc_core::{SessionEntry, SessionEntryKind, Timestamp};
 use serde_json::{Map, Value};
 
 use super::headless::{HeadlessCommand, OutputFields, sum_of};
 use super::hook::{HookInput, Moment, ToolUse};
 use super::settings::{self, HookEntry, SettingsFile};
+use super::transcript::{Findings, command, text_of, todo_list};
 use super::{Adapter, HookLookup, Invocation, ShellVariables, Start};
 
 mod config;
+mod transcript;
 
 /// What comes before a path in the input of `apply_patch`.
 const PATCH_PATHS: [&str; 4] =
@@ -93,6 +96,36 @@ impl Adapter for Codex {
 
     fn hook_reply(&self, input: &HookInput) -> Option<String> {
         input.text("last_assistant_message")
+    }
+
+    fn hook_activity(&self, input: &HookInput, at: Timestamp, _: bool) -> Vec<SessionEntry> {
+        let (tool, arguments) = input.tool_call();
+        match (tool.as_str(), self.hook_tool(input)) {
+            (_, Some(ToolUse::Edit(paths))) => paths
+                .iter()
+                .map(|path| SessionEntry::new(SessionEntryKind::Edit, at, path))
+                .collect(),
+            // Its exit status is only in the transcript.
+            ("Bash", _) => vec![command(at, &text_of(&arguments["command"]), None, "")],
+            ("update_plan", _) => vec![SessionEntry::new(
+                SessionEntryKind::Plan,
+                at,
+                todo_list(&arguments["plan"], "step"),
+            )],
+            _ => Vec::new(),
+        }
+    }
+
+    fn transcript_line_types(&self) -> &'static [&'static str] {
+        &["session_meta", "event_msg"]
+    }
+
+    fn read_transcript_line(&self, line: &Value, findings: &mut Findings) {
+        transcript::read_line(line, findings);
+    }
+
+    fn transcript_files(&self, home: &Path, _: &[PathBuf]) -> Vec<(PathBuf, Option<PathBuf>)> {
+        transcript::files(home)
     }
 
     fn settings_files(&self) -> &'static [SettingsFile] {

@@ -1,14 +1,17 @@
 //! Gemini CLI.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use calc_core::{SessionEntry, Timestamp};
 use serde_json::{Value, json};
 
 use super::headless::{ALLOWED_COMMANDS, HeadlessCommand, OutputFields, sum_of};
 use super::hook::{HookInput, Moment, ToolUse};
 use super::settings::{self, Fault, HookEntry, Request, Settings, SettingsFile};
+use super::transcript::{Findings, text_of};
 use super::{Adapter, Invocation, ShellVariables, Start};
 
+mod transcript;
 const IGNORE_COMMENT: &str = "# Lets Gemini CLI read the CALC store, which git ignores.";
 const TIMEOUT_MILLIS: u32 = 10_000;
 
@@ -86,6 +89,31 @@ impl Adapter for Gemini {
 
     fn shows_context_after_clear(&self) -> bool {
         false
+    }
+
+    fn hook_prompt(&self, input: &HookInput) -> Option<String> {
+        input.text("prompt").map(|prompt| transcript::typed(&prompt))
+    }
+
+    fn hook_activity(&self, input: &HookInput, at: Timestamp, _: bool) -> Vec<SessionEntry> {
+        let ((tool, arguments), response) =
+            (input.tool_call(), input.field::<Value>("tool_response").unwrap_or_default());
+        let entry = transcript::activity(at, &tool, &arguments, &text_of(&response["llmContent"]));
+        Vec::from_iter(entry.filter(|entry| {
+            response["error"].is_null() || entry.exit_code.is_some_and(|code| code != 0)
+        }))
+    }
+
+    fn transcript_line_types(&self) -> &'static [&'static str] {
+        &["", "user", "gemini"]
+    }
+
+    fn read_transcript_line(&self, line: &Value, findings: &mut Findings) {
+        transcript::read_line(line, findings);
+    }
+
+    fn transcript_files(&self, home: &Path, _: &[PathBuf]) -> Vec<(PathBuf, Option<PathBuf>)> {
+        transcript::files(home)
     }
 
     fn settings_files(&self) -> &'static [SettingsFile] {

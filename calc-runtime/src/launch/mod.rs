@@ -1,14 +1,13 @@
 //! Starting any CLI as an agent, for a person to work with.
 
 use std::io::{IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use calc_core::internal::own::replace_durably;
 use calc_core::{
-    Actor, Briefing, CheckIn, Error, ErrorCode, HandOverTask, ListTasks, Project, Result, Store,
-    TaskStatus, Timestamp,
+    Actor, Briefing, CheckIn, Error, ErrorCode, HandOverTask, Project, Result, Store, Timestamp,
 };
 
 use crate::agents::{HookLookup, Start};
@@ -17,6 +16,10 @@ use crate::hook::session::Session;
 use crate::install::{has_hooks, last_hook};
 use crate::process::Running;
 use crate::{AgentCli, Guarded, Presence, TerminalId, Trust};
+
+mod take_over;
+
+use take_over::Work;
 
 /// In an `interactive` command, this argument is replaced by the briefing.
 const PLACEHOLDER: &str = "{briefing}";
@@ -53,7 +56,8 @@ impl Launch {
         Self { agent: agent.into(), take_over: None, arguments: Vec::new() }
     }
 
-    /// Gives it another agent's tasks and locks, and starts it in that agent's checkout.
+    /// Gives it another agent's tasks and locks, or else its latest session to carry on, and starts it
+    /// in that agent's checkout.
     pub fn take_over(self, from: impl Into<String>) -> Self {
         Self { take_over: Some(from.into()), ..self }
     }
@@ -66,11 +70,13 @@ impl Launch {
     /// Checks the agent in and starts it in `folder`, on this process's terminal.
     pub fn start(&self, store: &Store, folder: &Path) -> Result<(Child, Launched)> {
         let (agent, program) = self.program(store, &Project::find(folder)?)?;
-        let (tasks, their_checkout) = match &self.take_over {
-            Some(from) => work_of(store, from, folder)?,
-            None => (Vec::new(), None),
-        };
-        let folder = their_checkout.as_deref().unwrap_or(folder);
+        let work = self
+            .take_over
+            .as_ref()
+            .map(|from| Work::of(store, from, folder))
+            .transpose()?
+            .unwrap_or_default();
+        let folder = work.checkout.as_deref().unwrap_or(folder);
         let folder = folder.canonicalize().map_err(|cause| Error::io("open", folder, &cause))?;
         let name = match &program {
             Program::Known(cli) => cli.as_str(),
@@ -83,7 +89,7 @@ impl Launch {
         })?;
 
         let mut launched = Launched::open(store, &agent, &folder)?;
-        match self.spawn(&mut launched, &program, Command::new(file), &tasks) {
+        match self.spawn(&mut launched, &program, Command::new(file), &work) {
             Ok(child) => Ok((child, launched)),
             Err(error) => launched.finish().and(Err(error)),
         }
@@ -137,20 +143,16 @@ impl Launch {
         launched: &mut Launched,
         program: &Program,
         mut command: Command,
-        tasks: &[String],
+        work: &Work,
     ) -> Result<Child> {
         let Briefing { mut handle, mut text, .. } = launched.app.brief_session(CheckIn::new())?;
-        for task in tasks {
+        for task in &work.tasks {
             launched
                 .app
                 .run(HandOverTask::new(task).to(&handle).reason("Taken over with `calc run`."))?;
         }
-        // The model reads this as its user's words, so it holds ids and no text from the store.
-        let order = (!tasks.is_empty()).then(|| {
-            let (ids, first) = (tasks.join(", "), &tasks[0]);
-            format!("Take over {ids}. Read `calc task show {first}` and the uncommitted changes here, then carry on.")
-        });
-        if order.is_some() {
+        let order = work.order();
+        if !work.tasks.is_empty() {
             Briefing { handle, text, .. } = launched.app.brief_session(CheckIn::new())?;
         }
         launched.presence.handle = handle;
@@ -223,30 +225,6 @@ impl Launch {
         command.args(invocation.arguments).args(&self.arguments);
         Ok(invocation.stdin)
     }
-}
-
-/// The tasks that a handle is in the middle of, and its checkout if that is not the one of `folder`.
-fn work_of(store: &Store, from: &str, folder: &Path) -> Result<(Vec<String>, Option<PathBuf>)> {
-    let mut tasks = Vec::new();
-    // A task whose owner fell silent has moved to Needs Human.
-    for status in [TaskStatus::Doing, TaskStatus::Blocked, TaskStatus::NeedsHuman] {
-        if tasks.is_empty() {
-            tasks = store.run(ListTasks::new().status(status).owner(from))?.tasks;
-            tasks.retain(|task| task.owner.is_some());
-        }
-    }
-    let Some(first) = tasks.first() else {
-        let message = format!("{from} has no task to take over");
-        return Err(Error::new(
-            ErrorCode::NothingAvailable,
-            message,
-            "`calc status` shows who has what.",
-        ));
-    };
-    let project = Project::find(folder)?;
-    let theirs = project.checkout_of(first.worktree.as_deref());
-    let theirs = theirs.filter(|checkout| checkout != project.checkout());
-    Ok((tasks.iter().map(|task| task.id.clone()).collect(), theirs))
 }
 
 impl Launched {
