@@ -44,15 +44,12 @@ impl Store {
     /// whose names `is_known` accepts.
     #[doc(hidden)]
     pub fn recall(&self, prompt: &str, is_known: impl Fn(&str) -> bool) -> Result<Recollection> {
-        let terms = recall::terms_of(prompt);
-        if terms.is_empty() {
-            return Ok(Recollection::default());
-        }
+        let Some(prompt) = recall::Prompt::of(prompt) else { return Ok(Recollection::default()) };
         let mut guard = StoreGuard::new(self);
         let budget = if guard.engine.may_rebuild { u64::MAX } else { HURRIED_BYTES };
         let (recollection, is_current) = guard.read(&self.actor, |reader| {
             self.with_search_index(reader, budget, |index, sources| {
-                recall::recall(index, sources, terms.clone(), &is_known)
+                recall::recall(index, sources, &prompt, &is_known)
             })
         })?;
         guard.engine.has_given_up |= !is_current;

@@ -8,9 +8,9 @@ const MAX_QUERY_TERMS: usize = 32;
 
 /// Words that give a question its shape, and say nothing of its subject.
 const FUNCTION_WORDS: &str = "a about again all also am an and any anything are as at be because been \
-    before being but by can could d did didn do does doesn doing don done else for from get got had has \
+    before being between but by can could d did didn do does doesn doing don done else for from get got had has \
     have he her here him his how i if in into is isn it its just let ll m may me might more much my no \
-    not now of on one or other our out over re s she should so some something still t than that the \
+    not now of on one or other our ourselves out over rather re s she should so some something still t than that the \
     their them then there these they thing things this those to too up us ve very was wasn way we were \
     what when where whether which while who why will with won would you your";
 /// Words with which people ask about the past.
@@ -89,17 +89,37 @@ fn is_listed(list: &str, word: &str) -> bool {
     list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
 }
 
-/// The distinct terms of a question that say what it is about, leaving out the words in `ignored` too.
-pub(super) fn subject_terms(question: &str, ignored: &str) -> Vec<String> {
-    let is_subject = |run: &&str| {
-        ![FUNCTION_WORDS, ASKING_WORDS, ignored].iter().any(|list| is_listed(list, run))
-    };
-    distinct(runs(question).filter(is_subject))
+/// The distinct terms of a question that say what it is about.
+pub(super) fn subject_terms(question: &str) -> Vec<String> {
+    distinct(
+        runs(question)
+            .filter(|run| !is_listed(FUNCTION_WORDS, run) && !is_listed(ASKING_WORDS, run)),
+    )
+}
+
+/// Whether a text asks something, as opposed to telling.
+pub(super) fn is_question(text: &str) -> bool {
+    const OPENINGS: &str =
+        "are can could did do does has have how is should was were what when where which who why";
+    let mut words = runs(text);
+    text.contains(['?', '？'])
+        || words.next().is_some_and(|first| is_listed(OPENINGS, first))
+        || words.any(|word| is_listed("why remember recall remind", word))
+}
+
+/// The terms of the words that are written as names are: `Prisma` in mid-sentence, `JWT`, `retryLimit`.
+pub(super) fn name_terms(text: &str) -> Vec<String> {
+    let sentences = crate::query::sentences::sentences(text);
+    let words = sentences.iter().flat_map(|sentence| runs(sentence).enumerate());
+    let names = words.filter(|(place, word)| {
+        word.len() > 2 && word.chars().skip(usize::from(*place == 0)).any(char::is_uppercase)
+    });
+    names.filter_map(|(_, name)| terms(name).into_iter().next()).take(MAX_QUERY_TERMS).collect()
 }
 
 /// Like `subject_terms`, but a search for nothing but common words looks for those.
 pub(super) fn query_terms(question: &str) -> Vec<String> {
-    Some(subject_terms(question, ""))
+    Some(subject_terms(question))
         .filter(|terms| !terms.is_empty())
         .unwrap_or_else(|| distinct(runs(question)))
 }
