@@ -24,6 +24,16 @@ def test_the_python_hook_locks_a_file_and_denies_a_second_session(project, tmp_p
     assert edit("third", folder=tmp_path) == ""
 
 
+def test_another_orchestrator_records_its_agent_for_the_next_one(project):
+    agent = ["sh", "-c", "cat >/dev/null; echo The index on dates is missing."]
+    script = EXAMPLES / "record_agent.py"
+    run(sys.executable, script, "Why is the import slow?", *agent, cwd=project)
+    briefing = calc.open(project, agent="codex").checkin().text
+    assert "Why is the import slow?" in briefing
+    assert "The index on dates is missing." in briefing
+    assert cli(project, "session", "list")["sessions"][0]["state"] == "quit"
+
+
 def test_the_typescript_digest_has_a_section_of_its_own(project):
     cli(project, "task", "add", "Review the PRD")
     git(project, "commit", "--allow-empty", "-m", "Add the billing schema")

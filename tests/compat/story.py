@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from support import BUILT, git
+from support import BUILT, git, run
 
 NOON = "2026-04-02T12:00:00Z"
 SETTINGS = """\
@@ -74,7 +74,7 @@ def tell(scratch: Path) -> Clone:
     calc = Clone(folder, [])
     calc("init")
     calc.edit("agents.yaml", lambda _: SETTINGS)
-    for chapter in (review, board, talk, knowledge, by_hand, orchestrate, restore, sync):
+    for chapter in (review, board, talk, knowledge, by_hand, orchestrate, restore, converse, sync):
         chapter(calc)
     calc("lock", "src/**/*.rs", "--reason", "Renaming", "--ttl", "8h", by="claude")
     calc("checkin", by="gemini")
@@ -146,6 +146,31 @@ def knowledge(calc):
     calc("search", "parser")
     calc("digest")
     calc("export")
+
+
+def converse(calc):
+    calc.edit("agents.yaml", lambda settings: settings + "capture: {share: true}\n")
+    failed = {
+        "tool_name": "Bash",
+        "tool_input": {"command": "make"},
+        "error": "Exit code 2\nNo rule",
+    }
+    # Under a name of its own, so that Claude's mail stays unread.
+    environment = {**os.environ, "CALC_NOW": calc.now, "CALC_AGENT": "scribe"}
+    hook = {"cwd": calc.folder, "env": environment}
+    for event, fields in (
+        ("UserPromptSubmit", {"prompt": "Which dates does the parser take?"}),
+        ("PostToolUseFailure", failed),
+        ("Stop", {"last_assistant_message": "Only ISO dates."}),
+        ("SessionEnd", {}),
+    ):
+        payload = {"hook_event_name": event, "session_id": "talk", **fields}
+        run(BUILT / "calc", "hook", "claude", input=json.dumps(payload), **hook)
+    calc("session", "list")
+    calc("session", "show", "S-001")
+    calc("session", "show", "S-001", "--turn", "1")
+    calc("session", "import")
+    calc("search", "ISO")
 
 
 def by_hand(calc):

@@ -26,6 +26,7 @@ COMMANDS = {
     "edit_task": "task edit ID",
     "escalate_task": "task escalate ID",
     "finish_task": "task done ID",
+    "forget_sessions": "session forget IDS",
     "hand_over_task": "task handover ID",
     "handle_hook": "hook CLI",
     "import_from": "import PATH",
@@ -37,6 +38,7 @@ COMMANDS = {
     "list_messages": "message list",
     "list_notepads": "notepad list",
     "list_panes": "pane list",
+    "list_sessions": "session list",
     "list_tasks": "task list",
     "lock": "lock PATHS",
     "new_notepad": "notepad new TITLE",
@@ -56,6 +58,7 @@ COMMANDS = {
     "set_objective": "objective TEXT",
     "show_message": "message show ID",
     "show_review": "review show ID",
+    "show_session": "session show ID",
     "show_task": "task show ID",
     "show_thread": "message thread ID",
     "submit_task": "task submit ID",
@@ -83,6 +86,10 @@ def arguments(operation, fields):
 
 for line in sys.stdin:
     step = json.loads(line)
+    # The command records through its hooks alone.
+    if step["op"] == "record_turn":
+        print(json.dumps({"not_offered": True}), flush=True)
+        continue
     piped = step["input"].pop(PIPED.get(step["op"]), "")
     command = [sys.argv[1], "--json", "--as", step["as"], *arguments(step["op"], step["input"])]
     text = piped if isinstance(piped, str) else json.dumps(piped)
