@@ -103,7 +103,10 @@ fn each_tool_says_what_it_does_to_the_store() {
         tools.map(|tool| tool["name"].as_str().unwrap()).collect::<Vec<_>>()
     };
     assert_eq!(with("readOnlyHint", true), ["status", "digest", "search", "session"]);
-    assert_eq!(with("idempotentHint", true), ["checkin", "status", "digest", "search", "lock"]);
+    assert_eq!(
+        with("idempotentHint", true),
+        ["checkin", "status", "digest", "search", "session", "lock"]
+    );
     assert_eq!(with("destructiveHint", false), column(&tools, "name"));
     assert_eq!(with("openWorldHint", false), column(&tools, "name"));
 }
