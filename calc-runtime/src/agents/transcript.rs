@@ -2,7 +2,7 @@
 //! line that is not understood is skipped.
 
 use std::collections::HashMap;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use calc_core::internal::{Observed, TranscriptCursor, TranscriptPart, own};
@@ -12,6 +12,9 @@ use serde_json::Value;
 
 use super::AgentCli;
 use super::hook::REMINDER_HEADING;
+
+/// A longer line is passed over. One with a pasted image takes a few megabytes.
+const LINE_BYTES: u64 = 16 << 20;
 
 /// What an adapter finds in the lines of a transcript.
 #[derive(Default)]
@@ -94,7 +97,7 @@ pub(crate) fn unread_bytes(cursor: &TranscriptCursor) -> u64 {
     file.map_or(0, |file| file.len().saturating_sub(cursor.offset))
 }
 
-/// Reads whole lines, at most `limit` bytes of them. A longer line is passed over.
+/// Reads the whole lines that start in the next `limit` bytes.
 pub(crate) fn read(
     cli: AgentCli,
     from: &TranscriptCursor,
@@ -107,7 +110,7 @@ pub(crate) fn read(
     }
     let bytes = read_bytes(from, limit).unwrap_or_default();
     let end = bytes.iter().rposition(|byte| *byte == b'\n').map(|newline| newline + 1);
-    let end = end.unwrap_or(if bytes.len() as u64 == limit { bytes.len() } else { 0 });
+    let end = end.unwrap_or(if bytes.len() as u64 >= LINE_BYTES { bytes.len() } else { 0 });
     let (adapter, mut findings) = (cli.adapter(), Findings { at: now, ..Findings::default() });
     for line in bytes[..end].split(|byte| *byte == b'\n') {
         // Most of a transcript is copies of requests, which are not worth building a tree for.
@@ -137,5 +140,9 @@ fn read_bytes(from: &TranscriptCursor, limit: u64) -> io::Result<Vec<u8>> {
     let mut bytes =
         Vec::with_capacity(file.metadata()?.len().saturating_sub(from.offset).min(limit) as usize);
     file.seek(SeekFrom::Start(from.offset))?;
-    file.take(limit).read_to_end(&mut bytes).map(|_| bytes)
+    (&file).take(limit).read_to_end(&mut bytes)?;
+    if bytes.last().is_some_and(|byte| *byte != b'\n') {
+        BufReader::new(file).take(LINE_BYTES).read_until(b'\n', &mut bytes)?;
+    }
+    Ok(bytes)
 }

@@ -10,10 +10,9 @@ use super::{App, Runnable, WriteOut, log};
 use crate::AgentCli;
 use crate::agents::transcript;
 
-/// The most of a transcript that a hook reads. More than that is left to a background process.
-const HURRIED_BYTES: u64 = 2 << 20;
-/// How much of a transcript is read at once by whoever has the time.
-const CHUNK_BYTES: u64 = 16 << 20;
+/// How much of a transcript is recorded at once, while other hooks wait their turn. A hook leaves
+/// more than this to a background process.
+const CHUNK_BYTES: u64 = 2 << 20;
 
 impl App {
     /// Records what a hook reports, after whatever its transcript has gained.
@@ -39,7 +38,7 @@ impl App {
                 path: path.to_owned(),
                 ..TranscriptCursor::default()
             });
-            let limit = if self.leaves_to_background(&cursor) { 0 } else { HURRIED_BYTES };
+            let limit = if self.leaves_to_background(&cursor) { 0 } else { CHUNK_BYTES };
             let (part, _) = transcript::read(cli, &cursor, limit, self.store.now()?);
             is_understood = cursor.is_understood || part.to.is_understood;
             capture.transcript = Some(part);
@@ -73,7 +72,7 @@ impl App {
     fn leaves_to_background(&self, cursor: &TranscriptCursor) -> bool {
         let is_left = self.policy.is_hurried
             && self.program.is_some()
-            && transcript::unread_bytes(cursor) > HURRIED_BYTES;
+            && transcript::unread_bytes(cursor) > CHUNK_BYTES;
         if is_left {
             self.pending.ask_for_background();
         }
