@@ -50,6 +50,8 @@ macro_rules! for_each_operation {
             finish_task(FinishTask) -> Task, prefetch, sync: replay, text: [summary, no_evidence];
             verify_task(VerifyTask) -> Task, prefetch, sync: replay, text: [];
             submit_task(SubmitTask) -> Task, prefetch, sync: replay, text: [summary];
+            record_landing(RecordLanding) -> Task, prefetch, sync: carry, text: [];
+            send_back_task(SendBackTask) -> Task, prefetch, sync: carry, text: [reason];
             dismiss_concern(DismissConcern) -> Concern, write, sync: carry, text: [];
 
             request_review(RequestReview) -> Task, prefetch, sync: replay, text: [title, body, summary, tags];

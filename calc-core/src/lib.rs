@@ -60,6 +60,7 @@ pub use domain::task::edit::{AddTask, EditTask};
 pub use domain::task::evidence::{Evidence, FinishTask, VerifyTask};
 pub use domain::task::flow::{AnswerTask, BlockTask, DropTask, EscalateTask, ReopenTask};
 pub use domain::task::handover::HandOverTask;
+pub use domain::task::landing::{Conflict, Landed, RecordLanding, SendBackTask};
 pub use domain::task::note::{Checkpoint, CommentOnTask, Note, NoteKind};
 pub use domain::task::query::{ListTasks, ShowTask, TaskList};
 pub use domain::task::{Task, TaskStatus};
@@ -98,6 +99,8 @@ pub mod internal {
     #[cfg(feature = "postgres")]
     pub use crate::disk::migrate::{Moved, Mover};
     #[cfg(feature = "files")]
+    pub use crate::disk::project::{git::leave_git_hook, made::*};
+    #[cfg(feature = "files")]
     pub use crate::disk::{check_format, set_aside_as};
     pub use crate::domain::conversation::record::{
         Capture, Observed, TranscriptPart, is_calcs_own,
@@ -105,6 +108,7 @@ pub mod internal {
     pub use crate::domain::conversation::storage::{Conversation, TranscriptCursor};
     pub use crate::domain::events::matches_topic;
     pub use crate::domain::memory::instructions::{FileUpdate, plan as plan_instructions};
+    pub use crate::formats::notepad::shell_word;
     #[cfg(feature = "files")]
     pub use crate::fs::file::{
         create_folder, read_bytes, read_text, remove_folder, remove_scratch, replace_durably,

@@ -271,6 +271,28 @@ export class Operations extends Caller {
   }
 
   /**
+   * Records that a finished task's work is on a branch. `land_tasks` is what puts it there.
+   * @param id The task.
+   * @param branch The branch.
+   * @param commit The commit of that branch that first has all of the work.
+   * @param work The task's own commit.
+   */
+  recordLanding(id: string, branch: string, commit: string, work: string, options?: t.RecordLandingOptions): t.Task {
+    return this.call("record_landing", { id, branch, commit, work }, options);
+  }
+
+  /**
+   * Returns a finished task to the queue, because its work conflicts or fails once it is merged.
+   * After `max_attempts` returns it goes to Needs Human.
+   * @param id The task.
+   * @param work The commit that does not fit.
+   * @param reason What went wrong.
+   */
+  sendBackTask(id: string, work: string, reason: string, options?: t.SendBackTaskOptions): t.Task {
+    return this.call("send_back_task", { id, work, reason }, options);
+  }
+
+  /**
    * Takes a concern off Needs Human.
    * @param id The concern, such as `H-001`.
    * @throws `not_found`: there is no such concern.
@@ -819,6 +841,22 @@ export class Operations extends Caller {
    */
   redact(options?: t.RedactOptions): Promise<t.Redacted> {
     return this.wait("redact", {}, options);
+  }
+
+  /**
+   * Lands finished tasks on the branch that is checked out, each after the tasks that it depends
+   * on. It carries on past a task that does not land, and is safe to repeat. Nothing is pushed.
+   */
+  landTasks(options?: t.LandTasksOptions): Promise<t.LandingReport> {
+    return this.wait("land_tasks", {}, options);
+  }
+
+  /**
+   * A task's work as a patch: what was finished or submitted, or else what its checkout holds now.
+   * @param id The task, or its review.
+   */
+  diffTask(id: string): t.TaskDiff {
+    return this.call("diff_task", { id });
   }
 
   /**

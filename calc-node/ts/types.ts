@@ -234,6 +234,18 @@ export interface Concern {
   dismissed: boolean;
 }
 
+/** Why finished work went back to an agent. */
+export interface Conflict {
+  /** The branch that the work must fit. */
+  branch: string | null;
+  /** The commit that does not fit. */
+  work: string;
+  /** What went wrong. */
+  reason: string;
+  /** The files that conflict. There are none if it merges, and then fails. */
+  files: string[];
+}
+
 /** Something that the team has settled. */
 export interface Decision {
   /** Such as `D-001`. */
@@ -451,6 +463,110 @@ export interface Injection {
   wakes: Wake[];
 }
 
+/** Where a task's work landed. */
+export interface Landed {
+  /** The branch. */
+  branch: string;
+  /** The commit of that branch that first had all of the work. */
+  commit: string;
+  /** The task's own commit, as it was approved. */
+  work: string;
+  /** Whether it was found on the branch, where somebody had merged or squashed it. */
+  by_hand: boolean;
+  /** When that was recorded. */
+  at: string;
+}
+
+/** A task whose work is now on a branch. */
+export interface Landing {
+  /** Such as `T-001`, or `T-001-R` for its review. */
+  id: string;
+  /** What is to be done, in a line. */
+  title: string;
+  /** The details; empty if there are none. */
+  body: string;
+  /** Where it stands. */
+  status: TaskStatus;
+  /** The handle that has it, or that finished it. */
+  owner: string | null;
+  /** The linked worktree that it was claimed in. */
+  worktree: string | null;
+  /** The agent that it is meant for. */
+  assignee: string | null;
+  /** Its tags, without `#`. */
+  tags: string[];
+  /** The tasks that must close before it is ready. */
+  after: string[];
+  /** From 0, the most urgent, to 4. */
+  priority: number;
+  /** The files that it concerns. */
+  files: string[];
+  /** Whether it is in the queue and waits on nothing. */
+  ready: boolean;
+  /** Why it is blocked, dropped, or waiting for a person. */
+  reason: string | null;
+  /** The id of its latest review. */
+  review: string | null;
+  /** The ids of its latest review and of the further stages that came with it. */
+  stages: string[];
+  /** In a review or a stage: the task under review. */
+  review_of: string | null;
+  /** In a review or a stage: how it ended. */
+  verdict: Verdict | null;
+  /** The commit under review, or last reviewed. */
+  commit: string | null;
+  /** What backs it being done. */
+  evidence: Evidence | null;
+  /** The commit that its work builds on. */
+  base: string | null;
+  /** The branch that the orchestrator keeps its work on. */
+  work_branch: string | null;
+  /** Whether it is done, and the orchestrator's branch has work that has not landed. */
+  to_land: boolean;
+  /** Where its work last landed. */
+  landed: Landed | null;
+  /** Why it was sent back after it was done, until it is done again. */
+  conflict: Conflict | null;
+  /** The task that it is a part of. That blocks nothing. */
+  parent: string | null;
+  /** Its ids in the boards that it was imported from. They work wherever an id does. */
+  aliases: string[];
+  /** Who added it. */
+  created_by: string;
+  /** When it was added. */
+  created_at: string;
+  /** When it last changed. */
+  updated_at: string;
+  /** Its checkpoints, comments and answers, oldest first. Empty in a list of tasks. */
+  notes: Note[];
+  /** What its reviews found. Empty in a list of tasks. */
+  findings: Finding[];
+  /** The log's entries about it. Empty in a list of tasks. */
+  log: LogEntry[];
+  /** The branch. */
+  branch: string;
+  /** Whether the branch had the work already, so that it did not move. */
+  was_there: boolean;
+  /** Its worktree, if that was kept. */
+  kept_worktree: string | null;
+  /** Why the worktree was kept. */
+  kept_because: string | null;
+}
+
+/** What a landing did, or in a dry run what it would do. */
+export interface LandingReport {
+  /** The branch. */
+  branch: string;
+  /** Whether nothing was changed. */
+  dry_run: boolean;
+  /** The tasks whose work is on the branch, in the order that they landed. */
+  tasks: Landing[];
+  /** The others. */
+  not_landed: NotLanded[];
+  /** What else needs a look, such as a worktree that was kept earlier. */
+  warnings: string[];
+}
+
 /** A lock on a file, a folder or a glob. */
 export interface Lease {
   /** From the project's root. */
@@ -597,6 +713,20 @@ export interface MessageList {
   messages: Message[];
   /** How many more there are. */
   omitted: number;
+}
+
+/** A task that did not land. The branch is as it was before its turn. */
+export interface NotLanded {
+  /** The task. */
+  id: string;
+  /** Whether it goes back to an agent. Otherwise it stays ready to land. */
+  sent_back: boolean;
+  /** The kind of refusal. */
+  code: ErrorCode;
+  /** Why. */
+  reason: string;
+  /** The next step. */
+  hint: string;
 }
 
 /** Something written on a task. */
@@ -755,6 +885,8 @@ export interface OpenWork {
   worktree: string | null;
   /** The files that its work is known to have changed. */
   touched: string[];
+  /** A task that was reopened, and that this one builds on through work that has not landed. */
+  awaits: string | null;
 }
 
 /** One agent's pane. */
@@ -1046,6 +1178,8 @@ export interface Status {
   doing: Task[];
   /** The tasks in review. */
   review: Task[];
+  /** The finished tasks that are ready to land. */
+  to_land: Task[];
   /** The roster, and everybody else who is active. */
   agents: Agent[];
   /** The locks that are held. */
@@ -1060,6 +1194,8 @@ export interface Survey {
   work: OpenWork[];
   /** Oldest first. */
   running: OpenRun[];
+  /** The tasks that are ready to land, in the order that they finished. */
+  to_land: Task[];
   /** The roster, and everybody else who is active. */
   agents: Agent[];
   /** What has been spent. */
@@ -1126,6 +1262,16 @@ export interface Task {
   commit: string | null;
   /** What backs it being done. */
   evidence: Evidence | null;
+  /** The commit that its work builds on. */
+  base: string | null;
+  /** The branch that the orchestrator keeps its work on. */
+  work_branch: string | null;
+  /** Whether it is done, and the orchestrator's branch has work that has not landed. */
+  to_land: boolean;
+  /** Where its work last landed. */
+  landed: Landed | null;
+  /** Why it was sent back after it was done, until it is done again. */
+  conflict: Conflict | null;
   /** The task that it is a part of. That blocks nothing. */
   parent: string | null;
   /** Its ids in the boards that it was imported from. They work wherever an id does. */
@@ -1162,6 +1308,20 @@ export interface TaskCounts {
   done: number;
   /** Given up. */
   dropped: number;
+}
+
+/** A task's work. */
+export interface TaskDiff {
+  /** The task. */
+  id: string;
+  /** The commit that the work started from; none for a project's first work. */
+  base: string | null;
+  /** The commit that holds the work. Uncommitted files are in a snapshot. */
+  commit: string;
+  /** The files that it changes. */
+  files: string[];
+  /** The patch from `base` to `commit`. */
+  diff: string;
 }
 
 /** Some tasks. */
@@ -1340,6 +1500,22 @@ export interface SubmitTaskOptions {
   summary?: string | undefined;
   /** The agent that should review it. The default is anyone but the author. */
   to?: string | undefined;
+}
+
+/** The options of `recordLanding`. */
+export interface RecordLandingOptions {
+  /** The work was found on the branch, where somebody had merged or squashed it. */
+  byHand?: boolean | undefined;
+}
+
+/** The options of `sendBackTask`. */
+export interface SendBackTaskOptions {
+  /** Tasks that have not landed and that it must fit too. It comes after them from now on. */
+  after?: readonly string[] | undefined;
+  /** The branch that the work must fit. */
+  branch?: string | undefined;
+  /** The files that conflict. */
+  files?: readonly string[] | undefined;
 }
 
 /** The options of `requestReview`. */
@@ -1694,6 +1870,10 @@ export interface CloseNotepadOptions {
 
 /** The options of `startRun`. */
 export interface StartRunOptions {
+  /** The commit that its own work builds on, in place of any earlier one. */
+  base?: string | undefined;
+  /** The branch that its work is kept on. The task is then ready to land once it is done. */
+  branch?: string | undefined;
   /** The commit that is checked out where it runs. The default is the caller's. */
   head?: string | undefined;
   /** The name of the linked worktree that it runs in. The default is the caller's. */
@@ -1758,6 +1938,18 @@ export interface RedactOptions extends Abortable {
   id?: string | undefined;
   /** The secret itself. Only that is removed, wherever in the store it is. */
   text?: string | undefined;
+}
+
+/** The options of `landTasks`. */
+export interface LandTasksOptions extends Abortable {
+  /** Every task that is ready to land. */
+  all?: boolean | undefined;
+  /** Say what would happen. Nothing is changed, and no hook, set-up or check is run. */
+  dryRun?: boolean | undefined;
+  /** The tasks. */
+  ids?: readonly string[] | undefined;
+  /** Make one commit for each task. */
+  squash?: boolean | undefined;
 }
 
 /** The options of `handleHook`. */

@@ -8,6 +8,7 @@ pub mod app;
 #[cfg(feature = "bus")]
 pub mod bus;
 mod caller;
+mod check;
 mod database;
 #[doc(hidden)]
 pub mod embed;
@@ -20,6 +21,7 @@ mod orchestrator;
 mod pane;
 mod presence;
 mod process;
+mod supervise;
 mod trust;
 
 pub use agents::AgentCli;
@@ -28,7 +30,10 @@ pub use agents::hook::{HookInput, HookOutput};
 pub use caller::mcp_session;
 pub use caller::{caller, caller_in, caller_of_mcp};
 pub use database::{Migration, store_builder};
-pub use git::{History, Landing, Redact, Redacted, SyncStore, Synced, land, unlanded};
+pub use git::{
+    DiffTask, History, LandTasks, Landing, LandingReport, NotLanded, Redact, Redacted, SyncStore,
+    Synced, TaskDiff, land, unlanded,
+};
 pub use hook::Hook;
 pub use init::{Initialized, init};
 pub use install::{FileChange, Installation, check_agent_clis, check_recording};

@@ -28,6 +28,13 @@ impl Guarded {
         Self { setting: setting.into(), value: value.to_vec() }
     }
 
+    /// Where the orchestrator lands work by itself. Its value is empty if it does not.
+    pub(crate) fn landing(settings: &calc_core::OrchestratorConfig) -> Self {
+        let place = settings.land_on.as_deref().unwrap_or("the branch that it is started on");
+        let value = Vec::from_iter(settings.land.then(|| format!("on {place}")));
+        Self::new("orchestrator.land", &value)
+    }
+
     /// Every such setting in `agents.yaml`.
     pub fn all_in(config: &Config) -> Vec<Self> {
         let mut all = Vec::new();
@@ -37,6 +44,7 @@ impl Guarded {
         }
         all.push(Self::new("orchestrator.setup", &config.orchestrator().setup));
         all.push(Self::new("orchestrator.check", &config.orchestrator().check));
+        all.push(Self::landing(config.orchestrator()));
         #[cfg(feature = "bus")]
         all.extend(crate::bus::sink::Sink::all_in(config).iter().map(|sink| sink.guarded()));
         all.retain(|guarded| !guarded.value.is_empty());

@@ -1,4 +1,4 @@
-use crate::common::{assert_has, column};
+use crate::common::assert_has;
 use crate::team::{DILIGENT, at_home, ids, runs, team};
 
 const HALF_DONE: &str =
@@ -23,10 +23,7 @@ fn a_crash_a_time_out_or_a_limit_hands_the_work_so_far_to_another_agent() {
         assert_eq!(runs(&project), [format!("T-001 ann {outcome}"), "T-001 bob finished".into()]);
         assert_has(&at_home(&project, "T-001.bob.prompt"), "> Tables are done");
         assert_has(&project.ok(&["review", "show", "T-001"]), "+half");
-        assert!(
-            column(&project.json(&["--as", "bob", "log"])["entries"], "kind")
-                .contains(&"handover".into())
-        );
+        assert_has(&project.ok(&["--as", "bob", "log"]), "ann handed T-001 over to bob");
         assert_eq!(project.ok(&["status"]).contains("unavailable until"), outcome == "limited");
     }
 }
@@ -60,6 +57,34 @@ fn work_that_fails_the_check_reaches_no_reviewer_even_if_its_agent_submits_it() 
         assert_eq!(runs(&project), ["T-001 ann failed", "T-001 bob finished"]);
         assert_has(&at_home(&project, "T-001.bob.prompt"), "2 tests failed");
     }
+}
+
+#[test]
+fn a_failed_check_is_told_by_its_error_and_the_back_off_by_its_end() {
+    let check = r#"check: [sh, -c, 'echo "E    assert 1 == 2"; echo "  in a.py"; yes "........ [ 50%]" | head -99; false']"#;
+    let project = team(&[("ann", DILIGENT)], &format!("backoff: 90s, {check}")).at("09:00");
+    project.add("Write it");
+    project.ok(&["orchestrate", "--once"]);
+    let plan = project.ok(&["orchestrate", "--dry-run"]);
+    assert_has(&plan, "backing off until 2026-04-02 09:01:30Z after: the check failed");
+    assert_has(&project.ok(&["task", "show", "T-001"]), "> E    assert 1 == 2\n>   in a.py\n\n");
+}
+
+#[test]
+fn a_flood_of_output_is_cut_and_a_process_that_outlives_its_run_is_reported() {
+    let script = format!(
+        r#"setsid sh -c 'touch "$HOME/up"; for _ in $(seq 600); do [ -e "$HOME/up" ] || exit; sleep 0.1; done' >/dev/null 2>&1 &
+        yes "$(seq -s ' ' 300)" | head -c 40000000; echo; until [ -e "$HOME/up" ]; do sleep 0.05; done; {DILIGENT}"#
+    );
+    let project = team(&[("ann", &script)], "");
+    project.add("Write it");
+    let report = project.json(&["orchestrate", "--once"]);
+    std::fs::remove_file(project.home().join("up")).unwrap();
+    assert_has(report["warnings"][0].as_str().unwrap(), "outlived the run");
+    let folder = project.ok(&["runs", "--task", "T-001"]).lines().nth(1).unwrap().trim().to_owned();
+    let log = project.read(&format!("{folder}/stdout.log"));
+    assert!(log.starts_with("[earlier output was cut]") && log.ends_with("Wrote it.\n"));
+    assert!(log.len() <= 16 << 20, "{}", log.len());
 }
 
 #[test]

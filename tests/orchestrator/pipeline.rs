@@ -68,29 +68,29 @@ fn a_worktree_has_its_dependencies_and_its_set_up_but_commits_only_the_work() {
 }
 
 #[test]
-fn a_conflict_goes_to_a_person_and_leaves_every_checkout_whole() {
-    let agent =
-        format!("case $CALC_TASK in T-00[12]) echo $CALC_TASK > same.txt ;; esac\n{DILIGENT}");
-    let project = team(&[("ann", &agent), ("bob", &agent)], "");
-    for after in [&[][..], &[], &["--after", "1", "--after", "2"]] {
-        project.ok(&[&["task", "add", "Part"], after].concat());
-    }
-    assert_eq!(ids(&project.json(&["orchestrate"]), "needs_human"), ["T-003"]);
-    assert_has(project.task("T-003")["reason"].as_str().unwrap(), "same.txt");
-    project.ok(&["task", "land", "T-001"]);
-    assert_has(&project.fails(&["task", "land", "T-002"], 3, "refused"), "same.txt");
-    assert_eq!(project.git(&["status", "--short"]), "");
-
-    project.cd("../project.worktrees/T-003").git(&[
-        "merge",
-        "-X",
-        "ours",
-        "-m",
-        "Resolve",
-        "calc/T-002",
-    ]);
-    project.ok(&["task", "answer", "T-003", "Merged"]);
-    assert_eq!(ids(&project.json(&["orchestrate"]), "done"), ["T-003"]);
+fn named_tasks_limit_it_to_them_their_parts_and_their_reviews() {
+    let project = team(&[("ann", DILIGENT), ("bob", DILIGENT)], "");
+    let child = |id: &str, parent: &str| {
+        let link = format!(
+            r#"{{"issue_id": "{id}", "depends_on_id": "{parent}", "type": "parent-child"}}"#
+        );
+        format!(r#"{{"id": "{id}", "title": "Part", "status": "open", "dependencies": [{link}]}}"#)
+    };
+    let epic = r#"{"id": "bd-1", "title": "Epic", "status": "open"}"#;
+    project.write(
+        "../issues.jsonl",
+        [epic, &child("bd-2", "bd-1"), &child("bd-3", "bd-2")].join("\n"),
+    );
+    project.ok(&["import", "../issues.jsonl"]);
+    project.add("Another");
+    project.ok(&["task", "add", "Later", "--after", "T-004"]);
+    project.fails(&["orchestrate", "--task", "T-099"], 4, "not_found");
+    let report = project.json(&["orchestrate", "--task", "bd-1", "--task", "5"]);
+    let mut done = ids(&report, "done");
+    done.sort();
+    assert_eq!(done, ["T-001", "T-002", "T-003"]);
+    assert_eq!(report["holds"][0]["reason"], "it waits for T-004, which --task leaves out");
+    assert_eq!(runs(&project).len(), 6);
 }
 
 #[test]

@@ -18,6 +18,7 @@ mod hook;
 mod import;
 mod install;
 mod knowledge;
+mod land;
 mod lock;
 mod manual;
 mod message;

@@ -1,17 +1,17 @@
-//! `calc orchestrate`, `calc stop`, `calc runs` and `calc task land`.
+//! `calc orchestrate`, `calc stop` and `calc runs`.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use calc_core::{Error, ErrorCode, ListRuns, Result};
-use calc_runtime::{Ending, Orchestrate, Orchestrator, land, unlanded};
+use calc_runtime::{Ending, Orchestrate, Orchestrator};
 use clap::{Args, Subcommand};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::{Rows, When};
 use crate::context::Context;
 use crate::output;
-use crate::render::{Render, lines};
+use crate::render::Render;
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
@@ -53,6 +53,9 @@ pub struct Options {
     /// Start the count of runs and tokens afresh, and forget an earlier --until
     #[arg(long)]
     reset: bool,
+    /// Work only on this task, its sub-tasks and its reviews; repeat it for more
+    #[arg(long = "task", value_name = "ID")]
+    tasks: Vec<String>,
 }
 
 impl Command {
@@ -82,63 +85,26 @@ impl Options {
         (options.once, options.watch, options.reset) = (self.once, self.watch, self.reset);
         (options.wait_for_limits, options.parallel) = (self.wait_for_limits, self.parallel);
         options.until = self.until.map(|when| when.ahead(context)).transpose()?;
+        options.tasks = self.tasks;
         if self.dry_run {
             return context.print(&orchestrator.plan(&options)?);
         }
-        let is_interrupted = Arc::<AtomicBool>::default();
-        for signal in [SIGINT, SIGTERM, SIGHUP] {
-            signal_hook::flag::register(signal, is_interrupted.clone()).map_err(|cause| {
-                Error::new(
-                    ErrorCode::System,
-                    format!("could not catch signals: {cause}"),
-                    "Try again.",
-                )
-            })?;
-        }
         let clock = context.store()?.clone();
-        let orchestrator = orchestrator
-            .stop_when(move || is_interrupted.load(Ordering::Relaxed))
-            .on_progress(move |line| {
-                let now = clock.now().map(|now| now.to_string()).unwrap_or_default();
-                output::tell(now.get(11..19).unwrap_or_default(), line);
-            });
+        let orchestrator = orchestrator.stop_when(catch_signals()?).on_progress(move |line| {
+            let now = clock.now().map(|now| now.to_string()).unwrap_or_default();
+            output::tell(now.get(11..19).unwrap_or_default(), line);
+        });
         context.print(&orchestrator.run(&options)?)
     }
 }
 
-#[derive(Debug, Args)]
-pub struct Land {
-    #[arg(required_unless_present = "all")]
-    id: Option<String>,
-    /// Land every finished task that still has a worktree
-    #[arg(long, conflicts_with = "id")]
-    all: bool,
-}
-
-impl Land {
-    pub fn run(self, context: &Context) -> Result<()> {
-        let (store, folder) = (context.store()?, context.folder());
-        if let Some(id) = self.id {
-            return context.print(&land(store, folder, &id)?);
-        }
-        let (mut landed, mut failure) = (Vec::new(), None);
-        for task in unlanded(store, folder)? {
-            match land(store, folder, &task.id) {
-                Ok(landing) => landed.push(landing),
-                Err(error) => {
-                    failure = Some(error);
-                    break;
-                }
-            }
-        }
-        let (json, words) =
-            (serde_json::json!({ "tasks": landed }), lines(landed.iter().map(Render::render)));
-        match failure {
-            Some(error) => context.print_failed(&json, |_| words, &error),
-            None if landed.is_empty() => {
-                context.print_with(&json, |_| "Nothing to land.".to_owned())
-            }
-            None => context.print_with(&json, |_| words),
-        }
+/// Catches Ctrl-C and the like, and returns a function that says whether one has come.
+pub(super) fn catch_signals() -> Result<impl Fn() -> bool + Send + Sync + 'static> {
+    let is_interrupted = Arc::<AtomicBool>::default();
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        signal_hook::flag::register(signal, is_interrupted.clone()).map_err(|cause| {
+            Error::new(ErrorCode::System, format!("could not catch signals: {cause}"), "Try again.")
+        })?;
     }
+    Ok(move || is_interrupted.load(Ordering::Relaxed))
 }

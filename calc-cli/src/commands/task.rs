@@ -53,8 +53,10 @@ pub enum Command {
     Done(Done),
     /// Check a done task's evidence again; exits 3 if it no longer holds
     Verify { id: String },
-    /// Merge finished work into your branch, and remove its worktree
-    Land(super::orchestrate::Land),
+    /// Show a task's work as a patch
+    Diff { id: String },
+    /// Bring finished work to your branch, if it merges and passes the check there
+    Land(super::land::Land),
     /// Change a task's definition, or reassign it
     Edit(Edit),
     /// Add a remark to anybody's task
@@ -78,7 +80,8 @@ pub enum Command {
     Escalate(TaskAndReason),
     /// Answer a task in Needs Human
     Answer(TaskAndText),
-    /// Bring back a task that is closed, blocked or waiting for a person
+    /// Ask for changes to finished work, or bring back a task that is dropped, blocked or waiting
+    #[command(visible_alias = "request-changes")]
     Reopen(TaskAndReason),
     /// Give a task up
     Drop(TaskAndReason),
@@ -269,6 +272,11 @@ impl Command {
                 change(context, finish)
             }
             Self::Verify { id } => verify(context, id),
+            Self::Diff { id } => {
+                let diff =
+                    calc_runtime::DiffTask::new(id).run(context.store()?, context.folder())?;
+                context.print(&diff)
+            }
             Self::Land(land) => land.run(context),
             Self::Edit(edit) => change(context, edit.read()?),
             Self::Comment(arguments) => {

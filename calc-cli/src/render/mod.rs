@@ -4,6 +4,7 @@ use calc_core::internal::one_line;
 
 mod conversation;
 mod knowledge;
+mod landing;
 pub mod message;
 pub mod orchestrator;
 pub mod task;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use calc_core::internal::counted;
 use calc_core::{Run, RunList, RunOutcome, Task};
-use calc_runtime::{Ending, Hold, Landing, Plan, Report};
+use calc_runtime::{Ending, Hold, Plan, Report};
 
 use super::{Render, lines, list, row_text, section, whole_line};
 
@@ -27,6 +27,11 @@ fn task(task: &Task) -> String {
     let reason =
         task.reason.iter().map(|reason| format!(": {}", whole_line(reason))).collect::<String>();
     format!("{} {}{owner}{reason}", task.id, row_text(&task.title))
+}
+
+fn finished(done: &Task) -> String {
+    let place = done.landed.iter().map(|landed| format!(", on {}", landed.branch));
+    task(done) + &place.collect::<String>()
 }
 
 fn ending(ending: Ending) -> &'static str {
@@ -56,13 +61,15 @@ impl Render for Report {
             .iter()
             .filter(|run| !matches!(run.outcome, Some(RunOutcome::Finished | RunOutcome::Stopped)));
         let tokens = self.runs.iter().map(|run| run.tokens).fold(0, u64::saturating_add);
+        let done: Vec<_> = self.done.iter().filter(|task| !task.to_land).collect();
         let runs = counted(self.runs.len() as u64, "run");
         format!(
             "{}\n{runs}, {} failed; {} reported.\n",
             ending(self.ending),
             failed.count(),
             counted(tokens, "token")
-        ) + &rows("Done (merge with `calc task land --all`)", &self.done, task)
+        ) + &rows("Done", &done, |it| finished(it))
+            + &rows("Ready to land (`calc task land --all`)", &self.to_land, task)
             + &rows("Needs you (`calc task answer ID TEXT`)", &self.needs_human, task)
             + &rows("Not started", &self.holds, hold)
             + &rows("Blocked, or with somebody else", &self.unfinished, task)
@@ -80,14 +87,4 @@ pub fn runs(runs: &RunList, output_of: impl Fn(&Run) -> Option<PathBuf>) -> Stri
         format!("{id} {at} {task:<9} {handle:<10} {outcome:<9} {detail}{output}")
     };
     list(runs.runs.iter().map(row), runs.omitted, "No runs.")
-}
-
-impl Render for Landing {
-    fn render(&self) -> String {
-        let kept = self
-            .kept_worktree
-            .iter()
-            .map(|path| format!(" Its worktree has further work, so it stays: {path}"));
-        format!("{} is on {}.{}", self.task.id, self.branch, kept.collect::<String>())
-    }
 }

@@ -14,6 +14,9 @@ fn standing(task: &Task) -> String {
         }
         (TaskStatus::Review, ..) => Some(format!("in {}", task.stages.join(", "))),
         (TaskStatus::Todo, ..) if !task.ready => Some(format!("after {}", task.after.join(", "))),
+        (TaskStatus::Todo | TaskStatus::Doing, ..) if task.conflict.is_some() => {
+            task.conflict.as_ref().map(|it| row_text(&format!("sent back: {}", it.reason)))
+        }
         _ => task.reason.as_deref().map(row_text),
     };
     let who =
@@ -56,6 +59,15 @@ pub fn verification(task: &Task) -> String {
     }
 }
 
+fn landing(task: &Task) -> String {
+    match (&task.conflict, &task.landed) {
+        _ if task.to_land => format!("ready; run `calc task land {}`", task.id),
+        (Some(conflict), _) => row_text(&format!("sent back, since {}", conflict.reason)),
+        (None, Some(landed)) => format!("on {} in {:.7}", landed.branch, landed.commit),
+        (None, None) => String::new(),
+    }
+}
+
 fn definition(task: &Task) -> String {
     let fields = [
         Some(format!("{} {}", task.id, whole_line(&task.title))),
@@ -75,6 +87,7 @@ fn definition(task: &Task) -> String {
             "Evidence",
             task.evidence.as_ref().map(|evidence| evidence.summary()).unwrap_or_default(),
         ),
+        field("Landing", landing(task)),
         field("Added", format!("{} by {}", task.created_at.to_minute(), task.created_by)),
         task.review_of
             .as_ref()

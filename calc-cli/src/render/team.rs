@@ -98,6 +98,7 @@ impl Render for Status {
         ) + &section("Needs Human", self.needs_human.iter().map(task::row).chain(concerns))
             + &section("Doing", self.doing.iter().map(task::row))
             + &section("In review", self.review.iter().map(task::row))
+            + &section("Ready to land (`calc task land --all`)", self.to_land.iter().map(task::row))
             + &section("Agents", self.agents.iter().map(Render::render))
             + &section("Locks", self.locks.iter().map(lease))
     }

@@ -87,12 +87,14 @@ topics! {
     TASK_ESCALATED = "task.escalated", wakes: false;
     TASK_HANDED_OVER = "task.handed_over", wakes: true;
     TASK_IMPORTED = "task.imported", wakes: true;
+    TASK_LANDED = "task.landed", wakes: false;
     TASK_READY = "task.ready", wakes: true;
     TASK_RELEASED = "task.released", wakes: true;
     TASK_RENUMBERED = "task.renumbered", wakes: false;
     TASK_REOPENED = "task.reopened", wakes: true;
     TASK_RESUMED = "task.resumed", wakes: false;
     TASK_RETURNED = "task.returned", wakes: true;
+    TASK_SENT_BACK = "task.sent_back", wakes: true;
     TASK_STALE = "task.stale", wakes: false;
     TASK_SUBMITTED = "task.submitted", wakes: false;
     TASK_UPDATED = "task.updated", wakes: true;

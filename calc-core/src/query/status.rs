@@ -54,6 +54,9 @@ output! {
         doing: Vec<Task>,
         /// The tasks in review.
         review: Vec<Task>,
+        /// The finished tasks that are ready to land.
+        #[serde(default)]
+        to_land: Vec<Task>,
         /// The roster, and everybody else who is active.
         agents: Vec<Agent>,
         /// The locks that are held.
@@ -98,6 +101,8 @@ impl ShowStatus {
                 .collect(),
             doing: tasks(TaskStatus::Doing)?,
             review: tasks(TaskStatus::Review)?,
+            to_land: task::landing::ready_to_land(reader)
+                .map_first(ROWS, |task| task.brief(reader))?,
             agents: session::list_agents(reader)?,
             locks: lock::live_leases(reader)?.into_iter().take(ROWS).collect(),
             unread: unread.messages.len() as u64 + unread.omitted,

@@ -109,6 +109,12 @@ impl Store {
         Self { interrupt: Some(Arc::new(should_stop)), ..self.clone() }
     }
 
+    /// Whether the `should_stop` of an [`interruptible`](Self::interruptible) handle says so.
+    #[doc(hidden)]
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupt.as_ref().is_some_and(|should_stop| should_stop())
+    }
+
     /// A clone whose imports call `report` with their step, the amount done and the total. A step
     /// that cannot be counted has a total of 0.
     #[must_use]

@@ -516,6 +516,58 @@ extension Store {
         ])
     }
 
+    /// Records that a finished task's work is on a branch. `land_tasks` is what puts it there.
+    /// - Parameter id: The task.
+    /// - Parameter branch: The branch.
+    /// - Parameter commit: The commit of that branch that first has all of the work.
+    /// - Parameter work: The task's own commit.
+    /// - Parameter byHand: The work was found on the branch, where somebody had merged or squashed
+    ///   it.
+    @discardableResult
+    public func recordLanding(
+        _ id: String,
+        branch: String,
+        commit: String,
+        work: String,
+        byHand: Bool = false
+    ) throws -> CalcTask {
+        try call("record_landing", [
+            "id": id,
+            "branch": branch,
+            "commit": commit,
+            "work": work,
+            "by_hand": byHand,
+        ])
+    }
+
+    /// Returns a finished task to the queue, because its work conflicts or fails once it is merged.
+    /// After `max_attempts` returns it goes to Needs Human.
+    /// - Parameter id: The task.
+    /// - Parameter work: The commit that does not fit.
+    /// - Parameter reason: What went wrong.
+    /// - Parameter after: Tasks that have not landed and that it must fit too. It comes after them
+    ///   from now on.
+    /// - Parameter branch: The branch that the work must fit.
+    /// - Parameter files: The files that conflict.
+    @discardableResult
+    public func sendBackTask(
+        _ id: String,
+        work: String,
+        reason: String,
+        after: [String] = [],
+        branch: String? = nil,
+        files: [String] = []
+    ) throws -> CalcTask {
+        try call("send_back_task", [
+            "id": id,
+            "work": work,
+            "reason": reason,
+            "after": after,
+            "branch": branch,
+            "files": files,
+        ])
+    }
+
     /// Takes a concern off Needs Human.
     /// - Parameter id: The concern, such as `H-001`.
     /// - Throws: An error with one of these codes.
@@ -1481,6 +1533,9 @@ extension Store {
 
     /// Claims a task for the caller and records a run. A task has one open run at most.
     /// - Parameter id: The task: a ready one, or one that its owner has not taken up.
+    /// - Parameter base: The commit that its own work builds on, in place of any earlier one.
+    /// - Parameter branch: The branch that its work is kept on. The task is then ready to land once
+    ///   it is done.
     /// - Parameter head: The commit that is checked out where it runs. The default is the caller's.
     /// - Parameter worktree: The name of the linked worktree that it runs in. The default is the
     ///   caller's.
@@ -1493,11 +1548,15 @@ extension Store {
     @discardableResult
     public func startRun(
         _ id: String,
+        base: String? = nil,
+        branch: String? = nil,
         head: String? = nil,
         worktree: String? = nil
     ) throws -> Run {
         try call("start_run", [
             "id": id,
+            "base": base,
+            "branch": branch,
             "head": head,
             "worktree": worktree,
         ])
@@ -1656,6 +1715,40 @@ extension Store {
         try await self.wait("redact", [
             "id": id,
             "text": text,
+        ])
+    }
+
+    /// Lands finished tasks on the branch that is checked out, each after the tasks that it depends
+    /// on. It carries on past a task that does not land, and is safe to repeat. Nothing is pushed.
+    /// - Parameter all: Every task that is ready to land.
+    /// - Parameter dryRun: Say what would happen. Nothing is changed, and no hook, set-up or check
+    ///   is run.
+    /// - Parameter ids: The tasks.
+    /// - Parameter squash: Make one commit for each task.
+    @discardableResult
+    public func landTasks(
+        all: Bool = false,
+        dryRun: Bool = false,
+        ids: [String] = [],
+        squash: Bool = false
+    ) async throws -> LandingReport {
+        try await self.wait("land_tasks", [
+            "all": all,
+            "dry_run": dryRun,
+            "ids": ids,
+            "squash": squash,
+        ])
+    }
+
+    /// A task's work as a patch: what was finished or submitted, or else what its checkout holds
+    /// now.
+    /// - Parameter id: The task, or its review.
+    @discardableResult
+    public func diffTask(
+        _ id: String
+    ) throws -> TaskDiff {
+        try call("diff_task", [
+            "id": id,
         ])
     }
 

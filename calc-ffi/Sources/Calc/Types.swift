@@ -367,6 +367,18 @@ public struct Concern: Codable, Hashable, Sendable {
     public let dismissed: Bool
 }
 
+/// Why finished work went back to an agent.
+public struct Conflict: Codable, Hashable, Sendable {
+    /// The branch that the work must fit.
+    public let branch: String?
+    /// The commit that does not fit.
+    public let work: String
+    /// What went wrong.
+    public let reason: String
+    /// The files that conflict. There are none if it merges, and then fails.
+    public let files: [String]
+}
+
 /// Something that the team has settled.
 public struct Decision: Codable, Hashable, Sendable {
     /// Such as `D-001`.
@@ -623,6 +635,165 @@ public struct Injection: Codable, Hashable, Sendable {
     }
 }
 
+/// Where a task's work landed.
+public struct Landed: Codable, Hashable, Sendable {
+    /// The branch.
+    public let branch: String
+    /// The commit of that branch that first had all of the work.
+    public let commit: String
+    /// The task's own commit, as it was approved.
+    public let work: String
+    /// Whether it was found on the branch, where somebody had merged or squashed it.
+    public let byHand: Bool
+    /// When that was recorded.
+    public let at: Date
+
+    enum CodingKeys: String, CodingKey {
+        case branch = "branch"
+        case commit = "commit"
+        case work = "work"
+        case byHand = "by_hand"
+        case at = "at"
+    }
+}
+
+/// A task whose work is now on a branch.
+public struct Landing: Codable, Hashable, Sendable {
+    /// Such as `T-001`, or `T-001-R` for its review.
+    public let id: String
+    /// What is to be done, in a line.
+    public let title: String
+    /// The details; empty if there are none.
+    public let body: String
+    /// Where it stands.
+    public let status: TaskStatus
+    /// The handle that has it, or that finished it.
+    public let owner: String?
+    /// The linked worktree that it was claimed in.
+    public let worktree: String?
+    /// The agent that it is meant for.
+    public let assignee: String?
+    /// Its tags, without `#`.
+    public let tags: [String]
+    /// The tasks that must close before it is ready.
+    public let after: [String]
+    /// From 0, the most urgent, to 4.
+    public let priority: Int
+    /// The files that it concerns.
+    public let files: [String]
+    /// Whether it is in the queue and waits on nothing.
+    public let ready: Bool
+    /// Why it is blocked, dropped, or waiting for a person.
+    public let reason: String?
+    /// The id of its latest review.
+    public let review: String?
+    /// The ids of its latest review and of the further stages that came with it.
+    public let stages: [String]
+    /// In a review or a stage: the task under review.
+    public let reviewOf: String?
+    /// In a review or a stage: how it ended.
+    public let verdict: Verdict?
+    /// The commit under review, or last reviewed.
+    public let commit: String?
+    /// What backs it being done.
+    public let evidence: Evidence?
+    /// The commit that its work builds on.
+    public let base: String?
+    /// The branch that the orchestrator keeps its work on.
+    public let workBranch: String?
+    /// Whether it is done, and the orchestrator's branch has work that has not landed.
+    public let toLand: Bool
+    /// Where its work last landed.
+    public let landed: Landed?
+    /// Why it was sent back after it was done, until it is done again.
+    public let conflict: Conflict?
+    /// The task that it is a part of. That blocks nothing.
+    public let parent: String?
+    /// Its ids in the boards that it was imported from. They work wherever an id does.
+    public let aliases: [String]
+    /// Who added it.
+    public let createdBy: String
+    /// When it was added.
+    public let createdAt: Date
+    /// When it last changed.
+    public let updatedAt: Date
+    /// Its checkpoints, comments and answers, oldest first. Empty in a list of tasks.
+    public let notes: [Note]
+    /// What its reviews found. Empty in a list of tasks.
+    public let findings: [Finding]
+    /// The log's entries about it. Empty in a list of tasks.
+    public let log: [LogEntry]
+    /// The branch.
+    public let branch: String
+    /// Whether the branch had the work already, so that it did not move.
+    public let wasThere: Bool
+    /// Its worktree, if that was kept.
+    public let keptWorktree: String?
+    /// Why the worktree was kept.
+    public let keptBecause: String?
+
+    enum CodingKeys: String, CodingKey {
+        case id = "id"
+        case title = "title"
+        case body = "body"
+        case status = "status"
+        case owner = "owner"
+        case worktree = "worktree"
+        case assignee = "assignee"
+        case tags = "tags"
+        case after = "after"
+        case priority = "priority"
+        case files = "files"
+        case ready = "ready"
+        case reason = "reason"
+        case review = "review"
+        case stages = "stages"
+        case reviewOf = "review_of"
+        case verdict = "verdict"
+        case commit = "commit"
+        case evidence = "evidence"
+        case base = "base"
+        case workBranch = "work_branch"
+        case toLand = "to_land"
+        case landed = "landed"
+        case conflict = "conflict"
+        case parent = "parent"
+        case aliases = "aliases"
+        case createdBy = "created_by"
+        case createdAt = "created_at"
+        case updatedAt = "updated_at"
+        case notes = "notes"
+        case findings = "findings"
+        case log = "log"
+        case branch = "branch"
+        case wasThere = "was_there"
+        case keptWorktree = "kept_worktree"
+        case keptBecause = "kept_because"
+    }
+}
+
+/// What a landing did, or in a dry run what it would do.
+public struct LandingReport: Codable, Hashable, Sendable {
+    /// The branch.
+    public let branch: String
+    /// Whether nothing was changed.
+    public let dryRun: Bool
+    /// The tasks whose work is on the branch, in the order that they landed.
+    public let tasks: [Landing]
+    /// The others.
+    public let notLanded: [NotLanded]
+    /// What else needs a look, such as a worktree that was kept earlier.
+    public let warnings: [String]
+
+    enum CodingKeys: String, CodingKey {
+        case branch = "branch"
+        case dryRun = "dry_run"
+        case tasks = "tasks"
+        case notLanded = "not_landed"
+        case warnings = "warnings"
+    }
+}
+
 /// A lock on a file, a folder or a glob.
 public struct Lease: Codable, Hashable, Sendable {
     /// From the project's root.
@@ -800,6 +971,28 @@ public struct MessageList: Codable, Hashable, Sendable {
     public let messages: [Message]
     /// How many more there are.
     public let omitted: Int
+}
+
+/// A task that did not land. The branch is as it was before its turn.
+public struct NotLanded: Codable, Hashable, Sendable {
+    /// The task.
+    public let id: String
+    /// Whether it goes back to an agent. Otherwise it stays ready to land.
+    public let sentBack: Bool
+    /// The kind of refusal.
+    public let code: ErrorCode
+    /// Why.
+    public let reason: String
+    /// The next step.
+    public let hint: String
+
+    enum CodingKeys: String, CodingKey {
+        case id = "id"
+        case sentBack = "sent_back"
+        case code = "code"
+        case reason = "reason"
+        case hint = "hint"
+    }
 }
 
 /// Something written on a task.
@@ -983,6 +1176,8 @@ public struct OpenWork: Codable, Hashable, Sendable {
     public let worktree: String?
     /// The files that its work is known to have changed.
     public let touched: [String]
+    /// A task that was reopened, and that this one builds on through work that has not landed.
+    public let awaits: String?
 
     enum CodingKeys: String, CodingKey {
         case task = "task"
@@ -996,6 +1191,7 @@ public struct OpenWork: Codable, Hashable, Sendable {
         case rounds = "rounds"
         case worktree = "worktree"
         case touched = "touched"
+        case awaits = "awaits"
     }
 }
 
@@ -1331,6 +1527,8 @@ public struct Status: Codable, Hashable, Sendable {
     public let doing: [CalcTask]
     /// The tasks in review.
     public let review: [CalcTask]
+    /// The finished tasks that are ready to land.
+    public let toLand: [CalcTask]
     /// The roster, and everybody else who is active.
     public let agents: [Agent]
     /// The locks that are held.
@@ -1346,6 +1544,7 @@ public struct Status: Codable, Hashable, Sendable {
         case concerns = "concerns"
         case doing = "doing"
         case review = "review"
+        case toLand = "to_land"
         case agents = "agents"
         case locks = "locks"
         case unread = "unread"
@@ -1358,12 +1557,23 @@ public struct Survey: Codable, Hashable, Sendable {
     public let work: [OpenWork]
     /// Oldest first.
     public let running: [OpenRun]
+    /// The tasks that are ready to land, in the order that they finished.
+    public let toLand: [CalcTask]
     /// The roster, and everybody else who is active.
     public let agents: [Agent]
     /// What has been spent.
     public let budget: RunBudget
     /// The store's time.
     public let now: Date
+
+    enum CodingKeys: String, CodingKey {
+        case work = "work"
+        case running = "running"
+        case toLand = "to_land"
+        case agents = "agents"
+        case budget = "budget"
+        case now = "now"
+    }
 }
 
 /// What a sync did.
@@ -1424,6 +1634,16 @@ public struct CalcTask: Codable, Hashable, Sendable {
     public let commit: String?
     /// What backs it being done.
     public let evidence: Evidence?
+    /// The commit that its work builds on.
+    public let base: String?
+    /// The branch that the orchestrator keeps its work on.
+    public let workBranch: String?
+    /// Whether it is done, and the orchestrator's branch has work that has not landed.
+    public let toLand: Bool
+    /// Where its work last landed.
+    public let landed: Landed?
+    /// Why it was sent back after it was done, until it is done again.
+    public let conflict: Conflict?
     /// The task that it is a part of. That blocks nothing.
     public let parent: String?
     /// Its ids in the boards that it was imported from. They work wherever an id does.
@@ -1461,6 +1681,11 @@ public struct CalcTask: Codable, Hashable, Sendable {
         case verdict = "verdict"
         case commit = "commit"
         case evidence = "evidence"
+        case base = "base"
+        case workBranch = "work_branch"
+        case toLand = "to_land"
+        case landed = "landed"
+        case conflict = "conflict"
         case parent = "parent"
         case aliases = "aliases"
         case createdBy = "created_by"
@@ -1501,6 +1726,20 @@ public struct TaskCounts: Codable, Hashable, Sendable {
         case done = "done"
         case dropped = "dropped"
     }
+}
+
+/// A task's work.
+public struct TaskDiff: Codable, Hashable, Sendable {
+    /// The task.
+    public let id: String
+    /// The commit that the work started from; none for a project's first work.
+    public let base: String?
+    /// The commit that holds the work. Uncommitted files are in a snapshot.
+    public let commit: String
+    /// The files that it changes.
+    public let files: [String]
+    /// The patch from `base` to `commit`.
+    public let diff: String
 }
 
 /// Some tasks.

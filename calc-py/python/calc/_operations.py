@@ -666,6 +666,67 @@ class Operations(Caller):
         result: Any = self._call("submit_task", given)
         return t.Task._read(result)
 
+    def record_landing(
+        self,
+        id: str,
+        branch: str,
+        commit: str,
+        work: str,
+        *,
+        by_hand: bool = False,
+    ) -> t.Task:
+        """Records that a finished task's work is on a branch. `land_tasks` is what puts it there.
+
+        Args:
+            id: The task.
+            branch: The branch.
+            commit: The commit of that branch that first has all of the work.
+            work: The task's own commit.
+            by_hand: The work was found on the branch, where somebody had merged or squashed it.
+        """
+        given: dict[str, object] = {
+            "id": id,
+            "branch": branch,
+            "commit": commit,
+            "work": work,
+            "by_hand": by_hand,
+        }
+        result: Any = self._call("record_landing", given)
+        return t.Task._read(result)
+
+    def send_back_task(
+        self,
+        id: str,
+        work: str,
+        reason: str,
+        *,
+        after: Sequence[str] | None = None,
+        branch: str | None = None,
+        files: Paths | None = None,
+    ) -> t.Task:
+        """Returns a finished task to the queue, because its work conflicts or fails once it is merged.
+        After `max_attempts` returns it goes to Needs Human.
+
+        Args:
+            id: The task.
+            work: The commit that does not fit.
+            reason: What went wrong.
+            after: Tasks that have not landed and that it must fit too. It comes after them from now
+                on.
+            branch: The branch that the work must fit.
+            files: The files that conflict.
+        """
+        given: dict[str, object] = {
+            "id": id,
+            "work": work,
+            "reason": reason,
+            "after": after,
+            "branch": branch,
+            "files": listed(files),
+        }
+        result: Any = self._call("send_back_task", given)
+        return t.Task._read(result)
+
     def dismiss_concern(
         self,
         id: str,
@@ -1918,6 +1979,8 @@ class Operations(Caller):
         self,
         id: str,
         *,
+        base: str | None = None,
+        branch: str | None = None,
         head: str | None = None,
         worktree: str | None = None,
     ) -> t.Run:
@@ -1925,6 +1988,9 @@ class Operations(Caller):
 
         Args:
             id: The task: a ready one, or one that its owner has not taken up.
+            base: The commit that its own work builds on, in place of any earlier one.
+            branch: The branch that its work is kept on. The task is then ready to land once it is
+                done.
             head: The commit that is checked out where it runs. The default is the caller's.
             worktree: The name of the linked worktree that it runs in. The default is the caller's.
 
@@ -1938,6 +2004,8 @@ class Operations(Caller):
         """
         given: dict[str, object] = {
             "id": id,
+            "base": base,
+            "branch": branch,
             "head": head,
             "worktree": worktree,
         }
@@ -2149,6 +2217,48 @@ class Operations(Caller):
         }
         result: Any = self._call("redact", given)
         return t.Redacted._read(result)
+
+    def land_tasks(
+        self,
+        *,
+        all: bool = False,
+        dry_run: bool = False,
+        ids: Sequence[str] | None = None,
+        squash: bool = False,
+    ) -> t.LandingReport:
+        """Lands finished tasks on the branch that is checked out, each after the tasks that it depends
+        on. It carries on past a task that does not land, and is safe to repeat. Nothing is pushed.
+
+        Args:
+            all: Every task that is ready to land.
+            dry_run: Say what would happen. Nothing is changed, and no hook, set-up or check is run.
+            ids: The tasks.
+            squash: Make one commit for each task.
+        """
+        given: dict[str, object] = {
+            "all": all,
+            "dry_run": dry_run,
+            "ids": ids,
+            "squash": squash,
+        }
+        result: Any = self._call("land_tasks", given)
+        return t.LandingReport._read(result)
+
+    def diff_task(
+        self,
+        id: str,
+    ) -> t.TaskDiff:
+        """A task's work as a patch: what was finished or submitted, or else what its checkout holds
+        now.
+
+        Args:
+            id: The task, or its review.
+        """
+        given: dict[str, object] = {
+            "id": id,
+        }
+        result: Any = self._call("diff_task", given)
+        return t.TaskDiff._read(result)
 
     def handle_hook(
         self,

@@ -17,6 +17,7 @@ __all__ = [
     "Candidate",
     "Check",
     "Concern",
+    "Conflict",
     "Decision",
     "DecisionList",
     "Digest",
@@ -34,6 +35,9 @@ __all__ = [
     "ImportReport",
     "ImportedSessions",
     "Injection",
+    "Landed",
+    "Landing",
+    "LandingReport",
     "Lease",
     "LockList",
     "Log",
@@ -46,6 +50,7 @@ __all__ = [
     "MessageKind",
     "MessageList",
     "MessageState",
+    "NotLanded",
     "Note",
     "NoteKind",
     "Notepad",
@@ -90,6 +95,7 @@ __all__ = [
     "Synced",
     "Task",
     "TaskCounts",
+    "TaskDiff",
     "TaskList",
     "TaskStatus",
     "Verdict",
@@ -380,6 +386,24 @@ class Concern(Record):
     def _read(fields: Any) -> Concern:
         fields["at"] = read_time(fields["at"])
         return adopt(Concern, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conflict(Record):
+    """Why finished work went back to an agent."""
+
+    branch: str | None
+    """The branch that the work must fit."""
+    work: str
+    """The commit that does not fit."""
+    reason: str
+    """What went wrong."""
+    files: list[str]
+    """The files that conflict. There are none if it merges, and then fails."""
+
+    @staticmethod
+    def _read(fields: Any) -> Conflict:
+        return adopt(Conflict, fields)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -701,6 +725,147 @@ class Injection(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Landed(Record):
+    """Where a task's work landed."""
+
+    branch: str
+    """The branch."""
+    commit: str
+    """The commit of that branch that first had all of the work."""
+    work: str
+    """The task's own commit, as it was approved."""
+    by_hand: bool
+    """Whether it was found on the branch, where somebody had merged or squashed it."""
+    at: datetime
+    """When that was recorded."""
+
+    @staticmethod
+    def _read(fields: Any) -> Landed:
+        fields["at"] = read_time(fields["at"])
+        return adopt(Landed, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Landing(Record):
+    """A task whose work is now on a branch."""
+
+    id: str
+    """Such as `T-001`, or `T-001-R` for its review."""
+    title: str
+    """What is to be done, in a line."""
+    body: str
+    """The details; empty if there are none."""
+    status: TaskStatus
+    """Where it stands."""
+    owner: str | None
+    """The handle that has it, or that finished it."""
+    worktree: str | None
+    """The linked worktree that it was claimed in."""
+    assignee: str | None
+    """The agent that it is meant for."""
+    tags: list[str]
+    """Its tags, without `#`."""
+    after: list[str]
+    """The tasks that must close before it is ready."""
+    priority: int
+    """From 0, the most urgent, to 4."""
+    files: list[str]
+    """The files that it concerns."""
+    ready: bool
+    """Whether it is in the queue and waits on nothing."""
+    reason: str | None
+    """Why it is blocked, dropped, or waiting for a person."""
+    review: str | None
+    """The id of its latest review."""
+    stages: list[str]
+    """The ids of its latest review and of the further stages that came with it."""
+    review_of: str | None
+    """In a review or a stage: the task under review."""
+    verdict: Verdict | None
+    """In a review or a stage: how it ended."""
+    commit: str | None
+    """The commit under review, or last reviewed."""
+    evidence: Evidence | None
+    """What backs it being done."""
+    base: str | None
+    """The commit that its work builds on."""
+    work_branch: str | None
+    """The branch that the orchestrator keeps its work on."""
+    to_land: bool
+    """Whether it is done, and the orchestrator's branch has work that has not landed."""
+    landed: Landed | None
+    """Where its work last landed."""
+    conflict: Conflict | None
+    """Why it was sent back after it was done, until it is done again."""
+    parent: str | None
+    """The task that it is a part of. That blocks nothing."""
+    aliases: list[str]
+    """Its ids in the boards that it was imported from. They work wherever an id does."""
+    created_by: str
+    """Who added it."""
+    created_at: datetime
+    """When it was added."""
+    updated_at: datetime
+    """When it last changed."""
+    notes: list[Note]
+    """Its checkpoints, comments and answers, oldest first. Empty in a list of tasks."""
+    findings: list[Finding]
+    """What its reviews found. Empty in a list of tasks."""
+    log: list[LogEntry]
+    """The log's entries about it. Empty in a list of tasks."""
+    branch: str
+    """The branch."""
+    was_there: bool
+    """Whether the branch had the work already, so that it did not move."""
+    kept_worktree: str | None
+    """Its worktree, if that was kept."""
+    kept_because: str | None
+    """Why the worktree was kept."""
+
+    @staticmethod
+    def _read(fields: Any) -> Landing:
+        if fields["evidence"]:
+            fields["evidence"] = Evidence._read(fields["evidence"])
+        if fields["landed"]:
+            fields["landed"] = Landed._read(fields["landed"])
+        if fields["conflict"]:
+            fields["conflict"] = Conflict._read(fields["conflict"])
+        fields["created_at"] = read_time(fields["created_at"])
+        fields["updated_at"] = read_time(fields["updated_at"])
+        if fields["notes"]:
+            fields["notes"] = [Note._read(item) for item in fields["notes"]]
+        if fields["findings"]:
+            fields["findings"] = [Finding._read(item) for item in fields["findings"]]
+        if fields["log"]:
+            fields["log"] = [LogEntry._read(item) for item in fields["log"]]
+        return adopt(Landing, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LandingReport(Record):
+    """What a landing did, or in a dry run what it would do."""
+
+    branch: str
+    """The branch."""
+    dry_run: bool
+    """Whether nothing was changed."""
+    tasks: list[Landing]
+    """The tasks whose work is on the branch, in the order that they landed."""
+    not_landed: list[NotLanded]
+    """The others."""
+    warnings: list[str]
+    """What else needs a look, such as a worktree that was kept earlier."""
+
+    @staticmethod
+    def _read(fields: Any) -> LandingReport:
+        if fields["tasks"]:
+            fields["tasks"] = [Landing._read(item) for item in fields["tasks"]]
+        if fields["not_landed"]:
+            fields["not_landed"] = [NotLanded._read(item) for item in fields["not_landed"]]
+        return adopt(LandingReport, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Lease(Record):
     """A lock on a file, a folder or a glob."""
 
@@ -913,6 +1078,26 @@ class MessageList(Record):
         if fields["messages"]:
             fields["messages"] = [Message._read(item) for item in fields["messages"]]
         return adopt(MessageList, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class NotLanded(Record):
+    """A task that did not land. The branch is as it was before its turn."""
+
+    id: str
+    """The task."""
+    sent_back: bool
+    """Whether it goes back to an agent. Otherwise it stays ready to land."""
+    code: ErrorCode
+    """The kind of refusal."""
+    reason: str
+    """Why."""
+    hint: str
+    """The next step."""
+
+    @staticmethod
+    def _read(fields: Any) -> NotLanded:
+        return adopt(NotLanded, fields)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1139,6 +1324,8 @@ class OpenWork(Record):
     """The linked worktree that it was last claimed in."""
     touched: list[str]
     """The files that its work is known to have changed."""
+    awaits: str | None
+    """A task that was reopened, and that this one builds on through work that has not landed."""
 
     @staticmethod
     def _read(fields: Any) -> OpenWork:
@@ -1607,6 +1794,8 @@ class Status(Record):
     """The tasks in progress."""
     review: list[Task]
     """The tasks in review."""
+    to_land: list[Task]
+    """The finished tasks that are ready to land."""
     agents: list[Agent]
     """The roster, and everybody else who is active."""
     locks: list[Lease]
@@ -1625,6 +1814,8 @@ class Status(Record):
             fields["doing"] = [Task._read(item) for item in fields["doing"]]
         if fields["review"]:
             fields["review"] = [Task._read(item) for item in fields["review"]]
+        if fields["to_land"]:
+            fields["to_land"] = [Task._read(item) for item in fields["to_land"]]
         if fields["agents"]:
             fields["agents"] = [Agent._read(item) for item in fields["agents"]]
         if fields["locks"]:
@@ -1640,6 +1831,8 @@ class Survey(Record):
     """Work in hand first, then reviews, then the queue; by priority within each."""
     running: list[OpenRun]
     """Oldest first."""
+    to_land: list[Task]
+    """The tasks that are ready to land, in the order that they finished."""
     agents: list[Agent]
     """The roster, and everybody else who is active."""
     budget: RunBudget
@@ -1653,6 +1846,8 @@ class Survey(Record):
             fields["work"] = [OpenWork._read(item) for item in fields["work"]]
         if fields["running"]:
             fields["running"] = [OpenRun._read(item) for item in fields["running"]]
+        if fields["to_land"]:
+            fields["to_land"] = [Task._read(item) for item in fields["to_land"]]
         if fields["agents"]:
             fields["agents"] = [Agent._read(item) for item in fields["agents"]]
         fields["budget"] = RunBudget._read(fields["budget"])
@@ -1730,6 +1925,16 @@ class Task(Record):
     """The commit under review, or last reviewed."""
     evidence: Evidence | None
     """What backs it being done."""
+    base: str | None
+    """The commit that its work builds on."""
+    work_branch: str | None
+    """The branch that the orchestrator keeps its work on."""
+    to_land: bool
+    """Whether it is done, and the orchestrator's branch has work that has not landed."""
+    landed: Landed | None
+    """Where its work last landed."""
+    conflict: Conflict | None
+    """Why it was sent back after it was done, until it is done again."""
     parent: str | None
     """The task that it is a part of. That blocks nothing."""
     aliases: list[str]
@@ -1751,6 +1956,10 @@ class Task(Record):
     def _read(fields: Any) -> Task:
         if fields["evidence"]:
             fields["evidence"] = Evidence._read(fields["evidence"])
+        if fields["landed"]:
+            fields["landed"] = Landed._read(fields["landed"])
+        if fields["conflict"]:
+            fields["conflict"] = Conflict._read(fields["conflict"])
         fields["created_at"] = read_time(fields["created_at"])
         fields["updated_at"] = read_time(fields["updated_at"])
         if fields["notes"]:
@@ -1786,6 +1995,26 @@ class TaskCounts(Record):
     @staticmethod
     def _read(fields: Any) -> TaskCounts:
         return adopt(TaskCounts, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskDiff(Record):
+    """A task's work."""
+
+    id: str
+    """The task."""
+    base: str | None
+    """The commit that the work started from; none for a project's first work."""
+    commit: str
+    """The commit that holds the work. Uncommitted files are in a snapshot."""
+    files: list[str]
+    """The files that it changes."""
+    diff: str
+    """The patch from `base` to `commit`."""
+
+    @staticmethod
+    def _read(fields: Any) -> TaskDiff:
+        return adopt(TaskDiff, fields)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -159,7 +159,9 @@ pub(crate) trait Adapter: Sync {
     fn interactive(&self, start: Start) -> Invocation;
 
     /// How the orchestrator starts it. The prompt is on stdin, and the store must be writable.
-    fn headless(&self, store: &Path) -> HeadlessCommand;
+    ///
+    /// `allowed` are shell commands that it may run without approval, besides those of `calc`.
+    fn headless(&self, store: &Path, allowed: &[String]) -> HeadlessCommand;
 
     /// Reads one JSON value that a headless run printed.
     fn read_output(&self, value: &Value) -> OutputFields;

@@ -6,10 +6,11 @@ use super::{AgentCli, ask_any};
 
 /// The `calc` commands that a headless agent may run without approval. None of them starts a
 /// program, or types the agent's words into a pane.
-pub(super) const ALLOWED_COMMANDS: [&str; 17] = [
+pub(super) const ALLOWED_COMMANDS: [&str; 18] = [
     "review",
     "task show",
     "task list",
+    "task diff",
     "task checkpoint",
     "task comment",
     "task submit",

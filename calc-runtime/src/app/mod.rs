@@ -30,6 +30,7 @@ mod operation;
 mod pending;
 mod policy;
 pub(crate) mod snapshot;
+mod status;
 mod wake;
 pub mod wake_worker;
 
@@ -134,7 +135,7 @@ impl App {
     }
 
     /// Calls `work` with a handle that has no idempotency key, since a key covers only one write.
-    fn without_key<T>(&self, work: impl FnOnce(&Store) -> T) -> T {
+    pub fn without_key<T>(&self, work: impl FnOnce(&Store) -> T) -> T {
         let store = self.store.acting_as(self.store.actor().clone());
         let value = work(&store);
         store.take_warnings().into_iter().for_each(|warning| self.warn(warning));

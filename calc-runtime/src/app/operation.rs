@@ -32,6 +32,8 @@ macro_rules! runnable {
     (inbox, $input:ty) => {};
     // snapshot.rs
     (checkout, $input:ty) => {};
+    // status.rs
+    (status, $input:ty) => {};
     ($name:ident, $input:ty) => {
         impl Runnable for $input {}
     };

@@ -15,6 +15,8 @@ macro_rules! for_each_runtime_operation {
             snapshot(TakeSnapshot) -> Snapshot, write;
             sync(crate::SyncStore) -> crate::Synced, wait;
             redact(crate::Redact) -> crate::Redacted, wait;
+            land_tasks(crate::LandTasks) -> crate::LandingReport, wait;
+            diff_task(crate::DiffTask) -> crate::TaskDiff, read;
             handle_hook(HandleHook) -> serde_json::Value, write;
             import_sessions(crate::app::ImportSessions) -> crate::app::ImportedSessions, write;
             list_panes(ListPanes) -> crate::PaneList, read;

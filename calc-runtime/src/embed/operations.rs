@@ -100,6 +100,15 @@ pub fn import_sessions(app: &App, input: ImportSessions) -> Result<ImportedSessi
     app.import_sessions(&input)
 }
 
+pub fn land_tasks(app: &App, input: crate::LandTasks) -> Result<crate::LandingReport> {
+    // An idempotency key covers one write, and a landing makes one for each task.
+    app.without_key(|store| input.run(store, app.folder()?))
+}
+
+pub fn diff_task(app: &App, input: crate::DiffTask) -> Result<crate::TaskDiff> {
+    input.run(app.store(), app.folder()?)
+}
+
 pub fn handle_hook(app: &App, input: HandleHook) -> Result<Value> {
     let text = input.payload.as_str().map_or_else(|| input.payload.to_string(), str::to_owned);
     let event = HookInput::parse(text.as_bytes()).ok_or_else(|| {

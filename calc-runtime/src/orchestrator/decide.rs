@@ -43,6 +43,10 @@ struct Planner<'a> {
     cap: Option<Ending>,
 }
 
+fn to_second(time: Timestamp) -> String {
+    format!("{}Z", time.to_string().get(..19).unwrap_or_default().replace('T', " "))
+}
+
 pub(super) fn decide(situation: &Situation) -> Plan {
     let survey = situation.survey;
     let here = survey.running.iter().filter(|open| situation.own.contains(&open.run.id));
@@ -154,6 +158,8 @@ impl<'a> Planner<'a> {
             return Err((format!("it is with {owner}"), self.pane_deadline(work)));
         } else if work.meant_for.as_deref() == Some(HUMAN) {
             return Err(("it is meant for a person".to_owned(), None));
+        } else if let Some(other) = &work.awaits {
+            return Err((format!("it builds on {other}, which is being reworked"), None));
         } else if let Some(other) = situation.awaited(work) {
             return Err((format!("it waits for the run of {other}"), None));
         } else if failures >= settings.max_attempts.max(1) as usize {
@@ -198,7 +204,10 @@ impl<'a> Planner<'a> {
             let pause = Duration::from(settings.backoff).saturating_mul(1 << doublings);
             let until = failed_at.plus(pause.into());
             if until > situation.survey.now {
-                return Err((format!("backing off after: {failure}"), Some(until)));
+                return Err((
+                    format!("backing off until {} after: {failure}", to_second(until)),
+                    Some(until),
+                ));
             }
         }
         self.busy.push(agent);
@@ -226,6 +235,7 @@ impl<'a> Planner<'a> {
             // A pane's checkout lacks the work in worktrees, be it this task's or its dependencies'.
             let suits_a_pane = work.runs == 0
                 && work.meant_for.is_none()
+                && (work.task.conflict.is_none() || situation.headless.is_empty())
                 && (work.task.after.is_empty() || situation.headless.is_empty());
             let pane = self.free_panes.iter().position(|pane| suits_a_pane && pane.agent == *agent);
             let failures = work.failed.iter().filter(|failed| *failed == agent).count();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use calc_core::internal::one_line;
+use calc_core::internal::{one_line, shell_word};
 use calc_core::{Config, Error, ErrorCode, OrchestratorConfig, Project, Result};
 
 use crate::agents::headless::HeadlessCommand;
@@ -37,8 +37,14 @@ impl HeadlessAgents {
                 .push("agents are started in git worktrees, so the project needs a commit".into());
             return Ok(Self { lacks_commit: true, ..headless });
         }
+        if headless.settings.land {
+            Trust::of(project)?.require(&Guarded::landing(&headless.settings))?;
+        }
+        // `git add` and `git rm` are how a conflict that has no markers is settled.
+        let mut allowed = vec!["git add".to_owned(), "git rm".to_owned()];
+        allowed.extend(check_command(&headless.settings));
         for (name, agent) in config.agents() {
-            match launch(project, name, &agent.command) {
+            match launch(project, name, &agent.command, &allowed) {
                 Ok(launch) => drop(headless.launches.insert(name.to_owned(), launch)),
                 Err(why) => {
                     headless.warnings.push(format!("{name} cannot be started: {why}. {}", why.hint))
@@ -49,13 +55,24 @@ impl HeadlessAgents {
     }
 }
 
+/// The check as an agent would type it.
+pub(super) fn check_command(settings: &OrchestratorConfig) -> Option<String> {
+    let words: Vec<_> = settings.check.iter().map(|word| shell_word(word)).collect();
+    (!words.is_empty()).then(|| words.join(" "))
+}
+
 /// Refuses a command that nobody approved, or whose program is missing.
 fn approved(project: &Project, setting: &str, command: &[String]) -> Result<PathBuf> {
     Trust::of(project)?.require(&Guarded::new(setting, command))?;
     find_program(project.root(), &command[0])
 }
 
-fn launch(project: &Project, name: &str, command: &[String]) -> Result<HeadlessCommand> {
+fn launch(
+    project: &Project,
+    name: &str,
+    command: &[String],
+    allowed: &[String],
+) -> Result<HeadlessCommand> {
     if !command.is_empty() {
         let program = approved(project, &format!("agents.{name}.command"), command)?;
         let mut command = command.to_vec();
@@ -75,7 +92,7 @@ fn launch(project: &Project, name: &str, command: &[String]) -> Result<HeadlessC
             "Install it again.",
         ));
     }
-    Ok(cli.adapter().headless(&project.required_store()?))
+    Ok(cli.adapter().headless(&project.required_store()?, allowed))
 }
 
 fn find_program(root: &Path, name: &str) -> Result<PathBuf> {

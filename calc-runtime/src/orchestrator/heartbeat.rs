@@ -1,7 +1,7 @@
 //! The orchestrator's loop: read the store and the panes, plan, act, and sleep until the store changes.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -11,15 +11,20 @@ use calc_core::{
     OpenRun, OpenWork, Result, RunOutcome, ShowTask, Span, StartRun, Survey, SurveyWork, Timestamp,
 };
 
+use super::auto_land::AutoLand;
 use super::decide::{Situation, decide};
 use super::headless_agents::HeadlessAgents;
 use super::job::{Job, with_retries, withdraw};
-use super::supervise::RunFolder;
-use super::{Action, Ending, Orchestrate, Orchestrator, Plan, instance_lock};
+use super::prepare::{Preparation, Prepared};
+use super::scope::Scope;
+use super::{Action, Ending, Hold, Orchestrate, Orchestrator, Plan, instance_lock};
 use crate::agents::headless::RunOutput;
 use crate::agents::limit::resets_at;
 use crate::app::{App, Policy};
-use crate::git::worktree::{Worktree, finished_work};
+use crate::git::command::Git;
+use crate::git::landing::Branch;
+use crate::git::worktree::{self, Worktree};
+use crate::supervise::RunFolder;
 use crate::{Pane, PaneState, Panes, ScreenRules};
 
 /// The pause between heartbeats while something is going on. It doubles while nothing is.
@@ -45,6 +50,11 @@ pub(super) struct Scheduler<'a> {
     has_news: Arc<AtomicBool>,
     /// What the store refused at the last heartbeat. If the same is refused again, the loop ends.
     refused: Vec<Action>,
+    auto_land: Option<AutoLand>,
+    /// The waits for a time that have been announced.
+    announced: Vec<Hold>,
+    /// What the runs have to add to the report.
+    warnings: Arc<Mutex<Vec<String>>>,
 }
 
 impl Drop for Scheduler<'_> {
@@ -59,7 +69,16 @@ impl<'a> Scheduler<'a> {
         options: &'a Orchestrate,
         headless: HeadlessAgents,
     ) -> Result<Self> {
+        let (project, settings) = (&owner.project, &headless.settings);
+        let branch = match &settings.land_on {
+            _ if !settings.land || headless.lacks_commit => None,
+            Some(name) => Some(Branch::named(project, name)?),
+            None => Some(Branch::current(project)?),
+        };
         Ok(Self {
+            auto_land: branch.map(AutoLand::new),
+            announced: Vec::new(),
+            warnings: Arc::default(),
             panes: Panes::new(&owner.store, owner.project.root())?,
             rules: ScreenRules::of(owner.project.root())?,
             started_at: owner.store.now()?,
@@ -82,8 +101,31 @@ impl<'a> Scheduler<'a> {
         move || should_stop() || request.exists()
     }
 
-    pub fn panes(&self) -> Result<Vec<Pane>> {
-        Ok(self.panes.list()?.panes)
+    /// The work and the panes, as far as they are in its scope.
+    pub fn look(&self) -> Result<(Survey, Vec<Pane>, Scope)> {
+        let store = &self.owner.store;
+        let (mut survey, mut panes) = (store.run(SurveyWork::new())?, self.panes.list()?.panes);
+        let scope = Scope::of(store, &self.options.tasks)?;
+        survey.work.retain(|work| scope.covers(&work.task));
+        let is_running = |id: &String| survey.running.iter().any(|open| open.task.id == *id);
+        survey.to_land.retain(|task| scope.covers(task) && !is_running(&task.id));
+        panes.retain(|pane| {
+            pane.task.as_ref().is_none_or(|id| scope.has(id)) || pane.state == PaneState::Done
+        });
+        Ok((survey, panes, scope))
+    }
+
+    pub fn landings(&self, survey: &Survey) -> Vec<Action> {
+        let Some(AutoLand { branch, .. }) = &self.auto_land else { return Vec::new() };
+        let land = |task: &calc_core::Task| Action::Land {
+            task: task.id.clone(),
+            branch: branch.name.clone(),
+        };
+        survey.to_land.iter().map(land).collect()
+    }
+
+    fn is_landing(&self) -> bool {
+        self.auto_land.as_ref().is_some_and(AutoLand::is_busy)
     }
 
     fn folder_of(&self, open: &OpenRun) -> RunFolder {
@@ -123,14 +165,16 @@ impl<'a> Scheduler<'a> {
         let (store, is_stopped) = (&self.owner.store, self.stop_signal());
         let (mut pause, mut is_first) = (ACTIVE_PAUSE, true);
         self.recover_all()?;
-        let last = loop {
+        self.auto_land.iter().try_for_each(|auto_land| auto_land.branch.create_if_missing())?;
+        let mut last = loop {
             if is_stopped() {
                 break Plan::default();
             }
-            self.has_news.store(false, Ordering::Relaxed);
+            self.has_news.swap(false, Ordering::Acquire);
+            self.auto_land.iter_mut().for_each(AutoLand::collect);
             self.workers.retain(|worker| !worker.thread.is_finished());
             let cursor = store.run(ListEvents::new().limit(0))?.cursor;
-            let (survey, panes) = match self.sense() {
+            let (survey, panes, scope) = match self.sense() {
                 // A mistake in agents.yaml, which may be mid-edit, must not end the runs under way.
                 Err(error) if error.code == ErrorCode::InvalidConfig && !is_first => {
                     self.say(format!("{error}. {}", error.hint));
@@ -149,8 +193,10 @@ impl<'a> Scheduler<'a> {
                 plan => plan?,
             };
             if plan.ending.is_some_and(|ending| ending != Ending::Finished || !self.options.watch) {
-                break Plan { warnings: panes.iter().filter_map(pane_warning).collect(), ..plan };
+                let warnings = panes.iter().filter_map(pane_warning).collect();
+                break Plan { warnings, holds: [plan.holds, scope.holds].concat(), ..plan };
             }
+            self.announce(&plan);
             is_first = false;
             let is_active = !self.workers.is_empty()
                 || !plan.actions.is_empty()
@@ -163,7 +209,7 @@ impl<'a> Scheduler<'a> {
             let times = plan.holds.iter().filter_map(|hold| hold.until).chain(survey.budget.until);
             let now = store.now()?;
             let nap = times.map(|time| time.max(now).since(now)).fold(pause, Span::min);
-            if self.options.once && self.workers.is_empty() {
+            if self.options.once && self.workers.is_empty() && !self.is_landing() {
                 continue;
             }
             if !self.sleep(cursor, nap)? && nap == pause {
@@ -171,13 +217,50 @@ impl<'a> Scheduler<'a> {
             }
         };
         self.end_runs();
+        last.warnings.append(&mut self.warnings.lock().unwrap_or_else(PoisonError::into_inner));
+        if let Some(auto_land) = &mut self.auto_land {
+            let waiting = store.run(SurveyWork::new())?.to_land;
+            let held =
+                auto_land.held.iter().filter(|held| waiting.iter().any(|task| task.id == held.id));
+            last.warnings.extend(held.map(|held| format!("{}. {}", held.error(), held.hint)));
+            last.warnings.append(&mut auto_land.warnings);
+        }
         Ok(last)
+    }
+
+    /// Says once for each wait, such as a back-off, until when it lasts.
+    fn announce(&mut self, plan: &Plan) {
+        let waits: Vec<_> =
+            plan.holds.iter().filter(|hold| hold.until.is_some()).cloned().collect();
+        for hold in waits.iter().filter(|hold| !self.announced.contains(hold)) {
+            self.say(format!("{}: {}", hold.task, hold.reason));
+        }
+        self.announced = waits;
     }
 
     /// Decides and acts. While draining, it starts nothing new.
     fn beat(&mut self, survey: &Survey, panes: &[Pane], is_draining: bool) -> Result<Plan> {
         let (mut plan, is_stopped) = (self.decide(survey, panes, false), self.stop_signal());
         plan.actions.retain(|action| !is_draining || matches!(action, Action::Cancel { .. }));
+        if let Some(auto_land) =
+            self.auto_land.as_mut().filter(|_| !is_draining && plan.ending != Some(Ending::TimeUp))
+        {
+            let tasks: Vec<_> = survey.to_land.iter().collect();
+            auto_land.start(self.owner, &self.headless.settings, &tasks, self.has_news.clone())?;
+        }
+        if self.is_landing() {
+            // A task that builds on others starts once they have landed, or have been sent back.
+            let builds_on_others = |id: &String| {
+                let mut tasks = survey.work.iter().map(|work| &work.task);
+                tasks.any(|task| {
+                    task.id == *id && (!task.after.is_empty() || task.conflict.is_some())
+                })
+            };
+            plan.actions.retain(
+                |action| !matches!(action, Action::Start { task, .. } if builds_on_others(task)),
+            );
+            plan.ending.take_if(|ending| *ending != Ending::TimeUp);
+        }
         let mut refused = Vec::new();
         for action in plan.actions.iter().take_while(|_| !is_stopped()) {
             match self.act(action, survey) {
@@ -191,7 +274,7 @@ impl<'a> Scheduler<'a> {
         }
         self.owner.store.take_warnings().iter().for_each(|warning| self.say(warning));
         let is_own = |open: &OpenRun| self.workers.iter().any(|worker| worker.run == open.run.id);
-        if !survey.running.iter().any(is_own) {
+        if !survey.running.iter().any(is_own) && !self.is_landing() {
             let is_stalled =
                 !refused.is_empty() && refused == plan.actions && refused == self.refused;
             let ending = if is_draining {
@@ -205,11 +288,11 @@ impl<'a> Scheduler<'a> {
         Ok(plan)
     }
 
-    fn sense(&self) -> Result<(Survey, Vec<Pane>)> {
+    fn sense(&self) -> Result<(Survey, Vec<Pane>, Scope)> {
         let app = App::new(&self.owner.store, Some(self.owner.project.root()), Policy::COMMAND);
         let wakes = app.wake_if_enabled()?;
         wakes.iter().filter(|wake| wake.woken).for_each(|wake| self.say(wake.summary()));
-        Ok((self.owner.store.run(SurveyWork::new())?, self.panes()?))
+        self.look()
     }
 
     /// Returns whether something happened before the time was up.
@@ -248,6 +331,7 @@ impl<'a> Scheduler<'a> {
 
     fn end_runs(&mut self) {
         self.workers.iter().for_each(|worker| worker.cancelled.store(true, Ordering::Relaxed));
+        self.auto_land.iter_mut().for_each(AutoLand::stop);
         for worker in self.workers.drain(..) {
             // A run that failed to end is recovered by whoever comes next.
             let _ = worker.thread.join();
@@ -265,6 +349,7 @@ impl<'a> Scheduler<'a> {
             );
             self.recover(open)?;
         }
+        worktree::clear_remains(&self.owner.project)?;
         Ok(orphans.len())
     }
 
@@ -277,7 +362,9 @@ impl<'a> Scheduler<'a> {
                 return Ok(());
             }
         }
-        self.say(action.to_string());
+        if !matches!(action, Action::Start { .. }) {
+            self.say(action.to_string());
+        }
         match action {
             Action::Start { task, agent } => {
                 work_on(task).map_or(Ok(()), |work| self.start(work, agent))
@@ -295,7 +382,7 @@ impl<'a> Scheduler<'a> {
                 .iter()
                 .filter(|open| open.run.id == *run)
                 .try_for_each(|open| self.recover(open)),
-            Action::Cancel { .. } => Ok(()),
+            Action::Cancel { .. } | Action::Land { .. } => Ok(()),
         }
     }
 
@@ -308,19 +395,25 @@ impl<'a> Scheduler<'a> {
         store.run(EscalateTask::new(&work.task.id, reason)).map(drop)
     }
 
-    fn prepare(&self, work: &OpenWork) -> Result<Worktree> {
-        let Orchestrator { store, project, .. } = self.owner;
-        let mut commits = Vec::new();
-        for id in &work.task.after {
-            let commit = finished_work(project, &store.run(ShowTask::new(id))?)?;
-            commits.extend(commit.map(|commit| (id.clone(), commit)));
+    /// The branch that a task's work is meant for, unless `HEAD` is detached.
+    fn branch_for(&self, work: &OpenWork) -> Result<Option<String>> {
+        let named = self.auto_land.as_ref().map(|auto_land| auto_land.branch.name.clone());
+        let refused_by = work.task.conflict.as_ref().and_then(|conflict| conflict.branch.clone());
+        match named.or(refused_by) {
+            None => Git::at(self.owner.project.checkout()).current_branch(),
+            branch => Ok(branch),
         }
-        let mut prepared = Worktree::prepare(project, work, &commits);
+    }
+
+    fn prepare(&self, work: &OpenWork, branch: Option<String>) -> Result<Prepared> {
+        let Orchestrator { store, project, .. } = self.owner;
+        let preparation = Preparation { store, project, work, branch };
+        let mut prepared = preparation.run();
         // Git may be busy for somebody else, or still be finishing for a dead orchestrator.
         for pause in [200, 1000, 3000] {
             if prepared.as_ref().is_err_and(|error| error.code == ErrorCode::System) {
                 std::thread::sleep(Duration::from_millis(pause));
-                prepared = Worktree::prepare(project, work, &commits);
+                prepared = preparation.run();
             }
         }
         prepared
@@ -328,23 +421,40 @@ impl<'a> Scheduler<'a> {
 
     fn start(&mut self, work: &OpenWork, agent: &str) -> Result<()> {
         let (store, id) = (&self.owner.store, &work.task.id);
-        let worktree = match self.prepare(work) {
-            Ok(worktree) => worktree,
+        let branch = self.branch_for(work)?;
+        let ready = match self.prepare(work, branch.clone()) {
+            Ok(Prepared::Ready(ready)) => *ready,
+            Ok(Prepared::Conflict(send_back)) => {
+                self.say(format!(
+                    "{}: sent back before {id} starts: {}",
+                    send_back.id, send_back.reason
+                ));
+                return store.run(send_back).map(drop);
+            }
             Err(Error { message, hint, .. }) => {
                 let reason = format!("its worktree cannot be made: {message}. {hint}");
                 self.say(format!("{id}: {reason}"));
                 return self.escalate(work, &reason);
             }
         };
+        self.say(Action::Start { task: id.clone(), agent: agent.to_owned() }.to_string());
+        let (worktree, warnings) = (ready.worktree, self.warnings.clone());
+        let warn =
+            move |warning| warnings.lock().unwrap_or_else(PoisonError::into_inner).push(warning);
+        ready.warnings.iter().for_each(|warning| warn(format!("{id}: {warning}")));
         let session = format!("run-{id}-{}-{}", work.runs + 1, store.now()?.unix_millis());
         let folder = RunFolder::of(&self.owner.store_folder, &session);
         folder.write("group", "")?;
-        let start = StartRun::new(id).head(worktree.head()?).worktree(worktree.name());
+        let mut start = StartRun::new(id).head(worktree.head()?).worktree(worktree.name());
+        (start.branch, start.base) = (worktree.branch(), ready.base);
         let run = store.acting_as(Actor::new(agent).in_session(session)).run(start)?;
         let (run_id, cancelled) = (run.id.clone(), Arc::<AtomicBool>::default());
         let job = Job {
             store: store.clone(),
+            project: self.owner.project.clone(),
             task: work.task.clone(),
+            unchecked: ready.unchecked,
+            branch,
             launch: self.headless.launches[agent].clone(),
             settings: self.headless.settings.clone(),
             rules: self.rules.clone(),
@@ -356,7 +466,7 @@ impl<'a> Scheduler<'a> {
         };
         let (progress, has_news) = (self.owner.progress.clone(), self.has_news.clone());
         let thread = std::thread::spawn(move || {
-            let outcome = match job.perform() {
+            let outcome = match job.perform(&warn) {
                 Ok(run) if run.outcome == Some(RunOutcome::Finished) => {
                     run.detail.unwrap_or_default()
                 }
@@ -379,9 +489,8 @@ impl<'a> Scheduler<'a> {
     fn recover(&self, open: &OpenRun) -> Result<()> {
         let Orchestrator { store, project, .. } = self.owner;
         let (OpenRun { run, task, .. }, folder) = (open, self.folder_of(open));
-        let worktree = Worktree::find(project, &task.id)?;
-        let place = worktree.as_ref().map_or(project.root(), |worktree| &worktree.path);
-        if !folder.end_orphans(place) {
+        let worktree = Worktree::find(project, task)?;
+        if !folder.end_orphans(project) {
             let reason = format!(
                 "a process of {} is still writing to {}; end it first",
                 run.id,
@@ -392,13 +501,11 @@ impl<'a> Scheduler<'a> {
         } else if let Some(worktree) = worktree {
             let task = store.run(ShowTask::new(&task.id))?;
             // The next run's preparation reports a worktree that cannot be committed.
-            let _ = match task.review_of {
-                Some(_) => worktree.delete_checkout(),
-                None => task
-                    .commit
-                    .iter()
-                    .try_for_each(|commit| worktree.adopt(commit))
-                    .and_then(|()| worktree.commit(&task.title).map(drop)),
+            worktree.clear_git_locks();
+            let _ = match (&task.review_of, &task.commit) {
+                (Some(_), Some(commit)) => worktree.remove_if_spent(commit, &[]),
+                (Some(_), None) => Ok(None),
+                (None, submitted) => worktree.commit(&task.title, submitted.as_deref()),
             };
         }
         if !self.headless.settings.check.is_empty()

@@ -3,26 +3,25 @@
 //! The outcome is read from the store and from git, not from what the agent says.
 
 use std::fs::File;
-use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use calc_core::{
-    Actor, DropTask, EndRun, Error, ErrorCode, OrchestratorConfig, ReopenTask, Result, Run,
-    RunOutcome, ShowTask, Store, SubmitTask, Task, TaskStatus,
+    Actor, DropTask, EndRun, Error, ErrorCode, OrchestratorConfig, Project, ReopenTask, Result,
+    Run, RunOutcome, ShowTask, Store, SubmitTask, Task, TaskStatus,
 };
 
-use super::supervise::{Exit, RunFolder};
+use super::prepare::{Step, named, send_back};
 use crate::ScreenRules;
 use crate::agents::headless::{HeadlessCommand, RunOutput, last_lines};
 use crate::agents::limit::resets_at;
 use crate::app::{App, Policy};
+use crate::check::{Checker, Failure};
+use crate::git::command::{Merge, listed};
+use crate::git::work::Work;
 use crate::git::worktree::Worktree;
+use crate::supervise::{Exit, RunFolder};
 
-/// With the agent CLIs' own, the variables that would make an agent, or its `calc`, act as whoever
-/// started the orchestrator.
-const NOT_INHERITED: [&str; 6] =
-    ["AI_AGENT", "TMUX", "TMUX_PANE", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
 /// In a run's folder once its work has passed the check.
 pub(super) const CHECK_PASSED: &str = "check.passed";
 const AGENT_LOGS: [&str; 2] = ["stdout.log", "stderr.log"];
@@ -34,7 +33,12 @@ pub(super) struct Job {
     pub run: Run,
     /// As it was before the run.
     pub task: Task,
+    pub project: Project,
     pub worktree: Worktree,
+    /// The merges of its dependencies, if their result has never been checked.
+    pub unchecked: Vec<Step>,
+    /// The branch that the work is meant for.
+    pub branch: Option<String>,
     pub folder: RunFolder,
     pub launch: HeadlessCommand,
     pub settings: OrchestratorConfig,
@@ -79,13 +83,30 @@ pub(super) fn withdraw(store: &Store, run: &Run, why: &str) -> Result<()> {
 }
 
 impl Job {
-    pub fn perform(&self) -> Result<Run> {
-        let mut end =
-            self.work().unwrap_or_else(|error| self.ending(RunOutcome::Failed, error.message));
+    /// `warn` is given what a person should hear of, whatever the outcome.
+    pub fn perform(&self, warn: &dyn Fn(String)) -> Result<Run> {
+        let is_cancelled = || self.cancelled.load(Ordering::Relaxed);
+        let variables = vec![
+            ("CALC_AGENT", self.run.agent.clone()),
+            ("CALC_TASK", self.run.task.clone()),
+            ("CALC_SESSION", self.run.session.clone().unwrap_or_default()),
+        ];
+        let Self { project, settings, folder, .. } = self;
+        let checker = Checker { project, settings, folder, variables, is_cancelled: &is_cancelled };
+        let mut end = self
+            .work(&checker)
+            .unwrap_or_else(|error| self.ending(RunOutcome::Failed, error.message));
         end.tokens = Some(self.output().tokens);
-        if self.task.review_of.is_some() {
-            // What is left is reused by the next attempt.
-            let _ = self.worktree.delete_checkout();
+        let mut notes = Vec::from_iter(folder.survivors());
+        match (&self.task.review_of, &self.task.commit) {
+            // What a reviewer left is reported when the work lands, if it is still the only copy.
+            (Some(_), Some(commit)) => drop(self.worktree.remove_if_spent(commit, &[])),
+            (Some(_), None) => {}
+            (None, _) => notes.extend(self.worktree.left_out().unwrap_or_default()),
+        }
+        for note in notes {
+            warn(format!("{}: {note}", self.run.task));
+            end.detail = Some(format!("{}\n{note}", end.detail.unwrap_or_default().trim_end()));
         }
         with_retries(|| self.store.run(end.clone()))
     }
@@ -103,79 +124,101 @@ impl Job {
         EndRun::new(&self.run.id, outcome).detail(detail)
     }
 
-    fn command(&self, arguments: &[String]) -> Command {
-        let mut command = self.folder.command(arguments);
-        for marker in crate::caller::cli_variables().chain(NOT_INHERITED) {
-            command.env_remove(marker);
+    fn ending_for(&self, failure: Failure) -> EndRun {
+        let outcome = match failure {
+            Failure::Failed(_) => RunOutcome::Failed,
+            Failure::TimedOut(_) => RunOutcome::TimedOut,
+            Failure::Cancelled(_) => RunOutcome::Stopped,
+        };
+        self.ending(outcome, failure.into_text())
+    }
+
+    /// Checks the merge of the task's dependencies. If it fails, the one whose merge broke it goes
+    /// back, since it would otherwise fail again when it lands.
+    fn check_dependencies(&self, checker: &Checker) -> Result<Option<EndRun>> {
+        let verify = |commit: &str| checker.verify(commit, Some(&self.worktree));
+        let last = self.unchecked.last().map(|last| verify(&last.after)).transpose()?;
+        let Some(mut failure) = last.flatten() else { return Ok(None) };
+        for (place, step) in self.unchecked.iter().enumerate().rev() {
+            if let Failure::Cancelled(_) = failure {
+                return Ok(Some(self.ending_for(failure)));
+            } else if let Some(earlier) = verify(&step.before)? {
+                failure = earlier;
+                continue;
+            }
+            let others: Vec<_> = self.unchecked[..place].iter().map(|it| it.task.clone()).collect();
+            let reason =
+                format!("merged with {}, {}", named(&others, &self.branch), failure.into_text());
+            let detail = format!("{} was sent back first: {reason}", step.task);
+            let send_back = send_back(&step.task, &step.work, reason, others, &self.branch);
+            return match with_retries(|| self.store.run(send_back.clone())) {
+                // A refusal means that another run has just sent it back.
+                Err(error) if error.code != ErrorCode::WrongState => Err(error),
+                _ => Ok(Some(self.ending(RunOutcome::Stopped, detail))),
+            };
         }
-        command.current_dir(&self.worktree.path).env("PWD", &self.worktree.path);
-        command.env("CALC_AGENT", &self.run.agent).env("CALC_TASK", &self.run.task);
-        command.env("CALC_SESSION", self.run.session.as_deref().unwrap_or_default());
-        command
+        // The branch fails by itself, which this task may be meant to mend.
+        Ok(None)
     }
 
-    fn watch(&self, command: Command, logs: [&str; 2]) -> Result<Exit> {
-        self.folder
-            .watch(command, logs, self.settings.timeout, || self.cancelled.load(Ordering::Relaxed))
-    }
-
-    /// Runs the set-up or the check. Returns the run's ending if that did not succeed.
-    fn step(&self, name: &str, arguments: &[String]) -> Result<Option<EndRun>> {
-        if arguments.is_empty() {
-            return Ok(None);
+    /// Returns the run's ending if `commit` is not fit for a reviewer.
+    fn check(&self, checker: &Checker, commit: &str) -> Result<Option<EndRun>> {
+        let (git, failed) =
+            (&self.worktree.git, |detail| Ok(Some(self.ending(RunOutcome::Failed, detail))));
+        if let Some(base) = &self.run.base {
+            let marked = git.new_conflict_markers(base, commit)?;
+            let work = Work { commit: commit.to_owned(), bases: Vec::new() };
+            if !marked.is_empty() {
+                return failed(format!("it left conflict markers in {}", listed(&marked)));
+            } else if !git.contains(commit, base)?
+                && let Merge::Conflicts(files) = work.apply_to(git, base)?
+            {
+                return failed(format!("it still conflicts in {}", listed(&files)));
+            }
         }
-        let log = format!("{name}.log");
-        let exit = self.watch(self.command(arguments), [&log, &log])?;
-        self.worktree.exclude_untracked()?;
-        let output = || last_lines(&self.folder.tail(&log));
-        Ok(match exit {
-            Exit::Status(status) if status.success() => {
-                self.folder.write(&format!("{name}.passed"), "")?;
-                None
-            }
-            Exit::Status(status) => Some(self.ending(
-                RunOutcome::Failed,
-                format!("the {name} failed ({status}):\n{}", output()),
-            )),
-            Exit::TimedOut => {
-                Some(self.ending(
-                    RunOutcome::TimedOut,
-                    format!("the {name} took too long:\n{}", output()),
-                ))
-            }
-            Exit::Cancelled => {
-                Some(self.ending(RunOutcome::Stopped, format!("stopped during the {name}")))
-            }
-        })
+        if let Some(failure) = checker.verify(commit, Some(&self.worktree))? {
+            return Ok(Some(self.ending_for(failure)));
+        }
+        self.folder.write(CHECK_PASSED, "").map(|_| None)
     }
 
-    fn work(&self) -> Result<EndRun> {
+    fn work(&self, checker: &Checker) -> Result<EndRun> {
+        if let Some(end) = self.check_dependencies(checker)? {
+            return Ok(end);
+        }
         if !self.worktree.is_prepared() {
-            if let Some(end) = self.step("setup", &self.settings.setup)? {
-                return Ok(end);
+            match checker.set_up(&self.worktree)? {
+                None => self.worktree.mark_prepared()?,
+                // The conflict itself may be what breaks the set-up.
+                Some(Failure::Failed(_)) if self.task.conflict.is_some() => {}
+                Some(failure) => return Ok(self.ending_for(failure)),
             }
-            self.worktree.mark_prepared()?;
         }
         let app = App::new(&self.agent(), Some(&self.worktree.path), Policy::COMMAND);
-        let prompt = super::prompt::build(&app, &self.run, &self.settings.check)?;
+        let prompt = super::prompt::build(&app, &self.run, &self.settings, &self.worktree)?;
         let prompt = self.folder.write("prompt.md", &prompt)?;
-        let mut command = self.command(&self.launch.words);
+        let mut command = checker.command(&self.launch.words, &self.worktree);
         command.envs(self.launch.variables.iter().copied());
+        command.envs(
+            self.worktree.ignoring_made_files()?.map(|value| ("GIT_CONFIG_PARAMETERS", value)),
+        );
         command.stdin(File::open(&prompt).map_err(|cause| Error::io("read", &prompt, &cause))?);
-        let exit = self.watch(command, AGENT_LOGS)?;
-        self.settle(exit, &self.output())
+        let exit = checker.watch(command, AGENT_LOGS)?;
+        self.settle(checker, exit, &self.output())
     }
 
-    fn settle(&self, exit: Exit, output: &RunOutput) -> Result<EndRun> {
+    fn settle(&self, checker: &Checker, exit: Exit, output: &RunOutput) -> Result<EndRun> {
         let task = self.store.run(ShowTask::new(&self.run.task))?;
         let is_own = task.owner.as_ref() == Some(&self.run.handle);
         let was_submitted = task.review != self.task.review;
+        let mut unresolved = None;
         if task.review_of.is_none() {
-            if let Some(snapshot) = task.commit.as_ref().filter(|_| was_submitted && is_own) {
-                self.worktree.adopt(snapshot)?;
-            }
-            self.worktree.commit(&task.title)?;
+            self.worktree.clear_git_locks();
+            let submitted = task.commit.as_deref().filter(|_| was_submitted && is_own);
+            unresolved = self.worktree.commit(&task.title, submitted)?;
         }
+        let unresolved = unresolved
+            .map(|what| self.ending(RunOutcome::Failed, format!("{what}\n{}", output.reply)));
         let finished = |detail: String| Ok(self.ending(RunOutcome::Finished, detail));
         match (task.status, task.verdict) {
             (TaskStatus::Todo | TaskStatus::Doing, _) if is_own && was_submitted => {
@@ -189,12 +232,19 @@ impl Job {
                 Ok(self.ending(RunOutcome::Stopped, "the task was taken from it"))
             }
             (_, Some(verdict)) => finished(verdict.to_string()),
-            (TaskStatus::Doing, _) => match self.fault(exit, output) {
+            (TaskStatus::Doing, _) => match self.fault(exit, output).or(unresolved) {
                 Some(end) => Ok(end),
-                None => self.submit(&task, output),
+                None => self.submit(checker, &task, output),
             },
             (TaskStatus::Review | TaskStatus::Done, _) if task.review_of.is_none() => {
-                let Some(end) = self.step("check", &self.settings.check)? else {
+                let pinned = match &task.evidence {
+                    Some(evidence) => evidence.commit.clone(),
+                    None => task.commit.clone(),
+                };
+                let pinned = pinned.map_or_else(|| self.worktree.head(), Ok)?;
+                let Some(end) =
+                    unresolved.map_or_else(|| self.check(checker, &pinned), |end| Ok(Some(end)))?
+                else {
                     return finished(
                         if task.status == TaskStatus::Done { "done" } else { "submitted" }.into(),
                     );
@@ -245,20 +295,16 @@ impl Job {
         })
     }
 
-    fn submit(&self, task: &Task, output: &RunOutput) -> Result<EndRun> {
+    fn submit(&self, checker: &Checker, task: &Task, output: &RunOutput) -> Result<EndRun> {
         let failed =
             |what: &str| Ok(self.ending(RunOutcome::Failed, format!("{what}\n{}", output.reply)));
         if task.review_of.is_some() {
             return failed("it gave no verdict");
         }
-        if let Some(before) = task.commit.as_ref().or(self.run.base.as_ref())
-            && !self.worktree.differs_from(before)?
-            && !self.was_withdrawn(task)?
-        {
-            return failed("it changed nothing");
-        }
         let commit = self.worktree.head()?;
-        if let Some(end) = self.step("check", &self.settings.check)? {
+        if self.is_unchanged(task, &commit)? {
+            return failed("it changed nothing");
+        } else if let Some(end) = self.check(checker, &commit)? {
             return Ok(end);
         }
         let submit = SubmitTask::new(&task.id).commit(commit).summary(&output.reply);
@@ -270,6 +316,20 @@ impl Job {
             submitted => submitted,
         }?;
         Ok(self.ending(RunOutcome::Finished, format!("submitted as {}", task.stages.join(" and "))))
+    }
+
+    fn is_unchanged(&self, task: &Task, commit: &str) -> Result<bool> {
+        if let Some(conflict) = &task.conflict {
+            // A resolution may keep the files of either side, so only the commit tells.
+            let is_rejected =
+                task.commit.as_deref() == Some(commit) && !self.was_withdrawn(task)?;
+            return Ok(conflict.work == commit || is_rejected);
+        }
+        let (git, tree) = (&self.worktree.git, self.worktree.git.tree_of(commit)?);
+        let is_same = |other: &Option<String>| {
+            other.as_ref().is_some_and(|it| git.tree_of(it).is_ok_and(|it| it == tree))
+        };
+        Ok(is_same(&self.run.base) || (is_same(&task.commit) && !self.was_withdrawn(task)?))
     }
 
     /// Whether the last submit was taken back unjudged, so that the same work may be offered again.

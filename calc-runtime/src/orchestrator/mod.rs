@@ -11,15 +11,18 @@ use calc_core::{
     SurveyWork, TaskStatus, Timestamp,
 };
 
+mod auto_land;
 mod decide;
 mod headless_agents;
 mod heartbeat;
 mod instance_lock;
 mod job;
+mod prepare;
 mod prompt;
 mod report;
-mod supervise;
+mod scope;
 
+use crate::supervise;
 use headless_agents::HeadlessAgents;
 use heartbeat::Scheduler;
 use instance_lock::InstanceLock;
@@ -87,19 +90,17 @@ impl Orchestrator {
         let headless = self.headless_agents(options)?;
         let warnings = headless.warnings.clone();
         let scheduler = Scheduler::new(self, options, headless)?;
-        let mut survey = self.store.run(SurveyWork::new())?;
+        let (mut survey, panes, scope) = scheduler.look()?;
         if options.reset {
             survey.budget = RunBudget::default();
         }
         survey.budget.until = options.until.or(survey.budget.until);
-        Ok(Plan {
-            warnings,
-            ..scheduler.decide(
-                &survey,
-                &scheduler.panes()?,
-                InstanceLock::is_held(&self.store_folder),
-            )
-        })
+        let mut plan = scheduler.decide(&survey, &panes, InstanceLock::is_held(&self.store_folder));
+        plan.holds.extend(scope.holds);
+        let landings = scheduler.landings(&survey);
+        plan.ending = plan.ending.filter(|_| landings.is_empty());
+        plan.actions.splice(..0, landings);
+        Ok(Plan { warnings, ..plan })
     }
 
     /// Works until nothing is left that it can do, a cap is reached, or it is told to stop.
@@ -109,8 +110,9 @@ impl Orchestrator {
         let headless = self.headless_agents(options)?;
         let mut warnings = headless.warnings.clone();
         let mut scheduler = Scheduler::new(self, options, headless)?;
-        let has_nobody = scheduler.headless.launches.is_empty() && scheduler.panes()?.is_empty();
-        if has_nobody && !options.watch && !self.store.run(SurveyWork::new())?.work.is_empty() {
+        let (survey, panes, _) = scheduler.look()?;
+        let has_nobody = scheduler.headless.launches.is_empty() && panes.is_empty();
+        if has_nobody && !options.watch && !survey.work.is_empty() {
             let message = format!("there is no agent to give work to: {}", warnings.join(" "));
             let hint = match scheduler.headless.lacks_commit {
                 true => "Make the project's first commit, and try again.",
@@ -128,7 +130,13 @@ impl Orchestrator {
         // Not earlier, because recovering a dead orchestrator's runs needs their folders.
         supervise::RunFolder::forget_old(&self.store_folder);
         warnings.extend(last.warnings);
-        let report = self.report(last.ending.unwrap_or(Ending::Stopped), started)?;
+        let mut report = self.report(last.ending.unwrap_or(Ending::Stopped), started)?;
+        let scope = scope::Scope::of(&self.store, &options.tasks)?;
+        for tasks in
+            [&mut report.done, &mut report.to_land, &mut report.needs_human, &mut report.unfinished]
+        {
+            tasks.retain(|task| scope.covers(task));
+        }
         if report.ending == Ending::Finished {
             // The work that the caps were for is over.
             self.store.run(SetRunBudget::new().reset(true))?;
@@ -177,6 +185,7 @@ impl Orchestrator {
         let mut done = tasks(TaskStatus::Done)?;
         done.retain(|task| task.review_of.is_none() && task.updated_at >= started);
         done.reverse();
+        let survey = self.store.run(SurveyWork::new())?;
         Ok(Report {
             ending,
             runs,
@@ -184,7 +193,8 @@ impl Orchestrator {
             needs_human: tasks(TaskStatus::NeedsHuman)?,
             holds: Vec::new(),
             unfinished: [tasks(TaskStatus::Blocked)?, tasks(TaskStatus::Doing)?].concat(),
-            budget: self.store.run(SurveyWork::new())?.budget,
+            budget: survey.budget,
+            to_land: survey.to_land,
             warnings: Vec::new(),
         })
     }

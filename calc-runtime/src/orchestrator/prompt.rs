@@ -1,20 +1,29 @@
 //! What a headless agent is told.
 
 use calc_core::internal::{one_line, quote};
-use calc_core::{BuildDigest, Result, Run, ShowTask, Task};
+use calc_core::{BuildDigest, Conflict, OrchestratorConfig, Result, Run, ShowTask, Task};
 
+use super::headless_agents::check_command;
 use crate::app::App;
+use crate::git::command::MAX_PATHS;
+use crate::git::work::{NEWER_BASE, TASK_TRAILER};
+use crate::git::worktree::Worktree;
 
 /// The most of a task's latest notes, and of its latest findings, that a prompt holds.
 const LATEST: usize = 12;
 
 /// `app` acts as the run's agent, so a blind review stays blind.
-pub(super) fn build(app: &App, run: &Run, check: &[String]) -> Result<String> {
+pub(super) fn build(
+    app: &App,
+    run: &Run,
+    settings: &OrchestratorConfig,
+    worktree: &Worktree,
+) -> Result<String> {
     let task = app.run(ShowTask::new(&run.task))?;
     let (id, handle) = (&task.id, &run.handle);
     let duty = match &task.review_of {
         Some(subject) => reviewing(&task, &app.run(ShowTask::new(subject))?),
-        None => working(&task, check),
+        None => working(&task, settings, &merging(app, &task, worktree)?),
     };
     let program = std::env::current_exe().ok().filter(|program| program.ends_with("calc"));
     let program = program
@@ -42,12 +51,72 @@ fn latest<T>(heading: &str, items: &[T], words: impl Fn(&T) -> String) -> String
     }
 }
 
-fn working(task: &Task, check: &[String]) -> String {
+/// What the agent must know of a merge in its worktree, and of why the task was sent back.
+fn merging(app: &App, task: &Task, worktree: &Worktree) -> Result<String> {
+    let (mut text, files) = (String::new(), worktree.conflicts()?);
+    if let Some(Conflict { reason, .. }) = &task.conflict {
+        text += &format!(
+            "This task was finished once, and was sent back:\n\n{}\n\nIts work is in this folder, \
+             merged with the other work. Make the two fit, so that both still do what they were \
+             meant to. Do not start the task afresh.\n\n",
+            quote(reason)
+        );
+    }
+    if !files.is_empty() {
+        let names: Vec<_> = files.iter().take(MAX_PATHS).map(|file| one_line(file, 300)).collect();
+        text += &format!(
+            "A merge is under way here, with conflicts in:\n\n{}\n\nEdit each file until it has no \
+             conflict markers; `HEAD` is this task's side. A file that has none is binary, or was \
+             deleted on one side: keep it with `git add` or by saving it again, or delete it. Do not \
+             abort the merge. It is committed for you.\n\n",
+            quote(&names.join("\n"))
+        );
+    } else if let Some(unresolved) = worktree.unresolved()? {
+        text += &format!("In this folder {unresolved}. Nothing is submitted until it is.\n\n");
+    }
+    if text.is_empty() {
+        return Ok(text);
+    }
+    let own = task.conflict.as_ref().map_or("HEAD", |conflict| &conflict.work);
+    let range = format!("{own}..{}", task.base.as_deref().unwrap_or("HEAD"));
+    let format = format!("--format=%(trailers:key={TASK_TRAILER},valueonly,separator=%x20)%x09%s");
+    let mut log =
+        vec!["log", "--max-count=50", "--full-history", "--no-follow", &format, &range, "--"];
+    log.extend(
+        task.conflict
+            .iter()
+            .flat_map(|it| &it.files)
+            .chain(&files)
+            .take(MAX_PATHS)
+            .map(String::as_str),
+    );
+    let mut others = Vec::new();
+    for line in worktree.git.lines(&log)? {
+        let (ids, subject) = line.split_once('\t').unwrap_or_default();
+        let id = ids.split(' ').next_back().filter(|id| !id.is_empty());
+        let other = match id.and_then(|id| app.run(ShowTask::new(id)).ok()) {
+            Some(other) if other.id == task.id => continue,
+            Some(other) => format!("{} was asked this:\n\n{}", other.id, definition(&other)),
+            None if subject == NEWER_BASE => continue,
+            None => format!("A commit:\n\n{}", quote(&one_line(subject, 200))),
+        };
+        if !others.contains(&other) && others.len() < LATEST {
+            others.push(other);
+        }
+    }
+    Ok(format!(
+        "\n# What to do now\n\n{}\n{}",
+        text.trim_end(),
+        latest("The other work", &others, String::clone)
+    ))
+}
+
+fn working(task: &Task, settings: &OrchestratorConfig, merging: &str) -> String {
     let id = &task.id;
-    let check = match check {
-        [] => String::new(),
-        _ => format!(" It is submitted only if `{}` passes.", one_line(&check.join(" "), 400)),
-    };
+    let check = check_command(settings).map(|check| {
+        format!(" It is submitted only if `{}` passes on a clean checkout of it. You may run that yourself.", one_line(&check, 400))
+    });
+    let check = check.unwrap_or_default();
     let notes = latest("Notes on it", &task.notes, |note| {
         format!("{} by {}:\n{}", note.kind, note.by, quote(&note.text))
     });
@@ -66,7 +135,7 @@ fn working(task: &Task, check: &[String]) -> String {
          the work is complete: it is then committed and submitted for review for you, with your last \
          message as its summary.{check} Do not push. As you go, run \
          `calc task checkpoint {id} \"done; next; traps\"`, so that another agent could take over.\n\
-         {notes}{verdicts}{findings}",
+         {merging}{notes}{verdicts}{findings}",
         definition(task),
     )
 }
@@ -77,8 +146,16 @@ fn reviewing(review: &Task, subject: &Task) -> String {
         true => "Try to break it: look for the cases, loads and misuses under which it fails.",
         false => "Judge whether it does what its task asks, and does it well.",
     };
+    let rework = subject.conflict.as_ref().map(|conflict| {
+        format!(
+            "It was approved once, and then sent back:\n\n{}\n\nThe diff is now against the other work. \
+             See that neither side's purpose was lost.\n\n",
+            quote(&conflict.reason)
+        )
+    });
+    let rework = rework.unwrap_or_default();
     format!(
-        "# Your task: {id}, {}\n\nAnother agent was asked this:\n\n{}\n\nThis folder has its work, and \
+        "# Your task: {id}, {}\n\nAnother agent was asked this:\n\n{}\n\n{rework}This folder has its work, and \
          `calc review show {id}` prints the diff. {aim} Change no files. Record each fault with\n\n    \
          calc review finding {id} --severity blocker|major|minor|nit --location FILE:LINE \
          --evidence \"what you saw\" --fix \"what would mend it\"\n\nThen you must end with \

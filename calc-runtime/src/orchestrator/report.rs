@@ -20,6 +20,8 @@ pub struct Orchestrate {
     pub until: Option<Timestamp>,
     /// The most runs at one time, in place of the setting.
     pub parallel: Option<u32>,
+    /// Work only on these tasks, their sub-tasks and their reviews.
+    pub tasks: Vec<String>,
 }
 
 /// One step of a plan.
@@ -40,6 +42,8 @@ pub enum Action {
     Cancel { task: String, run: String },
     /// End a run whose orchestrator is gone, and keep its work.
     Recover { task: String, run: String },
+    /// Land a finished task.
+    Land { task: String, branch: String },
 }
 
 impl std::fmt::Display for Action {
@@ -53,6 +57,7 @@ impl std::fmt::Display for Action {
             Self::Escalate { task, reason } => format!("{task}: ask a person; {reason}"),
             Self::Cancel { task, run } => format!("{task}: end {run}; the task was taken from it"),
             Self::Recover { task, run } => format!("{task}: end {run}; its orchestrator is gone"),
+            Self::Land { task, branch } => format!("{task}: land it on {branch}"),
         })
     }
 }
@@ -112,6 +117,9 @@ pub struct Report {
     pub runs: Vec<Run>,
     /// The tasks that were finished meanwhile, reviews aside.
     pub done: Vec<Task>,
+    /// The finished tasks that are ready to land.
+    #[serde(default)]
+    pub to_land: Vec<Task>,
     /// The tasks that wait for a person.
     pub needs_human: Vec<Task>,
     /// The tasks that were ready but not started.

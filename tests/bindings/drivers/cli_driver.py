@@ -20,6 +20,7 @@ COMMANDS = {
     "classify_pane": "pane classify CLI",
     "comment_on_task": "task comment ID TEXT",
     "decide": "decide TITLE",
+    "diff_task": "task diff ID",
     "discover": "discover TEXT",
     "dismiss_concern": "dismiss ID",
     "drop_task": "task drop ID",
@@ -31,6 +32,7 @@ COMMANDS = {
     "handle_hook": "hook CLI",
     "import_from": "import PATH",
     "inject": "pane inject TO TEXT",
+    "land_tasks": "task land IDS",
     "list_decisions": "decisions",
     "list_events": "events",
     "list_locks": "locks",
@@ -78,7 +80,7 @@ def texts(name, value):
 
 def arguments(operation, fields):
     for word in COMMANDS.get(operation, operation).split():
-        yield from texts(word.lower(), fields.pop(word.lower())) if word.isupper() else [word]
+        yield from texts(word.lower(), fields.pop(word.lower(), [])) if word.isupper() else [word]
     for name, value in fields.items():
         flag = "--" + FLAGS.get(name, name).replace("_", "-")
         yield from [flag] if value is True else (f"{flag}={text}" for text in texts(name, value))

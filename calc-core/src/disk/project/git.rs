@@ -11,14 +11,32 @@ use crate::kernel::workspace::Repository;
 use crate::{Error, ErrorCode, Result};
 
 /// Variables that git sets in its hooks. They would point our commands at the wrong repository.
-const REDIRECTS: [&str; 6] = [
+const REDIRECTS: [&str; 12] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_INDEX_FILE",
     "GIT_COMMON_DIR",
     "GIT_OBJECT_DIRECTORY",
     "GIT_NAMESPACE",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_QUARANTINE_PATH",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_PREFIX",
+    "GIT_REFLOG_ACTION",
+    "GIT_CONFIG_PARAMETERS",
 ];
+
+/// Keeps what a calling git hook set from reaching a command, or any git that it runs.
+pub fn leave_git_hook(command: &mut Command) {
+    for variable in REDIRECTS {
+        command.env_remove(variable);
+    }
+    // A commit's hooks are also given that commit's author.
+    if std::env::var_os("GIT_INDEX_FILE").is_some() {
+        command.env_remove("GIT_AUTHOR_NAME").env_remove("GIT_AUTHOR_EMAIL");
+        command.env_remove("GIT_AUTHOR_DATE");
+    }
+}
 
 /// Whatever the user's settings, a diff is plain, whole, and runs no program of theirs.
 const PLAIN_DIFF: [&str; 6] =
@@ -51,9 +69,7 @@ impl Project {
         {
             git.args(["-c", setting]);
         }
-        for variable in REDIRECTS {
-            git.env_remove(variable);
-        }
+        leave_git_hook(&mut git);
         for role in ["AUTHOR", "COMMITTER"] {
             git.env(format!("GIT_{role}_NAME"), "CALC");
             git.env(format!("GIT_{role}_EMAIL"), "calc@localhost");
@@ -198,6 +214,11 @@ impl Repository for Project {
             &mut unique,
             files.filter(|file| !file.ends_with('/')).map(str::to_owned),
         );
+        if let Some(git) = &self.git {
+            let made: std::collections::HashSet<_> =
+                super::made::made_files(&self.checkout, &git.own)?.into_iter().collect();
+            unique.retain(|file| !made.contains(file));
+        }
         Ok(unique)
     }
 
@@ -217,7 +238,10 @@ impl Repository for Project {
         with_scratch_index(&update, paths.as_bytes())?;
         let tree = with_scratch_index(&["write-tree"], b"")?;
         let mut commit = vec!["commit-tree", tree.trim(), "-m", "Work submitted for review"];
-        commit.extend(head.iter().flat_map(|head| ["-p", head]));
+        // In a task's own worktree the files are all of it, so they may be a merge's resolution.
+        let merged = fs::read_to_string(folder.join("MERGE_HEAD")).unwrap_or_default();
+        let merged = merged.lines().filter(|_| folder.join(super::made::MADE_FOR).exists());
+        commit.extend(head.as_deref().into_iter().chain(merged).flat_map(|parent| ["-p", parent]));
         Ok(self.git(&commit)?.trim().to_owned())
     }
 

@@ -8,7 +8,8 @@ use crate::fs::nofollow::STORE_NAMES;
 use crate::{Error, ErrorCode, Result};
 
 mod append;
-mod git;
+pub(crate) mod git;
+pub(crate) mod made;
 mod tree;
 
 /// In a git folder that is not inside its main checkout: the path of that checkout.

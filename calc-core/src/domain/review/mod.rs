@@ -89,6 +89,12 @@ output! {
     }
 }
 
+fn request_changes_hint(id: &str) -> String {
+    format!(
+        "To ask for changes to the finished work, run `calc task reopen {id} \"what to change\"`."
+    )
+}
+
 pub(crate) fn stages_of(reader: &Reader, task: &TaskRecord) -> Result<Vec<TaskRecord>> {
     task.stages.iter().map(|uid| reader.load(uid)).collect()
 }
@@ -107,7 +113,10 @@ fn find_review(reader: &Reader, id: &str) -> Result<(TaskRecord, ReviewLink)> {
         task = stages_of(reader, &task)?.into_iter().min_by_key(rank).unwrap_or(task);
     }
     let pair = task.pair.clone().ok_or_else(|| {
-        let hint = format!("Its owner asks for one with `calc task submit {id}`.");
+        let hint = match task.status {
+            crate::TaskStatus::Done => request_changes_hint(&id),
+            _ => format!("Its owner asks for one with `calc task submit {id}`."),
+        };
         Error::new(ErrorCode::NotFound, format!("{id} has no review"), hint)
     })?;
     Ok((task, pair))

@@ -203,7 +203,10 @@ impl SubmitTask {
             Some(_) => Pinned { head: named_head, ..Pinned::default() },
             None => pin_as_it_stands(reader, git, task)?,
         };
-        pinned.base = named_base.or(task.base.clone());
+        // All that differs from the orchestrator's base will land, so all of it must be reviewed.
+        let is_fixed = task.work_branch.is_some()
+            && reader.workspace.worktree().is_some_and(|name| name.starts_with("T-"));
+        pinned.base = named_base.filter(|_| !is_fixed).or(task.base.clone());
         if let Some(base) = &pinned.base
             && git.resolve(base)?.is_none()
         {
@@ -215,7 +218,9 @@ impl SubmitTask {
         let base = pinned.base.as_deref();
         let changed = pinned.head.as_ref().map(|head| git.changed_files(base, head)).transpose()?;
         pinned.changed = changed.unwrap_or_default();
-        let Some(head) = pinned.head.as_deref().filter(|_| !pinned.changed.is_empty()) else {
+        // A conflict may be resolved by keeping the other side.
+        let has_work = !pinned.changed.is_empty() || task.conflict.is_some();
+        let Some(head) = pinned.head.as_deref().filter(|_| has_work) else {
             return Err(no_change(&pinned));
         };
         pinned.changed.truncate(MAX_TOUCHED);

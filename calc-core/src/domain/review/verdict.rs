@@ -2,7 +2,7 @@
 
 use super::blind::check_not_author;
 use super::finding::{FindingRecord, findings_on};
-use super::{ReviewLink, Verdict, find_review, stages_of};
+use super::{ReviewLink, Verdict, find_review, request_changes_hint, stages_of};
 use crate::TaskStatus::{Doing, Done, Dropped, Review};
 use crate::base::text;
 use crate::domain::log::{self, LogKind};
@@ -59,7 +59,11 @@ pub(super) fn open_review(change: &mut Change, id: &str) -> Result<(TaskRecord, 
     if review.status.is_closed() {
         let ending = pair.verdict.map_or("withdrawn", Verdict::as_str);
         let message = format!("{} has ended: it was {ending}", review.id());
-        let hint = "`calc task list --tag review --ready` shows the open reviews.";
+        let task = change.load::<TaskRecord>(&pair.of)?;
+        let hint = match task.status {
+            Done => request_changes_hint(&task.id()),
+            _ => "`calc task list --tag review --ready` shows the open reviews.".to_owned(),
+        };
         return Err(Error::new(ErrorCode::WrongState, message, hint));
     }
     check_not_author(change, &review, &change.actor)?;

@@ -103,6 +103,10 @@ input! {
             head,
             /// The name of the linked worktree that it runs in. The default is the caller's.
             worktree,
+            /// The branch that its work is kept on. The task is then ready to land once it is done.
+            branch,
+            /// The commit that its own work builds on, in place of any earlier one.
+            base,
         }
     }
 
@@ -243,6 +247,8 @@ pub(crate) struct Tally {
     pub failure: Option<String>,
     /// Review rounds that a person has already seen.
     rounds_seen: u32,
+    /// How often it was sent back after it was done.
+    returns: u32,
 }
 
 impl Record for Tally {
@@ -293,6 +299,13 @@ pub(crate) fn forgive_runs(change: &mut Change, task: &TaskRecord) -> Result<()>
     change.save(Topic::INTERNAL, &tally)
 }
 
+/// Counts one more return of finished work, whose rework gets its own rounds of review.
+pub(crate) fn count_return(change: &mut Change, task: &TaskRecord) -> Result<u32> {
+    let mut tally = tally_of(change, &task.uid)?;
+    (tally.rounds_seen, tally.returns) = (task.round, tally.returns + 1);
+    change.save(Topic::INTERNAL, &tally).map(|()| tally.returns)
+}
+
 fn spend(change: &mut Change, spend: impl FnOnce(&mut RunBudget)) -> Result<RunBudget> {
     let mut budget = BudgetRecord { spent: current_budget(change)? };
     spend(&mut budget.spent);
@@ -327,12 +340,15 @@ impl StartRun {
         }
         let cut_short = earlier.filter(|run| run.outcome != Some(RunOutcome::Finished));
         if let Some(run) = cut_short.filter(|run| run.by.agent != actor.agent) {
-            let account = format!("From {}. {}", run.by.handle, run.detail.unwrap_or_default());
+            let account = run.detail.unwrap_or_default();
             let mut entry = log::new_entry(change, LogKind::Handover, &[&task], account);
-            entry.to = Some(actor.handle.clone());
+            (entry.by, entry.to) = (run.by.handle, Some(actor.handle.clone()));
             log::add_entry(change, entry)?;
         }
         task::claim_task(change, &mut task, actor.clone(), false)?;
+        task.base = self.base.clone().or(task.base);
+        task.work_branch = self.branch.clone().or(task.work_branch);
+        change.save(Topic::INTERNAL, &task)?;
         let run = RunRecord {
             uid: change.new_uid::<RunRecord>(),
             number: change.next_number::<RunRecord>()?,

@@ -49,6 +49,8 @@ output! {
         worktree: Option<String>,
         /// The files that its work is known to have changed.
         touched: Vec<String>,
+        /// A task that was reopened, and that this one builds on through work that has not landed.
+        awaits: Option<String>,
     }
 
     /// A run that has not ended.
@@ -65,6 +67,9 @@ output! {
         work: Vec<OpenWork>,
         /// Oldest first.
         running: Vec<OpenRun>,
+        /// The tasks that are ready to land, in the order that they finished.
+        #[serde(default)]
+        to_land: Vec<Task>,
         /// The roster, and everybody else who is active.
         agents: Vec<Agent>,
         /// What has been spent.
@@ -90,6 +95,9 @@ impl SurveyWork {
         Ok(Survey {
             work: work.collect::<Result<_>>()?,
             running: reader.list(OPEN).map(|run| open_run(run?)).collect::<Result<_>>()?,
+            to_land: task::landing::ready_to_land(reader)
+                .map(|task| task?.brief(reader))
+                .collect::<Result<_>>()?,
             agents: session::list_agents(reader)?,
             budget: current_budget(reader)?,
             now: reader.now,
@@ -136,6 +144,7 @@ fn open_work(reader: &Reader, table: &Table, task: TaskRecord) -> Result<OpenWor
         rounds: task.round.saturating_sub(tally.rounds_seen),
         worktree: task.worktree.clone(),
         touched: task.touched.clone(),
+        awaits: task::landing::reopened_foundation(reader, &task)?,
         task: task.brief(reader)?,
     })
 }

@@ -74,7 +74,7 @@ pub(crate) fn give_task(change: &mut Change, task: &mut TaskRecord, owner: Ident
         || task.round > 0
         || note::latest(change, &task.uid, NoteKind::Checkpoint)?.is_some();
     let has_base = task.base.is_some() || task.owner.is_some() || task.round > 0;
-    if task.pair.is_none() && !(has_work && has_base) {
+    if task.pair.is_none() && task.work_branch.is_none() && !(has_work && has_base) {
         task.base = checked_out_commit(change)?;
     }
     task.offered = owner != change.actor;

@@ -201,6 +201,12 @@ fn check_not_rejected(reader: &Reader, task: &TaskRecord) -> Result<()> {
     let is_rejection = |stage: &TaskRecord| {
         stage.pair.as_ref().is_some_and(|pair| pair.verdict == Some(Verdict::Rejected))
     };
+    if task.conflict.is_some() && task.round > 0 {
+        let message =
+            format!("{} was sent back after its review, so the rework needs one too", task.id());
+        let hint = format!("Run `calc task submit {}`.", task.id());
+        return Err(Error::new(ErrorCode::WrongState, message, hint));
+    }
     let Some(review) = review::stages_of(reader, task)?.into_iter().find(is_rejection) else {
         return Ok(());
     };
@@ -224,7 +230,7 @@ impl VerifyTask {
             return Err(Error::new(ErrorCode::WrongState, message, hint));
         }
         let mut evidence = task.evidence.take().unwrap_or_default();
-        let look = || problems(change, &evidence, task.worktree.as_deref());
+        let look = || problems(change, &evidence, &task);
         evidence.problems = change.observe("problems", look)?;
         let has_any = evidence.commit.is_some() || !evidence.files.is_empty();
         evidence.verified = has_any && evidence.problems.is_empty();
@@ -234,13 +240,18 @@ impl VerifyTask {
     }
 }
 
-fn problems(reader: &Reader, evidence: &Evidence, worktree: Option<&str>) -> Result<Vec<String>> {
+fn problems(reader: &Reader, evidence: &Evidence, task: &TaskRecord) -> Result<Vec<String>> {
+    let worktree = task.worktree.as_deref();
     let mut problems = Vec::new();
-    if let Some(commit) = &evidence.commit {
+    // Landing makes new commits, and removes the branch that had the task's own.
+    let landed = task.landed.as_ref().map(|landed| &landed.commit);
+    if let Some(commit) = evidence.commit.as_ref().map(|own| landed.unwrap_or(own)) {
         let fault = match reader.workspace.repository() {
             None => Some("cannot be checked without a git repository"),
             Some(git) if git.resolve(commit)?.is_none() => Some("no longer exists"),
-            Some(git) if !evidence.snapshot && !git.is_reachable(commit)? => {
+            Some(git)
+                if (!evidence.snapshot || landed.is_some()) && !git.is_reachable(commit)? =>
+            {
                 Some("is on no branch")
             }
             Some(_) => None,

@@ -165,6 +165,10 @@ impl ReopenTask {
         if task.status.is_closed() || !task.is_owned_by(&change.actor) {
             task.owner = None;
         }
+        if task.status == Done && task.round > 0 {
+            // The changes that are asked for get their own rounds of review.
+            crate::domain::run::forgive_runs(change, &task)?;
+        }
         task.evidence = None;
         task.set_status(if task.owner.is_some() { Doing } else { Todo }, None);
         save_and_view(change, Topic::TASK_REOPENED, task)

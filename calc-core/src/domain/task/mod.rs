@@ -1,13 +1,14 @@
 //! Tasks: the units of work on the board.
 
 use crate::kernel::reader::{Named, Reader};
-use crate::{Evidence, Finding, LogEntry, Note, Result, Timestamp, Verdict};
+use crate::{Conflict, Evidence, Finding, Landed, LogEntry, Note, Result, Timestamp, Verdict};
 
 pub(crate) mod claim;
 pub(crate) mod edit;
 pub(crate) mod evidence;
 pub(crate) mod flow;
 pub(crate) mod handover;
+pub(crate) mod landing;
 pub(crate) mod note;
 pub(crate) mod query;
 pub(crate) mod record;
@@ -97,6 +98,17 @@ output! {
         commit: Option<String>,
         /// What backs it being done.
         evidence: Option<Evidence>,
+        /// The commit that its work builds on.
+        base: Option<String>,
+        /// The branch that the orchestrator keeps its work on.
+        work_branch: Option<String>,
+        /// Whether it is done, and the orchestrator's branch has work that has not landed.
+        #[serde(default)]
+        to_land: bool,
+        /// Where its work last landed.
+        landed: Option<Landed>,
+        /// Why it was sent back after it was done, until it is done again.
+        conflict: Option<Conflict>,
         /// The task that it is a part of. That blocks nothing.
         parent: Option<String>,
         /// Its ids in the boards that it was imported from. They work wherever an id does.
@@ -125,6 +137,7 @@ impl TaskRecord {
         Ok(Task {
             id: self.id(),
             ready: self.is_ready(),
+            to_land: self.is_ready_to_land(),
             after: reader.ids_of::<Self>(&self.after)?,
             parent: reader.id_of::<Self>(self.parent.as_ref())?,
             review: stages.first().map(Named::id),
@@ -143,6 +156,10 @@ impl TaskRecord {
             files: self.files,
             reason: self.reason,
             evidence: self.evidence,
+            base: self.base,
+            work_branch: self.work_branch,
+            landed: self.landed,
+            conflict: self.conflict,
             aliases: self.aliases,
             created_by: self.created_by,
             created_at: self.created_at,

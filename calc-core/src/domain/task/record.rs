@@ -12,12 +12,16 @@ use crate::kernel::reader::Named;
 use crate::kernel::record_kind::HasPrefix;
 use crate::kernel::state::{Listings, Record, State, sortable, sortable_time};
 use crate::kernel::topics::Topic;
-use crate::{Error, ErrorCode, Evidence, Result, Task, Timestamp};
+use crate::{Conflict, Error, ErrorCode, Evidence, Landed, Result, Task, Timestamp};
 
 /// Queued tasks that wait on nothing, best first.
 pub(crate) const READY: &str = "tasks/ready";
 /// Queued tasks that wait on another task.
 pub(crate) const WAITING: &str = "tasks/waiting";
+/// Finished tasks whose work has not landed, in the order that they finished.
+pub(crate) const TO_LAND: &str = "tasks/to_land";
+/// Open tasks that were sent back after they were done.
+pub(crate) const CONFLICTED: &str = "tasks/conflicted";
 
 /// The lists that hold every task of a status. Closed tasks are in the order that they closed.
 pub(crate) fn lists_of(status: TaskStatus) -> &'static [&'static str] {
@@ -85,6 +89,10 @@ pub(crate) struct TaskRecord {
     /// It needs a person only because its owner fell silent.
     pub stale: bool,
     pub evidence: Option<Evidence>,
+    /// The orchestrator's branch for it. With one, `base` has none of the task's own work.
+    pub work_branch: Option<String>,
+    pub landed: Option<Landed>,
+    pub conflict: Option<Conflict>,
     /// How often it was submitted.
     pub round: u32,
     /// The latest round's review, then its further stages.
@@ -116,6 +124,12 @@ impl Record for TaskRecord {
         let is_waiting = self.status == TaskStatus::Todo && self.waiting;
         lists.add_counted(if is_waiting { WAITING } else { lists_of(self.status)[0] }, &rank);
         lists.add(Self::by_id(), self.id());
+        if self.is_ready_to_land() {
+            lists.add_counted(TO_LAND, &rank);
+        }
+        if self.conflict.is_some() && !self.status.is_closed() {
+            lists.add(CONFLICTED, &place);
+        }
         if self.is_ready() {
             lists.add_counted(ready_for(self.assignee.as_deref()), &rank);
         }
@@ -147,6 +161,15 @@ impl Named for TaskRecord {
 impl TaskRecord {
     pub fn is_ready(&self) -> bool {
         self.status == TaskStatus::Todo && !self.waiting
+    }
+
+    pub fn is_ready_to_land(&self) -> bool {
+        // The first release recorded no branch, but it named each worktree after its task.
+        let is_orchestrated = || self.work_branch.is_some() || self.worktree == Some(self.id());
+        self.status == TaskStatus::Done
+            && self.pair.is_none()
+            && self.landed.is_none()
+            && is_orchestrated()
     }
 
     pub fn is_owned_by(&self, actor: &Identity) -> bool {
@@ -221,6 +244,12 @@ pub(crate) fn save_task(change: &mut Change, topic: Topic, task: &mut TaskRecord
     task.closed_at = is_closed.then(|| task.closed_at.unwrap_or(change.now));
     task.waiting = !task.open_dependencies(change)?.is_empty();
     task.offered &= task.status == TaskStatus::Doing;
+    if task.status == TaskStatus::Done && before.status != TaskStatus::Done {
+        // This is new work, which has not landed and is not known to conflict.
+        let is_new = |landed: &mut Landed| before.landed.as_ref() == Some(landed);
+        task.landed.take_if(is_new);
+        task.conflict = None;
+    }
     if let Some(owner) = before.owner.as_ref().filter(|owner| !task.is_owned_by(owner)) {
         crate::base::text::add_new(&mut task.former_owners, [owner.handle.clone()]);
         if !before.status.is_closed() {

@@ -1,6 +1,8 @@
 //! The shared notepad: one markdown file for each topic, in which AIs and a person take turns.
 //! The files are the truth, and are committed with the project. Nothing goes into the journal.
 
+pub use relay::shell_word;
+
 use crate::kernel::reader::{Reader, row_limit};
 use crate::kernel::workspace::Workspace;
 use crate::{FileEvidence, Result, Timestamp};

@@ -42,8 +42,9 @@ pub(super) fn block(
     format!("{greeting} in our shared notepad: {place}\n\n{from} hands off:\n{asked}\n\n{how}\n")
 }
 
-fn shell_word(word: &str) -> String {
-    match word.chars().all(|c| c.is_alphanumeric() || "-_./+".contains(c)) {
+/// A word as it is typed in a shell, quoted if it must be.
+pub fn shell_word(word: &str) -> String {
+    match !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./+:=@".contains(c)) {
         true => word.to_owned(),
         false => format!("'{}'", word.replace('\'', r"'\''")),
     }

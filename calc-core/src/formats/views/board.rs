@@ -10,7 +10,7 @@ use crate::domain::concern::{self, ConcernRecord};
 use crate::domain::objective::ObjectiveRecord;
 use crate::domain::review;
 use crate::domain::task::note::{self, NoteKind};
-use crate::domain::task::record::TaskRecord;
+use crate::domain::task::record::{TO_LAND, TaskRecord};
 use crate::domain::task::{self, DEFAULT_PRIORITY};
 use crate::kernel::reader::{Named, Reader};
 use crate::kernel::state::{Record, State};
@@ -33,6 +33,7 @@ pub(crate) const TITLE_BYTES: usize = 200;
 pub(super) const OBJECTIVE_BYTES: usize = 4000;
 const ASIDE_BYTES: usize = 240;
 const TAGS_SHOWN: usize = 8;
+const TO_LAND_SHOWN: usize = 20;
 
 /// Changes whenever something that the board shows may have.
 pub(crate) fn revision(state: &State) -> Result<Vec<u32>> {
@@ -55,9 +56,17 @@ fn aside(reader: &Reader, task: &TaskRecord) -> Result<String> {
     let ids = |tasks: &[TaskRecord]| tasks.iter().map(Named::id).collect::<Vec<_>>().join(", ");
     let aside = match (task.status, &task.pair) {
         (Done, Some(pair)) => pair.verdict.map(|verdict| verdict.to_string()),
-        (Done, None) => task.evidence.as_ref().map(crate::Evidence::summary),
+        (Done, None) => {
+            let landed = task.landed.as_ref().map(|landed| format!("on {}", landed.branch));
+            let place = landed.or(task.is_ready_to_land().then(|| "ready to land".to_owned()));
+            let evidence = task.evidence.as_ref().map(crate::Evidence::summary);
+            Some(place.into_iter().chain(evidence).collect::<Vec<_>>().join("; "))
+        }
         (Todo, _) if task.waiting => {
             Some(format!("after {}", ids(&task.open_dependencies(reader)?)))
+        }
+        (Todo | Doing, None) if task.conflict.is_some() => {
+            task.conflict.as_ref().map(|conflict| format!("sent back: {}", conflict.reason))
         }
         (Todo, Some(pair)) => Some(format!("for anyone but {}", pair.author.handle)),
         (Review, _) => Some(format!("in {}", ids(&review::stages_of(reader, task)?))),
@@ -160,7 +169,28 @@ impl Drawing {
         self.body += &format!("{line}\n");
     }
 
+    /// A line under Done, since an earlier release would take a section of its own for an edit.
+    fn ready_to_land(&mut self, reader: &Reader) -> Result<()> {
+        let ids =
+            task::landing::ready_to_land(reader).map_first(TO_LAND_SHOWN, |task| Ok(task.id()))?;
+        let more = match reader.count(TO_LAND)?.saturating_sub(ids.len() as u64) {
+            0 => String::new(),
+            more => format!(" and {more} more"),
+        };
+        if !ids.is_empty() {
+            self.fixed(&format!(
+                "Ready to land with `calc task land --all`: {}{more}",
+                ids.join(", ")
+            ));
+            self.body.push('\n');
+        }
+        Ok(())
+    }
+
     fn section(&mut self, reader: &Reader, status: TaskStatus, rows: usize) -> Result<()> {
+        if status == Done {
+            self.ready_to_land(reader)?;
+        }
         for task in task::tasks_with_status(reader, status).take(rows) {
             let task = task?;
             let (line, stamp) = task_line(reader, &task)?;

@@ -75,7 +75,9 @@ routing:
 
 # orchestrator:               # commands run only after `calc trust`
 #   setup: [npm, ci]          # prepares each new worktree
-#   check: [npm, test]        # must pass before work is submitted
+#   check: [npm, test]        # must pass before work is submitted, and before it lands
+#   land: false               # land approved work as it arrives
+#   land_on: main             # the default is the branch that it is started on
 #   parallel: 3
 #   timeout: 30m              # for one run
 #   max_attempts: 4           # failed runs in a row, then Needs Human

@@ -32,6 +32,10 @@ pub struct OrchestratorConfig {
     /// The argument list that must succeed before work is submitted.
     #[serde(deserialize_with = "or_default")]
     pub check: Vec<String>,
+    /// Whether approved work lands as it arrives.
+    pub land: bool,
+    /// The branch that it lands on. The default is the one that the orchestrator is started on.
+    pub land_on: Option<String>,
 }
 
 impl Default for OrchestratorConfig {
@@ -47,6 +51,8 @@ impl Default for OrchestratorConfig {
             limit_lasts: Span::hours(1),
             setup: Vec::new(),
             check: Vec::new(),
+            land: false,
+            land_on: None,
         }
     }
 }

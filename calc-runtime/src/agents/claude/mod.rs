@@ -160,10 +160,15 @@ impl Adapter for Claude {
         Invocation { arguments: arguments.into_iter().flatten().collect(), stdin: None }
     }
 
-    fn headless(&self, _store: &Path) -> HeadlessCommand {
+    fn headless(&self, _store: &Path, allowed: &[String]) -> HeadlessCommand {
+        let rules = allowed.iter().flat_map(|command| {
+            let command = command.replace('\\', r"\\").replace('(', r"\(").replace(')', r"\)");
+            [format!("Bash({command})"), format!("Bash({command} *)")]
+        });
         HeadlessCommand::new(["claude", "-p", "--permission-mode", "acceptEdits"])
             .args(["--output-format", "json", "--allowedTools", MCP_RULE])
             .args(ALLOWED_COMMANDS.map(|command| format!("Bash(calc {command} *)")))
+            .args(rules)
     }
 
     fn read_output(&self, value: &Value) -> OutputFields {

@@ -158,7 +158,7 @@ impl Adapter for Codex {
         Invocation { arguments: arguments.into_iter().flatten().collect(), stdin: None }
     }
 
-    fn headless(&self, store: &Path) -> HeadlessCommand {
+    fn headless(&self, store: &Path, _allowed: &[String]) -> HeadlessCommand {
         HeadlessCommand::new(["codex", "exec", "--json", "-s", "workspace-write"]).args([
             "--add-dir",
             &store.display().to_string(),

@@ -147,10 +147,13 @@ impl Adapter for Gemini {
         Invocation { arguments, stdin: None }
     }
 
-    fn headless(&self, _store: &Path) -> HeadlessCommand {
+    fn headless(&self, _store: &Path, allowed: &[String]) -> HeadlessCommand {
+        // It splits a rule at each comma, and would take the parts for the names of tools.
+        let allowed = allowed.iter().filter(|command| !command.contains(','));
         HeadlessCommand::new(["gemini", "--prompt=", "--approval-mode", "auto_edit"])
             .args(["-o", "json", "--allowed-tools"])
             .args(ALLOWED_COMMANDS.map(|command| format!("run_shell_command(calc {command})")))
+            .args(allowed.map(|command| format!("run_shell_command({command})")))
             // Every worktree is a new folder, in which it would otherwise refuse to start.
             .env("GEMINI_CLI_TRUST_WORKSPACE", "true")
     }

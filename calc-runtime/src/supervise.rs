@@ -4,16 +4,19 @@
 //! still alive, even to a later orchestrator after the one that started them has died.
 
 use std::fs;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use calc_core::internal::{FileLock, own};
-use calc_core::{Error, Result, Span};
+use calc_core::internal::{FileLock, one_line, own};
+use calc_core::{Error, Project, Result, Span};
 use rustix::process::{Pid, Signal, kill_process_group};
+
+use crate::git::command::listed;
+use crate::git::worktree::parent_folders;
 
 const POLL: Duration = Duration::from_millis(20);
 /// How long processes have to exit after each signal.
@@ -22,19 +25,23 @@ const RUNS: &str = "local/runs";
 /// How long a run's prompt and output are kept.
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 const TAIL_BYTES: u64 = 4 << 20;
+/// A log that grows past this is cut down to its tail.
+const MAX_LOG_BYTES: u64 = 16 << 20;
+/// Names the run's folder in every process of the run, however that detaches itself.
+const RUN_VARIABLE: &str = "CALC_RUN_FOLDER";
 /// The child records its own id, which leaves no moment at which it runs unrecorded.
 /// The file is made anew, since the shell would follow a link.
 const RECORD_AND_RUN: &str = r#"command -p rm -f "$0" && set -C && echo $$ > "$0" && exec "$@""#;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Exit {
+pub(crate) enum Exit {
     Status(ExitStatus),
     TimedOut,
     Cancelled,
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct RunFolder(pub PathBuf);
+pub(crate) struct RunFolder(pub PathBuf);
 
 impl RunFolder {
     pub fn of(store: &Path, session: &str) -> Self {
@@ -80,7 +87,7 @@ impl RunFolder {
     pub fn command(&self, arguments: &[String]) -> Command {
         let mut command = Command::new("/bin/sh");
         command.args(["-c", RECORD_AND_RUN]).arg(self.0.join("group")).args(arguments);
-        command.process_group(0).stdin(Stdio::null());
+        command.env(RUN_VARIABLE, &self.0).process_group(0).stdin(Stdio::null());
         command
     }
 
@@ -97,7 +104,15 @@ impl RunFolder {
         command.stdout(log(output)?).stderr(log(errors)?);
         let (mut child, started) = (command.spawn().map_err(failed)?, Instant::now());
         drop(command);
+        let group = Pid::from_child(&child);
         let exit = loop {
+            if [output, errors].iter().any(|log| self.is_too_long(log)) {
+                // Paused, so that nothing is written between reading the tail and cutting to it.
+                let _ = kill_process_group(group, Signal::STOP);
+                sleep(POLL);
+                [output, errors].into_iter().for_each(|log| self.cap(log));
+                let _ = kill_process_group(group, Signal::CONT);
+            }
             match child.try_wait() {
                 Ok(Some(status)) => break Exit::Status(status),
                 _ if is_cancelled() => break Exit::Cancelled,
@@ -105,12 +120,55 @@ impl RunFolder {
                 _ => sleep(POLL),
             }
         };
-        let group = Pid::from_child(&child);
         self.end_group(|| Some(group));
         // Some may have closed their logs.
         let _ = kill_process_group(group, Signal::KILL);
         child.wait().map_err(failed)?;
+        [output, errors].into_iter().for_each(|log| self.cap(log));
         Ok(exit)
+    }
+
+    fn is_too_long(&self, name: &str) -> bool {
+        self.0.join(name).symlink_metadata().is_ok_and(|log| log.len() > MAX_LOG_BYTES)
+    }
+
+    /// Its writers append, so they carry on after the cut.
+    fn cap(&self, name: &str) {
+        let path = self.0.join(name);
+        if self.is_too_long(name) {
+            let kept = format!("[earlier output was cut]\n{}", self.tail(name));
+            // A log that cannot be cut is no reason to end the run.
+            let _ = own::open_to_append(&path)
+                .and_then(|mut log| log.set_len(0).and_then(|()| log.write_all(kept.as_bytes())));
+        }
+    }
+
+    /// Says so if a process has left the run's process group and is still running.
+    pub fn survivors(&self) -> Option<String> {
+        let marker =
+            [RUN_VARIABLE.as_bytes(), b"=", self.0.as_os_str().as_encoded_bytes()].concat();
+        let describe = |process: fs::DirEntry| {
+            let variables = fs::read(process.path().join("environ")).ok()?;
+            variables.split(|byte| *byte == 0).find(|variable| *variable == marker)?;
+            let name = one_line(&fs::read_to_string(process.path().join("comm")).ok()?, 40);
+            // CALC's own workers detach on purpose, and end by themselves.
+            (name != "calc").then(|| format!("{name} (process {})", process.file_name().display()))
+        };
+        let find = || -> Vec<_> {
+            fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(describe).collect()
+        };
+        let mut found = find();
+        if !found.is_empty() {
+            // Those that were just killed may take a moment to go.
+            sleep(10 * POLL);
+            found = find();
+        }
+        match found.is_empty() {
+            false => Some(format!("{} outlived the run, and is still running", listed(&found))),
+            true => self
+                .is_in_use()
+                .then(|| "a process outlived the run, and still has its log open".to_owned()),
+        }
     }
 
     fn is_in_use(&self) -> bool {
@@ -118,13 +176,17 @@ impl RunFolder {
         files.any(|file| FileLock::is_held_or_shared(&file.path()))
     }
 
-    /// Ends what an earlier orchestrator started in `worktree`. Returns whether all of it is gone.
-    pub fn end_orphans(&self, worktree: &Path) -> bool {
+    /// Ends what an earlier orchestrator or landing started. Returns whether all of it is gone.
+    pub fn end_orphans(&self, project: &Project) -> bool {
+        let parents =
+            parent_folders(project).unwrap_or_default().map(|it| it.canonicalize().unwrap_or(it));
         self.end_group(|| {
             let id: i32 = self.tail("group").trim().parse().ok().filter(|id| *id > 1)?;
             // The id may have been reused by an unrelated process.
             let folder = fs::read_link(format!("/proc/{id}/cwd"));
-            Pid::from_raw(id).filter(|_| folder.map_or(true, |folder| folder.starts_with(worktree)))
+            Pid::from_raw(id).filter(|_| {
+                folder.map_or(true, |folder| parents.iter().any(|it| folder.starts_with(it)))
+            })
         })
     }
 
