@@ -69,23 +69,24 @@ fn a_prd_goes_through_draft_review_stress_test_and_rework_with_no_human_step() {
 fn claude_and_gemini_may_run_the_approved_check_and_no_other_program() {
     let Some(agents) = Agents::in_project(&Sandbox::new()) else { return };
     let project = &agents.sandbox;
-    project.write("check.sh", "");
-    assert!(project.program("chmod").args(["+x", "check.sh"]).status().unwrap().success());
-    project.commit("check.sh", "#!/bin/sh\necho \"$1\" >> ran.txt\n");
+    project.commit("check.sh", "echo \"$1\" >> ran.txt\n");
     project.write(
         ".context/agents.yaml",
-        "agents: {claude: {}, gemini: {}}\norchestrator: {check: [./check.sh, 'a b']}\n",
+        "agents: {claude: {}, gemini: {}}\norchestrator: {check: [sh, check.sh, 'a b']}\n",
     );
     project.ok(&["trust", "--yes"]);
     for cli in ["claude", "gemini"] {
         project.ok(&["task", "add", "Run the check", "--to", cli]);
-        let steps =
-            [Step::shell("./check.sh other"), Step::shell("./check.sh 'a b'"), Step::say("Done.")];
+        let steps = [
+            Step::shell("sh check.sh other"),
+            Step::shell("sh check.sh 'a b'"),
+            Step::say("Done."),
+        ];
         agents.model(cli).queue(steps);
     }
     project.ok(&["orchestrate", "--once"]);
     for (cli, task) in [("claude", "T-001"), ("gemini", "T-002")] {
-        assert_has(&agents.model(cli).requests()[0], "./check.sh 'a b'");
+        assert_has(&agents.model(cli).requests()[0], "sh check.sh 'a b'");
         assert_eq!(project.git(&["show", &format!("calc/{task}:ran.txt")]), "a b", "{cli}");
     }
 }

@@ -150,10 +150,11 @@ impl Adapter for Gemini {
     fn headless(&self, _store: &Path, allowed: &[String]) -> HeadlessCommand {
         // It splits a rule at each comma, and would take the parts for the names of tools.
         let allowed = allowed.iter().filter(|command| !command.contains(','));
-        HeadlessCommand::new(["gemini", "--prompt=", "--approval-mode", "auto_edit"])
-            .args(["-o", "json", "--allowed-tools"])
-            .args(ALLOWED_COMMANDS.map(|command| format!("run_shell_command(calc {command})")))
-            .args(allowed.map(|command| format!("run_shell_command({command})")))
+        let calc = ALLOWED_COMMANDS.map(|command| format!("calc {command}"));
+        // The flag takes one value, so it is repeated.
+        let rule = |command: &String| format!("--allowed-tools=run_shell_command({command})");
+        HeadlessCommand::new(["gemini", "--prompt=", "--approval-mode", "auto_edit", "-o", "json"])
+            .args(calc.iter().chain(allowed).map(rule))
             // Every worktree is a new folder, in which it would otherwise refuse to start.
             .env("GEMINI_CLI_TRUST_WORKSPACE", "true")
     }
