@@ -12,7 +12,10 @@ SCENARIOS = {path.stem: json.loads(path.read_bytes()) for path in HERE.glob("sce
 LANGUAGES = ["cli", "python", "node", "swift"]
 # These offer only some operations. Each leaves out the scenarios in which it has no step.
 # The bus also leaves out the hooks, whose briefing rightly says that a server is running.
-SERVERS = {"mcp": {"notepads", "panes"}, "bus": {"evidence", "hooks", "notepads", "panes"}}
+SERVERS = {
+    "mcp": {"notepads", "panes"},
+    "bus": {"evidence", "hooks", "landing", "notepads", "panes"},
+}
 assert SCENARIOS
 
 # What differs from run to run: times, lengths of time, and hashes or random ids.

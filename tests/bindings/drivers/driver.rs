@@ -2,7 +2,7 @@
 //! With `--catalog`, prints the description that the bindings are generated from.
 
 use calc_core::{Result, SendMessage, Store};
-use calc_runtime::{Hook, HookInput, Panes, ScreenRules};
+use calc_runtime::{DiffTask, Hook, HookInput, LandTasks, Panes, ScreenRules};
 use serde_json::{Value, json};
 
 /// The runtime's entry points are not operations of the store, so they are called as a user would.
@@ -21,6 +21,11 @@ fn perform(store: &Store, operation: &str, input: Value) -> Result<Value> {
         }
         "classify_pane" => {
             json!(ScreenRules::of(".")?.classify(text("cli"), text("screen"), "")?)
+        }
+        "diff_task" => json!(DiffTask::new(text("id")).run(store, ".".as_ref())?),
+        "land_tasks" => {
+            let land: LandTasks = serde_json::from_value(input).expect("a landing's input");
+            json!(land.run(store, ".".as_ref())?)
         }
         _ => store.call(operation, input)?,
     })
