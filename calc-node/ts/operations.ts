@@ -878,6 +878,19 @@ export class Operations extends Caller {
     return this.call("import_sessions", {}, options);
   }
 
+  /**
+   * Brings back uncommitted work that was overwritten, discarded or deleted, from the copies that
+   * the hooks keep on this machine. With no path and no copy, it lists what can be brought back.
+   * @param paths Files or folders. Each file gets the caller's own last lost version, or else
+   * anybody's.
+   * @throws `not_found`: there is no such copy, or none of that path.
+   * @throws `locked`: somebody other than the caller and the copy's author holds the file.
+   * @throws `refused`: what is now at the path cannot be saved, so it is not replaced.
+   */
+  recover(paths?: readonly string[], options?: t.RecoverOptions): t.Recovered {
+    return this.call("recover", { paths }, options);
+  }
+
   /** Each agent's pane on this machine, with its task and state. */
   listPanes(): t.PaneList {
     return this.call("list_panes", {});

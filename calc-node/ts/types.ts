@@ -15,6 +15,16 @@ export type AgentCli =
   | "codex"
   | "gemini";
 
+/** What became of a version of a file. */
+export type CopyState =
+  | "committed"
+  | "superseded"
+  | "replaced"
+  | "overwritten"
+  | "discarded"
+  | "deleted"
+  | "current";
+
 /** What exactly went wrong. Codes are stable; messages may be reworded. */
 export type ErrorCode =
   | "system"
@@ -346,6 +356,26 @@ export interface Exported {
   text: string;
   /** How many records they hold. */
   records: number;
+}
+
+/** A copy of a file as somebody left it. */
+export interface FileCopy {
+  /** Its number in this checkout. */
+  copy: number;
+  /** From the top of the checkout. */
+  path: string;
+  /** Its size. */
+  bytes: number;
+  /** The agent that left the file so, if that is known. */
+  author: string | null;
+  /** The task that it was working on. */
+  task: string | null;
+  /** When the copy was made. */
+  saved_at: string;
+  /** What became of it. */
+  state: CopyState;
+  /** Who did that, if it is known. */
+  changed_by: string | null;
 }
 
 /** A file as CALC saw it. */
@@ -943,6 +973,18 @@ export interface Reading {
 export interface Recorded {
   /** The session. Null if recording is off, the session was forgotten, or it is still empty. */
   session: Session | null;
+}
+
+/** What `recover` found or did. */
+export interface Recovered {
+  /** In a listing, what can be brought back, the latest first. */
+  copies: FileCopy[];
+  /** How many more there are. */
+  omitted: number;
+  /** What was brought back. */
+  restored: FileCopy[];
+  /** The copies of what that replaced. */
+  saved: FileCopy[];
 }
 
 /** What a redaction did. */
@@ -1962,6 +2004,14 @@ export interface HandleHookOptions {
 export interface ImportSessionsOptions {
   /** Only count them. */
   dryRun?: boolean | undefined;
+}
+
+/** The options of `recover`. */
+export interface RecoverOptions {
+  /** Change nothing, and list every copy: of `paths` if there are any. */
+  all?: boolean | undefined;
+  /** The numbers of particular copies to bring back. */
+  copies?: readonly number[] | undefined;
 }
 
 /** The options of `classifyPane`. */

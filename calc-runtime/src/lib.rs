@@ -22,6 +22,7 @@ mod pane;
 mod presence;
 mod process;
 mod supervise;
+mod tree;
 mod trust;
 
 pub use agents::AgentCli;
@@ -44,4 +45,5 @@ pub use pane::{
 };
 pub use presence::{Activity, Presence, Registry, TerminalId};
 pub use process::Process;
+pub use tree::{CopyState, FileCopy, Recover, Recovered};
 pub use trust::{Guarded, Trust};

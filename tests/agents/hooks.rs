@@ -368,6 +368,10 @@ fn every_recorded_payload_is_handled() {
                 "BeforeTool-write",
             ]) {
                 assert_has(&run.stdout, "locked by maria");
+            } else if ["PreToolUse-Bash.json", "BeforeTool-run_shell_command.json"]
+                .contains(&&*name)
+            {
+                assert_has(&run.stdout, "env.out, which maria has locked");
             } else if starts(&[
                 "SessionStart",
                 "UserPrompt",

@@ -25,6 +25,7 @@ mod message;
 mod notepad;
 mod orchestrate;
 mod pane;
+mod recover;
 mod review;
 mod run;
 mod session;
@@ -79,6 +80,8 @@ pub enum Command {
     Message(message::Command),
     #[command(flatten)]
     Lock(lock::Command),
+    /// List uncommitted work that was overwritten or discarded, or bring it back
+    Recover(recover::Command),
     #[command(flatten)]
     Knowledge(knowledge::Command),
     #[command(flatten)]
@@ -132,6 +135,7 @@ impl Command {
             Self::Review(command) => command.run(context),
             Self::Message(command) => command.run(context),
             Self::Lock(command) => command.run(context),
+            Self::Recover(command) => command.run(context),
             Self::Knowledge(command) => command.run(context),
             Self::Agent(command) => command.run(context),
             Self::Pane(command) => command.run(context),

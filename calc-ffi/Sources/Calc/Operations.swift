@@ -1784,6 +1784,30 @@ extension Store {
         ])
     }
 
+    /// Brings back uncommitted work that was overwritten, discarded or deleted, from the copies
+    /// that the hooks keep on this machine. With no path and no copy, it lists what can be brought
+    /// back.
+    /// - Parameter paths: Files or folders. Each file gets the caller's own last lost version, or
+    ///   else anybody's.
+    /// - Parameter all: Change nothing, and list every copy: of `paths` if there are any.
+    /// - Parameter copies: The numbers of particular copies to bring back.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such copy, or none of that path.
+    ///   - `locked`: somebody other than the caller and the copy's author holds the file.
+    ///   - `refused`: what is now at the path cannot be saved, so it is not replaced.
+    @discardableResult
+    public func recover(
+        _ paths: [String] = [],
+        all: Bool = false,
+        copies: [Int] = []
+    ) throws -> Recovered {
+        try call("recover", [
+            "paths": paths,
+            "all": all,
+            "copies": copies,
+        ])
+    }
+
     /// Each agent's pane on this machine, with its task and state.
     @discardableResult
     public func listPanes() throws -> PaneList {

@@ -12,6 +12,24 @@ public enum AgentCli: String, Codable, CaseIterable, Sendable {
     case gemini = "gemini"
 }
 
+/// What became of a version of a file.
+public enum CopyState: String, Codable, CaseIterable, Sendable {
+    /// It went into a commit.
+    case committed = "committed"
+    /// Its own author went on to change it.
+    case superseded = "superseded"
+    /// `calc recover` put another version in its place.
+    case replaced = "replaced"
+    /// Somebody else changed the file, who may or may not have kept what was in it.
+    case overwritten = "overwritten"
+    /// The file went back to what git has.
+    case discarded = "discarded"
+    /// The file was deleted or moved.
+    case deleted = "deleted"
+    /// The file still had this content when it was last seen.
+    case current = "current"
+}
+
 /// What exactly went wrong. Codes are stable; messages may be reworded.
 public enum ErrorCode: String, Codable, CaseIterable, Sendable {
     /// A file or a program failed.
@@ -498,6 +516,37 @@ public struct Exported: Codable, Hashable, Sendable {
     public let text: String
     /// How many records they hold.
     public let records: Int
+}
+
+/// A copy of a file as somebody left it.
+public struct FileCopy: Codable, Hashable, Sendable {
+    /// Its number in this checkout.
+    public let copy: Int
+    /// From the top of the checkout.
+    public let path: String
+    /// Its size.
+    public let bytes: Int
+    /// The agent that left the file so, if that is known.
+    public let author: String?
+    /// The task that it was working on.
+    public let task: String?
+    /// When the copy was made.
+    public let savedAt: Date
+    /// What became of it.
+    public let state: CopyState
+    /// Who did that, if it is known.
+    public let changedBy: String?
+
+    enum CodingKeys: String, CodingKey {
+        case copy = "copy"
+        case path = "path"
+        case bytes = "bytes"
+        case author = "author"
+        case task = "task"
+        case savedAt = "saved_at"
+        case state = "state"
+        case changedBy = "changed_by"
+    }
 }
 
 /// A file as CALC saw it.
@@ -1250,6 +1299,18 @@ public struct Reading: Codable, Hashable, Sendable {
 public struct Recorded: Codable, Hashable, Sendable {
     /// The session. Null if recording is off, the session was forgotten, or it is still empty.
     public let session: Session?
+}
+
+/// What `recover` found or did.
+public struct Recovered: Codable, Hashable, Sendable {
+    /// In a listing, what can be brought back, the latest first.
+    public let copies: [FileCopy]
+    /// How many more there are.
+    public let omitted: Int
+    /// What was brought back.
+    public let restored: [FileCopy]
+    /// The copies of what that replaced.
+    public let saved: [FileCopy]
 }
 
 /// What a redaction did.

@@ -2302,6 +2302,37 @@ class Operations(Caller):
         result: Any = self._call("import_sessions", given)
         return t.ImportedSessions._read(result)
 
+    def recover(
+        self,
+        paths: Paths | None = None,
+        *,
+        all: bool = False,
+        copies: Sequence[int] | None = None,
+    ) -> t.Recovered:
+        """Brings back uncommitted work that was overwritten, discarded or deleted, from the copies
+        that the hooks keep on this machine. With no path and no copy, it lists what can be brought
+        back.
+
+        Args:
+            paths: Files or folders. Each file gets the caller's own last lost version, or else
+                anybody's.
+            all: Change nothing, and list every copy: of `paths` if there are any.
+            copies: The numbers of particular copies to bring back.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such copy, or none of that path.
+                - `locked`: somebody other than the caller and the copy's author holds the file.
+                - `refused`: what is now at the path cannot be saved, so it is not replaced.
+        """
+        given: dict[str, object] = {
+            "paths": listed(paths),
+            "all": all,
+            "copies": copies,
+        }
+        result: Any = self._call("recover", given)
+        return t.Recovered._read(result)
+
     def list_panes(
         self,
     ) -> t.PaneList:

@@ -18,6 +18,7 @@ __all__ = [
     "Check",
     "Concern",
     "Conflict",
+    "CopyState",
     "Decision",
     "DecisionList",
     "Digest",
@@ -27,6 +28,7 @@ __all__ = [
     "EventPage",
     "Evidence",
     "Exported",
+    "FileCopy",
     "FileEvidence",
     "Finding",
     "Handoff",
@@ -70,6 +72,7 @@ __all__ = [
     "Publication",
     "Reading",
     "Recorded",
+    "Recovered",
     "Redacted",
     "Renumbered",
     "Review",
@@ -108,6 +111,17 @@ AgentCli = Literal[
     "gemini",
 ]
 """An agent CLI."""
+
+CopyState = Literal[
+    "committed",
+    "superseded",
+    "replaced",
+    "overwritten",
+    "discarded",
+    "deleted",
+    "current",
+]
+"""What became of a version of a file."""
 
 ErrorCode = Literal[
     "system",
@@ -556,6 +570,33 @@ class Exported(Record):
     @staticmethod
     def _read(fields: Any) -> Exported:
         return adopt(Exported, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileCopy(Record):
+    """A copy of a file as somebody left it."""
+
+    copy: int
+    """Its number in this checkout."""
+    path: str
+    """From the top of the checkout."""
+    bytes: int
+    """Its size."""
+    author: str | None
+    """The agent that left the file so, if that is known."""
+    task: str | None
+    """The task that it was working on."""
+    saved_at: datetime
+    """When the copy was made."""
+    state: CopyState
+    """What became of it."""
+    changed_by: str | None
+    """Who did that, if it is known."""
+
+    @staticmethod
+    def _read(fields: Any) -> FileCopy:
+        fields["saved_at"] = read_time(fields["saved_at"])
+        return adopt(FileCopy, fields)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1431,6 +1472,30 @@ class Recorded(Record):
         if fields["session"]:
             fields["session"] = Session._read(fields["session"])
         return adopt(Recorded, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recovered(Record):
+    """What `recover` found or did."""
+
+    copies: list[FileCopy]
+    """In a listing, what can be brought back, the latest first."""
+    omitted: int
+    """How many more there are."""
+    restored: list[FileCopy]
+    """What was brought back."""
+    saved: list[FileCopy]
+    """The copies of what that replaced."""
+
+    @staticmethod
+    def _read(fields: Any) -> Recovered:
+        if fields["copies"]:
+            fields["copies"] = [FileCopy._read(item) for item in fields["copies"]]
+        if fields["restored"]:
+            fields["restored"] = [FileCopy._read(item) for item in fields["restored"]]
+        if fields["saved"]:
+            fields["saved"] = [FileCopy._read(item) for item in fields["saved"]]
+        return adopt(Recovered, fields)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -135,8 +135,8 @@ pub(crate) trait Adapter: Sync {
     /// position, so an entry must never change, and a new one goes last.
     fn hook_entries(&self) -> &'static [HookEntry];
 
-    /// The events that have no hook of CALC's in `text`, the content of the file with the hooks.
-    fn missing_hooks(&self, text: &str) -> Result<Vec<&'static str>, Fault> {
+    /// The names of the entries that are missing from `text`, the content of the file with the hooks.
+    fn missing_hooks(&self, text: &str) -> Result<Vec<String>, Fault> {
         settings::missing_hooks(text, self.name(), self.hook_entries())
     }
 

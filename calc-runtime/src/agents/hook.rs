@@ -67,6 +67,14 @@ impl HookInput {
         keys.iter().filter_map(|key| arguments.text(key)).collect()
     }
 
+    /// A call of a shell tool whose text is in `command`, and whose folder may be under one of `folder_keys`.
+    pub(super) fn shell_call(&self, folder_keys: &[&str]) -> Option<ToolUse> {
+        Some(ToolUse::Shell(
+            self.tool_arguments(&["command"]).pop()?,
+            self.tool_arguments(folder_keys).pop(),
+        ))
+    }
+
     /// The start of a session, for a CLI that gives its cause in `source`.
     pub(super) fn session_start(&self) -> Moment {
         Moment::Start { after_clear: self.has("source", "clear") }
@@ -138,6 +146,8 @@ pub(crate) enum Moment {
 pub(crate) enum ToolUse {
     Edit(Vec<String>),
     Read(Vec<String>),
+    /// A shell command, and the folder that it runs in if that is not the payload's `cwd`.
+    Shell(String, Option<String>),
 }
 
 /// A hook's input, as its CLI's adapter reads it.
@@ -187,6 +197,16 @@ impl HookEvent {
                 files.iter().map(String::as_str).collect()
             }
             _ => Vec::new(),
+        }
+    }
+
+    /// The shell command that the tool runs, and its folder from `cwd`.
+    pub fn shell_command(&self) -> Option<(&str, &str)> {
+        match &self.tool {
+            Some(ToolUse::Shell(command, folder)) => {
+                Some((command, folder.as_deref().unwrap_or_default()))
+            }
+            _ => None,
         }
     }
 

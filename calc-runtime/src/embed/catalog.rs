@@ -19,6 +19,7 @@ macro_rules! for_each_runtime_operation {
             diff_task(crate::DiffTask) -> crate::TaskDiff, read;
             handle_hook(HandleHook) -> serde_json::Value, write;
             import_sessions(crate::app::ImportSessions) -> crate::app::ImportedSessions, write;
+            recover(crate::Recover) -> crate::Recovered, write;
             list_panes(ListPanes) -> crate::PaneList, read;
             classify_pane(ClassifyPane) -> crate::Reading, read;
             inject(Inject) -> crate::Injection, wait;

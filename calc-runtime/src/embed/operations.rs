@@ -109,6 +109,10 @@ pub fn diff_task(app: &App, input: crate::DiffTask) -> Result<crate::TaskDiff> {
     input.run(app.store(), app.folder()?)
 }
 
+pub fn recover(app: &App, input: crate::Recover) -> Result<crate::Recovered> {
+    app.recover(&input)
+}
+
 pub fn handle_hook(app: &App, input: HandleHook) -> Result<Value> {
     let text = input.payload.as_str().map_or_else(|| input.payload.to_string(), str::to_owned);
     let event = HookInput::parse(text.as_bytes()).ok_or_else(|| {

@@ -71,6 +71,10 @@ impl Redact {
             for name in OTHER_FILES {
                 clean(&folder, &folder.join(name), &redaction, &mut done.files)?;
             }
+            // The copies are the user's own files, which a record's words may well be in by chance.
+            if self.text.is_some() {
+                clean(&folder, &folder.join(crate::tree::FOLDER), &redaction, &mut done.files)?;
+            }
             find_pushes(&project, &redaction, &mut done)?;
             let removal = store.redact(&redaction)?;
             done.transactions = removal.changed;

@@ -33,6 +33,7 @@ impl Session {
         self.presence.handle = handle;
         if let Some(mut earlier) = earlier {
             self.notes = self.notes_of(&earlier);
+            self.inherit_notices(&earlier);
             self.presence.cli_sessions.splice(..0, earlier.cli_sessions.drain(..));
             earlier.report(Activity::Ended, self.now);
             self.registry.save(&earlier)?;
@@ -40,6 +41,7 @@ impl Session {
         self.reassign_former_holders();
         (self.notes.was_cleared, self.notes.is_briefed) = (false, false);
         self.notes.advised.clear();
+        self.notes.read.clear();
         self.notes.pointed_to.clear();
         Ok(text)
     }

@@ -3,21 +3,23 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use calc_core::{
-    Actor, ErrorCode, Lock, Project, Result, Span, StoreBuilder, Timestamp, Workspace,
-};
+use calc_core::{Actor, ErrorCode, Lock, Project, Result, Span, StoreBuilder, Timestamp};
 
 use crate::agents::hook::{HookEvent, HookInput, HookOutput, Moment};
 use crate::app::{App, Policy, log, wake_worker};
 use crate::caller::variable;
 use crate::process::Running;
+use crate::tree::command::{Action, Effect};
 use crate::{Activity, AgentCli, Presence, Registry, TerminalId};
 
 mod arrival;
+pub(crate) mod audience;
 mod news;
+mod notices;
 mod rebuild;
 mod recording;
 pub(crate) mod session;
+mod tree;
 mod work;
 
 use session::Session;
@@ -129,6 +131,13 @@ impl Hook {
             return Ok(Some("ignored: not an event that CALC handles, or it names no session"));
         };
         let moment = input.moment;
+        let effects = tree::effects(input, &self.folder);
+        if moment == Moment::BeforeTool
+            && input.shell_command().is_some()
+            && effects.iter().all(|effect| effect.action == Action::Read)
+        {
+            return Ok(Some("ignored: the command only reads"));
+        }
         let (agent, id) = self.identity(input);
         let Some((project, cwd)) = self.project(input, &agent, &id) else {
             return Ok(Some("ignored: its folder has no store"));
@@ -145,10 +154,10 @@ impl Hook {
         let outcome = if let Moment::End | Moment::Clear = moment {
             // Recorded first, while the session still has its handle.
             let recorded = session.record(input, payload, false);
-            self.handle(&mut session, input, moment, print).and(recorded)
+            self.handle(&mut session, input, &effects, print).and(recorded)
         } else {
             let was_reminded = session.notes.is_reminded;
-            let handled = self.handle(&mut session, input, moment, print);
+            let handled = self.handle(&mut session, input, &effects, print);
             handled.and(session.record(input, payload, session.notes.is_reminded && !was_reminded))
         };
         if let Some(calc) = self.calc.as_ref().filter(|_| app.needs_background()) {
@@ -222,11 +231,23 @@ impl Hook {
         &self,
         session: &mut Session,
         input: &HookEvent,
-        moment: Moment,
+        effects: &[Effect],
         print: Print,
     ) -> Result<()> {
         let is_subagent = input.agent_id.is_some();
-        match moment {
+        if !is_subagent
+            && matches!(
+                input.moment,
+                Moment::Prompt
+                    | Moment::TurnEnd { .. }
+                    | Moment::TurnFailed
+                    | Moment::Clear
+                    | Moment::End
+            )
+        {
+            session.abandon_calls(input.moment == Moment::End);
+        }
+        match input.moment {
             Moment::Start { after_clear } => {
                 let text = session.arrive(after_clear)?;
                 print(HookOutput::context(input, &text))?;
@@ -243,17 +264,25 @@ impl Hook {
             }
             Moment::BeforeTool => {
                 session.report(Activity::Working);
-                self.guard_edit(session, input, print)
+                let refusal = match self.guard_edit(session, input)? {
+                    None => session.begin_call(input, effects)?,
+                    refusal => refusal,
+                };
+                refusal.map_or(Ok(()), |reason| print(HookOutput::refusal(input, &reason)))
             }
             Moment::AfterTool { succeeded } => {
                 // A subagent in the background says nothing about its parent's turn.
                 if !is_subagent || session.presence.state == Activity::Waiting {
                     session.report(Activity::Working);
                 }
+                let found = session.end_call(input, effects);
                 let edited = if succeeded { input.edited_files() } else { Vec::new() };
-                let recorded = session.record_edits(files(session, input, edited));
-                let touched = files(session, input, input.touched_files());
-                session.tell_news(input, &touched, print).and(recorded)
+                let mut edited = files(session, input, edited);
+                let by_shell = session.shell_edits.iter().filter_map(|file| file.to_str());
+                edited.extend(files(session, input, by_shell.collect()));
+                let recorded = session.record_edits(edited);
+                let touched = session.note_reads(input, effects);
+                session.tell_news(input, &touched, print).and(recorded).and(found)
             }
             Moment::Approval => {
                 session.report(Activity::Waiting);
@@ -287,24 +316,25 @@ impl Hook {
         }
     }
 
-    fn guard_edit(&self, session: &mut Session, input: &HookEvent, print: Print) -> Result<()> {
+    /// Locks the files of an edit tool. Returns the reason if the edit is refused.
+    fn guard_edit(&self, session: &mut Session, input: &HookEvent) -> Result<Option<String>> {
         let files = files(session, input, input.edited_files());
         if files.is_empty() {
-            return Ok(());
+            return Ok(None);
         }
         let lock = Lock::new(session.absolute(&files)).automatic(true).ttl(EDIT_LEASE);
         match session.app.run(lock.reason("editing it now")) {
             Ok(taken) => {
                 session.notes.holds_leases = true;
                 session.presence.handle = taken.locks[0].holder.clone();
-                Ok(())
+                Ok(None)
             }
             Err(error) if error.code == ErrorCode::Locked => {
                 let (message, hint) = (error.message, error.hint);
                 let reason = format!(
                     "CALC refused this edit: {message}. {hint} Do not work around the lock with a shell command."
                 );
-                print(HookOutput::refusal(input, &reason))
+                Ok(Some(reason))
             }
             Err(error) => Err(error),
         }
@@ -314,13 +344,10 @@ impl Hook {
 /// Those of a tool's paths that are the project's own files, from its root.
 fn files(session: &Session, input: &HookEvent, named: Vec<&str>) -> Vec<String> {
     let cwd = input.cwd.as_deref().filter(|cwd| cwd.is_dir()).unwrap_or(Path::new(""));
-    let store = session.project.store().unwrap_or_default();
-    let located =
-        named.iter().filter_map(|path| session.project.locate(cwd.join(path).to_str()?).ok());
-    let is_work = |path: &String| {
-        !path.starts_with('/')
-            && path != "."
-            && !session.project.root().join(path).starts_with(&store)
-    };
-    located.map(|place| place.path).filter(is_work).collect()
+    named
+        .iter()
+        .filter_map(|path| session.locate(&cwd.join(path)))
+        .map(|place| place.path)
+        .filter(|path| path != ".")
+        .collect()
 }

@@ -7,6 +7,9 @@ use super::session::Session;
 use crate::agents::hook::{HookEvent, HookInput, Moment};
 use crate::caller::variable;
 
+/// A generator may write thousands of files, which would bury the rest of the turn.
+const MAX_SHELL_EDITS: usize = 100;
+
 impl Session {
     /// `has_reminded` says that this hook has just given the model a reminder.
     pub(super) fn record(
@@ -26,7 +29,11 @@ impl Session {
                 for edit in entries.iter_mut().filter(|entry| entry.kind == Kind::Edit) {
                     edit.text = self.here.join(&edit.text).display().to_string();
                 }
-                entries.into_iter().map(Observed::Entry).collect()
+                // Before the command, since a check at its end has run on what it wrote.
+                let found = self.shell_edits.iter().take(MAX_SHELL_EDITS);
+                let found = found
+                    .map(|file| SessionEntry::new(Kind::Edit, now, file.display().to_string()));
+                found.chain(entries).map(Observed::Entry).collect()
             }
             _ if event.agent_id.is_some() => return Ok(()),
             Moment::Prompt => Vec::from_iter(entry(Kind::Prompt, event.prompt())),

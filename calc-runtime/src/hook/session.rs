@@ -1,14 +1,17 @@
 //! One session's own state, held for the length of one hook.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use calc_core::internal::{FileLock, HeldLock};
 use calc_core::{Project, Result, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use super::notices::FileRead;
+use super::tree::OpenCall;
 use crate::app::App;
 use crate::presence::{load, make_folder_for, save};
+use crate::tree::notice::Notice;
 use crate::{Activity, Presence, Registry};
 
 const MAX_UNTOLD: usize = 20;
@@ -43,6 +46,12 @@ pub(crate) struct Notes {
     pub standing: Vec<String>,
     /// The journal's position at the last snapshot.
     pub snapshot_at: Option<String>,
+    /// Its tool calls that may change files, and have not been seen to end.
+    pub open_calls: Vec<OpenCall>,
+    /// The files that it has read, and has not since been told are changed.
+    pub read: BTreeMap<String, FileRead>,
+    /// How many bytes of its file of notices it has been told.
+    pub notices_told: u64,
 }
 
 pub(crate) struct Session {
@@ -55,6 +64,10 @@ pub(crate) struct Session {
     pub wants_snapshot: bool,
     /// Where this call was made from. The presence keeps where the session started.
     pub here: std::path::PathBuf,
+    /// The files that this hook found a shell command to have changed.
+    pub shell_edits: Vec<std::path::PathBuf>,
+    /// What this hook found its own call to have done to others' files.
+    pub caused: Vec<Notice>,
     as_loaded: Notes,
     seen_warnings: Vec<String>,
     /// A CLI runs the hooks of parallel tools at the same time.
@@ -76,6 +89,8 @@ impl Session {
             as_loaded: notes.clone(),
             seen_warnings: Vec::new(),
             wants_snapshot: false,
+            shell_edits: Vec::new(),
+            caused: Vec::new(),
             notes,
             project,
             registry,

@@ -7,8 +7,8 @@ use super::{approval_steps, read};
 use crate::agents::HookLookup;
 use crate::{AgentCli, Registry};
 
-/// The events that have no hook of CALC's, or why that cannot be told.
-fn missing_events(project: &Project, cli: AgentCli) -> Result<Vec<&'static str>, String> {
+/// The hooks that `calc install` would add, or why that cannot be told.
+fn missing_events(project: &Project, cli: AgentCli) -> Result<Vec<String>, String> {
     let adapter = cli.adapter();
     let name = adapter.settings_files()[0].path;
     let is_in_main = adapter.hook_lookup() == HookLookup::MainCheckout;

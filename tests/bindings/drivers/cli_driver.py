@@ -46,6 +46,7 @@ COMMANDS = {
     "new_notepad": "notepad new TITLE",
     "next_task": "task next",
     "publish": "publish TOPIC PAYLOAD",
+    "recover": "recover PATHS",
     "reject_review": "review reject ID",
     "pin_in_digest": "digest --pin ID",
     "release_task": "task release ID",
@@ -69,13 +70,13 @@ COMMANDS = {
     "wake_panes": "pane wake",
 }
 PIPED = {"classify_pane": "screen", "handle_hook": "payload"}
-FLAGS = {"add_after": "after", "sections": "section", "tags": "tag", "topics": "topic"}
+FLAGS = {"add_after": "after", "copies": "copy", "sections": "section", "tags": "tag", "topics": "topic"}
 
 
 def texts(name, value):
     if name == "payload":
         return [json.dumps(value)]
-    return value if isinstance(value, list) else [str(value)]
+    return [str(each) for each in value] if isinstance(value, list) else [str(value)]
 
 
 def arguments(operation, fields):

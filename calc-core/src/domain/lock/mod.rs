@@ -38,6 +38,14 @@ output! {
     }
 }
 
+impl Lease {
+    /// Whether it covers this file, which is named from the project's root.
+    #[doc(hidden)]
+    pub fn covers(&self, file: &str) -> bool {
+        Scope::guessed(&self.path).covers(file)
+    }
+}
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct LockRecord {

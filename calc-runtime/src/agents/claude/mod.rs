@@ -27,6 +27,7 @@ const HOOKS: &[HookEntry] = &[
     HookEntry::new("Stop", TIMEOUT_SECONDS),
     HookEntry::new("StopFailure", TIMEOUT_SECONDS),
     HookEntry::new("SessionEnd", TIMEOUT_SECONDS),
+    HookEntry::new("PreToolUse", TIMEOUT_SECONDS).matching("Bash").additional(),
 ];
 
 const FILES: &[SettingsFile] = &[
@@ -95,6 +96,7 @@ impl Adapter for Claude {
         let files = || input.tool_arguments(&["file_path", "notebook_path"]);
         match input.text("tool_name")?.as_str() {
             "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => Some(ToolUse::Edit(files())),
+            "Bash" => input.shell_call(&[]),
             "Read" => Some(ToolUse::Read(files())),
             _ => None,
         }

@@ -29,6 +29,7 @@ const HOOKS: &[HookEntry] = &[
     HookEntry::new("Stop", TIMEOUT_SECONDS),
     HookEntry::new("Interrupt", EXIT_TIMEOUT_SECONDS),
     HookEntry::new("SessionEnd", EXIT_TIMEOUT_SECONDS),
+    HookEntry::new("PreToolUse", TIMEOUT_SECONDS).matching("Bash").additional(),
 ];
 
 const FILES: &[SettingsFile] = &[
@@ -84,6 +85,7 @@ impl Adapter for Codex {
 
     fn hook_tool(&self, input: &HookInput) -> Option<ToolUse> {
         match input.text("tool_name")?.as_str() {
+            "Bash" => input.shell_call(&[]),
             "apply_patch" => {
                 let patch = input.tool_arguments(&["command"]).concat();
                 let path = |line| PATCH_PATHS.iter().find_map(|mark| str::strip_prefix(line, mark));

@@ -24,6 +24,7 @@ const HOOKS: &[HookEntry] = &[
     HookEntry::new("PreCompress", TIMEOUT_MILLIS).matching("manual"),
     HookEntry::new("AfterAgent", TIMEOUT_MILLIS),
     HookEntry::new("SessionEnd", TIMEOUT_MILLIS),
+    HookEntry::new("BeforeTool", TIMEOUT_MILLIS).matching("run_shell_command").additional(),
 ];
 
 const FILES: &[SettingsFile] = &[
@@ -74,6 +75,7 @@ impl Adapter for Gemini {
         let files = || input.tool_arguments(&["file_path"]);
         match input.text("tool_name")?.as_str() {
             "write_file" | "replace" => Some(ToolUse::Edit(files())),
+            "run_shell_command" => input.shell_call(&["dir_path"]),
             "read_file" => Some(ToolUse::Read(files())),
             _ => None,
         }

@@ -37,16 +37,43 @@ pub(crate) struct HookEntry {
     matcher: Option<&'static str>,
     /// In the CLI's own unit.
     timeout: u32,
+    /// An earlier entry is for the same event, so only its matcher tells whether this one is there.
+    is_additional: bool,
 }
 
 impl HookEntry {
     pub(super) const fn new(event: &'static str, timeout: u32) -> Self {
-        Self { event, matcher: None, timeout }
+        Self { event, matcher: None, timeout, is_additional: false }
     }
 
     /// Fires only for the tools, or other subjects, that the pattern matches.
     pub(super) const fn matching(self, matcher: &'static str) -> Self {
         Self { matcher: Some(matcher), ..self }
+    }
+
+    /// A second entry for its event. Its matcher is the name of one tool.
+    pub(super) const fn additional(self) -> Self {
+        Self { is_additional: true, ..self }
+    }
+
+    /// Whether a group of CALC's with this matcher, which the user may have changed, stands for it.
+    fn is_met_by(&self, matcher: &str, entries: &[Self]) -> bool {
+        if !self.is_additional {
+            return !entries
+                .iter()
+                .any(|other| other.is_additional && other.matcher == Some(matcher));
+        }
+        let matches =
+            |tool| regex_lite::Regex::new(matcher).is_ok_and(|pattern| pattern.is_match(tool));
+        matcher == "*" || self.matcher.is_some_and(matches)
+    }
+
+    /// What `calc doctor` calls it.
+    fn label(&self) -> String {
+        match self.matcher.filter(|_| self.is_additional) {
+            Some(tool) => format!("{} of {tool}", self.event),
+            None => self.event.to_owned(),
+        }
     }
 }
 
@@ -70,24 +97,25 @@ pub(super) fn is_calc(program: &str) -> bool {
     program.trim_matches(['"', '\'']).rsplit('/').next() == Some("calc")
 }
 
-fn has_hook(settings: &Settings, cli: &str, event: &str) -> bool {
-    let groups = settings.object(&["hooks"]).and_then(|events| events.array_value(event));
-    groups.iter().flat_map(|groups| groups.elements()).any(|group| {
-        value_of(&group)["hooks"]
+fn has_hook(settings: &Settings, cli: &str, entry: &HookEntry, entries: &[HookEntry]) -> bool {
+    let groups = settings.object(&["hooks"]).and_then(|events| events.array_value(entry.event));
+    groups.iter().flat_map(|groups| groups.elements()).map(|group| value_of(&group)).any(|group| {
+        group["hooks"]
             .as_array()
             .is_some_and(|hooks| hooks.iter().any(|hook| is_our_hook(hook, cli)))
+            && entry.is_met_by(group["matcher"].as_str().unwrap_or_default(), entries)
     })
 }
 
-/// The events of `entries` for which [`hooks`] would add a hook to `text`.
+/// The names of those of `entries` that [`hooks`] would add to `text`.
 pub(super) fn missing_hooks(
     text: &str,
     cli: &str,
     entries: &[HookEntry],
-) -> Result<Vec<&'static str>, Fault> {
+) -> Result<Vec<String>, Fault> {
     let settings = Settings::parse(text)?;
-    let events = entries.iter().map(|entry| entry.event);
-    Ok(events.filter(|event| !has_hook(&settings, cli, event)).collect())
+    let missing = entries.iter().filter(|entry| !has_hook(&settings, cli, entry, entries));
+    Ok(missing.map(HookEntry::label).collect())
 }
 
 type Part = fn(&Settings, &Request) -> Result<(), Fault>;
@@ -106,7 +134,7 @@ pub(super) fn hooks(
 ) -> Result<(), Fault> {
     let (name, entries) = (cli.as_str(), cli.adapter().hook_entries());
     for entry @ HookEntry { event, .. } in entries {
-        if has_hook(settings, name, event) == wanted {
+        if has_hook(settings, name, entry, entries) == wanted {
             continue;
         }
         let groups = settings.list_or_new(&["hooks"], event)?;

@@ -89,6 +89,7 @@ func perform(_ step: Step, on store: Store) async throws -> any Encodable {
     case "diff_task": return try store.diffTask(step.required("id"))
     case "handle_hook": return try store.handleHook(step.required("cli"), payload: step.required("payload"), agent: step.optional("agent"))
     case "import_sessions": return try store.importSessions(dryRun: step.optional("dry_run"))
+    case "recover": return try store.recover(step.optional("paths"), all: step.optional("all"), copies: step.optional("copies"))
     case "list_panes": return try store.listPanes()
     case "classify_pane": return try store.classifyPane(step.required("cli"), screen: step.required("screen"), title: step.optional("title"))
     case "inject": return try await store.inject(step.required("to"), text: step.required("text"))
