@@ -56,7 +56,7 @@ macro_rules! for_each_operation {
 
             request_review(RequestReview) -> Task, prefetch, sync: replay, text: [title, body, summary, tags];
             show_review(ShowReview) -> Review, read, sync: none, text: [];
-            add_finding(AddFinding) -> Finding, write, sync: replay, text: [location, evidence, fix];
+            add_finding(AddFinding) -> Finding, prefetch, sync: replay, text: [location, evidence, fix];
             approve_review(ApproveReview) -> Task, write, sync: replay, text: [summary];
             reject_review(RejectReview) -> Task, write, sync: replay, text: [summary];
 

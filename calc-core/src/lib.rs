@@ -43,8 +43,11 @@ pub use domain::message::inbox::{Inbox, ListMessages, MarkDelivered, ShowMessage
 pub use domain::message::send::{Ask, Discover, Reply, SendMessage};
 pub use domain::message::{Message, MessageKind, MessageList, MessageState, Outcome};
 pub use domain::objective::{Objective, SetObjective, ShowObjective};
+pub use domain::observation::Observation;
 pub use domain::pin::{PinInDigest, PinState};
 pub use domain::review::finding::{AddFinding, Finding, Severity};
+pub use domain::review::own_work::{LeftOutFile, LeftOutReason};
+pub use domain::review::pages::ReviewedFile;
 pub use domain::review::submit::{RequestReview, SubmitTask};
 pub use domain::review::verdict::{ApproveReview, RejectReview};
 pub use domain::review::{Review, ShowReview, Verdict};
@@ -119,6 +122,7 @@ pub mod internal {
     #[cfg(feature = "files")]
     pub use crate::fs::nofollow as own;
     pub use crate::kernel::config::parse_yaml;
+    pub use crate::query::claims::missing_files;
     pub use crate::query::events::split_cursor;
     pub use crate::query::search::recall::Recollection;
     pub use crate::rewrite::redact::{Redaction, Removal};

@@ -60,7 +60,7 @@ records! {
     ObjectiveRecord, ids: none, sync: Shared,  text: [text], labels: [];
     TaskRecord,      ids: 'T',  sync: Shared,  text: [title, body, reason, evidence, conflict], labels: [tags];
     NoteRecord,      ids: none, sync: Shared,  text: [text], labels: [];
-    FindingRecord,   ids: none, sync: Shared,  text: [location, evidence, fix], labels: [];
+    FindingRecord,   ids: none, sync: Shared,  text: [location, evidence, fix, unverified], labels: [];
     LogRecord,       ids: 'L',  sync: Shared,  text: [title, summary, next, unverified, typed], labels: [];
     DecisionRecord,  ids: 'D',  sync: Shared,  text: [title, why, typed], labels: [];
     ConcernRecord,   ids: 'H',  sync: Shared,  text: [text, reason], labels: [];

@@ -320,9 +320,10 @@ export class Operations extends Caller {
    * What a reviewer reads: the task's definition and its whole diff at the pinned commit.
    * @param id The review, or the task under review.
    * @throws `not_found`: there is no such task, it has no review, or this clone lacks its commit.
+   * @throws `invalid_input`: the diff has no such page.
    */
-  showReview(id: string): t.Review {
-    return this.call("show_review", { id });
+  showReview(id: string, options?: t.ShowReviewOptions): t.Review {
+    return this.call("show_review", { id }, options);
   }
 
   /**

@@ -72,6 +72,18 @@ export type ImportFormat =
   | "log"
   | "decisions";
 
+/** Why a changed file is not in a review. */
+export type LeftOutReason =
+  | "secret"
+  | "large"
+  | "binary"
+  | "before_claim"
+  | "shared"
+  | "others_commit"
+  | "ignored"
+  | "repository"
+  | "name";
+
 /** What a log entry records. */
 export type LogKind =
   | "claim"
@@ -342,7 +354,7 @@ export interface Evidence {
   files: FileEvidence[];
   /** Who approved it. */
   approved_by: string[];
-  /** Why there is nothing to check. */
+  /** Why it is unverified: there is nothing to check, or what was given predates the claim. */
   reason: string | null;
   /** What no longer held at the last check. */
   problems: string[];
@@ -404,6 +416,8 @@ export interface Finding {
   by: string;
   /** When it was recorded. */
   at: string;
+  /** Why its file or line is not in the pinned commit, if it is not. */
+  unverified: string | null;
 }
 
 /** What came of a check-out. */
@@ -615,6 +629,14 @@ export interface Lease {
   worktree: string | null;
 }
 
+/** A changed file that a review does not hold. */
+export interface LeftOutFile {
+  /** From the project's root. */
+  path: string;
+  /** Why. */
+  reason: LeftOutReason;
+}
+
 /** Some locks. */
 export interface LockList {
   /** The rows. */
@@ -657,6 +679,8 @@ export interface LogEntry {
   files: FileEvidence[];
   /** Why there was nothing to check. */
   unverified: string | null;
+  /** What CALC itself saw of the work. */
+  observed: Observation | null;
   /** In a verdict, the review's findings. */
   findings: Finding[];
   /** The decisions made with it. */
@@ -775,6 +799,8 @@ export interface Note {
   files: string[];
   /** Whether a hook wrote it, and not the agent. */
   automatic: boolean;
+  /** In a checkpoint, what CALC itself saw of the work. */
+  observed: Observation | null;
 }
 
 /** A topic of the notepad, and where it stands. */
@@ -881,6 +907,26 @@ export interface Objective {
   by: string | null;
   /** When. */
   at: string | null;
+}
+
+/** What CALC itself saw of some work, when its summary was written. */
+export interface Observation {
+  /** The first 20 of the files that changed. */
+  files: string[];
+  /** How many changed in all. */
+  file_count: number;
+  /** Whether the author's commands were being recorded. If not, no check could be seen. */
+  recorded: boolean;
+  /** The last test or check that ran, such as `cargo test`. An ellipsis stands for arguments. */
+  check: string | null;
+  /** Whether it passed. Null if its exit status is unknown, as it is behind a pipe. */
+  check_passed: boolean | null;
+  /** Whether files changed after it ran. */
+  changed_after_check: boolean;
+  /** Files that the summary says were written, and that did not exist. */
+  missing: string[];
+  /** All of this in one line. */
+  text: string;
 }
 
 /** A run that has not ended. */
@@ -1025,8 +1071,16 @@ export interface Review {
   base: string | null;
   /** The commit under review; none outside a git repository. */
   commit: string | null;
-  /** The patch from `base` to `commit`. */
+  /** The patch from `base` to `commit`, or the page of it that was asked for. */
   diff: string;
+  /** The page that was asked for. */
+  page: number | null;
+  /** How many pages the whole patch has. */
+  pages: number;
+  /** The files in the whole patch. */
+  files: ReviewedFile[];
+  /** The first 500 of the changed files that the review does not hold. */
+  left_out: LeftOutFile[];
   /** What this and earlier rounds found. */
   findings: Finding[];
   /** How it ended. */
@@ -1037,6 +1091,18 @@ export interface Review {
   notes: Note[];
   /** The log's entries about the task, the author's summary among them unless `blind`. */
   log: LogEntry[];
+}
+
+/** A file that the work under review changes. */
+export interface ReviewedFile {
+  /** From the project's root. git quotes a name that has unusual characters. */
+  path: string;
+  /** How many lines were added. */
+  added: number;
+  /** How many lines were removed. */
+  removed: number;
+  /** The page of the diff that it starts on. */
+  page: number;
 }
 
 /** Who should do some work. */
@@ -1536,7 +1602,10 @@ export interface SubmitTaskOptions {
   base?: string | undefined;
   /** The commit that holds the work. The default is the work as it stands, committed or not. */
   commit?: string | undefined;
-  /** In a working tree shared with other agents, further files that are the author's. */
+  /**
+   * Files of the author's that would be left out: older than the claim, large, binary, like a
+   * secret, or in a working tree that other agents share.
+   */
   files?: readonly string[] | undefined;
   /** The author's account. A reviewer sees it only after a first finding or verdict. */
   summary?: string | undefined;
@@ -1576,6 +1645,12 @@ export interface RequestReviewOptions {
   tags?: readonly string[] | undefined;
   /** The agent that should review it. The default is anyone but the author. */
   to?: string | undefined;
+}
+
+/** The options of `showReview`. */
+export interface ShowReviewOptions {
+  /** Return only this page of the diff, from 1. A page is about 20,000 bytes. */
+  page?: number | undefined;
 }
 
 /** The options of `approveReview`. */

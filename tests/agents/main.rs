@@ -5,6 +5,7 @@ mod common;
 
 mod boundary;
 mod carry_on;
+mod claims;
 mod conversations;
 mod delivery;
 mod hooks;

@@ -20,6 +20,7 @@ mod messages;
 mod races;
 mod resave;
 mod review;
+mod review_contents;
 mod routing;
 mod sessions;
 mod settings;

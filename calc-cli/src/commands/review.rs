@@ -28,8 +28,16 @@ pub enum Command {
         #[command(flatten)]
         work: Submission,
     },
-    /// Show the task and its whole diff at the pinned commit
-    Show { id: String },
+    /// Show the task, its files and its diff at the pinned commit
+    Show {
+        id: String,
+        /// The page of a large diff [default: 1, or the whole diff with --json]
+        #[arg(long, value_name = "N")]
+        page: Option<u32>,
+        /// Print the whole diff, however large
+        #[arg(long, conflicts_with = "page")]
+        all: bool,
+    },
     /// Record a finding
     Finding {
         id: String,
@@ -71,7 +79,11 @@ impl Command {
                     (read_optional(body)?, read_optional(work.summary)?);
                 change(context, request)
             }
-            Self::Show { id } => context.run(ShowReview::new(id)),
+            Self::Show { id, page, all } => {
+                let mut show = ShowReview::new(id);
+                show.page = page.or((!all && !context.is_json()).then_some(1));
+                context.run(show)
+            }
             Self::Finding { id, severity, location, evidence, fix } => {
                 context.run(AddFinding::new(id, severity, location, evidence.read()?, fix.read()?))
             }

@@ -180,7 +180,7 @@ pub struct Submission {
     /// Who should review it [default: anyone but you]
     #[arg(long, value_name = "AGENT")]
     pub to: Option<String>,
-    /// In a working tree that others share, a file that is yours
+    /// A file of yours that would be left out: old, large, binary, secret or in a shared tree
     #[arg(long = "file", value_name = "PATH")]
     pub files: Vec<String>,
 }

@@ -88,6 +88,16 @@ fn status() -> Action {
     Action { name: "", schema: schema_of::<ShowStatus>, run: Box::new(run) }
 }
 
+/// A model gets the diff a page at a time, since its client cuts a long result short.
+fn show_review() -> Action {
+    let run = |app: &App, input: Value, respond: Respond| {
+        let mut show = parse::<ShowReview>(input)?;
+        show.page = Some(show.page.unwrap_or_default().max(1));
+        app.respond(show, |review| respond(review.render())).map(drop)
+    };
+    Action { name: "show", schema: schema_of::<ShowReview>, run: Box::new(run) }
+}
+
 fn groups() -> Vec<Group> {
     let group = |name, effect, about, actions| Group { name, effect, about, actions };
     vec![
@@ -146,7 +156,7 @@ fn groups() -> Vec<Group> {
             Effect::Additive,
             "Review another agent's work, by an id such as T-001-R.",
             vec![
-                action::<ShowReview>("show"),
+                show_review(),
                 action::<AddFinding>("finding"),
                 action::<ApproveReview>("approve"),
                 action::<RejectReview>("reject"),

@@ -52,6 +52,9 @@ pub fn verification(task: &Task) -> String {
     let evidence = task.evidence.clone().unwrap_or_default();
     match (&evidence.problems[..], evidence.verified) {
         ([], true) => format!("{} still holds: {}", task.id, whole_line(&evidence.summary())),
+        ([], false) if evidence.commit.is_some() || !evidence.files.is_empty() => {
+            format!("{} is still unverified: {}", task.id, whole_line(&evidence.summary()))
+        }
         ([], false) => {
             format!("{} has nothing to check; {}", task.id, whole_line(&evidence.summary()))
         }
@@ -99,7 +102,9 @@ fn definition(task: &Task) -> String {
 
 fn account(notes: &[Note], findings: &[Finding], log: &[LogEntry]) -> String {
     let note = |note: &Note| {
-        format!("{} by {}, {}:\n{}", note.kind, note.by, note.at.to_minute(), quote(&note.text))
+        let seen = note.observed.as_ref().map(|seen| format!("\n  CALC saw: {}", seen.text));
+        let said = quote(&note.text) + &seen.unwrap_or_default();
+        format!("{} by {}, {}:\n{said}", note.kind, note.by, note.at.to_minute())
     };
     let brief = |entry: &LogEntry| told(entry, |label| !label.starts_with("Finding"));
     section("Notes", notes.iter().map(note))
@@ -127,13 +132,27 @@ impl Render for Finding {
     fn render(&self) -> String {
         let Self { review, severity, by, .. } = self;
         let details = quote(&format!("{}\nFix: {}", self.evidence, self.fix));
-        format!("{severity} at {}, by {by} in {review}:\n{details}", whole_line(&self.location))
+        format!(
+            "{severity} at {}, by {by} in {review}:\n{details}",
+            whole_line(&self.marked_location())
+        )
     }
 }
 
 impl Render for Review {
     fn render(&self) -> String {
         let Self { id, author, .. } = self;
+        let (page, pages) = (self.page.unwrap_or(1), self.pages);
+        let more = match self.page {
+            Some(page) if page < pages => format!(
+                "\nThat was page {page} of {pages}. Read on with `calc review show {id} --page {}`.\n",
+                page + 1
+            ),
+            _ => String::new(),
+        };
+        if page > 1 {
+            return format!("{id}, page {page} of {pages}:\n\n{}{more}", self.diff);
+        }
         let range = match (&self.base, &self.commit) {
             (Some(base), Some(commit)) => format!("from {base} to {commit}"),
             (None, Some(commit)) => format!("at {commit}"),
@@ -148,8 +167,33 @@ impl Render for Review {
         };
         let (task, account) =
             (definition(&self.task), account(&self.notes, &self.findings, &self.log));
-        format!("{id} reviews {author}'s work {range}.\n{next}\n\n{task}{account}\n{}", self.diff)
+        format!(
+            "{id} reviews {author}'s work {range}.\n{next}\n\n{task}{account}{}\n{}{more}",
+            file_lists(self),
+            self.diff
+        )
     }
+}
+
+/// The files in a review, and those that were left out of it.
+fn file_lists(review: &Review) -> String {
+    let first = |rows: Vec<String>, most: usize| {
+        let more = rows.len().checked_sub(most).filter(|more| *more > 0);
+        rows.into_iter()
+            .take(most)
+            .chain(more.map(|more| format!("and {more} more, which --json lists")))
+    };
+    let is_paged = review.page.is_some() && review.pages > 1;
+    let files = review.files.iter().map(|file| {
+        let page = if is_paged { format!(", page {}", file.page) } else { String::new() };
+        format!("{} (+{} -{}{page})", whole_line(&file.path), file.added, file.removed)
+    });
+    let left_out = review
+        .left_out
+        .iter()
+        .map(|file| format!("{}: {}", whole_line(&file.path), file.reason.explanation()));
+    section("Files changed", first(files.collect(), 150))
+        + &section("Left out", first(left_out.collect(), 20))
 }
 
 /// An entry with those of its details whose label is wanted.

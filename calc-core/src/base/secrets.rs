@@ -102,6 +102,16 @@ pub fn mask(text: &str) -> Cow<'_, str> {
     Cow::Owned(masked + &text[copied..])
 }
 
+/// The private keys and the tokens of well-known services in a text.
+pub(crate) fn credentials(text: &str) -> Vec<&str> {
+    // Code that reads keys has their first line, and no body.
+    let is_body = |line: &str| line.len() >= 60 && !line.contains([' ', '(']);
+    let keys = private_keys(text).map(|key| &text[key]);
+    let keys = keys.filter(|key| key.split(['\n', '\\']).skip(1).take(5).any(is_body));
+    let is_token = |word: &&str| known_token(word).is_some() && word.contains(char::is_numeric);
+    keys.chain(words(text).map(|(_, word)| word).filter(is_token)).collect()
+}
+
 fn is_in_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.')
 }

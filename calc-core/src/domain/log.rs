@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::actor::HAND_EDIT;
 use crate::base::ids::Uid;
 use crate::domain::decision::DecisionRecord;
+use crate::domain::observation::{Activity, Observation};
 use crate::domain::review;
 use crate::domain::review::finding::FindingRecord;
 use crate::domain::task::record::TaskRecord;
@@ -73,6 +74,8 @@ output! {
         files: Vec<FileEvidence>,
         /// Why there was nothing to check.
         unverified: Option<String>,
+        /// What CALC itself saw of the work.
+        observed: Option<Observation>,
         /// In a verdict, the review's findings.
         findings: Vec<Finding>,
         /// The decisions made with it.
@@ -132,6 +135,7 @@ pub(crate) struct LogRecord {
     pub commit: Option<String>,
     pub files: Vec<FileEvidence>,
     pub unverified: Option<String>,
+    pub observed: Option<Observation>,
     pub findings: Vec<Uid>,
     pub decisions: Vec<Uid>,
     pub branch: Option<String>,
@@ -232,6 +236,7 @@ impl LogRecord {
             commit: self.commit,
             files: self.files,
             unverified: self.unverified,
+            observed: self.observed.map(Observation::view),
             branch: self.branch,
             worktree: self.worktree,
         })
@@ -305,6 +310,10 @@ pub(crate) fn new_entry(
         place_of_work(change, kind, tasks.first().copied()).unwrap_or_default();
     LogRecord {
         uid: change.new_uid::<LogRecord>(),
+        observed: Activity::of(change)
+            .observed
+            .stored()
+            .filter(|_| !matches!(kind, LogKind::Claim | LogKind::Note)),
         branch,
         worktree,
         kind,

@@ -11,6 +11,7 @@ pub(crate) mod log;
 pub(crate) mod memory;
 pub(crate) mod message;
 pub(crate) mod objective;
+pub(crate) mod observation;
 pub(crate) mod pin;
 pub(crate) mod review;
 pub(crate) mod rewrite_marker;

@@ -9,6 +9,7 @@ pub(crate) mod content_marker;
 pub(crate) mod effect;
 pub(crate) mod file_links;
 pub(crate) mod id_floor;
+pub(crate) mod inspector;
 pub(crate) mod journal;
 pub(crate) mod reader;
 pub(crate) mod record_kind;

@@ -159,6 +159,11 @@ pub trait Workspace: Send + Sync + std::fmt::Debug {
         Err(no_folder(path))
     }
 
+    #[doc(hidden)]
+    fn inspector(&self) -> Option<&dyn super::inspector::Inspector> {
+        None
+    }
+
     /// The project's repository, if it has one.
     fn repository(&self) -> Option<&dyn Repository> {
         None

@@ -1,6 +1,9 @@
 //! Answers that draw on several subjects. They read the state and change nothing.
 
+pub(crate) mod activity;
 pub(crate) mod briefing;
+mod checks;
+pub(crate) mod claims;
 pub(crate) mod conversation;
 pub(crate) mod digest;
 pub(crate) mod events;

@@ -31,7 +31,7 @@ impl Call<'_> {
     }
 
     pub(crate) fn write<T: Output>(&self, rule: impl FnMut(&mut Change) -> Result<T>) -> Result<T> {
-        self.write_knowing(Facts::new(), rule)
+        self.write_knowing(self.first_facts()?, rule)
     }
 
     /// Like `write`, for a rule that runs git or hashes files. A trial run does that first, so
@@ -40,7 +40,9 @@ impl Call<'_> {
         &self,
         mut rule: impl FnMut(&mut Change) -> Result<T>,
     ) -> Result<T> {
+        let first = self.first_facts()?;
         let facts = self.trial(|change| {
+            change.facts.replace(first.clone());
             // The real run reports any refusal, since edits or other writers may come first.
             let _ = rule(change);
             Ok(change.facts.take())

@@ -27,6 +27,7 @@ pub(crate) mod environment;
 pub(crate) mod guard;
 pub(crate) mod operation;
 mod redact;
+mod reports;
 mod rewriting;
 mod search;
 mod sync;

@@ -481,8 +481,8 @@ extension Store {
     ///   claim.
     /// - Parameter commit: The commit that holds the work. The default is the work as it stands,
     ///   committed or not.
-    /// - Parameter files: In a working tree shared with other agents, further files that are the
-    ///   author's.
+    /// - Parameter files: Files of the author's that would be left out: older than the claim,
+    ///   large, binary, like a secret, or in a working tree that other agents share.
     /// - Parameter summary: The author's account. A reviewer sees it only after a first finding or
     ///   verdict.
     /// - Parameter to: The agent that should review it. The default is anyone but the author.
@@ -625,14 +625,18 @@ extension Store {
 
     /// What a reviewer reads: the task's definition and its whole diff at the pinned commit.
     /// - Parameter id: The review, or the task under review.
+    /// - Parameter page: Return only this page of the diff, from 1. A page is about 20,000 bytes.
     /// - Throws: An error with one of these codes.
     ///   - `not_found`: there is no such task, it has no review, or this clone lacks its commit.
+    ///   - `invalid_input`: the diff has no such page.
     @discardableResult
     public func showReview(
-        _ id: String
+        _ id: String,
+        page: Int? = nil
     ) throws -> Review {
         try call("show_review", [
             "id": id,
+            "page": page,
         ])
     }
 

@@ -118,6 +118,28 @@ public enum ImportFormat: String, Codable, CaseIterable, Sendable {
     case decisions = "decisions"
 }
 
+/// Why a changed file is not in a review.
+public enum LeftOutReason: String, Codable, CaseIterable, Sendable {
+    /// It looks like a secret.
+    case secret = "secret"
+    /// It is larger than 5 MiB.
+    case large = "large"
+    /// It is binary.
+    case binary = "binary"
+    /// It has not changed since before the claim.
+    case beforeClaim = "before_claim"
+    /// It is uncommitted in a shared working tree, and not known to be the author's.
+    case shared = "shared"
+    /// Only others' commits changed it.
+    case othersCommit = "others_commit"
+    /// The author edited it, but git ignores it.
+    case ignored = "ignored"
+    /// It is a repository of its own.
+    case repository = "repository"
+    /// Its name is not UTF-8.
+    case name = "name"
+}
+
 /// What a log entry records.
 public enum LogKind: String, Codable, CaseIterable, Sendable {
     /// A task was claimed.
@@ -491,7 +513,7 @@ public struct Evidence: Codable, Hashable, Sendable {
     public let files: [FileEvidence]
     /// Who approved it.
     public let approvedBy: [String]
-    /// Why there is nothing to check.
+    /// Why it is unverified: there is nothing to check, or what was given predates the claim.
     public let reason: String?
     /// What no longer held at the last check.
     public let problems: [String]
@@ -575,6 +597,8 @@ public struct Finding: Codable, Hashable, Sendable {
     public let by: String
     /// When it was recorded.
     public let at: Date
+    /// Why its file or line is not in the pinned commit, if it is not.
+    public let unverified: String?
 }
 
 /// What came of a check-out.
@@ -871,6 +895,14 @@ public struct Lease: Codable, Hashable, Sendable {
     }
 }
 
+/// A changed file that a review does not hold.
+public struct LeftOutFile: Codable, Hashable, Sendable {
+    /// From the project's root.
+    public let path: String
+    /// Why.
+    public let reason: LeftOutReason
+}
+
 /// Some locks.
 public struct LockList: Codable, Hashable, Sendable {
     /// The rows.
@@ -913,6 +945,8 @@ public struct LogEntry: Codable, Hashable, Sendable {
     public let files: [FileEvidence]
     /// Why there was nothing to check.
     public let unverified: String?
+    /// What CALC itself saw of the work.
+    public let observed: Observation?
     /// In a verdict, the review's findings.
     public let findings: [Finding]
     /// The decisions made with it.
@@ -1060,6 +1094,8 @@ public struct Note: Codable, Hashable, Sendable {
     public let files: [String]
     /// Whether a hook wrote it, and not the agent.
     public let automatic: Bool
+    /// In a checkpoint, what CALC itself saw of the work.
+    public let observed: Observation?
 }
 
 /// A topic of the notepad, and where it stands.
@@ -1191,6 +1227,37 @@ public struct Objective: Codable, Hashable, Sendable {
     public let by: String?
     /// When.
     public let at: Date?
+}
+
+/// What CALC itself saw of some work, when its summary was written.
+public struct Observation: Codable, Hashable, Sendable {
+    /// The first 20 of the files that changed.
+    public let files: [String]
+    /// How many changed in all.
+    public let fileCount: Int
+    /// Whether the author's commands were being recorded. If not, no check could be seen.
+    public let recorded: Bool
+    /// The last test or check that ran, such as `cargo test`. An ellipsis stands for arguments.
+    public let check: String?
+    /// Whether it passed. Null if its exit status is unknown, as it is behind a pipe.
+    public let checkPassed: Bool?
+    /// Whether files changed after it ran.
+    public let changedAfterCheck: Bool
+    /// Files that the summary says were written, and that did not exist.
+    public let missing: [String]
+    /// All of this in one line.
+    public let text: String
+
+    enum CodingKeys: String, CodingKey {
+        case files = "files"
+        case fileCount = "file_count"
+        case recorded = "recorded"
+        case check = "check"
+        case checkPassed = "check_passed"
+        case changedAfterCheck = "changed_after_check"
+        case missing = "missing"
+        case text = "text"
+    }
 }
 
 /// A run that has not ended.
@@ -1351,8 +1418,16 @@ public struct Review: Codable, Hashable, Sendable {
     public let base: String?
     /// The commit under review; none outside a git repository.
     public let commit: String?
-    /// The patch from `base` to `commit`.
+    /// The patch from `base` to `commit`, or the page of it that was asked for.
     public let diff: String
+    /// The page that was asked for.
+    public let page: Int?
+    /// How many pages the whole patch has.
+    public let pages: Int
+    /// The files in the whole patch.
+    public let files: [ReviewedFile]
+    /// The first 500 of the changed files that the review does not hold.
+    public let leftOut: [LeftOutFile]
     /// What this and earlier rounds found.
     public let findings: [Finding]
     /// How it ended.
@@ -1363,6 +1438,37 @@ public struct Review: Codable, Hashable, Sendable {
     public let notes: [Note]
     /// The log's entries about the task, the author's summary among them unless `blind`.
     public let log: [LogEntry]
+
+    enum CodingKeys: String, CodingKey {
+        case id = "id"
+        case task = "task"
+        case author = "author"
+        case reviewer = "reviewer"
+        case base = "base"
+        case commit = "commit"
+        case diff = "diff"
+        case page = "page"
+        case pages = "pages"
+        case files = "files"
+        case leftOut = "left_out"
+        case findings = "findings"
+        case verdict = "verdict"
+        case blind = "blind"
+        case notes = "notes"
+        case log = "log"
+    }
+}
+
+/// A file that the work under review changes.
+public struct ReviewedFile: Codable, Hashable, Sendable {
+    /// From the project's root. git quotes a name that has unusual characters.
+    public let path: String
+    /// How many lines were added.
+    public let added: Int
+    /// How many lines were removed.
+    public let removed: Int
+    /// The page of the diff that it starts on.
+    public let page: Int
 }
 
 /// Who should do some work.

@@ -638,7 +638,8 @@ class Operations(Caller):
             base: The commit to compare with. The default is the one checked out at the claim.
             commit: The commit that holds the work. The default is the work as it stands, committed
                 or not.
-            files: In a working tree shared with other agents, further files that are the author's.
+            files: Files of the author's that would be left out: older than the claim, large,
+                binary, like a secret, or in a working tree that other agents share.
             summary: The author's account. A reviewer sees it only after a first finding or verdict.
             to: The agent that should review it. The default is anyone but the author.
 
@@ -796,19 +797,24 @@ class Operations(Caller):
     def show_review(
         self,
         id: str,
+        *,
+        page: int | None = None,
     ) -> t.Review:
         """What a reviewer reads: the task's definition and its whole diff at the pinned commit.
 
         Args:
             id: The review, or the task under review.
+            page: Return only this page of the diff, from 1. A page is about 20,000 bytes.
 
         Raises:
             CalcError: With one of these codes.
                 - `not_found`: there is no such task, it has no review, or this clone lacks its
                   commit.
+                - `invalid_input`: the diff has no such page.
         """
         given: dict[str, object] = {
             "id": id,
+            "page": page,
         }
         result: Any = self._call("show_review", given)
         return t.Review._read(result)

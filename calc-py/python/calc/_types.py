@@ -41,6 +41,8 @@ __all__ = [
     "Landing",
     "LandingReport",
     "Lease",
+    "LeftOutFile",
+    "LeftOutReason",
     "LockList",
     "Log",
     "LogEntry",
@@ -62,6 +64,7 @@ __all__ = [
     "NotepadStart",
     "NotepadTopic",
     "Objective",
+    "Observation",
     "OpenRun",
     "OpenWork",
     "Outcome",
@@ -76,6 +79,7 @@ __all__ = [
     "Redacted",
     "Renumbered",
     "Review",
+    "ReviewedFile",
     "Routing",
     "Run",
     "RunBudget",
@@ -172,6 +176,19 @@ ImportFormat = Literal[
     "decisions",
 ]
 """What a markdown file holds."""
+
+LeftOutReason = Literal[
+    "secret",
+    "large",
+    "binary",
+    "before_claim",
+    "shared",
+    "others_commit",
+    "ignored",
+    "repository",
+    "name",
+]
+"""Why a changed file is not in a review."""
 
 LogKind = Literal[
     "claim",
@@ -543,7 +560,7 @@ class Evidence(Record):
     approved_by: list[str]
     """Who approved it."""
     reason: str | None
-    """Why there is nothing to check."""
+    """Why it is unverified: there is nothing to check, or what was given predates the claim."""
     problems: list[str]
     """What no longer held at the last check."""
     checked_at: datetime | None
@@ -633,6 +650,8 @@ class Finding(Record):
     """The reviewer's handle."""
     at: datetime
     """When it was recorded."""
+    unverified: str | None
+    """Why its file or line is not in the pinned commit, if it is not."""
 
     @staticmethod
     def _read(fields: Any) -> Finding:
@@ -932,6 +951,20 @@ class Lease(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class LeftOutFile(Record):
+    """A changed file that a review does not hold."""
+
+    path: str
+    """From the project's root."""
+    reason: LeftOutReason
+    """Why."""
+
+    @staticmethod
+    def _read(fields: Any) -> LeftOutFile:
+        return adopt(LeftOutFile, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
 class LockList(Record):
     """Some locks."""
 
@@ -991,6 +1024,8 @@ class LogEntry(Record):
     """The files that CALC checked."""
     unverified: str | None
     """Why there was nothing to check."""
+    observed: Observation | None
+    """What CALC itself saw of the work."""
     findings: list[Finding]
     """In a verdict, the review's findings."""
     decisions: list[str]
@@ -1005,6 +1040,8 @@ class LogEntry(Record):
         fields["at"] = read_time(fields["at"])
         if fields["files"]:
             fields["files"] = [FileEvidence._read(item) for item in fields["files"]]
+        if fields["observed"]:
+            fields["observed"] = Observation._read(fields["observed"])
         if fields["findings"]:
             fields["findings"] = [Finding._read(item) for item in fields["findings"]]
         return adopt(LogEntry, fields)
@@ -1159,10 +1196,14 @@ class Note(Record):
     """The files that it names as changed."""
     automatic: bool
     """Whether a hook wrote it, and not the agent."""
+    observed: Observation | None
+    """In a checkpoint, what CALC itself saw of the work."""
 
     @staticmethod
     def _read(fields: Any) -> Note:
         fields["at"] = read_time(fields["at"])
+        if fields["observed"]:
+            fields["observed"] = Observation._read(fields["observed"])
         return adopt(Note, fields)
 
 
@@ -1321,6 +1362,32 @@ class Objective(Record):
         if fields["at"]:
             fields["at"] = read_time(fields["at"])
         return adopt(Objective, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observation(Record):
+    """What CALC itself saw of some work, when its summary was written."""
+
+    files: list[str]
+    """The first 20 of the files that changed."""
+    file_count: int
+    """How many changed in all."""
+    recorded: bool
+    """Whether the author's commands were being recorded. If not, no check could be seen."""
+    check: str | None
+    """The last test or check that ran, such as `cargo test`. An ellipsis stands for arguments."""
+    check_passed: bool | None
+    """Whether it passed. Null if its exit status is unknown, as it is behind a pipe."""
+    changed_after_check: bool
+    """Whether files changed after it ran."""
+    missing: list[str]
+    """Files that the summary says were written, and that did not exist."""
+    text: str
+    """All of this in one line."""
+
+    @staticmethod
+    def _read(fields: Any) -> Observation:
+        return adopt(Observation, fields)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1552,7 +1619,15 @@ class Review(Record):
     commit: str | None
     """The commit under review; none outside a git repository."""
     diff: str
-    """The patch from `base` to `commit`."""
+    """The patch from `base` to `commit`, or the page of it that was asked for."""
+    page: int | None
+    """The page that was asked for."""
+    pages: int
+    """How many pages the whole patch has."""
+    files: list[ReviewedFile]
+    """The files in the whole patch."""
+    left_out: list[LeftOutFile]
+    """The first 500 of the changed files that the review does not hold."""
     findings: list[Finding]
     """What this and earlier rounds found."""
     verdict: Verdict | None
@@ -1567,6 +1642,10 @@ class Review(Record):
     @staticmethod
     def _read(fields: Any) -> Review:
         fields["task"] = Task._read(fields["task"])
+        if fields["files"]:
+            fields["files"] = [ReviewedFile._read(item) for item in fields["files"]]
+        if fields["left_out"]:
+            fields["left_out"] = [LeftOutFile._read(item) for item in fields["left_out"]]
         if fields["findings"]:
             fields["findings"] = [Finding._read(item) for item in fields["findings"]]
         if fields["notes"]:
@@ -1574,6 +1653,24 @@ class Review(Record):
         if fields["log"]:
             fields["log"] = [LogEntry._read(item) for item in fields["log"]]
         return adopt(Review, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReviewedFile(Record):
+    """A file that the work under review changes."""
+
+    path: str
+    """From the project's root. git quotes a name that has unusual characters."""
+    added: int
+    """How many lines were added."""
+    removed: int
+    """How many lines were removed."""
+    page: int
+    """The page of the diff that it starts on."""
+
+    @staticmethod
+    def _read(fields: Any) -> ReviewedFile:
+        return adopt(ReviewedFile, fields)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,38 +18,74 @@ pub(crate) fn first_commit_with(
         git().args(listing).args(["--no-show-signature", "--no-color"]).args(revisions).arg("--"),
         b"",
     )?;
-    let search = || -> io::Result<Option<String>> {
-        let mut reader = git();
-        reader.args(["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut reader = reader.spawn()?;
-        let (Some(mut asked), Some(answers)) = (reader.stdin.take(), reader.stdout.take()) else {
-            return Err(io::ErrorKind::BrokenPipe.into());
-        };
-        let (mut answers, mut seen) = (BufReader::new(answers), HashSet::new());
-        let (mut commit, mut found) = ("", false);
+    with_objects(git(), |read| {
+        let (mut commit, mut seen) = ("", HashSet::new());
         for line in log.lines().filter(|line| !line.is_empty()) {
             let blob =
                 line.strip_prefix(':').map(|change| change.split(' ').nth(3).unwrap_or_default());
-            found = match blob {
+            let is_found = match blob {
                 None => {
                     commit = line.split(' ').next().unwrap_or_default();
                     is_wanted(&line.as_bytes()[commit.len()..])
                 }
-                Some(blob) if seen.insert(blob) => {
-                    writeln!(asked, "{blob}")?;
-                    is_wanted(&read_object(&mut answers)?)
-                }
-                Some(_) => false,
+                Some(blob) => seen.insert(blob) && is_wanted(&read(blob)?),
             };
-            if found {
-                break;
+            if is_found {
+                return Ok(Some(commit.to_owned()));
             }
         }
-        drop(asked);
-        reader.wait()?;
-        Ok(found.then(|| commit.to_owned()))
+        Ok(None)
+    })
+}
+
+/// Each ref under `prefix` whose commit has a file that `is_wanted` accepts, with that file.
+pub(crate) fn refs_with(
+    git: impl Fn() -> Command,
+    prefix: &str,
+    is_wanted: impl Fn(&[u8]) -> bool,
+) -> Result<Vec<(String, String)>> {
+    let run = |arguments: &[&str]| Project::run_git(git().args(arguments), b"");
+    let glob = format!("--glob={prefix}");
+    let objects = run(&["rev-list", "--objects", "--no-walk", "--filter=blob:limit=64m", &glob])?;
+    let wanted = with_objects(git(), |read| {
+        let mut wanted = HashSet::new();
+        for (object, _) in objects.lines().filter_map(|line| line.split_once(' ')) {
+            wanted.extend(is_wanted(&read(object)?).then_some(object));
+        }
+        Ok(wanted)
+    })?;
+    let mut found = Vec::new();
+    let refs = run(&["for-each-ref", "--format=%(refname)", prefix])?;
+    for name in refs.lines().filter(|_| !wanted.is_empty()) {
+        let files = run(&["ls-tree", "-r", "-z", name])?;
+        let mut files = files.split('\0').filter_map(|entry| entry.split_once('\t'));
+        let file =
+            files.find(|(about, _)| about.rsplit(' ').next().is_some_and(|it| wanted.contains(it)));
+        found.extend(file.map(|(_, path)| (name.to_owned(), path.to_owned())));
+    }
+    Ok(found)
+}
+
+/// Gives `work` a function that reads an object, through one `git cat-file` for all of them.
+fn with_objects<T>(
+    mut git: Command,
+    work: impl FnOnce(&mut dyn FnMut(&str) -> io::Result<Vec<u8>>) -> io::Result<T>,
+) -> Result<T> {
+    let run = || {
+        git.args(["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut reader = git.spawn()?;
+        let (Some(mut asked), Some(answers)) = (reader.stdin.take(), reader.stdout.take()) else {
+            return Err(io::ErrorKind::BrokenPipe.into());
+        };
+        let mut answers = BufReader::new(answers);
+        let done = work(&mut |object| {
+            writeln!(asked, "{object}")?;
+            read_object(&mut answers)
+        });
+        drop((asked, answers));
+        reader.wait().and(done)
     };
-    search().map_err(|cause| {
+    run().map_err(|cause| {
         let message = format!("could not read the history with git: {cause}");
         Error::new(ErrorCode::System, message, "Check the repository with `git fsck`.")
             .caused_by(cause)

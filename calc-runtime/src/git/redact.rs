@@ -76,6 +76,7 @@ impl Redact {
                 clean(&folder, &folder.join(crate::tree::FOLDER), &redaction, &mut done.files)?;
             }
             find_pushes(&project, &redaction, &mut done)?;
+            done.notes.extend(find_pins(&project, &redaction)?);
             let removal = store.redact(&redaction)?;
             done.transactions = removal.changed;
             store.while_locked(|| {
@@ -117,6 +118,23 @@ fn clean(
         cleaned.push(path.strip_prefix(store).unwrap_or(path).display().to_string());
     }
     Ok(())
+}
+
+/// Says which of the commits that are pinned for reviews hold it. They are never rewritten.
+fn find_pins(project: &Project, redaction: &Redaction) -> Result<Vec<String>> {
+    if project.git_folder().is_none() {
+        return Ok(Vec::new());
+    }
+    let git = || Project::git_command(project.checkout());
+    let pins = blobs::refs_with(git, "refs/calc/pins", |file| redaction.is_in(file))?;
+    let note = |(pin, file): (String, String)| {
+        format!(
+            "It is also in {}, in a commit that is pinned for a review, and stays there. If it is a \
+             secret, revoke it. `git update-ref -d {pin}` lets git discard the commit, and its review's diff with it.",
+            calc_core::internal::quoted(&file, 200)
+        )
+    };
+    Ok(pins.into_iter().map(note).collect())
 }
 
 fn find_pushes(project: &Project, redaction: &Redaction, done: &mut Redacted) -> Result<()> {

@@ -299,7 +299,8 @@ impl Hook {
             }
             Moment::TurnEnd { may_remind } => {
                 session.end_turn(input.last_reply())?;
-                let reminder = if may_remind { session.reminder()? } else { None };
+                let reminder =
+                    if may_remind { session.reminder(input.last_reply())? } else { None };
                 reminder.map_or(Ok(()), |reminder| {
                     session.report(Activity::Working);
                     session.notes.is_reminded = true;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use calc_core::internal::{mask, one_line};
+use calc_core::internal::{mask, missing_files, one_line, quoted};
 use calc_core::{
     CheckOut, Checkpoint, EndSession, ListEvents, ListMessages, ListTasks, LogKind, NoteKind,
     Result, ShowLog, ShowTask, Task, TaskStatus, Timestamp, Unlock,
@@ -18,6 +18,8 @@ const OWES_CHECKPOINT: &str = "You changed files for ID. Say where it stands wit
     checkpoint ID \"done; next; traps\"`, or if it is finished, `calc task submit ID --summary TEXT`.";
 const OWES_CHECKOUT: &str =
     "You changed files. Tell the next agent: `calc checkout --summary TEXT --next TEXT`.";
+const NO_SUCH_FILE: &str = "You said that you wrote FILE, but the project has no such file. \
+    Write it, or correct what you said.";
 
 impl Session {
     pub fn release_edit_leases(&mut self) -> Result<()> {
@@ -116,8 +118,8 @@ impl Session {
         Ok((!self.has_reported_since(at)?).then_some(at))
     }
 
-    /// What it owes and has not been reminded of.
-    pub fn reminder(&mut self) -> Result<Option<String>> {
+    /// What it owes, and what its `reply` wrongly claims, unless it has been reminded of that.
+    pub fn reminder(&mut self, reply: Option<&str>) -> Result<Option<String>> {
         let mut owed = Vec::new();
         for request in self.app.run(ListMessages::new().owed(true).limit(10))?.messages {
             if request.delivered_to.contains(&self.presence.handle) {
@@ -139,6 +141,11 @@ impl Session {
             // This write changes nothing. It fails if the store cannot be written, and then the agent
             // is not reminded of what it could not do.
             self.app.run(Unlock::new().automatic(true))?;
+        }
+        for file in missing_files(&self.project, reply.unwrap_or_default()) {
+            let text = NO_SUCH_FILE.replace("FILE", &quoted(&file, 300));
+            let key = format!("file {}", mask(&file));
+            owed.extend((!self.notes.reminded_of.contains(&key)).then_some((key, text)));
         }
         self.notes.reminded_of.extend(owed.iter().map(|(key, _)| key.clone()));
         let rows: String = owed.iter().map(|(_, text)| format!("\n- {text}")).collect();

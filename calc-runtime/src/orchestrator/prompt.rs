@@ -118,10 +118,12 @@ fn working(task: &Task, settings: &OrchestratorConfig, merging: &str) -> String 
     });
     let check = check.unwrap_or_default();
     let notes = latest("Notes on it", &task.notes, |note| {
-        format!("{} by {}:\n{}", note.kind, note.by, quote(&note.text))
+        let seen = note.observed.as_ref().map(|seen| format!("\nCALC saw: {}", seen.text));
+        format!("{} by {}:\n{}{}", note.kind, note.by, quote(&note.text), seen.unwrap_or_default())
     });
     let findings = latest("Findings to mend", &task.findings, |finding| {
-        let text = format!("{}: {}\nFix: {}", finding.location, finding.evidence, finding.fix);
+        let text =
+            format!("{}: {}\nFix: {}", finding.marked_location(), finding.evidence, finding.fix);
         format!("{} in {}:\n{}", finding.severity, finding.review, quote(&text))
     });
     let verdicts: Vec<_> =

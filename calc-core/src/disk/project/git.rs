@@ -101,7 +101,7 @@ impl Project {
         Err(error.caused_by(cause))
     }
 
-    fn git(&self, arguments: &[&str]) -> Result<String> {
+    pub(super) fn git(&self, arguments: &[&str]) -> Result<String> {
         Self::run_git(Self::git_command(&self.checkout).args(arguments), b"")
     }
 
@@ -117,13 +117,43 @@ impl Project {
         is_hash.then(|| hash.to_owned())
     }
 
-    fn compare(&self, options: &[&str], base: Option<&str>, head: &str) -> Result<String> {
+    /// The tree of `base` after an `update-index` command, made in a scratch index.
+    pub(super) fn edited_tree(
+        &self,
+        base: Option<&str>,
+        update: &[&str],
+        input: &[u8],
+    ) -> Result<String> {
+        let folder = self.git.as_ref().map_or(&self.checkout, |git| &git.own);
+        let scratch = tempfile::tempdir().or_else(|_| tempfile::tempdir_in(folder));
+        let scratch = scratch.at("create a scratch index in", folder)?;
+        let with_scratch_index = |arguments: &[&str], input: &[u8]| {
+            let mut git = Self::git_command(&self.checkout);
+            git.env("GIT_INDEX_FILE", scratch.path().join("index"));
+            Self::run_git(git.args(arguments), input)
+        };
+        with_scratch_index(&["read-tree", base.unwrap_or("--empty")], b"")?;
+        with_scratch_index(update, input)?;
+        with_scratch_index(&["write-tree"], b"")
+    }
+
+    pub(super) fn compare(
+        &self,
+        options: &[&str],
+        base: Option<&str>,
+        head: &str,
+    ) -> Result<String> {
         let base = match base {
             Some(base) => base.to_owned(),
             None => self.git(&["hash-object", "-t", "tree", "--stdin"])?,
         };
         let commits = ["--end-of-options", base.trim(), head];
-        self.git(&[&["-c", "core.quotePath=false"], &PLAIN_DIFF[..], options, &commits].concat())
+        // git treats a larger file as binary, and so does not load it.
+        let large = format!("core.bigFileThreshold={}", crate::domain::review::LARGE_FILE_BYTES);
+        self.git(
+            &[&["-c", "core.quotePath=false", "-c", &large], &PLAIN_DIFF[..], options, &commits]
+                .concat(),
+        )
     }
 }
 
@@ -167,7 +197,7 @@ fn finish(git: &mut Command, input: &[u8]) -> Result<Output> {
     })
 }
 
-fn names(listing: &str) -> impl Iterator<Item = &str> {
+pub(super) fn names(listing: &str) -> impl Iterator<Item = &str> {
     listing.split('\0').filter(|name| !name.is_empty())
 }
 
@@ -224,19 +254,10 @@ impl Repository for Project {
 
     fn snapshot(&self, files: &[String]) -> Result<String> {
         let folder = self.git.as_ref().map_or(&self.checkout, |git| &git.own);
-        let scratch = tempfile::tempdir().or_else(|_| tempfile::tempdir_in(folder));
-        let scratch = scratch.at("create a scratch index in", folder)?;
-        let with_scratch_index = |arguments: &[&str], input: &[u8]| {
-            let mut git = Self::git_command(&self.checkout);
-            git.env("GIT_INDEX_FILE", scratch.path().join("index"));
-            Self::run_git(git.args(arguments), input)
-        };
         let head = self.head()?;
-        with_scratch_index(&["read-tree", head.as_deref().unwrap_or("--empty")], b"")?;
         let paths: String = files.iter().map(|file| format!("{file}\0")).collect();
         let update = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
-        with_scratch_index(&update, paths.as_bytes())?;
-        let tree = with_scratch_index(&["write-tree"], b"")?;
+        let tree = self.edited_tree(head.as_deref(), &update, paths.as_bytes())?;
         let mut commit = vec!["commit-tree", tree.trim(), "-m", "Work submitted for review"];
         // In a task's own worktree the files are all of it, so they may be a merge's resolution.
         let merged = fs::read_to_string(folder.join("MERGE_HEAD")).unwrap_or_default();

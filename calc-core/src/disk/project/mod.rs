@@ -9,6 +9,7 @@ use crate::{Error, ErrorCode, Result};
 
 mod append;
 pub(crate) mod git;
+mod inspector;
 pub(crate) mod made;
 mod tree;
 

@@ -203,6 +203,10 @@ impl Workspace for Project {
         super::append::append(&self.real_path_inside(path)?, addition)
     }
 
+    fn inspector(&self) -> Option<&dyn crate::kernel::inspector::Inspector> {
+        Some(self)
+    }
+
     fn repository(&self) -> Option<&dyn Repository> {
         self.git.as_ref().map(|_| self as &dyn Repository)
     }

@@ -45,6 +45,8 @@ output! {
         by: String,
         /// When it was recorded.
         at: Timestamp,
+        /// Why its file or line is not in the pinned commit, if it is not.
+        unverified: Option<String>,
     }
 }
 
@@ -87,6 +89,7 @@ pub(crate) struct FindingRecord {
     pub fix: String,
     pub by: String,
     pub at: Timestamp,
+    pub unverified: Option<String>,
 }
 
 /// The findings of a review, or of all the reviews of a task.
@@ -111,11 +114,19 @@ impl Record for FindingRecord {
     }
 }
 
+impl Finding {
+    /// Its location, with the reason if that is not in the pinned commit.
+    pub fn marked_location(&self) -> String {
+        let mark = self.unverified.as_ref().map(|fault| format!(" (unverified: {fault})"));
+        format!("{}{}", self.location, mark.unwrap_or_default())
+    }
+}
+
 impl FindingRecord {
     pub fn view(self, reader: &Reader) -> Result<Finding> {
-        let Self { severity, location, evidence, fix, by, at, review, .. } = self;
+        let Self { severity, location, evidence, fix, by, at, review, unverified, .. } = self;
         let review = reader.id_of::<TaskRecord>(Some(&review))?.unwrap_or_default();
-        Ok(Finding { review, severity, location, evidence, fix, by, at })
+        Ok(Finding { review, severity, location, evidence, fix, by, at, unverified })
     }
 }
 
@@ -130,7 +141,13 @@ impl AddFinding {
         let evidence = text::required("evidence", &self.evidence)?;
         let fix = text::required("fix", &self.fix)?;
         let (review, pair) = open_review(change, &self.id)?;
+        let unverified =
+            change.observe("location", || super::location::fault(change, &pair, &location))?;
+        if let Some(fault) = &unverified {
+            change.warn(format!("the finding is kept, but marked unverified: {fault}"));
+        }
         let finding = FindingRecord {
+            unverified,
             uid: change.new_uid::<FindingRecord>(),
             number: change.next_number::<FindingRecord>()?,
             task: pair.of,

@@ -12,12 +12,17 @@ use crate::{Error, ErrorCode, Finding, LogEntry, Note, Result, Task};
 
 mod blind;
 pub(crate) mod finding;
+mod location;
+pub(crate) mod own_work;
+pub(crate) mod pages;
+mod sensitive;
 pub(crate) mod submit;
 pub(crate) mod verdict;
 
 pub(crate) use blind::{
     check_not_author, is_blind_to, is_same_worker, is_sealed, pending_blind_review,
 };
+pub(crate) use sensitive::LARGE_FILE_BYTES;
 pub(crate) use verdict::{drop_open_stages, withdraw_if_unreviewed};
 
 choice! {
@@ -44,6 +49,7 @@ pub(crate) struct ReviewLink {
     /// Its reviewer has recorded a finding or a verdict.
     pub opened: bool,
     pub verdict: Option<Verdict>,
+    pub left_out: Vec<crate::LeftOutFile>,
 }
 
 input! {
@@ -51,10 +57,15 @@ input! {
     ///
     /// # Errors
     /// - `not_found`: there is no such task, it has no review, or this clone lacks its commit.
+    /// - `invalid_input`: the diff has no such page.
     pub struct ShowReview {
         required {
             /// The review, or the task under review.
             id: String,
+        }
+        options {
+            /// Return only this page of the diff, from 1. A page is about 20,000 bytes.
+            page: u32,
         }
     }
 }
@@ -74,8 +85,19 @@ output! {
         base: Option<String>,
         /// The commit under review; none outside a git repository.
         commit: Option<String>,
-        /// The patch from `base` to `commit`.
+        /// The patch from `base` to `commit`, or the page of it that was asked for.
         diff: String,
+        /// The page that was asked for.
+        page: Option<u32>,
+        /// How many pages the whole patch has.
+        #[serde(default)]
+        pages: u32,
+        /// The files in the whole patch.
+        #[serde(default)]
+        files: Vec<crate::ReviewedFile>,
+        /// The first 500 of the changed files that the review does not hold.
+        #[serde(default)]
+        left_out: Vec<crate::LeftOutFile>,
         /// What this and earlier rounds found.
         findings: Vec<Finding>,
         /// How it ended.
@@ -140,7 +162,21 @@ impl ShowReview {
                 return Err(Error::new(ErrorCode::NotFound, message, hint));
             }
         };
+        let (mut pages, files) = pages::paginate(&diff);
+        let count = pages.len() as u32;
+        let diff = match self.page {
+            None => diff,
+            Some(page) if (1..=count).contains(&page) => pages.swap_remove(page as usize - 1),
+            Some(page) => {
+                let message = format!("the diff of {} has no page {page}", review.id());
+                return Err(Error::invalid(message, format!("Ask for a page from 1 to {count}.")));
+            }
+        };
         Ok(Review {
+            page: self.page,
+            pages: count,
+            files,
+            left_out: pair.left_out,
             id: review.id(),
             findings: finding::about(reader, &task)?,
             blind: blind::is_blind_to(reader, &task.uid, &pair.author.handle)?,

@@ -2,12 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::own_work::{Authorship, LeftOutFile, LeftOutReason};
+use super::sensitive::has_secret_name;
 use super::verdict::drop_open_stages;
 use super::{ReviewLink, stages_of};
-use crate::TaskStatus::{Blocked, Doing, NeedsHuman, Review};
+use crate::TaskStatus::{Blocked, Doing, Review};
 use crate::base::text;
-use crate::domain::lock::LockRecord;
 use crate::domain::log::{self, LogKind};
+use crate::domain::observation::Activity;
 use crate::domain::routing::BYTES_PER_TOKEN;
 use crate::domain::task;
 use crate::domain::task::edit::{assignee, tag_from};
@@ -16,14 +18,15 @@ use crate::domain::task::record::TaskRecord;
 use crate::kernel::change::Change;
 use crate::kernel::config::Stage;
 use crate::kernel::effect::Effect;
+use crate::kernel::inspector::MainLine;
 use crate::kernel::reader::{Named, Reader};
-use crate::kernel::scope::Scope;
 use crate::kernel::topics::Topic;
-use crate::kernel::workspace::Repository;
 use crate::{AddTask, Error, ErrorCode, Result, Task};
 
 /// A task remembers this many of the files that its work changed.
 const MAX_TOUCHED: usize = 500;
+/// A warning names this many files, and counts the rest.
+const FILES_NAMED: usize = 20;
 
 input! {
     /// Pins a task's work to a commit and creates its review, in one transaction.
@@ -55,7 +58,8 @@ input! {
             to,
         }
         lists {
-            /// In a working tree shared with other agents, further files that are the author's.
+            /// Files of the author's that would be left out: older than the claim, large, binary,
+            /// like a secret, or in a working tree that other agents share.
             files,
         }
     }
@@ -104,8 +108,13 @@ struct Pinned {
     head: Option<String>,
     snapshot: bool,
     changed: Vec<String>,
-    /// Uncommitted files that were taken to be another agent's.
-    left_out: Vec<String>,
+    /// Where the work began, if `base` is that with others' commits added.
+    start: Option<String>,
+    omitted: Vec<LeftOutFile>,
+    /// Files in the review that others' commits changed too.
+    mixed: Vec<String>,
+    /// How many files changed, since `changed` may be cut short.
+    count: u64,
     tokens: u64,
 }
 
@@ -132,9 +141,10 @@ impl SubmitTask {
         }
         let author = author.clone();
         text::add_new(&mut task.touched, change.paths(&self.files)?);
+        text::add_new(&mut task.named, change.paths(&self.files)?);
         let stages = change.observe("stages", || self.stages(change, &task))?;
         let pinned = change.observe("pinned", || self.work(change, &task))?;
-        let commits = pinned.base.iter().chain(&pinned.head).cloned();
+        let commits = pinned.base.iter().chain(&pinned.head).chain(&pinned.start).cloned();
         change.effects.extend(commits.map(|commit| Effect::Pin { commit }));
         warn_of_gaps(change, &task, &pinned)?;
 
@@ -147,6 +157,7 @@ impl SubmitTask {
             base: pinned.base.clone(),
             head: pinned.head.clone(),
             snapshot: pinned.snapshot,
+            left_out: pinned.omitted.clone(),
             ..ReviewLink::default()
         };
         let mut created: Vec<TaskRecord> = Vec::new();
@@ -159,7 +170,15 @@ impl SubmitTask {
         for paired in &mut created {
             task::save_task(change, Topic::REVIEW_REQUESTED, paired)?;
         }
-        task.base = pinned.base;
+        let mut observed = Activity::of(change).observed;
+        if pinned.count > 0 {
+            observed = observed.with_files(&pinned.changed);
+            observed.file_count = pinned.count;
+        }
+        // The next round works out afresh what is others'.
+        if pinned.start.is_some() || self.base.is_some() || pinned.count == 0 {
+            task.base = pinned.start.or(pinned.base);
+        }
         text::add_new(&mut task.touched, pinned.changed);
         task.set_status(Review, None);
         task::save_task(change, Topic::TASK_SUBMITTED, &mut task)?;
@@ -168,6 +187,7 @@ impl SubmitTask {
         let about: Vec<&TaskRecord> = std::iter::once(&task).chain(&created).collect();
         let mut entry = log::new_entry(change, LogKind::Submit, &about, summary);
         entry.commit = pinned.head;
+        entry.observed = observed.stored();
         entry.to = created[0].assignee.clone();
         log::add_entry(change, entry)?;
         task.view(change)
@@ -199,14 +219,12 @@ impl SubmitTask {
         let Some(git) = reader.workspace.repository() else {
             return Ok(Pinned::default());
         };
-        let mut pinned = match named_head {
-            Some(_) => Pinned { head: named_head, ..Pinned::default() },
-            None => pin_as_it_stands(reader, git, task)?,
-        };
+        let mut pinned = Pinned::default();
         // All that differs from the orchestrator's base will land, so all of it must be reviewed.
         let is_fixed = task.work_branch.is_some()
             && reader.workspace.worktree().is_some_and(|name| name.starts_with("T-"));
-        pinned.base = named_base.filter(|_| !is_fixed).or(task.base.clone());
+        let named_base = named_base.filter(|_| !is_fixed);
+        pinned.base = named_base.clone().or(task.base.clone());
         if let Some(base) = &pinned.base
             && git.resolve(base)?.is_none()
         {
@@ -215,9 +233,28 @@ impl SubmitTask {
             let hint = "Name the commit that the work starts from with --base REV.";
             return Err(Error::new(ErrorCode::NoEvidence, message, hint));
         }
+        let mut authorship = Authorship::of(reader, task)?;
+        let (tip, files) = match named_head {
+            Some(commit) => (Some(commit), Vec::new()),
+            None => (git.head()?, authorship.uncommitted(git, is_fixed)?),
+        };
+        pinned.snapshot = !files.is_empty();
+        pinned.head = if pinned.snapshot { Some(git.snapshot(&files)?) } else { tip.clone() };
+        if let Some(tip) = tip.filter(|_| named_base.is_none()) {
+            let main = if is_fixed { MainLine::LandingBranch } else { MainLine::AnyDefault };
+            let base = authorship.base(git, pinned.base.as_deref(), &tip, &files, main)?;
+            if base != pinned.base {
+                pinned.start = std::mem::replace(&mut pinned.base, base);
+            }
+        }
         let base = pinned.base.as_deref();
         let changed = pinned.head.as_ref().map(|head| git.changed_files(base, head)).transpose()?;
         pinned.changed = changed.unwrap_or_default();
+        authorship.note_submodules(&files, &pinned.changed);
+        (pinned.omitted, pinned.mixed) = (authorship.left_out, authorship.mixed);
+        pinned.omitted.sort_by_key(|file| file.reason);
+        pinned.omitted.truncate(MAX_TOUCHED);
+        pinned.count = pinned.changed.len() as u64;
         // A conflict may be resolved by keeping the other side.
         let has_work = !pinned.changed.is_empty() || task.conflict.is_some();
         let Some(head) = pinned.head.as_deref().filter(|_| has_work) else {
@@ -230,68 +267,45 @@ impl SubmitTask {
 }
 
 fn no_change(pinned: &Pinned) -> Error {
-    let since = pinned.base.as_deref().map_or("the project began", short);
-    let hint = match pinned.left_out.first() {
-        Some(file) => {
-            format!("Other agents share this working tree. If {file} is yours, add --file.")
-        }
-        None => {
+    let since = pinned.start.as_ref().or(pinned.base.as_ref());
+    let since = since.map_or("the project began", |commit| short(commit));
+    let hint = match omissions(pinned).collect::<Vec<_>>().join(" ") {
+        none if none.is_empty() => {
             "Do the work first. If it was committed earlier, name its start with --base REV.".into()
         }
+        omissions => format!("Some files did change, but {omissions}"),
     };
     Error::new(ErrorCode::NoChange, format!("nothing has changed since {since}"), hint)
 }
 
-fn pin_as_it_stands(reader: &Reader, git: &dyn Repository, task: &TaskRecord) -> Result<Pinned> {
-    let uncommitted = git.uncommitted()?;
-    let (mine, left_out): (Vec<String>, _) = match claims_on_tree(reader, task)? {
-        None => (uncommitted, Vec::new()),
-        Some((own, others)) => uncommitted.into_iter().partition(|file| {
-            let is_in = |scopes: &[Scope]| scopes.iter().any(|scope| scope.covers(file));
-            if own.is_empty() { !is_in(&others) } else { is_in(&own) }
-        }),
-    };
-    let snapshot = !mine.is_empty();
-    let head = if snapshot { Some(git.snapshot(&mine)?) } else { git.head()? };
-    Ok(Pinned { head, snapshot, left_out, ..Pinned::default() })
+fn some_of<'a>(files: impl ExactSizeIterator<Item = &'a String>) -> String {
+    let more = files.len().saturating_sub(FILES_NAMED);
+    let names: Vec<_> = files.take(FILES_NAMED).map(|file| text::one_line(file, 200)).collect();
+    names.join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() }
 }
 
-/// The files known to be the author's, and those known to be others', if others work in this tree.
-fn claims_on_tree(reader: &Reader, task: &TaskRecord) -> Result<Option<(Vec<Scope>, Vec<Scope>)>> {
-    let (author, here) = (task.owner.as_ref().unwrap_or(&reader.actor), reader.worktree()?);
-    let scopes_of = |task: &TaskRecord| -> Vec<Scope> {
-        let named = task.files.iter().map(|file| Scope::guessed(file));
-        named.chain(task.touched.iter().map(|file| Scope::literal(file))).collect()
-    };
-    let (mut own, mut others, mut is_shared) = (scopes_of(task), Vec::new(), false);
-    for other in [Doing, Review, Blocked, NeedsHuman]
-        .into_iter()
-        .flat_map(|status| task::tasks_with_status(reader, status))
-    {
-        let other = other?;
-        let is_anothers = other.owner.is_some() && !other.is_owned_by(author);
-        if is_anothers && other.pair.is_none() && other.worktree == here {
-            is_shared = true;
-            others.extend(scopes_of(&other));
-        }
-    }
-    for lease in reader.all::<LockRecord>()? {
-        if lease.holder.handle == author.handle {
-            own.push(lease.scope);
-        } else if lease.is_live(reader.now) && lease.worktree == here {
-            is_shared = true;
-            others.push(lease.scope);
-        }
-    }
-    Ok(is_shared.then_some((own, others)))
+/// A sentence or two for each reason that files were left out.
+fn omissions(pinned: &Pinned) -> impl Iterator<Item = String> {
+    pinned.omitted.chunk_by(|one, other| one.reason == other.reason).map(|files| {
+        let (reason, names): (LeftOutReason, _) =
+            (files[0].reason, some_of(files.iter().map(|file| &file.path)));
+        format!("{}, so these were left out: {names}. {}", reason.explanation(), reason.remedy())
+    })
 }
 
 fn warn_of_gaps(reader: &Reader, task: &TaskRecord, pinned: &Pinned) -> Result<()> {
-    if !pinned.left_out.is_empty() {
-        let files = pinned.left_out.join(", ");
-        let files = text::clip(&files, 400);
-        reader
-            .warn(format!("other agents share this working tree, so these were left out: {files}"));
+    omissions(pinned).for_each(|omission| reader.warn(omission));
+    if !pinned.mixed.is_empty() {
+        let files = some_of(pinned.mixed.iter());
+        reader.warn(format!(
+            "others committed to these files too, and the review shows that: {files}"
+        ));
+    }
+    let is_unasked = |file: &&String| has_secret_name(file) && !task.named.contains(file);
+    let secrets: Vec<_> = pinned.changed.iter().filter(is_unasked).collect();
+    if !secrets.is_empty() {
+        let files = some_of(secrets.into_iter());
+        reader.warn(format!("these look like secrets, but are part of the work's commit, so the review has them: {files}"));
     }
     let (Some(head), Some(git)) = (&pinned.head, reader.workspace.repository()) else {
         reader.warn("there is no git repository here, so the review has no pinned commit or diff");
@@ -344,6 +358,8 @@ impl RequestReview {
         add.body = self.body.clone();
         let mut task = add.add(change)?;
         task::give_task(change, &mut task, change.actor.clone())?;
+        // The work was done before this claim.
+        task.claimed_at = None;
         if let Some(commit) = &self.commit {
             let commit = task::proven_commit(change, commit)?;
             let parent =

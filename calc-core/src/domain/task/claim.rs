@@ -77,6 +77,10 @@ pub(crate) fn give_task(change: &mut Change, task: &mut TaskRecord, owner: Ident
     if task.pair.is_none() && task.work_branch.is_none() && !(has_work && has_base) {
         task.base = checked_out_commit(change)?;
     }
+    if !(has_work && has_base) {
+        let clock = || Ok(change.workspace.inspector().and_then(|files| files.file_clock()));
+        task.claimed_at = change.observe("file clock", clock)?;
+    }
     task.offered = owner != change.actor;
     if !task.offered || task.worktree.is_none() {
         task.worktree = change.worktree()?;

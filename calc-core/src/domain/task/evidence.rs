@@ -29,7 +29,7 @@ output! {
         files: Vec<FileEvidence>,
         /// Who approved it.
         approved_by: Vec<String>,
-        /// Why there is nothing to check.
+        /// Why it is unverified: there is nothing to check, or what was given predates the claim.
         reason: Option<String>,
         /// What no longer held at the last check.
         problems: Vec<String>,
@@ -162,7 +162,7 @@ impl FinishTask {
         if !change.actor.is_person() {
             check_not_rejected(change, &task)?;
         }
-        let evidence = self.evidence(change, &id)?;
+        let evidence = self.evidence(change, &task)?;
         let summary = text::optional(self.summary.as_deref()).unwrap_or_default();
         let mut entry = log::new_entry(change, LogKind::Done, &[&task], summary);
         (entry.commit, entry.files) = (evidence.commit.clone(), evidence.files.clone());
@@ -181,18 +181,75 @@ impl FinishTask {
         task.view(change)
     }
 
-    fn evidence(&self, reader: &Reader, id: &str) -> Result<Evidence> {
+    fn evidence(&self, reader: &Reader, task: &TaskRecord) -> Result<Evidence> {
+        let id = task.id();
         let commit =
             self.commit.as_ref().map(|commit| proven_commit(reader, commit)).transpose()?;
         let files = proven_files(reader, &self.wrote)?;
         if commit.is_some() || !files.is_empty() {
-            return Ok(Evidence { verified: true, commit, files, ..Evidence::default() });
+            let old = reader
+                .observe("old evidence", || self.predating(reader, task, commit.as_deref()))?;
+            let reason = (!old.is_empty()).then(|| old.join("; "));
+            if let Some(reason) = &reason {
+                reader.warn(format!("{id} is done, but unverified: {reason}"));
+            }
+            return Ok(Evidence {
+                verified: reason.is_none(),
+                commit,
+                files,
+                reason,
+                ..Evidence::default()
+            });
         }
         text::optional(self.no_evidence.as_deref()).map(Evidence::lacking).ok_or_else(|| {
             let hint =
                 "Add --commit REV or --wrote PATH, or say why not with --no-evidence REASON.";
             Error::new(ErrorCode::NoEvidence, format!("nothing shows that {id} is done"), hint)
         })
+    }
+}
+
+impl FinishTask {
+    /// Each piece of evidence that is older than the claim, in words.
+    fn predating(
+        &self,
+        reader: &Reader,
+        task: &TaskRecord,
+        commit: Option<&str>,
+    ) -> Result<Vec<String>> {
+        let Some(inspector) = reader.workspace.inspector() else { return Ok(Vec::new()) };
+        let git = reader.workspace.repository();
+        let base = task.base.as_deref().filter(|_| task.owner.is_some()).zip(git);
+        let base = base.map(|(base, git)| git.resolve(base)).transpose()?.flatten();
+        // An agent that skips the claim is held to when the task was added.
+        let (since, start) = match task.owner {
+            None if !reader.actor.is_person() => (Some(task.created_at), "the task was added"),
+            None => return Ok(Vec::new()),
+            Some(_) => (task.claimed_at, "the claim"),
+        };
+        let is_before = |at: Timestamp, slack| {
+            since.is_some_and(|since| at.plus(crate::Span::seconds(slack)) < since)
+        };
+        let mut old = Vec::new();
+        if let Some(commit) = commit
+            && (base.as_ref().map_or(Ok(false), |base| inspector.contains(base, commit))?
+                || inspector.committed_at(commit)?.is_some_and(|at| is_before(at, 2)))
+        {
+            old.push(format!("commit {} was already there before {start}", short(commit)));
+        }
+        for typed in &self.wrote {
+            let place = reader.locate(typed)?;
+            let entry = inspector.entry(&place.path, place.worktree.as_deref());
+            let is_here = place.is_inside() && place.worktree == reader.workspace.worktree();
+            let base = base.as_ref().filter(|_| is_here);
+            // The store's clock, which dated the task, may be a little ahead of the files'.
+            if entry.is_some_and(|entry| is_before(entry.changed_at, task.owner.is_none().into()))
+                || base.map_or(Ok(false), |base| inspector.is_same_at(base, &place.path))?
+            {
+                old.push(format!("{} has not changed since {start}", place.path));
+            }
+        }
+        Ok(old)
     }
 }
 
@@ -233,7 +290,7 @@ impl VerifyTask {
         let look = || problems(change, &evidence, &task);
         evidence.problems = change.observe("problems", look)?;
         let has_any = evidence.commit.is_some() || !evidence.files.is_empty();
-        evidence.verified = has_any && evidence.problems.is_empty();
+        evidence.verified = has_any && evidence.problems.is_empty() && evidence.reason.is_none();
         evidence.checked_at = Some(change.now);
         task.evidence = Some(evidence);
         save_and_view(change, Topic::TASK_VERIFIED, task)

@@ -134,6 +134,11 @@ impl TaskRecord {
         let stages = self.stages.iter().map(|uid| reader.load::<Self>(uid));
         let stages = stages.collect::<Result<Vec<_>>>()?;
         let pinned = self.pair.as_ref().or(stages.first().and_then(|stage| stage.pair.as_ref()));
+        // A review's base also has what others committed since the claim.
+        let finished_at = self.evidence.as_ref().map(|evidence| &evidence.commit);
+        let reviewed = pinned
+            .filter(|pair| self.status == TaskStatus::Review || finished_at == Some(&pair.head));
+        let reviewed = reviewed.filter(|_| self.work_branch.is_none() && self.pair.is_none());
         Ok(Task {
             id: self.id(),
             ready: self.is_ready(),
@@ -156,7 +161,7 @@ impl TaskRecord {
             files: self.files,
             reason: self.reason,
             evidence: self.evidence,
-            base: self.base,
+            base: reviewed.and_then(|pair| pair.base.clone()).or(self.base),
             work_branch: self.work_branch,
             landed: self.landed,
             conflict: self.conflict,

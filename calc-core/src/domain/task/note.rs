@@ -7,6 +7,7 @@ use super::record::{TaskRecord, save_and_view};
 use crate::base::ids::Uid;
 use crate::base::text;
 use crate::domain::message::record::MessageRecord;
+use crate::domain::observation::{Activity, Observation};
 use crate::domain::{message, review};
 use crate::kernel::change::Change;
 use crate::kernel::reader::{Named, Reader};
@@ -45,6 +46,8 @@ output! {
         files: Vec<String>,
         /// Whether a hook wrote it, and not the agent.
         automatic: bool,
+        /// In a checkpoint, what CALC itself saw of the work.
+        observed: Option<Observation>,
     }
 }
 
@@ -101,6 +104,7 @@ pub(crate) struct NoteRecord {
     pub text: String,
     pub files: Vec<String>,
     pub automatic: bool,
+    pub observed: Option<Observation>,
 }
 
 fn notes_on(task: &Uid) -> String {
@@ -129,9 +133,10 @@ impl NoteRecord {
         if self.kind == NoteKind::Checkpoint && review::is_blind_to(reader, &self.task, &self.by)? {
             return Ok(None);
         }
-        let Self { kind, by, at, text, files, task, automatic, .. } = self;
+        let Self { kind, by, at, text, files, task, automatic, observed, .. } = self;
+        let observed = observed.map(Observation::view);
         let task = reader.id_of::<TaskRecord>(Some(&task))?.unwrap_or_default();
-        Ok(Some(Note { task, kind, by, at, text, files, automatic }))
+        Ok(Some(Note { task, kind, by, at, text, files, automatic, observed }))
     }
 }
 
@@ -187,6 +192,7 @@ pub(crate) fn new_note(
         text,
         files: Vec::new(),
         automatic: false,
+        observed: Activity::of(change).observed.stored().filter(|_| kind == NoteKind::Checkpoint),
     })
 }
 

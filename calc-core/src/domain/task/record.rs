@@ -85,6 +85,10 @@ pub(crate) struct TaskRecord {
     pub base: Option<String>,
     /// Files that the work is known to have changed.
     pub touched: Vec<String>,
+    /// Files that a submit named, which every later round takes too.
+    pub named: Vec<String>,
+    /// When `base` was recorded, by the clock that gives files their times.
+    pub claimed_at: Option<Timestamp>,
     pub reason: Option<String>,
     /// It needs a person only because its owner fell silent.
     pub stale: bool,

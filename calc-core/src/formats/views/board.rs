@@ -76,7 +76,11 @@ fn aside(reader: &Reader, task: &TaskRecord) -> Result<String> {
         (NeedsHuman, _) => {
             let checkpoint = note::latest(reader, &task.uid, NoteKind::Checkpoint)?;
             let checkpoint = checkpoint.map(|note| {
-                format!("; last checkpoint: {}", text::one_line(&note.text, ASIDE_BYTES))
+                format!(
+                    "; last checkpoint: {}{}",
+                    text::one_line(&note.text, ASIDE_BYTES),
+                    crate::Observation::suffix(note.observed.as_ref())
+                )
             });
             let reason = text::one_line(task.reason.as_deref().unwrap_or_default(), ASIDE_BYTES);
             return Ok(reason + &checkpoint.unwrap_or_default());

@@ -19,7 +19,7 @@ impl LogEntry {
         let findings = self.findings.iter().map(|finding| {
             let text = format!(
                 "{}: {} Fix: {}",
-                finding.location,
+                finding.marked_location(),
                 sentence(&finding.evidence),
                 finding.fix
             );
@@ -36,6 +36,7 @@ impl LogEntry {
             .chain(self.worktree.iter().map(|worktree| ("Worktree", worktree.clone())))
             .chain(files)
             .chain(self.unverified.iter().map(|reason| ("Unverified", reason.clone())))
+            .chain(self.observed.iter().map(|observed| ("CALC saw", observed.text.clone())))
             .chain(self.decisions.iter().map(|id| ("Decided", id.clone())))
             .chain(
                 (self.kind == LogKind::Checkout && !self.tasks.is_empty())
@@ -90,8 +91,10 @@ impl Ledger for LogRecord {
 
     fn amend(self, change: &mut Change, block: &Block) -> Result<()> {
         // CALC added these lines, so they do not become part of what the author said.
-        let place = [("Branch", &self.branch), ("Worktree", &self.worktree)]
-            .map(|(label, name)| name.as_ref().map(|name| detail_line(label, name)));
+        let observed = self.observed.clone().map(|observed| observed.view().text);
+        let place =
+            [("Branch", &self.branch), ("Worktree", &self.worktree), ("CALC saw", &observed)]
+                .map(|(label, name)| name.as_ref().map(|name| detail_line(label, name)));
         let is_place = |line: &&str| place.iter().flatten().any(|drawn| drawn == line.trim());
         let body: Vec<&str> = block.split().1.lines().filter(|line| !is_place(line)).collect();
         let summary = match self.kind {

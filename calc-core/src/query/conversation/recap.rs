@@ -24,6 +24,7 @@ enum Part {
     AlsoSaid,
     Files,
     Failure,
+    Observed,
     LastWords,
 }
 
@@ -37,6 +38,7 @@ impl Part {
             Self::AlsoSaid => "It also said",
             Self::Files => "Files changed",
             Self::Failure => "Still failing",
+            Self::Observed => "CALC saw",
             Self::LastWords => "Its last words",
         }
     }
@@ -66,6 +68,10 @@ impl<'a> Recap<'a> {
         let files = changed_files(reader, conversation, turns);
         if !files.is_empty() {
             recap.add(Part::Files, 0, 0, describe_files(&files), 600);
+        }
+        let paths: Vec<&str> = files.iter().map(|file| file.path.as_str()).collect();
+        for seen in crate::query::activity::beside_last_words(reader, conversation, turns, &paths) {
+            recap.add(Part::Observed, 0, 1, seen, 400);
         }
         recap
     }
@@ -183,7 +189,9 @@ impl<'a> Recap<'a> {
             }
             let share = (item.share * scale / 4000).max(item.share.min(180));
             let text = match item.part {
-                Part::Files | Part::Failure => text::clip(&item.text, share).into_owned(),
+                Part::Files | Part::Failure | Part::Observed => {
+                    text::clip(&item.text, share).into_owned()
+                }
                 _ => shortened(&item.text, share),
             };
             let is_same_side =
@@ -287,7 +295,7 @@ fn sorted(mut items: Vec<Item>) -> Vec<Item> {
 
 fn shown(item: &Item) -> String {
     match item.part {
-        Part::Files | Part::Failure => item.text.clone(),
+        Part::Files | Part::Failure | Part::Observed => item.text.clone(),
         _ => quoted(&item.text, usize::MAX),
     }
 }

@@ -48,7 +48,7 @@ pub(super) fn entry(entry: &LogEntry, max_bytes: usize) -> String {
     }
     line.extend(entry.next.iter().map(|next| format!("; next: {}", quoted(next, max_bytes))));
     line.extend(entry.unverified.iter().map(|_| " (unverified)"));
-    line
+    line + &crate::Observation::suffix(entry.observed.as_ref())
 }
 
 fn about(files: &[String]) -> String {

@@ -76,11 +76,12 @@ fn describe(reader: &Reader, task: &TaskRecord, longest: usize) -> Result<String
     for note in note::latest_checkpoints(reader, &task.uid)? {
         let Some(note) = note.view(reader)? else { continue };
         rows.push(format!(
-            "{} by {}, {}: {}",
+            "{} by {}, {}: {}{}",
             if note.automatic { "Automatic checkpoint" } else { "Checkpoint" },
             note.by,
             note.at.to_minute(),
-            quoted(&note.text, longest)
+            quoted(&note.text, longest),
+            crate::Observation::suffix(note.observed.as_ref())
         ));
     }
     if let Some(note) = note::latest(reader, &task.uid, NoteKind::Answer)? {
@@ -98,7 +99,8 @@ fn describe(reader: &Reader, task: &TaskRecord, longest: usize) -> Result<String
     }
     findings.sort_by_key(|finding| finding.severity);
     for finding in findings.iter().take(3) {
-        let location = quoted(&finding.location, 60);
+        let location = quoted(&finding.location, 60)
+            + if finding.unverified.is_some() { " (not in the commit)" } else { "" };
         let [evidence, fix] =
             [&finding.evidence, &finding.fix].map(|text| quoted(text, LONG.min(longest / 4)));
         rows.push(format!(

@@ -150,8 +150,13 @@ impl<'a> Gatherer<'a> {
         let tasks = task::tasks_with_status(reader, TaskStatus::NeedsHuman).map(move |task| {
             let task = task?;
             let checkpoint = note::latest(reader, &task.uid, NoteKind::Checkpoint)?;
-            let checkpoint =
-                checkpoint.map(|note| format!("; last checkpoint: {}", quoted(&note.text, SHORT)));
+            let checkpoint = checkpoint.map(|note| {
+                format!(
+                    "; last checkpoint: {}{}",
+                    quoted(&note.text, SHORT),
+                    crate::Observation::suffix(note.observed.as_ref())
+                )
+            });
             Ok(lines::task(&task) + &checkpoint.unwrap_or_default())
         });
         let concerns = reader.list::<ConcernRecord>(concern::OPEN).map(|concern| {

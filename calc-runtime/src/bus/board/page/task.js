@@ -33,6 +33,7 @@ export function finding(found) {
     h("div.line", {}, chip(found.severity, found.severity), h("code.grow", { title: found.location }, found.location),
       who(found.by), taskLink(found.review)),
     facts([["Evidence", prose(found.evidence)], ["Fix", prose(found.fix)]]),
+    found.unverified && chip(`unverified: ${found.unverified}`, "waiting"),
   );
 }
 
@@ -50,11 +51,12 @@ function backing({ verified, commit, files, approved_by, reason, problems }) {
 /** @param {Task} task */
 function history({ notes, log }) {
   const rows = [
-    ...notes.map(({ at, by, kind, text }) => ({ at, by, kind, text })),
-    ...log.map(({ at, by, kind, summary }) => ({ at, by, kind, text: summary })),
+    ...notes.map(({ at, by, kind, text, observed }) => ({ at, by, kind, text, observed })),
+    ...log.map(({ at, by, kind, summary, observed }) => ({ at, by, kind, text: summary, observed })),
   ];
-  return rows.toSorted((one, other) => Date.parse(one.at) - Date.parse(other.at)).map(({ at, by, kind, text }) =>
-    h("li.note", {}, h("div.line", {}, who(by), h("span.quiet", {}, kind), h("span.end.quiet", {}, when("ago", at))), prose(text)));
+  return rows.toSorted((one, other) => Date.parse(one.at) - Date.parse(other.at)).map(({ at, by, kind, text, observed }) =>
+    h("li.note", {}, h("div.line", {}, who(by), h("span.quiet", {}, kind), h("span.end.quiet", {}, when("ago", at))), prose(text),
+      observed && prose(`CALC saw: ${observed.text}`)));
 }
 
 /** @param {Task} task */

@@ -61,6 +61,7 @@ function account(entry) {
       h("span.end.line", {}, entry.tasks.slice(0, TASKS_LINKED).map(taskLink)),
     ),
     prose(clip(entry.summary, SUMMARY_LENGTH)),
+    entry.observed && prose(`CALC saw: ${entry.observed.text}`),
     entry.next && prose(`Next: ${entry.next}`),
     entry.findings.length > 0 && h("ul", {}, entry.findings.map(finding)),
     h("div.marks", {},

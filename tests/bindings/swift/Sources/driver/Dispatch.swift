@@ -31,7 +31,7 @@ func perform(_ step: Step, on store: Store) async throws -> any Encodable {
     case "send_back_task": return try store.sendBackTask(step.required("id"), work: step.required("work"), reason: step.required("reason"), after: step.optional("after"), branch: step.optional("branch"), files: step.optional("files"))
     case "dismiss_concern": return try store.dismissConcern(step.required("id"))
     case "request_review": return try store.requestReview(step.required("title"), base: step.optional("base"), body: step.optional("body"), commit: step.optional("commit"), files: step.optional("files"), summary: step.optional("summary"), tags: step.optional("tags"), to: step.optional("to"))
-    case "show_review": return try store.showReview(step.required("id"))
+    case "show_review": return try store.showReview(step.required("id"), page: step.optional("page"))
     case "add_finding": return try store.addFinding(step.required("id"), severity: step.required("severity"), location: step.required("location"), evidence: step.required("evidence"), fix: step.required("fix"))
     case "approve_review": return try store.approveReview(step.required("id"), summary: step.optional("summary"))
     case "reject_review": return try store.rejectReview(step.required("id"), summary: step.optional("summary"))
