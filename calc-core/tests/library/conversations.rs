@@ -32,6 +32,7 @@ fn a_recap_has_its_parts_in_order() {
          Ruled out:\n- “Threads won't work, since the driver is not safe in them.”\n\
          Files changed:\n- src/import.rs\n\
          Still failing:\n- “make test” exited with 2\n  >   FAILED: rows differ\n\
+         CALC saw:\n- “make lint” passed, and no file changed after it\n\
          Its last words:\n- “Batching halves the time.”\n\
          It stopped at a usage limit.\n"
     );

@@ -324,7 +324,7 @@ fn last_failure<'a>(
             .any(|name| command.text.starts_with(name));
         if !command.has_failed() {
             passed.extend(command.exit_code.map(|_| &command.text));
-        } else if !passed.contains(&command.text) && !(is_search && is_silent) {
+        } else if !(passed.contains(&command.text) || (is_search && is_silent)) {
             return Some((turn, command));
         }
     }
