@@ -19,11 +19,13 @@ READS = "cat src/0/0.txt | wc -l"
 # A name, a command, and the most that its two hooks may cost in units of `git status`.
 WRITERS = [
     ("a script that changes a file", "sh ../change.sh", 1.5),
+    ("a script that adds a file", "sh ../add.sh", 1.5),
     ("a script that changes nothing", "sh ../check.sh", 1.5),
     ("a redirection", "date +%N > src/1/1.txt", 1.5),
     ("a redirection and a script", "sh ../check.sh > src/1/2.txt", 1.5),
     ("discarding one file", "git checkout -q -- src/1/1.txt", 1.5),
-    ("discarding in the whole tree", "git clean -fq", None),
+    ("discarding in the whole tree", "git clean -fq", 1.5),
+    ("that and a script", "git clean -fq; sh ../check.sh", None),
 ]
 
 
@@ -33,6 +35,7 @@ def fill(project: Project, files: int) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(f"File {number}\n")
     (project.root / "change.sh").write_text("echo $$ >> src/1/0.txt\n")
+    (project.root / "add.sh").write_text("echo $$ > new.txt\n")
     (project.root / "check.sh").write_text("true\n")
     # git reads every file that is as new as its index, which would slow `git status` unfairly.
     time.sleep(1.1)

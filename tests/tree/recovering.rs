@@ -55,6 +55,7 @@ fn a_persons_edit_is_copied_before_a_command_that_plainly_destroys_it() {
     let (project, _claude, gemini) = two_agents();
     project.write("a.txt", "A person's\n");
     gemini.run("git reset -q --hard");
+    assert_eq!(column(&project.json(&["recover"])["copies"], "changed_by"), ["gemini"]);
     project.ok(&["recover", "a.txt"]);
     assert_eq!(project.read("a.txt"), "A person's\n");
 }
@@ -100,6 +101,17 @@ fn copies_are_private_leave_out_ignored_files_and_can_be_redacted() {
     assert_eq!(holding(&project, "pasted-value-9876", ".context"), "");
     assert_has(&project.run(&["recover", "a.txt"]).ok().stderr, "`calc redact` changed it");
     assert!(project.read("a.txt").starts_with("key = "));
+}
+
+#[test]
+fn a_damaged_list_is_reported_and_its_copies_stay() {
+    let (project, claude, gemini) = two_agents();
+    claude.leave("a.txt", "still there\n");
+    gemini.run(&hidden("git checkout -q ."));
+    assert!(gemini.execute("truncate -s 9 .context/local/tree/*/state.json"));
+    gemini.run("echo new > b.txt");
+    assert_has(&project.run(&["recover"]).ok().stderr, "the list of copies was damaged");
+    assert_has(&holding(&project, "still there", ".context/local/tree"), "copies");
 }
 
 #[test]

@@ -50,11 +50,19 @@ fn call_id(input: &HookEvent) -> String {
 }
 
 fn new_call(id: String, by: Author, started: FileTime, effects: &[(Action, Target)]) -> Call {
-    let mut call =
-        Call { id, by, started, writes: Vec::new(), affects: Vec::new(), is_opaque: false };
+    let mut call = Call {
+        id,
+        by,
+        started,
+        writes: Vec::new(),
+        affects: Vec::new(),
+        discards: false,
+        is_opaque: false,
+    };
     for (action, target) in effects {
         match action {
             Action::Edit | Action::Replace | Action::Remove => call.writes.push(target.clone()),
+            Action::Discard(_) => call.discards = true,
             Action::Unknown => call.is_opaque = true,
             _ => call.affects.push(target.path.clone()),
         }
@@ -263,8 +271,8 @@ impl Session {
                 continue;
             };
             let mut call = tree.state.calls.remove(place);
-            if call.is_opaque && !has_just_run {
-                call.is_opaque = false;
+            if (call.is_opaque || call.discards) && !has_just_run {
+                (call.is_opaque, call.discards) = (false, false);
                 call.affects.push(".".to_owned());
             }
             // The command itself may have claimed a task.
@@ -287,7 +295,9 @@ impl Session {
                 "json",
             ));
             let started = previous.map_or_else(|| tree.clock(), |stamp| Ok(stamp.changed))?;
-            let call = new_call(id.clone(), self.author()?, started, &effects);
+            let mut call = new_call(id.clone(), self.author()?, started, &effects);
+            // Nothing was scanned before it, so the uncommitted files are not all known.
+            call.is_opaque |= call.discards;
             // Nor would the start of any other agent's command be known.
             let is_at_work = |other: &&Presence| {
                 other.state == Activity::Working

@@ -33,6 +33,7 @@ use state::{FileTime, KEPT_FOR, State};
 /// In the store, with a folder for each checkout.
 pub(crate) const FOLDER: &str = "local/tree";
 const STATE: &str = "state.json";
+const DAMAGED_STATE: &str = "state.damaged";
 /// Another hook may hold the lock for as long as `git status` takes.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(3);
 
@@ -57,6 +58,11 @@ fn hash(bytes: &[u8]) -> String {
     Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
+fn is_expired(path: &Path, now: Timestamp) -> bool {
+    let written = path.symlink_metadata().and_then(|found| found.modified());
+    written.is_ok_and(|at| now.since(at.into()) > KEPT_FOR)
+}
+
 impl Tree {
     /// The checkout that `project` was found from.
     pub fn open(project: Project, now: Timestamp) -> Result<Self> {
@@ -68,7 +74,11 @@ impl Tree {
                 .map_err(|cause| Error::io("protect", &folder, &cause))?;
         }
         let lock = FileLock::new(folder.join("lock"), LOCK_TIMEOUT).take()?;
-        let mut state: State = load(&folder.join(STATE)).unwrap_or_default();
+        let mut state: State = load(&folder.join(STATE)).unwrap_or_else(|| {
+            // If the file is there, it is damaged.
+            let _ = fs::rename(folder.join(STATE), folder.join(DAMAGED_STATE));
+            State::default()
+        });
         let as_loaded = state.clone();
         // An agent in a sandbox can write this file, and must not lead a hook out of the checkout.
         state.files.retain(|path, _| disk::is_inside(path));
@@ -127,9 +137,16 @@ impl Tree {
         if !dropped.is_empty() && own::check_folder(&self.copy_path("")).is_ok() {
             let kept: BTreeSet<&str> =
                 self.state.versions.iter().map(|version| &*version.content).collect();
-            let copies = self.copy_path("").read_dir().into_iter().flatten().flatten();
-            for copy in copies.filter(|copy| !kept.contains(&*copy.file_name().to_string_lossy())) {
-                let _ = fs::remove_file(copy.path());
+            let dropped: BTreeSet<&str> = dropped.iter().map(|version| &*version.content).collect();
+            for copy in self.copy_path("").read_dir().into_iter().flatten().flatten() {
+                let name = copy.file_name();
+                let name = &*name.to_string_lossy();
+                // One that no version names was left by a crash, or listed in a damaged file.
+                if !kept.contains(name)
+                    && (dropped.contains(name) || is_expired(&copy.path(), self.now))
+                {
+                    let _ = fs::remove_file(copy.path());
+                }
             }
         }
         Ok(())
@@ -147,16 +164,13 @@ fn forget_removed_checkouts(project: &Project, now: Timestamp) -> Result<()> {
     let checkouts = worktrees::checkouts(project);
     let in_use: Vec<PathBuf> =
         checkouts.iter().map(|(_, top)| folder_of(project, top)).collect::<Result<_>>()?;
-    let is_old = |folder: &PathBuf| {
-        let written = folder
-            .symlink_metadata()
-            .ok()
-            .filter(|found| found.is_dir())
-            .and_then(|found| found.modified().ok());
-        written.is_some_and(|at| now.since(at.into()) > KEPT_FOR)
-    };
     let folders = all.read_dir().into_iter().flatten().flatten().map(|folder| folder.path());
     folders
-        .filter(|folder| !in_use.contains(folder) && is_old(folder))
+        .filter(|folder| {
+            !in_use.contains(folder)
+                && !folder.is_symlink()
+                && folder.is_dir()
+                && is_expired(folder, now)
+        })
         .try_for_each(|folder| remove_folder(&folder))
 }

@@ -107,6 +107,11 @@ impl App {
         // A lock that a hook took for an edit is there to stop other agents, and not a person.
         leases.retain(|lease| !lease.automatic || session.is_some());
         let mut tree = Tree::open(project, self.store().now()?)?;
+        let damaged = tree.folder.join(super::DAMAGED_STATE);
+        if damaged.exists() && !super::is_expired(&damaged, tree.now) {
+            let copies = tree.copy_path("");
+            self.warn(format!("the list of copies was damaged, so earlier ones are not shown. They are plain files in {}", copies.display()));
+        }
         let mut changes = tree.scan_all()?;
         let recovered = match input.all || (paths.is_empty() && input.copies.is_empty()) {
             true => Ok(tree.list(&paths, input.all)),

@@ -23,20 +23,22 @@ impl Tree {
     /// for it, and copies what the call is about to destroy.
     pub fn catch_up(&mut self, effects: &[(Action, Target)]) -> Result<Vec<Change>> {
         let files = &self.state.files;
-        let changed = files
-            .iter()
-            .filter(|(path, known)| disk::stamp(&self.checkout().join(path)) != known.stamp);
         let at_risk = effects.iter().filter(|(action, Target { path, .. })| {
             matches!(action, Action::Replace | Action::Remove | Action::Discard(_))
                 && !files.contains_key(path)
                 && self.checkout().join(path).exists()
         });
-        let paths: Vec<String> = changed
-            .map(|(path, _)| path)
-            .chain(at_risk.map(|(_, target)| &target.path))
-            .cloned()
-            .collect();
+        let paths: Vec<String> =
+            self.touched().chain(at_risk.map(|(_, target)| &target.path)).cloned().collect();
         self.scan(&paths, None)
+    }
+
+    /// The known files that have been written, moved or deleted since they were last seen.
+    fn touched(&self) -> impl Iterator<Item = &String> {
+        let files = self.state.files.iter();
+        files
+            .filter(|(path, known)| disk::stamp(&self.checkout().join(path)) != known.stamp)
+            .map(|(path, _)| path)
     }
 
     /// Takes in every change.
@@ -48,6 +50,11 @@ impl Tree {
     pub fn finish(&mut self, call: Call) -> Result<Vec<Change>> {
         let mut paths: Vec<String> =
             call.writes.iter().map(|target| &target.path).chain(&call.affects).cloned().collect();
+        if call.discards {
+            let staged =
+                self.state.files.iter().filter(|(_, known)| known.status == Status::Staged);
+            paths.extend(self.touched().chain(staged.map(|(path, _)| path)).cloned());
+        }
         paths.extend(call.is_opaque.then(|| EVERYTHING.to_owned()));
         self.state.scanned_at = self.state.scanned_at.min(call.started);
         let by = call.by.clone();

@@ -77,6 +77,9 @@ pub(crate) struct Call {
     pub writes: Vec<Target>,
     /// Where else it plainly has an effect, as by staging.
     pub affects: Vec<String>,
+    /// It plainly discards work, which changes only files that were uncommitted, unless `HEAD` moves.
+    #[serde(default)]
+    pub discards: bool,
     /// It may also write anything else.
     pub is_opaque: bool,
 }
@@ -100,7 +103,7 @@ impl Cause {
         let mut able: Vec<&Call> =
             running().filter(|call| call.writes.iter().any(|target| target.covers(path))).collect();
         if able.is_empty() {
-            able.extend(running().filter(|call| call.is_opaque));
+            able.extend(running().filter(|call| call.is_opaque || call.discards));
         }
         let mut handles: Vec<String> = able.iter().map(|call| call.by.handle.clone()).collect();
         handles.sort();

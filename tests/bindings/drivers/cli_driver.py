@@ -70,7 +70,13 @@ COMMANDS = {
     "wake_panes": "pane wake",
 }
 PIPED = {"classify_pane": "screen", "handle_hook": "payload"}
-FLAGS = {"add_after": "after", "copies": "copy", "sections": "section", "tags": "tag", "topics": "topic"}
+FLAGS = {
+    "add_after": "after",
+    "copies": "copy",
+    "sections": "section",
+    "tags": "tag",
+    "topics": "topic",
+}
 
 
 def texts(name, value):

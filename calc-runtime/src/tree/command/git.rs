@@ -41,6 +41,7 @@ impl Shell<'_> {
         let Some(top) = self.top().filter(|_| !read("-m").has(ASKS_OR_READS_A_LIST)) else {
             return self.unknown();
         };
+        let earlier = self.effects.len();
         match subcommand {
             "add" | "stage" => return self.git_add(&read(""), top),
             "commit" => self.git_commit(&read("-m -F -C -c -t -S? -u?"), top),
@@ -67,8 +68,12 @@ impl Shell<'_> {
             "mv" => self.copy(&read(""), true),
             _ => {}
         }
+        let added = &self.effects[earlier..];
+        let is_discard = |effect: &Effect| matches!(effect.action, Action::Discard(_));
         // Hooks, filters and a change of branch may write any file.
-        self.unknown();
+        if added.is_empty() || !added.iter().all(is_discard) {
+            self.unknown();
+        }
     }
 
     /// The top of the checkout that git would work in, if that is plain.
@@ -122,6 +127,9 @@ impl Shell<'_> {
             .filter(|path| has_source && is_file(path));
         let edits: Vec<Effect> = files.map(|path| Effect::new(Action::Edit, path)).collect();
         self.effects.extend(edits);
+        if has_source {
+            self.unknown();
+        }
     }
 
     fn git_add(&mut self, given: &Arguments, top: PathBuf) {
