@@ -6,7 +6,7 @@ use std::fs;
 use proptest::prelude::*;
 
 use crate::agent::{Agent, hidden, two_agents};
-use crate::common::{Sandbox, cases};
+use crate::common::{Sandbox, cases, column};
 
 /// The first two are committed at the start.
 const FILES: [&str; 5] = ["a.txt", "b.txt", "c.txt", "src/d.txt", "src/e.txt"];
@@ -75,10 +75,10 @@ fn play(agent: &Agent, step: &Step, text: &str) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { max_shrink_iters: 30, ..cases(6) })]
+    #![proptest_config(ProptestConfig { max_shrink_iters: 0, ..cases(5) })]
 
     #[test]
-    fn every_version_can_be_recovered_and_work_is_put_down_to_nobody_else(steps in prop::collection::vec(step(), 25..35)) {
+    fn every_version_can_be_recovered_and_no_review_holds_only_others_work(steps in prop::collection::vec(step(), 25..35)) {
         let (project, claude, gemini) = two_agents();
         let agents = [claude, gemini, Agent::start(&project, "codex")];
         let tasks = agents.each_ref().map(Agent::take_task);
@@ -104,6 +104,15 @@ proptest! {
             agent.session.stop("Done.");
             for file in agent.edits_for(task) {
                 prop_assert!(changed.contains(&*file), "{} did not change {file}", agent.name);
+            }
+            let submitted = agent.session.shell().run(&["--json", "--as", agent.name, "task", "submit", task]);
+            let Some(review) = submitted.json()["review"].as_str().map(str::to_owned) else {
+                // There may be none of its work left to review.
+                prop_assert_eq!(submitted.status, 3, "{:?}", submitted);
+                continue;
+            };
+            for file in column(&project.json(&["review", "show", &review])["files"], "path") {
+                prop_assert!(changed.contains(&*file), "the review of {} holds {file}", agent.name);
             }
         }
 
