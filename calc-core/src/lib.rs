@@ -94,8 +94,8 @@ pub mod internal {
     #[cfg(feature = "postgres")]
     pub use crate::backend::postgres::address::shown_address;
     pub use crate::base::actor::HUMAN;
+    pub use crate::base::failure::telling_lines;
     pub use crate::base::secrets::mask;
-    pub use crate::base::text::telling_lines;
     pub use crate::base::text::{counted, decode, one_line, printable, quote, quoted, too_large};
     #[cfg(feature = "files")]
     pub use crate::disk::init::{is_unedited, template_of};

@@ -3,6 +3,7 @@
 //! Each process inherits a locked log as its output. The lock therefore shows whether any of them is
 //! still alive, even to a later orchestrator after the one that started them has died.
 
+use std::borrow::Cow;
 use std::fs;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::os::unix::process::CommandExt;
@@ -11,7 +12,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use calc_core::internal::{FileLock, one_line, own};
+use calc_core::internal::{FileLock, mask, one_line, own};
 use calc_core::{Error, Project, Result, Span};
 use rustix::process::{Pid, Signal, kill_process_group};
 
@@ -81,6 +82,16 @@ impl RunFolder {
             file.take(TAIL_BYTES).read_to_end(&mut bytes).map(|_| bytes)
         };
         String::from_utf8_lossy(&read().unwrap_or_default()).into_owned()
+    }
+
+    /// Masks the secrets in a log that nothing writes to any more.
+    pub fn mask(&self, name: &str) {
+        let path = self.0.join(name);
+        let log = own::read(&path).unwrap_or_default();
+        if let Cow::Owned(masked) = mask(&String::from_utf8_lossy(&log)) {
+            // A log that cannot be written is no reason to fail the run.
+            let _ = own::write(&path, masked.as_bytes());
+        }
     }
 
     /// A command for [`watch`](Self::watch). The arguments reach the program as they are.

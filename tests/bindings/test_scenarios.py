@@ -117,8 +117,11 @@ def contents(scratch):
 def test_scenario(name, language, place, tmp_path):
     reference = play(name, "rust", place, tmp_path / "reference")
     answers = play(name, language, place, tmp_path / "compared")
-    for answer, expected in zip(answers, reference, strict=True):
-        assert answer == expected
+    for (operation, answer), (_, expected) in zip(answers, reference, strict=True):
+        # A binding words a hint that names a flag in terms of its own arguments.
+        if language != "cli" and " --" in expected.get("error", {}).get("hint", ""):
+            del answer["error"]["hint"], expected["error"]["hint"]
+        assert answer == expected, operation
 
 
 @pytest.mark.parametrize(

@@ -104,3 +104,21 @@ fn a_usage_limit_is_waited_out_only_on_request() {
     project.add("Two");
     assert_eq!(ids(&project.json(&["orchestrate"]), "needs_human"), ["T-002"]);
 }
+
+#[test]
+fn a_key_that_an_agent_or_the_check_prints_is_nowhere_in_the_store() {
+    let (start, rest) = ("sk-ant-api03", "Qw7Er9Ty2Ui4Op6As8Df1Gh3Jk5Lz0Xc");
+    // In two parts, since the settings are in the store.
+    let print = format!("x=Qw7Er9Ty2Ui4; echo error with {start}-\"$x\"{}", &rest[12..]);
+    let ann = format!("{print}; ({print}) >&2; exit 1");
+    let bob = format!("echo work >> work.txt; {print}");
+    let check = format!("check: [sh, -c, '{print}; test $(wc -l < work.txt) = 2'], backoff: 0s");
+    let project = team(&[("ann", &ann), ("bob", &bob)], &format!("{check}, max_attempts: 5"));
+    project.add("Call the service");
+    project.ok(&["orchestrate"]);
+    assert!(runs(&project).contains(&"T-001 bob finished".to_owned()));
+    assert_has(&project.ok(&["--as", "bob", "task", "show", "T-001"]), "error with [masked]");
+    let mut grep = std::process::Command::new("grep");
+    let found = grep.args(["-rl", rest]).arg(project.path(".context")).output().unwrap();
+    assert_eq!((found.status.code(), String::from_utf8_lossy(&found.stdout)), (Some(1), "".into()));
+}

@@ -6,6 +6,7 @@ mod macros;
 pub(crate) mod actor;
 pub(crate) mod error;
 pub(crate) mod escape;
+pub(crate) mod failure;
 pub(crate) mod ids;
 pub(crate) mod json;
 pub(crate) mod secrets;

@@ -6,6 +6,7 @@ use std::fs::File;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use calc_core::internal::mask;
 use calc_core::{
     Actor, DropTask, EndRun, Error, ErrorCode, OrchestratorConfig, Project, ReopenTask, Result,
     Run, RunOutcome, ShowTask, Store, SubmitTask, Task, TaskStatus,
@@ -108,6 +109,9 @@ impl Job {
             warn(format!("{}: {note}", self.run.task));
             end.detail = Some(format!("{}\n{note}", end.detail.unwrap_or_default().trim_end()));
         }
+        // Only now, since masking may spoil the JSON that the outcome is read from.
+        AGENT_LOGS.into_iter().for_each(|log| folder.mask(log));
+        end.detail = end.detail.map(|detail| mask(&detail).into_owned());
         with_retries(|| self.store.run(end.clone()))
     }
 
@@ -307,7 +311,7 @@ impl Job {
         } else if let Some(end) = self.check(checker, &commit)? {
             return Ok(end);
         }
-        let submit = SubmitTask::new(&task.id).commit(commit).summary(&output.reply);
+        let submit = SubmitTask::new(&task.id).commit(commit).summary(mask(&output.reply));
         let task = match with_retries(|| self.agent().run(submit.clone())) {
             // The agent checked out, and its handle has gone to another session.
             Err(error) if error.code == ErrorCode::NotYours => {

@@ -29,7 +29,7 @@ pub(super) fn build(
     let program = program
         .map(|program| format!("If your shell cannot find `calc`, it is {}.\n", program.display()));
     Ok(format!(
-        "You are {handle}, started by `calc orchestrate` for {id}, which is already yours. Nobody is \
+        "[CALC] You are {handle}, started by `calc orchestrate` for {id}, which is already yours. Nobody is \
          watching, so ask nothing here. If only a person can decide something, run \
          `calc task escalate {id} \"your question\"` and stop. Take no other task.\n{}\n{duty}\n\
          # Background\n\n{}",

@@ -3,6 +3,7 @@
 use super::storage::{Conversation, Recent, TranscriptCursor};
 use super::{RecordTurn, SessionEntry, SessionEntryKind as Kind, SessionState};
 use crate::base::actor::Identity;
+use crate::base::failure::telling_lines;
 use crate::base::secrets::mask;
 use crate::base::text;
 use crate::domain::task::record::{TaskRecord, owned_by};
@@ -232,7 +233,7 @@ impl Recorder<'_> {
             // Masked before lines are chosen, since a private key is known only by its first and last.
             let output =
                 entry.output.as_deref().map(|output| masked_within(output, 8 * MAX_ENTRY_BYTES));
-            kept.output = output.map(|output| text::telling_lines(&output, MAX_FAILURE_BYTES));
+            kept.output = output.map(|output| telling_lines(&output, MAX_FAILURE_BYTES));
         }
         Some(kept)
     }

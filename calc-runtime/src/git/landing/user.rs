@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use calc_core::internal::leave_git_hook;
 use calc_core::{Error, Project, Result};
 
-use crate::check::telling_lines;
+use crate::check::complaint;
 use crate::git::command::split_names;
 
 /// Set for the user's hooks, so that one which lands in turn does not wait for this landing.
@@ -109,6 +109,6 @@ pub(super) fn run(
     }
     let mut output = Vec::new();
     log.rewind().and_then(|()| log.take(1 << 22).read_to_end(&mut output)).map_err(failed)?;
-    let said = telling_lines(&String::from_utf8_lossy(&output));
+    let said = complaint(&String::from_utf8_lossy(&output));
     Ok(Some(if said.is_empty() { status.to_string() } else { said }))
 }
