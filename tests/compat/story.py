@@ -187,6 +187,8 @@ def orchestrate(calc):
     calc("orchestrate", "--dry-run")
     calc("orchestrate", "--once")
     calc("review", "approve", "T-005")
+    calc("task", "diff", "T-005")
+    calc("task", "land", "T-005")
     calc("stop")
 
 
