@@ -139,3 +139,22 @@ fn a_team_of_one_vendor_reviews_in_another_session_only_if_allowed() {
     project.append(".context/agents.yaml", "settings: {reviewer: another_session}\n");
     assert_eq!(ids(&project.json(&["orchestrate"]), "done"), ["T-001"]);
 }
+
+#[test]
+fn a_run_gets_the_recap_of_its_worktree_and_not_that_of_the_main_checkout() {
+    let hook = |event: &str| format!("echo '{event}' | calc hook claude >/dev/null");
+    let stop =
+        r#"{"hook_event_name":"Stop","session_id":"run","last_assistant_message":"Tables next."}"#;
+    let project = team(&[("ann", &format!("{}; exit 1", hook(stop))), ("bob", DILIGENT)], "");
+    let prompt =
+        r#"{"hook_event_name":"UserPromptSubmit","session_id":"a","prompt":"Fix the logo"}"#;
+    project.run_with_input(&["hook", "claude"], prompt).ok();
+    assert_has(&project.ok(&["digest"]), "Fix the logo");
+    project.add("Migrate");
+    project.ok(&["orchestrate", "--once"]);
+    project.ok(&["orchestrate", "--once"]);
+    assert_lacks(&at_home(&project, "T-001.ann.prompt"), "Fix the logo");
+    let retry = at_home(&project, "T-001.bob.prompt");
+    assert_has(&retry, "Latest session here: S-002");
+    assert_has(&retry, "Tables next.");
+}

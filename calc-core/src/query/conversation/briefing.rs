@@ -6,6 +6,7 @@ use crate::base::text;
 use crate::domain::conversation::record::settings;
 use crate::domain::conversation::shared::{RECAPS, SharedRecap};
 use crate::domain::conversation::storage::{Conversation, ConversationStorage};
+use crate::domain::session::handle_record;
 use crate::kernel::reader::Reader;
 use crate::{Result, SessionState};
 
@@ -17,6 +18,13 @@ const MOST_EARLIER: usize = 5;
 /// Room for the heading of the earlier sessions, and the count of those that are left out.
 const FRAME_BYTES: usize = 90;
 
+/// Where the caller works. An orchestrator briefs a run in a worktree from the main checkout.
+fn worktree_of(reader: &Reader) -> Result<Option<String>> {
+    let record = handle_record(reader, &reader.actor)?;
+    let is_callers = record.session.is_some() && record.session == reader.actor.session;
+    Ok(reader.workspace.worktree().or(record.worktree.filter(|_| is_callers)))
+}
+
 /// The sections about conversations, in at most `max_bytes`. `None` if there is nothing to tell.
 pub(crate) fn sections(
     reader: &Reader,
@@ -27,7 +35,7 @@ pub(crate) fn sections(
         return Ok(None);
     }
     let reviews = BlindReviews::of(reader)?;
-    let (mut here, worktree) = (reviews.visible(storage)?, reader.workspace.worktree());
+    let (mut here, worktree) = (reviews.visible(storage)?, worktree_of(reader)?);
     here.retain(|known| known.worktree == worktree && !known.is_own(&reader.actor));
     let shared = newest_shared(reader, storage, &reviews)?
         .filter(|shared| here.first().is_none_or(|own| own.updated_at < shared.at));
@@ -115,7 +123,7 @@ fn newest_shared(
             && reviews.hiding_account(&shared.who, &shared.tasks, shared.at)?.is_none())
     };
     // A worktree is for one task, which a session elsewhere is unlikely to be about.
-    let most = if reader.workspace.worktree().is_none() { 20 } else { 0 };
+    let most = if worktree_of(reader)?.is_none() { 20 } else { 0 };
     for shared in reader.newest::<SharedRecap>(RECAPS).first(most)? {
         if is_wanted(&shared)? {
             return Ok(Some(shared));
