@@ -17,6 +17,7 @@ struct Step: Decodable {
     func optional<Value: Decodable>(_ name: String) throws -> Value? { try required(name) }
     func optional(_ name: String) throws -> Bool { try required(name) as Bool? ?? false }
     func optional(_ name: String) throws -> [String] { try required(name) as [String]? ?? [] }
+    func optional(_ name: String) throws -> [Int] { try required(name) as [Int]? ?? [] }
     func optional(_ name: String) throws -> Duration? {
         try (required(name) as Double?).map { .seconds($0) }
     }
