@@ -2,6 +2,7 @@
 //! With `--catalog`, prints the description that the bindings are generated from.
 
 use calc_core::{Result, SendMessage, Store};
+use calc_runtime::app::{App, Policy};
 use calc_runtime::{DiffTask, Hook, HookInput, LandTasks, Panes, ScreenRules};
 use serde_json::{Value, json};
 
@@ -21,6 +22,10 @@ fn perform(store: &Store, operation: &str, input: Value) -> Result<Value> {
         }
         "classify_pane" => {
             json!(ScreenRules::of(".")?.classify(text("cli"), text("screen"), "")?)
+        }
+        "recover" => {
+            let app = App::new(store, Some(".".as_ref()), Policy::COMMAND);
+            json!(app.recover(&serde_json::from_value(input).expect("a recovery's input"))?)
         }
         "diff_task" => json!(DiffTask::new(text("id")).run(store, ".".as_ref())?),
         "land_tasks" => {
