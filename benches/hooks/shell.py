@@ -16,16 +16,15 @@ ROUNDS = 31
 UNCOMMITTED = 20
 STATUS, SILENT = "`git status`", "a silent hook"
 READS = "cat src/0/0.txt | wc -l"
-# A name, a command, and the most that its two hooks may cost in units of `git status`.
 WRITERS = [
-    ("a script that changes a file", "sh ../change.sh", 1.5),
-    ("a script that adds a file", "sh ../add.sh", 1.5),
-    ("a script that changes nothing", "sh ../check.sh", 1.5),
-    ("a redirection", "date +%N > src/1/1.txt", 1.5),
-    ("a redirection and a script", "sh ../check.sh > src/1/2.txt", 1.5),
-    ("discarding one file", "git checkout -q -- src/1/1.txt", 1.5),
-    ("discarding in the whole tree", "git clean -fq", 1.5),
-    ("that and a script", "git clean -fq; sh ../check.sh", None),
+    ("a script that changes a file", "sh ../change.sh"),
+    ("a script that adds a file", "sh ../add.sh"),
+    ("a script that changes nothing", "sh ../check.sh"),
+    ("a redirection", "date +%N > src/1/1.txt"),
+    ("a redirection and a script", "sh ../check.sh > src/1/2.txt"),
+    ("discarding one file", "git checkout -q -- src/1/1.txt"),
+    ("discarding in the whole tree", "git clean -fq"),
+    ("that and a script", "git clean -fq; sh ../check.sh"),
 ]
 
 
@@ -65,7 +64,7 @@ def measure(project: Project) -> dict[str, float]:
         before, after = around(session, READS)
         seconds["before"].append(before)
         seconds["after"].append(after)
-        for name, command, _ in WRITERS:
+        for name, command in WRITERS:
             seconds[name].append(sum(around(session, command)))
     if project.run("recover", "--all")[1].count("src/1/0.txt") != ROUNDS:
         sys.exit("The hooks did not copy every version, so their times mean nothing.")
@@ -80,20 +79,19 @@ def main() -> None:
     with scratch_project(arguments.calc) as project:
         fill(project, arguments.files)
         took = measure(project)
-    rows = [(f"Both, around {name}", took[name], STATUS, most) for name, _, most in WRITERS]
+    rows = [(f"Both, around {name}", took[name], STATUS, 1.5) for name, _ in WRITERS]
     rows += [
         ("Before a command that only reads", took["before"], SILENT, 1),
         ("After it, which also records the command", took["after"], SILENT, 1),
-        ("Both of those", took["before"] + took["after"], SILENT, None),
+        ("Both of those", took["before"] + took["after"], SILENT, 1),
     ]
     print(f"{STATUS}: {took[STATUS] * 1000:.1f} ms; {SILENT}: {took[SILENT] * 1000:.1f} ms\n")
     print("| Hooks | Cost | Target | |\n| --- | --- | --- | --- |")
     missed = False
     for name, seconds, unit, most in rows:
         ratio = round(seconds / took[unit], 1)
-        missed |= most is not None and ratio > most
-        judged = f"{most} | {verdict(ratio <= most)}" if most else "none |"
-        print(f"| {name} | {ratio} × {unit} | {judged} |")
+        missed |= ratio > most
+        print(f"| {name} | {ratio} × {unit} | {most} | {verdict(ratio <= most)} |")
     sys.exit(missed)
 
 
