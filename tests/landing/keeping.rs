@@ -21,6 +21,29 @@ fn a_nested_repository_is_neither_committed_as_a_link_nor_deleted() {
 }
 
 #[test]
+fn a_large_binary_or_secret_file_is_committed_only_if_it_is_named() {
+    let script = format!(
+        "{WRITE}; echo TOKEN=1 > .env; yes | head -c 6000000 > dump.sql; printf 'a\\0%s' $CALC_TASK > $CALC_TASK.png
+        case $CALC_TASK in
+          T-001) git add dump.sql ;;
+          T-002) calc task submit T-002 --file T-002.png ;;
+        esac"
+    );
+    let project = project(&script, "");
+    let warnings = work(&project, &[&[], &[]])["warnings"].to_string();
+    assert_has(&warnings, ".env, since secrets are suspected; dump.sql, since files over 5 MiB");
+    assert_has(&warnings, "T-001.png, since binary files must be named");
+    assert_lacks(&warnings, "T-002.png");
+    for (review, left_out) in [("T-001-R", 3), ("T-002-R", 2)] {
+        let shown = project.json(&["review", "show", review]);
+        assert_eq!(shown["left_out"].as_array().unwrap().len(), left_out, "{shown}");
+    }
+    let report = land_all(&project);
+    assert_eq!(files(&project), "README.md T-001.txt T-002.png T-002.txt");
+    assert_has(text(&report["tasks"][1]["kept_because"]), "only copy of .env");
+}
+
+#[test]
 fn an_ignored_file_keeps_the_worktree_unless_the_set_up_or_the_check_made_it() {
     let script = format!(
         "{WRITE}; echo > out/check.log

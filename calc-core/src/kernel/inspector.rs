@@ -1,5 +1,6 @@
 //! Further facts about a project, by which a claim is checked and one author's work is told apart.
 
+use super::workspace::Workspace;
 use crate::{Result, Timestamp};
 
 /// What is at a path. A symlink is neither a file nor a folder.
@@ -39,6 +40,12 @@ pub trait Inspector {
 
     /// What is at a path of the named linked worktree, or else of the main checkout.
     fn entry(&self, path: &str, worktree: Option<&str>) -> Option<Entry>;
+
+    /// The project as it is seen from the named linked worktree, if that is still there.
+    fn linked(&self, worktree: &str) -> Option<Box<dyn Workspace>>;
+
+    /// Whether a merge is under way in the caller's checkout.
+    fn is_merging(&self) -> bool;
 
     /// Whether it is certain that nothing in the project has this path, or a path that ends in it.
     fn lacks(&self, typed: &str) -> bool;

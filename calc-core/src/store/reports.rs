@@ -1,13 +1,15 @@
-//! Giving an operation that stores a summary the facts to store beside it.
+//! The facts about an agent's work that go with its reports.
 
-use super::Call;
+use super::{Call, Store};
 use crate::base::json::to_value;
 use crate::domain::observation::{ACTIVITY, Activity};
+use crate::domain::review;
+use crate::domain::task::record::TaskRecord;
 use crate::kernel::journal::Facts;
 use crate::query::activity::{Report, activity};
 use crate::{
-    ApproveReview, CheckOut, Checkpoint, FinishTask, HandOverTask, Operation, RejectReview,
-    ReleaseTask, RequestReview, Result, SubmitTask,
+    ApproveReview, CheckOut, Checkpoint, FinishTask, HandOverTask, LeftOutFile, Operation,
+    RejectReview, ReleaseTask, RequestReview, Result, SubmitTask, Workspace,
 };
 
 /// Each operation that stores a summary, with the field of its input that holds it.
@@ -50,5 +52,13 @@ impl Call<'_> {
             facts.insert(ACTIVITY.to_owned(), to_value(&seen));
         }
         Ok(facts)
+    }
+}
+
+impl Store {
+    /// The uncommitted files in a task's own worktree that must be named before they are committed.
+    #[doc(hidden)]
+    pub fn withheld_files(&self, id: &str, worktree: &dyn Workspace) -> Result<Vec<LeftOutFile>> {
+        review::withheld(worktree, &self.query(|reader| reader.find::<TaskRecord>(id))?)
     }
 }

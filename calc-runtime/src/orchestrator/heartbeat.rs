@@ -505,7 +505,7 @@ impl<'a> Scheduler<'a> {
             let _ = match (&task.review_of, &task.commit) {
                 (Some(_), Some(commit)) => worktree.remove_if_spent(commit, &[]),
                 (Some(_), None) => Ok(None),
-                (None, submitted) => worktree.commit(&task.title, submitted.as_deref()),
+                (None, submitted) => worktree.commit(store, &task, submitted.as_deref()),
             };
         }
         if !self.headless.settings.check.is_empty()

@@ -103,7 +103,8 @@ impl Job {
             // What a reviewer left is reported when the work lands, if it is still the only copy.
             (Some(_), Some(commit)) => drop(self.worktree.remove_if_spent(commit, &[])),
             (Some(_), None) => {}
-            (None, _) => notes.extend(self.worktree.left_out().unwrap_or_default()),
+            (None, _) => notes
+                .extend(self.worktree.left_out(&self.store, &self.run.task).unwrap_or_default()),
         }
         for note in notes {
             warn(format!("{}: {note}", self.run.task));
@@ -219,7 +220,7 @@ impl Job {
         if task.review_of.is_none() {
             self.worktree.clear_git_locks();
             let submitted = task.commit.as_deref().filter(|_| was_submitted && is_own);
-            unresolved = self.worktree.commit(&task.title, submitted)?;
+            unresolved = self.worktree.commit(&self.store, &task, submitted)?;
         }
         let unresolved = unresolved
             .map(|what| self.ending(RunOutcome::Failed, format!("{what}\n{}", output.reply)));

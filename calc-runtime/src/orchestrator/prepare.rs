@@ -88,7 +88,7 @@ impl Preparation<'_> {
         }
         // A person may have worked here since the last run. A merge that is unresolved stays so.
         if task.review_of.is_none()
-            && ready.worktree.commit(&task.title, None)?.is_none()
+            && ready.worktree.commit(self.store, task, None)?.is_none()
             && let Some(conflict) = self.bring_up_to_date(&mut ready)?
         {
             return Ok(Prepared::Conflict(conflict));
@@ -226,7 +226,7 @@ impl Preparation<'_> {
         {
             // It was last submitted from another checkout.
             worktree.merge(commit, "Merge the work that was last submitted")?;
-            if worktree.commit(&task.title, None)?.is_some() {
+            if worktree.commit(self.store, task, None)?.is_some() {
                 return Ok(None);
             }
         }

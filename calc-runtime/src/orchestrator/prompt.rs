@@ -135,7 +135,8 @@ fn working(task: &Task, settings: &OrchestratorConfig, merging: &str) -> String 
         "# Your task: {id}\n\n{}\n\nThis folder is a git worktree for this task alone. It has the work \
          that the task depends on, and any earlier work on it. Change the files here, and stop when \
          the work is complete: it is then committed and submitted for review for you, with your last \
-         message as its summary.{check} Do not push. As you go, run \
+         message as its summary.{check} A binary file, a large one or a secret is left out, unless you finish \
+         with `calc task submit {id} --file PATH --summary TEXT`. Do not push. As you go, run \
          `calc task checkpoint {id} \"done; next; traps\"`, so that another agent could take over.\n\
          {merging}{notes}{verdicts}{findings}",
         definition(task),

@@ -107,6 +107,14 @@ impl Inspector for Project {
         Some(changed_at(&tempfile::tempfile_in(self.store()?).ok()?.metadata().ok()?))
     }
 
+    fn linked(&self, worktree: &str) -> Option<Box<dyn Workspace>> {
+        Some(Box::new(Self::find(self.checkout_of(Some(worktree))?).ok()?))
+    }
+
+    fn is_merging(&self) -> bool {
+        self.git.as_ref().is_some_and(|git| git.own.join("MERGE_HEAD").exists())
+    }
+
     fn entry(&self, path: &str, worktree: Option<&str>) -> Option<Entry> {
         let is_here = worktree == self.worktree().as_deref();
         let top = if is_here { self.checkout.clone() } else { self.checkout_of(worktree)? };

@@ -22,7 +22,7 @@ pub(crate) mod verdict;
 pub(crate) use blind::{
     check_not_author, is_blind_to, is_same_worker, is_sealed, pending_blind_review,
 };
-pub(crate) use sensitive::LARGE_FILE_BYTES;
+pub(crate) use sensitive::{LARGE_FILE_BYTES, withheld};
 pub(crate) use verdict::{drop_open_stages, withdraw_if_unreviewed};
 
 choice! {

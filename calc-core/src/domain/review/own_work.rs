@@ -176,10 +176,6 @@ impl<'a> Authorship<'a> {
             && (covers(&self.others, file) || (self.is_shared && !self.own.is_empty()))
     }
 
-    fn is_named(&self, file: &str) -> bool {
-        self.task.named.iter().chain(&self.task.files).any(|named| named == file)
-    }
-
     /// The uncommitted files that belong in the review. `is_all_own` says that the checkout was made
     /// for this task alone, so that all of it is the work.
     pub fn uncommitted(&mut self, git: &dyn Repository, is_all_own: bool) -> Result<Vec<String>> {
@@ -208,13 +204,14 @@ impl<'a> Authorship<'a> {
         }
         let deleted: HashSet<&str> =
             files.iter().filter(|it| entry(it).is_none()).map(|it| file_name(it)).collect();
-        let named_folders: Vec<Scope> = literal(&self.task.named).collect();
+        let (workspace, task) = (self.reader.workspace, self.task);
+        let withheld = if is_all_own { sensitive::withheld(workspace, task)? } else { Vec::new() };
         let changed: Vec<Scope> = literal(&self.changed).collect();
         let (mut own, mut older) = (Vec::new(), Vec::new());
         for file in &files {
             let changed_at = entry(file).map(|entry| entry.changed_at);
             let is_before = |at| changed_at.is_some_and(|changed_at| changed_at < at);
-            let is_known = covers(&changed, file);
+            let (is_known, is_named) = (covers(&changed, file), sensitive::is_named(task, file));
             // A file that was moved with its folder keeps its times.
             let is_old = self.task.claimed_at.is_some_and(is_before)
                 && !is_known
@@ -223,7 +220,9 @@ impl<'a> Authorship<'a> {
                 |(scope, at): &(Scope, Timestamp)| scope.covers(file) && is_before(*at);
             let reason = if changed_at.is_none() && file.contains(char::REPLACEMENT_CHARACTER) {
                 Some(LeftOutReason::Name)
-            } else if is_all_own || self.is_named(file) {
+            } else if is_all_own {
+                withheld.iter().find(|it| it.path == *file).map(|it| it.reason)
+            } else if is_named {
                 None
             } else if self.is_anothers(file) || (!is_known && self.finished.iter().any(is_finished))
             {
@@ -231,13 +230,11 @@ impl<'a> Authorship<'a> {
             } else if is_old && untracked.contains(file) && !sensitive::has_secret_name(file) {
                 Some(LeftOutReason::BeforeClaim)
             } else {
-                // Naming a folder names all that is in it but its secrets.
-                sensitive::objection(self.reader, inspector, head.as_deref(), file)?
-                    .filter(|it| *it == LeftOutReason::Secret || !covers(&named_folders, file))
+                sensitive::objection(workspace, inspector, task, head.as_deref(), file)?
             };
             match reason {
                 Some(reason) => self.leave_out(file, reason),
-                None if is_old && !is_all_own && !self.is_named(file) => older.push(file.clone()),
+                None if is_old && !is_all_own && !is_named => older.push(file.clone()),
                 None => own.push(file.clone()),
             }
         }
@@ -247,6 +244,16 @@ impl<'a> Authorship<'a> {
         }
         older.iter().for_each(|file| self.leave_out(file, LeftOutReason::BeforeClaim));
         Ok(own)
+    }
+
+    /// Notes what the orchestrator kept out of the commit that it made in the task's worktree.
+    pub fn note_withheld(&mut self) -> Result<()> {
+        let name = self.task.worktree.as_deref().filter(|_| self.task.work_branch.is_some());
+        let checkout = self.reader.workspace.inspector().zip(name);
+        if let Some(checkout) = checkout.and_then(|(inspector, name)| inspector.linked(name)) {
+            self.left_out.extend(sensitive::withheld(&*checkout, self.task)?);
+        }
+        Ok(())
     }
 
     /// Notes each submodule among `files` whose changes, being uncommitted in it, were not pinned.

@@ -1,10 +1,14 @@
 //! Files that must not enter a pinned commit unasked, since it keeps them for good.
 
-use super::own_work::LeftOutReason;
+use std::collections::HashSet;
+
+use super::own_work::{LeftOutFile, LeftOutReason};
 use crate::Result;
 use crate::base::secrets::{credentials, mask};
+use crate::domain::task::record::TaskRecord;
 use crate::kernel::inspector::Inspector;
-use crate::kernel::reader::Reader;
+use crate::kernel::scope::Scope;
+use crate::kernel::workspace::Workspace;
 
 pub(crate) const LARGE_FILE_BYTES: u64 = 5 << 20;
 /// git looks this far for a NUL, too.
@@ -51,21 +55,60 @@ fn holds_settings(path: &str) -> bool {
     !is_example(&name) && (ends_in(&SETTINGS_ENDINGS) || (is_telling && ends_in(&DATA_ENDINGS)))
 }
 
-/// Why an uncommitted file needs to be named, if it does. A deletion and a symlink never do.
+/// The uncommitted files that stay out of a task's work, in a checkout that was made for it alone.
+pub(crate) fn withheld(checkout: &dyn Workspace, task: &TaskRecord) -> Result<Vec<LeftOutFile>> {
+    let Some((git, inspector)) = checkout.repository().zip(checkout.inspector()) else {
+        return Ok(Vec::new());
+    };
+    let (mut files, head) = (git.uncommitted()?, git.head()?);
+    if inspector.is_merging() {
+        // Leaving out a file that the merge changed would undo the other side's work.
+        let untracked: HashSet<String> = inspector.untracked()?.into_iter().collect();
+        files.retain(|file| untracked.contains(file));
+    }
+    let judged = files.into_iter().map(|path| {
+        let reason = objection(checkout, inspector, task, head.as_deref(), &path)?;
+        Ok(reason.map(|reason| LeftOutFile { path, reason }))
+    });
+    judged.filter_map(Result::transpose).collect()
+}
+
+/// Why an uncommitted file stays out of the task's work, if it needs to be named and is not.
 pub(super) fn objection(
-    reader: &Reader,
+    checkout: &dyn Workspace,
+    inspector: &dyn Inspector,
+    task: &TaskRecord,
+    head: Option<&str>,
+    path: &str,
+) -> Result<Option<LeftOutReason>> {
+    if is_named(task, path) {
+        return Ok(None);
+    }
+    // Naming a folder names all that is in it but its secrets.
+    let is_in_named_folder = || task.named.iter().any(|named| Scope::literal(named).covers(path));
+    let reason = reason_to_name(checkout, inspector, head, path)?;
+    Ok(reason.filter(|reason| *reason == LeftOutReason::Secret || !is_in_named_folder()))
+}
+
+pub(super) fn is_named(task: &TaskRecord, path: &str) -> bool {
+    task.named.iter().chain(&task.files).any(|named| named == path)
+}
+
+/// Why an uncommitted file needs to be named, if it does. A deletion and a symlink never do.
+fn reason_to_name(
+    checkout: &dyn Workspace,
     inspector: &dyn Inspector,
     head: Option<&str>,
     path: &str,
 ) -> Result<Option<LeftOutReason>> {
-    let entry = inspector.entry(path, reader.workspace.worktree().as_deref());
+    let entry = inspector.entry(path, checkout.worktree().as_deref());
     let Some(entry) = entry.filter(|entry| entry.is_file) else { return Ok(None) };
     if has_secret_name(path) {
         return Ok(Some(LeftOutReason::Secret));
     } else if entry.size > LARGE_FILE_BYTES {
         return Ok(Some(LeftOutReason::Large));
     }
-    let bytes = reader.workspace.read_large(path, LARGE_FILE_BYTES as usize)?.unwrap_or_default();
+    let bytes = checkout.read_large(path, LARGE_FILE_BYTES as usize)?.unwrap_or_default();
     if bytes.iter().take(BINARY_PROBE_BYTES).any(|byte| *byte == 0) {
         return Ok(Some(LeftOutReason::Binary));
     }

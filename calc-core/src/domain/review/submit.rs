@@ -235,7 +235,10 @@ impl SubmitTask {
         }
         let mut authorship = Authorship::of(reader, task)?;
         let (tip, files) = match named_head {
-            Some(commit) => (Some(commit), Vec::new()),
+            Some(commit) => {
+                authorship.note_withheld()?;
+                (Some(commit), Vec::new())
+            }
             None => (git.head()?, authorship.uncommitted(git, is_fixed)?),
         };
         pinned.snapshot = !files.is_empty();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use calc_core::internal::one_line;
-use calc_core::{Error, ErrorCode, Project, Repository, Result};
+use calc_core::{Error, ErrorCode, Project, Repository, Result, Store, Task};
 
 use super::{Worktree, checked_out_elsewhere, checkouts_of, free_branch, operation_under_way};
 use crate::git::command::{Merge, join_names, listed};
@@ -64,7 +64,12 @@ impl Worktree {
 
     /// Commits whatever has changed to the task's own branch, on top of any snapshot that the agent
     /// `submitted`. Returns what is unresolved instead, having changed nothing.
-    pub fn commit(&self, title: &str, submitted: Option<&str>) -> Result<Option<String>> {
+    pub fn commit(
+        &self,
+        store: &Store,
+        task: &Task,
+        submitted: Option<&str>,
+    ) -> Result<Option<String>> {
         self.finish_interrupted_recording()?;
         if let Some(unresolved) = self.unresolved()? {
             return Ok(Some(unresolved));
@@ -83,10 +88,13 @@ impl Worktree {
                 parents.push(commit);
             }
         }
-        self.stage_work()?;
+        let mut kept_out = self.made_files()?;
+        kept_out.extend(self.withheld(store, &task.id)?.into_iter().map(|file| file.path));
+        self.stage_all_but(&kept_out)?;
         let tree = self.git.run(&["write-tree"])?;
         if parents.len() > 1 || tree != self.git.tree_of(&head)? {
-            let message = format!("{}\n\n{TASK_TRAILER}: {}\n", one_line(title, 72), self.label);
+            let message =
+                format!("{}\n\n{TASK_TRAILER}: {}\n", one_line(&task.title, 72), self.label);
             let commit = self.git.commit_tree(&tree, &parents, &message)?;
             self.git.run(&["update-ref", "-m", "calc: commit", "HEAD", &commit, &head])?;
         }
@@ -96,11 +104,10 @@ impl Worktree {
         Ok(None)
     }
 
-    /// Stages everything but what the set-up made, and folders that are repositories of their own.
-    fn stage_work(&self) -> Result<()> {
-        let made = self.made_files()?;
+    /// Stages everything but these files, and folders that are repositories of their own.
+    fn stage_all_but(&self, kept_out: &[String]) -> Result<()> {
         let mut paths = String::from(":/\0");
-        for path in made.iter().chain(&self.nested_repositories()?) {
+        for path in kept_out.iter().chain(&self.nested_repositories()?) {
             paths += &format!(":(top,literal,exclude){path}\0");
         }
         let mut add = self.git.command();
@@ -109,10 +116,10 @@ impl Worktree {
             add.args(["--pathspec-from-file=-", "--pathspec-file-nul"]),
             paths.as_bytes(),
         )?;
-        if !made.is_empty() {
+        if !kept_out.is_empty() {
             let unstage =
                 ["reset", "--quiet", "HEAD", "--pathspec-from-file=-", "--pathspec-file-nul"];
-            self.git.feed(&unstage, &join_names(&made))?;
+            self.git.feed(&unstage, &join_names(kept_out))?;
         }
         Ok(())
     }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs;
 use std::path::Path;
 
-use calc_core::Result;
 use calc_core::internal::{MADE_FILES, MADE_STAMPS, file_stamp, made_files};
+use calc_core::{LeftOutFile, Project, Result, Store};
 
 use super::{Worktree, operation_under_way, submodules};
 use crate::git::command::{Git, join_names, listed, split_names};
@@ -215,8 +215,13 @@ impl Worktree {
         Ok(others)
     }
 
-    /// Says which of the agent's changes no commit of the project can hold, if there are any.
-    pub fn left_out(&self) -> Result<Option<String>> {
+    /// The large, binary and secret files that are uncommitted, and that the task does not name.
+    pub(super) fn withheld(&self, store: &Store, task: &str) -> Result<Vec<LeftOutFile>> {
+        store.withheld_files(task, &Project::find(&self.path)?)
+    }
+
+    /// Says which of the agent's changes were not committed, if there are any.
+    pub fn left_out(&self, store: &Store, task: &str) -> Result<Option<String>> {
         let made = self.read_names(MADE_FILES);
         let mut nested = self.nested_repositories()?;
         nested.retain(|name| !made.contains(name));
@@ -232,7 +237,18 @@ impl Worktree {
                 parts.push(format!("the uncommitted edits in the submodule {path}"));
             }
         }
-        Ok((!parts.is_empty()).then(|| format!("Left out of the commit: {}.", parts.join("; "))))
+        let mut withheld = self.withheld(store, task)?;
+        withheld.sort_by_key(|file| file.reason);
+        for files in withheld.chunk_by(|one, other| one.reason == other.reason) {
+            let names: Vec<_> = files.iter().map(|file| file.path.clone()).collect();
+            parts.push(format!("{}, since {}", listed(&names), files[0].reason.explanation()));
+        }
+        let remedy = match withheld.is_empty() {
+            true => String::new(),
+            false => format!(" To include a file, name it: `calc task submit {task} --file PATH`."),
+        };
+        let note = || format!("Left out of the commit: {}.{remedy}", parts.join("; "));
+        Ok((!parts.is_empty()).then(note))
     }
 
     /// Why it must not be removed, given that the commit `kept` stays.
