@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::headless::{HeadlessCommand, OutputFields};
 use super::hook::{HookInput, HookSource, Moment, ToolUse};
+use super::read_only::ReadOnly;
 use super::settings::{self, Fault, HookEntry, SettingsFile};
 use super::transcript::Findings;
 
@@ -162,6 +163,19 @@ pub(crate) trait Adapter: Sync {
     ///
     /// `allowed` are shell commands that it may run without approval, besides those of `calc`.
     fn headless(&self, store: &Path, allowed: &[String]) -> HeadlessCommand;
+
+    /// How `calc consult` starts it. The prompt is on stdin, and the output is as for `headless`.
+    ///
+    /// No tool, shell command or MCP server may change anything, whatever the user's and the
+    /// project's settings allow.
+    #[allow(dead_code)]
+    fn read_only(&self, start: &ReadOnly) -> calc_core::Result<HeadlessCommand>;
+
+    /// A headless prompt, with anything escaped that the CLI would expand.
+    #[allow(dead_code)]
+    fn literal_prompt(&self, prompt: &str) -> String {
+        prompt.to_owned()
+    }
 
     /// Reads one JSON value that a headless run printed.
     fn read_output(&self, value: &Value) -> OutputFields;

@@ -11,6 +11,7 @@ mod adapter;
 pub(crate) mod headless;
 pub(crate) mod hook;
 pub(crate) mod limit;
+pub(crate) mod read_only;
 pub(crate) mod screens;
 pub(crate) mod settings;
 pub(crate) mod transcript;

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::headless::{ALLOWED_COMMANDS, HeadlessCommand, OutputFields, sum_of};
 use super::hook::{HookInput, Moment, ToolUse};
+use super::read_only::ReadOnly;
 use super::settings::{self, Fault, HookEntry, Request, Settings, SettingsFile, input, value_of};
 use super::transcript::Findings;
 use super::{Adapter, Invocation, ShellVariables, Start};
@@ -171,6 +172,13 @@ impl Adapter for Claude {
             .args(["--output-format", "json", "--allowedTools", MCP_RULE])
             .args(ALLOWED_COMMANDS.map(|command| format!("Bash(calc {command} *)")))
             .args(rules)
+    }
+
+    fn read_only(&self, _: &ReadOnly) -> calc_core::Result<HeadlessCommand> {
+        Ok(HeadlessCommand::new(["claude", "-p", "--output-format", "stream-json", "--verbose"])
+            .args(["--tools=Read,Grep,Glob", "--permission-mode=dontAsk", "--strict-mcp-config"])
+            .args(["--settings", r#"{"disableAllHooks":true}"#])
+            .args(["--disable-slash-commands", "--no-session-persistence"]))
     }
 
     fn read_output(&self, value: &Value) -> OutputFields {

@@ -1,6 +1,8 @@
-//! CALC's entry in Codex's `config.toml`.
+//! The MCP servers in Codex's `config.toml`.
 
-use toml_edit::{Array, DocumentMut, Item, Table, value};
+use calc_core::{Error, ErrorCode};
+use serde::Deserialize;
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, value};
 
 use crate::agents::settings::{Fault, NAME_IS_TAKEN, Request, SERVER, is_calc};
 
@@ -48,4 +50,18 @@ pub(super) fn mcp_server(text: &str, request: &Request) -> Result<String, Fault>
     } else {
         edited
     })
+}
+
+/// The argument that turns off every server in the output of `codex mcp list --json`.
+pub(super) fn without(listing: &str) -> calc_core::Result<String> {
+    #[derive(Deserialize)]
+    struct Server {
+        name: String,
+    }
+    let servers: Vec<Server> = serde_json::from_str(listing).map_err(|cause| {
+        let message = format!("its list of MCP servers cannot be read: {cause}");
+        Error::new(ErrorCode::System, message, "Check that `codex mcp list --json` works.")
+    })?;
+    let off = |server: Server| (server.name, InlineTable::from_iter([("enabled", false)]));
+    Ok(format!("--config=mcp_servers={}", InlineTable::from_iter(servers.into_iter().map(off))))
 }

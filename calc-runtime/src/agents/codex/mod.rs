@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 use super::headless::{HeadlessCommand, OutputFields, sum_of};
 use super::hook::{HookInput, Moment, ToolUse};
+use super::read_only::ReadOnly;
 use super::settings::{self, HookEntry, SettingsFile};
 use super::transcript::{Findings, command, text_of, todo_list};
 use super::{Adapter, HookLookup, Invocation, ShellVariables, Start};
@@ -166,6 +167,16 @@ impl Adapter for Codex {
             &store.display().to_string(),
             "-",
         ])
+    }
+
+    /// MCP servers, hooks and commands that a rule allows all run outside its sandbox. It has no
+    /// flag against the servers, so each is turned off by name.
+    fn read_only(&self, start: &ReadOnly) -> calc_core::Result<HeadlessCommand> {
+        let features = "--config=features={hooks=false,plugins=false,apps=false}";
+        let servers = (start.output_of)(&["codex", features, "mcp", "list", "--json"])?;
+        Ok(HeadlessCommand::new(["codex", "exec", "--json", "-s", "read-only", "--ignore-rules"])
+            .args(["--config=approval_policy=never", features, &config::without(&servers)?])
+            .args(["--ephemeral", "--skip-git-repo-check", "-"]))
     }
 
     fn read_output(&self, value: &Value) -> OutputFields {

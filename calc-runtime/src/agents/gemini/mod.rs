@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::headless::{ALLOWED_COMMANDS, HeadlessCommand, OutputFields, sum_of};
 use super::hook::{HookInput, Moment, ToolUse};
+use super::read_only::ReadOnly;
 use super::settings::{self, Fault, HookEntry, Request, Settings, SettingsFile};
 use super::transcript::{Findings, text_of};
 use super::{Adapter, Invocation, ShellVariables, Start};
@@ -14,6 +15,18 @@ use super::{Adapter, Invocation, ShellVariables, Start};
 mod transcript;
 const IGNORE_COMMENT: &str = "# Lets Gemini CLI read the CALC store, which git ignores.";
 const TIMEOUT_MILLIS: u32 = 10_000;
+
+/// Its plan mode will not do, since a headless model may leave that by itself.
+const READ_ONLY_POLICY: &str = r#"[[rule]]
+toolName = ["read_file", "list_directory", "glob", "grep_search"]
+decision = "allow"
+priority = 999
+
+[[rule]]
+toolName = "*"
+decision = "deny"
+priority = 998
+"#;
 
 const HOOKS: &[HookEntry] = &[
     HookEntry::new("SessionStart", TIMEOUT_MILLIS),
@@ -159,6 +172,30 @@ impl Adapter for Gemini {
             .args(calc.iter().chain(allowed).map(rule))
             // Every worktree is a new folder, in which it would otherwise refuse to start.
             .env("GEMINI_CLI_TRUST_WORKSPACE", "true")
+    }
+
+    fn read_only(&self, start: &ReadOnly) -> calc_core::Result<HeadlessCommand> {
+        let policy = (start.write)("read-only.toml", READ_ONLY_POLICY)?;
+        // It ignores the first flag on a machine that has an administrator's policy.
+        let policies =
+            ["--admin-policy", "--policy"].map(|it| format!("{it}={}", policy.display()));
+        Ok(HeadlessCommand::new(["gemini", "--prompt=", "-o", "stream-json", "--skip-trust"])
+            .args([
+                "--approval-mode=default",
+                "--allowed-mcp-server-names=none",
+                "--extensions=none",
+            ])
+            .args(policies))
+    }
+
+    /// `@name` would pull in every file whose path holds that name.
+    fn literal_prompt(&self, prompt: &str) -> String {
+        match prompt.replace('@', "\\@") {
+            escaped if escaped == prompt => escaped,
+            escaped => {
+                escaped + "\nThe backslash before each at sign above is not in the original.\n"
+            }
+        }
     }
 
     fn read_output(&self, value: &Value) -> OutputFields {
