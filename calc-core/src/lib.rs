@@ -80,6 +80,7 @@ pub use kernel::workspace::FileEvidence;
 pub use kernel::workspace::{Addition, PathKind, Place, Repository, Workspace};
 pub use query::digest::{BuildDigest, Digest};
 pub use query::health::{Check, Doctor, Health};
+pub use query::needs::{Need, NeedKind};
 pub use query::search::{Search, SearchHit, SearchResults};
 pub use query::status::{ShowStatus, Status, TaskCounts};
 pub use rewrite::sync::Renumbered;

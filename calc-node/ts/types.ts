@@ -116,6 +116,16 @@ export type MessageState =
   | "answered"
   | "expired";
 
+/** Why the person is needed. The list has the kinds in this order. */
+export type NeedKind =
+  | "approval"
+  | "escalation"
+  | "request"
+  | "silent_owner"
+  | "not_applied"
+  | "message"
+  | "ready_to_land";
+
 /** Why a note was written. */
 export type NoteKind =
   | "checkpoint"
@@ -769,6 +779,26 @@ export interface MessageList {
   omitted: number;
 }
 
+/** One thing that needs the person. */
+export interface Need {
+  /** Why. */
+  kind: NeedKind;
+  /** The task, message or concern. For an approval it is the agent's handle. */
+  id: string;
+  /** The handle that asks, waits, fell silent or did the work. */
+  who: string | null;
+  /** The task that it is about. */
+  task: string | null;
+  /** That task's title, on one line. */
+  title: string | null;
+  /** The question, the message or the reason, on one line and cut to 400 bytes. May be empty. */
+  text: string;
+  /** Since when it has waited. */
+  since: string;
+  /** The command that deals with it, if there is one. */
+  command: string | null;
+}
+
 /** A task that did not land. The branch is as it was before its turn. */
 export interface NotLanded {
   /** The task. */
@@ -1276,8 +1306,14 @@ export interface Status {
   handle: string;
   /** What the team is working towards; empty if nothing was set. */
   objective: string;
-  /** How many tasks have each status. */
+  /** What needs the person, the most pressing kind first. */
+  needs: Need[];
+  /** How many more things need the person. The list has up to 50 of each kind. */
+  needs_omitted: number;
+  /** How many tasks have each status, reviews included. */
   counts: TaskCounts;
+  /** The same without reviews, which is the measure of progress. */
+  work: TaskCounts;
   /** The tasks that wait for a person. */
   needs_human: Task[];
   /** What else waits for a person. */

@@ -17,6 +17,8 @@ mod hook;
 mod init;
 mod install;
 mod launch;
+#[doc(hidden)]
+pub mod local_time;
 mod orchestrator;
 mod pane;
 mod presence;

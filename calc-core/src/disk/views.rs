@@ -14,7 +14,7 @@ use crate::disk::Folder;
 use crate::domain::decision::DecisionRecord;
 use crate::domain::log::LogRecord;
 use crate::domain::rewrite_marker::RewriteMarker;
-use crate::formats::views::board::{self, Drawing};
+use crate::formats::views::board::{self, Drawing, Expiry};
 use crate::formats::views::ledger::{self, Ledger};
 use crate::formats::views::take_in_board;
 use crate::fs::file::{self, Context, Stat};
@@ -61,11 +61,13 @@ impl Drawn {
 pub(super) struct DrawnWhole {
     pub content: u32,
     pub revision: Vec<u32>,
+    #[serde(default)]
+    expiry: Expiry,
 }
 
 impl DrawnWhole {
     pub fn new(content: &[u8], revision: Vec<u32>) -> Self {
-        Self { content: crc32fast::hash(content), revision }
+        Self { content: crc32fast::hash(content), revision, expiry: Expiry::default() }
     }
 
     pub fn is_unedited(&self, path: &Path) -> bool {
@@ -138,10 +140,10 @@ impl Folder {
     }
 
     fn board_is_current(&self, reader: &Reader, drawn: &Option<DrawnWhole>) -> Result<bool> {
-        let revision = board::revision(reader)?;
-        Ok(drawn.as_ref().is_some_and(|drawn| {
-            drawn.revision == revision && drawn.is_unedited(&self.path.join(board::FILE))
-        }))
+        let Some(drawn) = drawn else { return Ok(false) };
+        Ok(drawn.revision == board::revision(reader)?
+            && !drawn.expiry.has_passed(reader)?
+            && drawn.is_unedited(&self.path.join(board::FILE)))
     }
 
     fn ledger_is_current<L: Ledger>(
@@ -232,11 +234,14 @@ impl Folder {
         if !saved.is_empty() && content != drawn.as_ref().map(|drawn| drawn.content) {
             by_hand(guard, board::FILE, |change| take_in_board(change, &saved))?;
         }
-        let (text, revision) =
-            look(guard, |reader| Ok((Drawing::of(reader)?.text(), board::revision(reader)?)))?;
-        let path = self.path.join(board::FILE);
-        if file::swap_if(&path, text.as_bytes(), || is_still(&path, &bytes))? {
-            *drawn = Some(DrawnWhole::new(text.as_bytes(), revision));
+        let (drawing, revision) =
+            look(guard, |reader| Ok((Drawing::of(reader)?, board::revision(reader)?)))?;
+        let (path, text) = (self.path.join(board::FILE), drawing.text());
+        if bytes.as_deref() == Some(text.as_bytes())
+            || file::swap_if(&path, text.as_bytes(), || is_still(&path, &bytes))?
+        {
+            let whole = DrawnWhole::new(text.as_bytes(), revision);
+            *drawn = Some(DrawnWhole { expiry: drawing.expiry, ..whole });
         }
         Ok(())
     }

@@ -8,6 +8,7 @@ pub(crate) mod conversation;
 pub(crate) mod digest;
 pub(crate) mod events;
 pub(crate) mod health;
+pub(crate) mod needs;
 pub(crate) mod search;
 mod sentences;
 pub(crate) mod status;

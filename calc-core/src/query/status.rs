@@ -2,10 +2,11 @@
 
 use crate::domain::concern::{self, ConcernRecord};
 use crate::domain::objective::ObjectiveRecord;
-use crate::domain::task::record::READY;
+use crate::domain::task::record::{READY, lists_of, reviews_in};
 use crate::domain::{lock, message, session, task};
 use crate::kernel::reader::Reader;
-use crate::{Agent, Concern, Lease, Result, Task, TaskStatus};
+use crate::query::needs::Needs;
+use crate::{Agent, Concern, Lease, Need, Result, Task, TaskStatus};
 
 const ROWS: usize = 50;
 
@@ -19,6 +20,7 @@ input! {
 
 output! {
     /// How many tasks have each status.
+    #[derive(Default)]
     pub struct TaskCounts {
         /// In the queue.
         todo: u64,
@@ -44,8 +46,17 @@ output! {
         handle: String,
         /// What the team is working towards; empty if nothing was set.
         objective: String,
-        /// How many tasks have each status.
+        /// What needs the person, the most pressing kind first.
+        #[serde(default)]
+        needs: Vec<Need>,
+        /// How many more things need the person. The list has up to 50 of each kind.
+        #[serde(default)]
+        needs_omitted: u64,
+        /// How many tasks have each status, reviews included.
         counts: TaskCounts,
+        /// The same without reviews, which is the measure of progress.
+        #[serde(default)]
+        work: TaskCounts,
         /// The tasks that wait for a person.
         needs_human: Vec<Task>,
         /// What else waits for a person.
@@ -66,16 +77,18 @@ output! {
     }
 }
 
-pub(crate) fn task_counts(reader: &Reader) -> Result<TaskCounts> {
+/// `count` gives the length of one list of tasks.
+fn task_counts(count: impl Fn(&str) -> Result<u64>) -> Result<TaskCounts> {
+    let with = |status| lists_of(status).iter().map(|list| count(list)).sum::<Result<u64>>();
     Ok(TaskCounts {
-        todo: task::count_tasks(reader, TaskStatus::Todo)?,
-        ready: reader.count(READY)?,
-        doing: task::count_tasks(reader, TaskStatus::Doing)?,
-        review: task::count_tasks(reader, TaskStatus::Review)?,
-        blocked: task::count_tasks(reader, TaskStatus::Blocked)?,
-        needs_human: task::count_tasks(reader, TaskStatus::NeedsHuman)?,
-        done: task::count_tasks(reader, TaskStatus::Done)?,
-        dropped: task::count_tasks(reader, TaskStatus::Dropped)?,
+        todo: with(TaskStatus::Todo)?,
+        ready: count(READY)?,
+        doing: with(TaskStatus::Doing)?,
+        review: with(TaskStatus::Review)?,
+        blocked: with(TaskStatus::Blocked)?,
+        needs_human: with(TaskStatus::NeedsHuman)?,
+        done: with(TaskStatus::Done)?,
+        dropped: with(TaskStatus::Dropped)?,
     })
 }
 
@@ -88,10 +101,14 @@ impl ShowStatus {
                 .collect::<Result<_>>()
         };
         let unread = message::unread_mail(reader, ROWS)?;
+        let needs = Needs::of(reader, ROWS)?;
         Ok(Status {
             handle: reader.actor.handle.clone(),
             objective: ObjectiveRecord::current(reader)?.text,
-            counts: task_counts(reader)?,
+            needs: needs.list,
+            needs_omitted: needs.omitted,
+            counts: task_counts(|list| reader.count(list))?,
+            work: task_counts(|list| Ok(reader.count(list)? - reader.count(&reviews_in(list))?))?,
             needs_human: tasks(TaskStatus::NeedsHuman)?,
             concerns: reader
                 .list(concern::OPEN)

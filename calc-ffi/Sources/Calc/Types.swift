@@ -196,6 +196,24 @@ public enum MessageState: String, Codable, CaseIterable, Sendable {
     case expired = "expired"
 }
 
+/// Why the person is needed. The list has the kinds in this order.
+public enum NeedKind: String, Codable, CaseIterable, Sendable {
+    /// An agent on this machine is stopped at an approval dialog.
+    case approval = "approval"
+    /// A task was escalated, and waits for an answer.
+    case escalation = "escalation"
+    /// A request to the person has no reply, whether or not it was read.
+    case request = "request"
+    /// A task's owner has shown no sign of life for `stale_after`.
+    case silentOwner = "silent_owner"
+    /// An edit or a synced change could not be applied.
+    case notApplied = "not_applied"
+    /// A message to the person has not been read.
+    case message = "message"
+    /// Finished work has not landed.
+    case readyToLand = "ready_to_land"
+}
+
 /// Why a note was written.
 public enum NoteKind: String, Codable, CaseIterable, Sendable {
     /// Where the work stands, for whoever resumes it.
@@ -1056,6 +1074,26 @@ public struct MessageList: Codable, Hashable, Sendable {
     public let omitted: Int
 }
 
+/// One thing that needs the person.
+public struct Need: Codable, Hashable, Sendable {
+    /// Why.
+    public let kind: NeedKind
+    /// The task, message or concern. For an approval it is the agent's handle.
+    public let id: String
+    /// The handle that asks, waits, fell silent or did the work.
+    public let who: String?
+    /// The task that it is about.
+    public let task: String?
+    /// That task's title, on one line.
+    public let title: String?
+    /// The question, the message or the reason, on one line and cut to 400 bytes. May be empty.
+    public let text: String
+    /// Since when it has waited.
+    public let since: Date
+    /// The command that deals with it, if there is one.
+    public let command: String?
+}
+
 /// A task that did not land. The branch is as it was before its turn.
 public struct NotLanded: Codable, Hashable, Sendable {
     /// The task.
@@ -1684,8 +1722,14 @@ public struct Status: Codable, Hashable, Sendable {
     public let handle: String
     /// What the team is working towards; empty if nothing was set.
     public let objective: String
-    /// How many tasks have each status.
+    /// What needs the person, the most pressing kind first.
+    public let needs: [Need]
+    /// How many more things need the person. The list has up to 50 of each kind.
+    public let needsOmitted: Int
+    /// How many tasks have each status, reviews included.
     public let counts: TaskCounts
+    /// The same without reviews, which is the measure of progress.
+    public let work: TaskCounts
     /// The tasks that wait for a person.
     public let needsHuman: [CalcTask]
     /// What else waits for a person.
@@ -1706,7 +1750,10 @@ public struct Status: Codable, Hashable, Sendable {
     enum CodingKeys: String, CodingKey {
         case handle = "handle"
         case objective = "objective"
+        case needs = "needs"
+        case needsOmitted = "needs_omitted"
         case counts = "counts"
+        case work = "work"
         case needsHuman = "needs_human"
         case concerns = "concerns"
         case doing = "doing"

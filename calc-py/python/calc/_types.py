@@ -54,6 +54,8 @@ __all__ = [
     "MessageKind",
     "MessageList",
     "MessageState",
+    "Need",
+    "NeedKind",
     "NotLanded",
     "Note",
     "NoteKind",
@@ -225,6 +227,17 @@ MessageState = Literal[
     "expired",
 ]
 """How far a message has got."""
+
+NeedKind = Literal[
+    "approval",
+    "escalation",
+    "request",
+    "silent_owner",
+    "not_applied",
+    "message",
+    "ready_to_land",
+]
+"""Why the person is needed. The list has the kinds in this order."""
 
 NoteKind = Literal[
     "checkpoint",
@@ -1159,6 +1172,33 @@ class MessageList(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Need(Record):
+    """One thing that needs the person."""
+
+    kind: NeedKind
+    """Why."""
+    id: str
+    """The task, message or concern. For an approval it is the agent's handle."""
+    who: str | None
+    """The handle that asks, waits, fell silent or did the work."""
+    task: str | None
+    """The task that it is about."""
+    title: str | None
+    """That task's title, on one line."""
+    text: str
+    """The question, the message or the reason, on one line and cut to 400 bytes. May be empty."""
+    since: datetime
+    """Since when it has waited."""
+    command: str | None
+    """The command that deals with it, if there is one."""
+
+    @staticmethod
+    def _read(fields: Any) -> Need:
+        fields["since"] = read_time(fields["since"])
+        return adopt(Need, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
 class NotLanded(Record):
     """A task that did not land. The branch is as it was before its turn."""
 
@@ -1946,8 +1986,14 @@ class Status(Record):
     """The caller's handle."""
     objective: str
     """What the team is working towards; empty if nothing was set."""
+    needs: list[Need]
+    """What needs the person, the most pressing kind first."""
+    needs_omitted: int
+    """How many more things need the person. The list has up to 50 of each kind."""
     counts: TaskCounts
-    """How many tasks have each status."""
+    """How many tasks have each status, reviews included."""
+    work: TaskCounts
+    """The same without reviews, which is the measure of progress."""
     needs_human: list[Task]
     """The tasks that wait for a person."""
     concerns: list[Concern]
@@ -1967,7 +2013,10 @@ class Status(Record):
 
     @staticmethod
     def _read(fields: Any) -> Status:
+        if fields["needs"]:
+            fields["needs"] = [Need._read(item) for item in fields["needs"]]
         fields["counts"] = TaskCounts._read(fields["counts"])
+        fields["work"] = TaskCounts._read(fields["work"])
         if fields["needs_human"]:
             fields["needs_human"] = [Task._read(item) for item in fields["needs_human"]]
         if fields["concerns"]:

@@ -1,6 +1,8 @@
 //! The digest, the check-in and the status, with what only this machine knows added to them.
 
-use calc_core::{Briefing, BuildDigest, CheckIn, Digest, ErrorCode, Result, ShowStatus, Status};
+use calc_core::{
+    Briefing, BuildDigest, CheckIn, Digest, ErrorCode, Operation, Result, ShowStatus, Status,
+};
 use serde::Serialize;
 
 use super::{App, Runnable, WriteOut};
@@ -67,9 +69,12 @@ impl App {
 
     /// What `calc status` shows.
     pub fn overview(&self) -> Result<Overview> {
+        let (started, panes) = (std::time::Instant::now(), self.pane_list());
+        let status = self.status_with(&panes);
+        self.log_operation(ShowStatus::NAME, started, status.as_ref().err());
         Ok(Overview {
-            status: self.run(ShowStatus::new())?,
-            panes: self.pane_list(),
+            status: status?,
+            panes,
             #[cfg(feature = "bus")]
             bus: self.bus_status(),
         })
@@ -95,7 +100,7 @@ impl App {
     }
 
     /// Empty if the panes cannot be read, since a briefing must work without them.
-    fn pane_list(&self) -> PaneList {
+    pub(super) fn pane_list(&self) -> PaneList {
         if !self.policy.shows_machine {
             return PaneList::default();
         }

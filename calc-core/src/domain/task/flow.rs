@@ -6,9 +6,9 @@ use super::record::{TaskRecord, lists_of, owned_by, save_and_view, save_task};
 use crate::base::text;
 use crate::domain::{lock, review, session};
 use crate::kernel::change::Change;
-use crate::kernel::reader::Named;
+use crate::kernel::reader::{Named, Reader};
 use crate::kernel::topics::Topic;
-use crate::{Error, ErrorCode, Result, Task};
+use crate::{Error, ErrorCode, Result, Task, Timestamp};
 
 input! {
     /// Marks a task as held up by something that is not a task. Its owner keeps it.
@@ -202,21 +202,28 @@ pub(crate) fn close_task(change: &mut Change, task: &mut TaskRecord) -> Result<(
     }
 }
 
+/// When a task's owner was last active. `None` for a person, and for an owner in another clone.
+pub(crate) fn last_sign_of_owner(reader: &Reader, task: &TaskRecord) -> Result<Option<Timestamp>> {
+    let Some(owner) = task.owner.as_ref().filter(|owner| !owner.is_person()) else {
+        return Ok(None);
+    };
+    if super::remote_claim::is_held_elsewhere(reader, task)? {
+        return Ok(None);
+    }
+    let seen = reader.seen(&owner.handle)?.map(|seen| seen.at);
+    Ok([task.updated_at].into_iter().chain(seen).min_by_key(|sign| reader.now.distance(*sign)))
+}
+
 /// Moves each task whose owner has fallen silent to Needs Human.
 pub(crate) fn escalate_stale_tasks(change: &mut Change) -> Result<()> {
     let Ok(config) = change.sound_config() else { return Ok(()) };
     let stale_after = change.observe("stale_after", || Ok(config.settings.stale_after))?;
     for mut task in change.list::<TaskRecord>(lists_of(Doing)[0]).all()? {
-        let Some(owner) = task.owner.clone().filter(|owner| !owner.is_person()) else {
+        let Some((owner, last_sign)) = task.owner.clone().zip(last_sign_of_owner(change, &task)?)
+        else {
             continue;
         };
-        let seen = change.seen(&owner.handle)?.map(|seen| seen.at);
-        let nearer =
-            seen.filter(|seen| change.now.distance(*seen) < change.now.distance(task.updated_at));
-        let last_sign = nearer.unwrap_or(task.updated_at);
-        let is_silent =
-            owner.handle != change.actor.handle && change.now.distance(last_sign) >= stale_after;
-        if is_silent && !crate::domain::task::remote_claim::is_held_elsewhere(change, &task)? {
+        if owner.handle != change.actor.handle && change.now.distance(last_sign) >= stale_after {
             let since = last_sign.to_minute();
             task.set_status(NeedsHuman, Some(format!("no sign of {} since {since}", owner.handle)));
             task.stale = true;

@@ -17,7 +17,7 @@ pub(crate) mod remote_claim;
 pub(crate) use claim::{checked_out_commit, claim_task, give_task, is_left_for};
 pub(crate) use edit::new_task;
 pub(crate) use evidence::{proven_commit, proven_files};
-pub(crate) use flow::{close_task, escalate_stale_tasks, resume_stale_tasks};
+pub(crate) use flow::{close_task, escalate_stale_tasks, last_sign_of_owner, resume_stale_tasks};
 pub(crate) use note::{add_note, check_report, new_note};
 pub(crate) use query::{count_tasks, tasks_with_status};
 pub(crate) use record::{save_task, update_dependents};

@@ -36,6 +36,11 @@ pub(crate) fn lists_of(status: TaskStatus) -> &'static [&'static str] {
     }
 }
 
+/// The reviews among the tasks of one of those lists.
+pub(crate) fn reviews_in(list: &str) -> String {
+    format!("reviews-in/{list}")
+}
+
 /// Ready tasks meant for `assignee`, or for anyone.
 pub(crate) fn ready_for(assignee: Option<&str>) -> String {
     format!("ready-for/{}", assignee.unwrap_or_default())
@@ -126,7 +131,11 @@ impl Record for TaskRecord {
             false => format!("{}{place}", self.priority),
         };
         let is_waiting = self.status == TaskStatus::Todo && self.waiting;
-        lists.add_counted(if is_waiting { WAITING } else { lists_of(self.status)[0] }, &rank);
+        let list = if is_waiting { WAITING } else { lists_of(self.status)[0] };
+        lists.add_counted(list, &rank);
+        if self.pair.is_some() {
+            lists.add_counted(reviews_in(list), &rank);
+        }
         lists.add(Self::by_id(), self.id());
         if self.is_ready_to_land() {
             lists.add_counted(TO_LAND, &rank);

@@ -1,7 +1,6 @@
 //! Drawing `STATE.md`.
 
 use super::stamp::{Footer, TaskStamp, mark, mark_part};
-use crate::Result;
 use crate::TaskStatus::{self, Blocked, Doing, Done, NeedsHuman, Review, Todo};
 use crate::base::escape::{self, DOT};
 use crate::base::text;
@@ -10,10 +9,12 @@ use crate::domain::concern::{self, ConcernRecord};
 use crate::domain::objective::ObjectiveRecord;
 use crate::domain::review;
 use crate::domain::task::note::{self, NoteKind};
-use crate::domain::task::record::{TO_LAND, TaskRecord};
+use crate::domain::task::record::TaskRecord;
 use crate::domain::task::{self, DEFAULT_PRIORITY};
 use crate::kernel::reader::{Named, Reader};
 use crate::kernel::state::{Record, State};
+use crate::query::needs::Needs;
+use crate::{Need, NeedKind, Result, Timestamp};
 
 pub(crate) const FILE: &str = "STATE.md";
 
@@ -33,12 +34,11 @@ pub(crate) const TITLE_BYTES: usize = 200;
 pub(super) const OBJECTIVE_BYTES: usize = 4000;
 const ASIDE_BYTES: usize = 240;
 const TAGS_SHOWN: usize = 8;
-const TO_LAND_SHOWN: usize = 20;
 
 /// Changes whenever something that the board shows may have.
 pub(crate) fn revision(state: &State) -> Result<Vec<u32>> {
     let kinds = [TaskRecord::KIND, ObjectiveRecord::KIND, ConcernRecord::KIND, BoardNotes::KIND];
-    kinds.iter().map(|kind| state.revision(kind)).collect()
+    kinds.iter().map(|kind| state.revision(kind)).chain([Needs::mail_revision(state)]).collect()
 }
 
 /// The owner of a task that somebody has, or else its assignee.
@@ -134,12 +134,51 @@ pub(super) fn shown_objective(objective: &str) -> String {
 pub(crate) struct Drawing {
     body: String,
     pub footer: Footer,
+    pub expiry: Expiry,
+}
+
+/// What outdates a drawing although its revision stays the same.
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Expiry {
+    /// An owner may fall silent, or a request expire, at this time.
+    at: Option<Timestamp>,
+    /// It shows a silent owner, whom any transaction after this many may bring back.
+    after_transactions: Option<u64>,
+}
+
+impl Expiry {
+    pub fn has_passed(&self, reader: &Reader) -> Result<bool> {
+        Ok(match self.after_transactions {
+            Some(count) if count != reader.transaction_count()? => true,
+            _ => self.at.is_some_and(|at| at <= reader.now),
+        })
+    }
+}
+
+/// A line for a need that is not a task of the section or a concern, which have boxes to tick.
+fn need_line(need: &Need) -> Option<String> {
+    let shown = |text: &str| escape::inline(text, ASIDE_BYTES);
+    let (id, who) = (&need.id, shown(need.who.as_deref()?));
+    let about = need.task.as_ref().map(|task| format!(" about {task}")).unwrap_or_default();
+    let what = match need.kind {
+        NeedKind::Request => format!("{who} asks in {id}{about}: “{}”", shown(&need.text)),
+        NeedKind::Message => format!("{who} wrote in {id}{about}: “{}”", shown(&need.text)),
+        NeedKind::SilentOwner => {
+            let (since, title) = (need.since.to_minute(), shown(need.title.as_deref()?));
+            format!("No sign of {who} since {since}, who has {id} {title}")
+        }
+        _ => return None,
+    };
+    Some(format!("- {what} {DOT} `{}`", need.command.as_ref()?))
 }
 
 impl Drawing {
     pub fn of(reader: &Reader) -> Result<Self> {
         let mut drawing = Self::default();
-        drawing.footer.drawing = revision(reader)?.iter().map(|part| format!("{part:x}")).collect();
+        // The mail is left out, since it changes no line that can be edited.
+        let revision = revision(reader)?;
+        let editable = &revision[..revision.len() - 1];
+        drawing.footer.drawing = editable.iter().map(|part| format!("{part:x}")).collect();
         drawing.fixed("# Board\n");
         drawing.fixed(INTRODUCTION);
         drawing.body += "\n## Objective\n\n";
@@ -173,28 +212,33 @@ impl Drawing {
         self.body += &format!("{line}\n");
     }
 
-    /// A line under Done, since an earlier release would take a section of its own for an edit.
-    fn ready_to_land(&mut self, reader: &Reader) -> Result<()> {
-        let ids =
-            task::landing::ready_to_land(reader).map_first(TO_LAND_SHOWN, |task| Ok(task.id()))?;
-        let more = match reader.count(TO_LAND)?.saturating_sub(ids.len() as u64) {
-            0 => String::new(),
-            more => format!(" and {more} more"),
-        };
-        if !ids.is_empty() {
-            self.fixed(&format!(
-                "Ready to land with `calc task land --all`: {}{more}",
-                ids.join(", ")
-            ));
-            self.body.push('\n');
+    /// What needs the person besides the section's tasks. Returns how many were left out.
+    fn other_needs(&mut self, reader: &Reader, rows: usize) -> Result<u64> {
+        for concern in reader.list::<ConcernRecord>(concern::OPEN).first(rows)? {
+            let (text, reason) =
+                (escape::inline(&concern.text, 1000), escape::inline(&concern.reason, 400));
+            self.fixed(&format!("- [ ] {} Not applied: “{text}” {DOT} *{reason}*", concern.id()));
         }
-        Ok(())
+        let needs = Needs::of(reader, rows)?;
+        self.expiry.at = needs.changes_at;
+        for need in &needs.list {
+            let is_drawn = self.footer.tasks.contains_key(&need.id);
+            if let Some(line) = need_line(need).filter(|_| !is_drawn) {
+                self.fixed(&line);
+                if need.kind == NeedKind::SilentOwner {
+                    self.expiry.after_transactions = Some(reader.transaction_count()?);
+                }
+            }
+        }
+        let to_land = needs.list.iter().filter(|need| need.kind == NeedKind::ReadyToLand);
+        let ids = to_land.map(|need| need.id.as_str()).collect::<Vec<_>>().join(", ");
+        if !ids.is_empty() {
+            self.fixed(&format!("- Ready to land with `calc task land --all`: {ids}"));
+        }
+        Ok(needs.omitted)
     }
 
     fn section(&mut self, reader: &Reader, status: TaskStatus, rows: usize) -> Result<()> {
-        if status == Done {
-            self.ready_to_land(reader)?;
-        }
         for task in task::tasks_with_status(reader, status).take(rows) {
             let task = task?;
             let (line, stamp) = task_line(reader, &task)?;
@@ -204,15 +248,7 @@ impl Drawing {
         let mut rest = task::count_tasks(reader, status)?.saturating_sub(rows as u64);
         let mut command = format!("calc task list --status {status}");
         if status == NeedsHuman {
-            for concern in reader.list::<ConcernRecord>(concern::OPEN).first(rows)? {
-                let (text, reason) =
-                    (escape::inline(&concern.text, 1000), escape::inline(&concern.reason, 400));
-                self.fixed(&format!(
-                    "- [ ] {} Not applied: “{text}” {DOT} *{reason}*",
-                    concern.id()
-                ));
-            }
-            rest += reader.count(concern::OPEN)?.saturating_sub(rows as u64);
+            rest = self.other_needs(reader, rows)?;
             command = "calc status".to_owned();
         }
         if rest > 0 {
