@@ -32,8 +32,8 @@ macro_rules! for_each_operation {
             objective(ShowObjective) -> Objective, read, sync: none, text: [];
             set_objective(SetObjective) -> Objective, write, sync: carry, text: [text];
 
-            add_task(AddTask) -> Task, write, sync: replay, text: [title, body, tags];
-            edit_task(EditTask) -> Task, write, sync: replay_edit, text: [title, body, add_tags, remove_tags];
+            add_task(AddTask) -> Task, write, sync: replay, text: [title, body, tags, criteria];
+            edit_task(EditTask) -> Task, write, sync: replay_edit, text: [title, body, add_tags, remove_tags, add_criteria, remove_criteria];
             show_task(ShowTask) -> Task, read, sync: none, text: [];
             list_tasks(ListTasks) -> TaskList, read, sync: none, text: [];
             claim_task(ClaimTask) -> Task, write, sync: replay, text: [];
@@ -58,7 +58,7 @@ macro_rules! for_each_operation {
             show_review(ShowReview) -> Review, read, sync: none, text: [];
             add_finding(AddFinding) -> Finding, prefetch, sync: replay, text: [location, evidence, fix];
             approve_review(ApproveReview) -> Task, write, sync: replay, text: [summary];
-            reject_review(RejectReview) -> Task, write, sync: replay, text: [summary];
+            reject_review(RejectReview) -> Task, write, sync: replay, text: [summary, unmet];
 
             checkin(CheckIn) -> Briefing, custom, sync: carry_quietly, text: [];
             checkout(CheckOut) -> Handoff, prefetch, sync: carry, text: [summary, next, decisions];

@@ -66,6 +66,8 @@ pub use domain::task::handover::HandOverTask;
 pub use domain::task::landing::{Conflict, Landed, RecordLanding, SendBackTask};
 pub use domain::task::note::{Checkpoint, CommentOnTask, Note, NoteKind};
 pub use domain::task::query::{ListTasks, ShowTask, TaskList};
+pub use domain::task::related::{RelatedTask, Relation};
+pub use domain::task::subtasks::TaskProgress;
 pub use domain::task::{Task, TaskStatus};
 pub use formats::export::{Export, Exported};
 pub use formats::import::{Import, ImportFormat, ImportReport, MAX_IMPORT_BYTES};

@@ -58,7 +58,7 @@ macro_rules! records {
 // An export lists the kinds in this order.
 records! {
     ObjectiveRecord, ids: none, sync: Shared,  text: [text], labels: [];
-    TaskRecord,      ids: 'T',  sync: Shared,  text: [title, body, reason, evidence, conflict], labels: [tags];
+    TaskRecord,      ids: 'T',  sync: Shared,  text: [title, body, reason, evidence, conflict, criteria, unmet], labels: [tags];
     NoteRecord,      ids: none, sync: Shared,  text: [text], labels: [];
     FindingRecord,   ids: none, sync: Shared,  text: [location, evidence, fix, unverified], labels: [];
     LogRecord,       ids: 'L',  sync: Shared,  text: [title, summary, next, unverified, typed], labels: [];

@@ -57,7 +57,13 @@ pub enum Command {
     /// Approve the work; once every stage has, its task is done
     Approve(VerdictArgs),
     /// Return the work to its author with the findings
-    Reject(VerdictArgs),
+    Reject {
+        #[command(flatten)]
+        verdict: VerdictArgs,
+        /// A criterion that is not met, by its number or its text; repeat it for more
+        #[arg(long, value_name = "N", allow_hyphen_values = true)]
+        unmet: Vec<String>,
+    },
 }
 
 #[derive(Debug, Args)]
@@ -93,11 +99,11 @@ impl Command {
                     .app()?
                     .run(ApproveReview::new(verdict.id).summary(summary(verdict.summary)?))?,
             ),
-            Self::Reject(verdict) => print_verdict(
+            Self::Reject { verdict, unmet } => print_verdict(
                 context,
-                &context
-                    .app()?
-                    .run(RejectReview::new(verdict.id).summary(summary(verdict.summary)?))?,
+                &context.app()?.run(
+                    RejectReview::new(verdict.id).unmet(unmet).summary(summary(verdict.summary)?),
+                )?,
             ),
         }
     }

@@ -10,6 +10,7 @@ use clap::{Args, Subcommand};
 
 use super::{Rows, When, parse};
 use crate::context::Context;
+use crate::render::subtasks;
 use crate::render::task::{outcome, verification};
 use crate::text::{Text, read_optional};
 
@@ -83,7 +84,7 @@ pub enum Command {
     /// Ask for changes to finished work, or bring back a task that is dropped, blocked or waiting
     #[command(visible_alias = "request-changes")]
     Reopen(TaskAndReason),
-    /// Give a task up
+    /// Give a task up, with its open sub-tasks
     Drop(TaskAndReason),
 }
 
@@ -130,6 +131,12 @@ pub struct Add {
     /// A task that must close first
     #[arg(long, value_name = "ID")]
     after: Vec<String>,
+    /// The task that it is a part of
+    #[arg(long, value_name = "ID")]
+    parent: Option<String>,
+    /// What must be true before it counts as done; repeat it for more
+    #[arg(long = "criterion", value_name = "TEXT", allow_hyphen_values = true)]
+    criteria: Vec<String>,
     /// The agent that it is meant for, or `auto`
     #[arg(long, value_name = "AGENT")]
     to: Option<String>,
@@ -161,6 +168,15 @@ pub struct List {
     /// Only those that come after this task
     #[arg(long, value_name = "ID")]
     after: Option<String>,
+    /// Only the sub-tasks of this task; with --tree, all that is under it
+    #[arg(long, value_name = "ID")]
+    parent: Option<String>,
+    /// Only those that are neither done nor dropped
+    #[arg(long)]
+    open: bool,
+    /// Show sub-tasks under their parents
+    #[arg(long)]
+    tree: bool,
     #[command(flatten)]
     rows: Rows,
 }
@@ -235,6 +251,15 @@ pub struct Edit {
     /// Remove a file
     #[arg(long, value_name = "PATH")]
     not_file: Vec<String>,
+    /// A new parent, or `none`
+    #[arg(long, value_name = "ID")]
+    parent: Option<String>,
+    /// Add a criterion
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    criterion: Vec<String>,
+    /// Remove a criterion, by its number or its text
+    #[arg(long, value_name = "N", allow_hyphen_values = true)]
+    not_criterion: Vec<String>,
 }
 
 /// Runs an operation that changes a task, and says where that leaves it.
@@ -246,11 +271,11 @@ impl Command {
     pub fn run(self, context: &Context) -> Result<()> {
         match self {
             Self::Add(add) => change(context, add.read()?),
-            Self::List(List { status, ready, tags, owner, after, rows }) => {
+            Self::List(List { status, ready, tags, owner, after, parent, open, tree, rows }) => {
                 let mut list = ListTasks::new().ready(ready).tags(tags).all(rows.all);
                 (list.status, list.owner, list.limit) = (status, owner, rows.limit);
-                list.after = after;
-                context.run(list)
+                (list.after, list.parent, list.open, list.tree) = (after, parent, open, tree);
+                if tree { context.run_with(list, subtasks::tree) } else { context.run(list) }
             }
             Self::Show { id } => context.run(ShowTask::new(id)),
             Self::Claim { id, force } => context.run(ClaimTask::new(id).force(force)),
@@ -318,6 +343,7 @@ impl Add {
             AddTask::new(self.title.read()?).tags(self.tags).after(self.after).files(self.files);
         (add.body, add.to) = (read_optional(self.body)?, self.to);
         (add.priority, add.tokens) = (self.priority, self.tokens);
+        (add.parent, add.criteria) = (self.parent, self.criteria);
         Ok(add)
     }
 }
@@ -330,6 +356,8 @@ impl Edit {
         (edit.add_tags, edit.remove_tags) = (self.tag, self.not_tag);
         (edit.add_after, edit.remove_after) = (self.after, self.not_after);
         (edit.add_files, edit.remove_files) = (self.file, self.not_file);
+        (edit.add_criteria, edit.remove_criteria) = (self.criterion, self.not_criterion);
+        edit.parent = self.parent;
         Ok(edit)
     }
 }

@@ -14,8 +14,18 @@ use crate::render::Render;
 use crate::render::message::{new_messages, receipt};
 
 /// Arguments that are for hooks, scripts and people.
-const LEFT_OUT: [&str; 9] =
-    ["automatic", "continues", "force", "payload", "peek", "sections", "tokens", "all", "charter"];
+const LEFT_OUT: [&str; 10] = [
+    "automatic",
+    "continues",
+    "force",
+    "payload",
+    "peek",
+    "sections",
+    "tokens",
+    "all",
+    "charter",
+    "tree",
+];
 
 /// Sends a tool's text to the client. `Ok` means that it was written whole.
 type Respond<'a> = &'a mut dyn FnMut(String) -> Result<()>;

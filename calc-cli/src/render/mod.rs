@@ -7,6 +7,7 @@ mod knowledge;
 mod landing;
 pub mod message;
 pub mod orchestrator;
+pub mod subtasks;
 pub mod task;
 pub mod team;
 

@@ -3,7 +3,7 @@
 use calc_core::internal::quote;
 use calc_core::{Finding, Handoff, Log, LogEntry, Note, Review, Task, TaskList, TaskStatus};
 
-use super::{Render, field, lines, list, row_text, section, whole_line};
+use super::{Render, field, lines, list, row_text, section, subtasks, whole_line};
 
 /// Where a task stands, in a few words.
 fn standing(task: &Task) -> String {
@@ -13,7 +13,9 @@ fn standing(task: &Task) -> String {
             task.evidence.as_ref().map(|evidence| row_text(&evidence.summary()))
         }
         (TaskStatus::Review, ..) => Some(format!("in {}", task.stages.join(", "))),
-        (TaskStatus::Todo, ..) if !task.ready => Some(format!("after {}", task.after.join(", "))),
+        (TaskStatus::Todo, ..) if !task.waits_for.is_empty() => {
+            Some(format!("after {}", task.waits_for.join(", ")))
+        }
         (TaskStatus::Todo | TaskStatus::Doing, ..) if task.conflict.is_some() => {
             task.conflict.as_ref().map(|it| row_text(&format!("sent back: {}", it.reason)))
         }
@@ -21,7 +23,7 @@ fn standing(task: &Task) -> String {
     };
     let who =
         task.owner.clone().or(task.assignee.as_ref().map(|assignee| format!("for {assignee}")));
-    [who, detail].into_iter().flatten().collect::<Vec<_>>().join("; ")
+    [who, subtasks::progress(task), detail].into_iter().flatten().collect::<Vec<_>>().join("; ")
 }
 
 pub(super) fn row(task: &Task) -> String {
@@ -81,6 +83,7 @@ fn definition(task: &Task) -> String {
         field("Tags", task.tags.join(", ")),
         field("After", task.after.join(", ")),
         field("Part of", task.parent.as_deref().unwrap_or_default()),
+        field("Progress", task.progress.as_ref().map(ToString::to_string).unwrap_or_default()),
         field("Files", task.files.join(", ")),
         field("Also known as", task.aliases.join(", ")),
         field("Reason", task.reason.as_deref().unwrap_or_default()),
@@ -97,7 +100,7 @@ fn definition(task: &Task) -> String {
             .map(|work| format!("Read {work} with `calc review show {}`.", task.id)),
         (!task.body.trim().is_empty()).then(|| format!("\n{}", quote(&task.body))),
     ];
-    lines(fields.into_iter().flatten())
+    lines(fields.into_iter().flatten()) + &subtasks::details(task)
 }
 
 fn account(notes: &[Note], findings: &[Finding], log: &[LogEntry]) -> String {

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use crate::base::ids::Uid;
 use crate::domain::review;
 use crate::domain::task::note::NoteRecord;
-use crate::domain::task::record::TaskRecord;
+use crate::domain::task::{self, record::TaskRecord};
 use crate::formats::import::tally::Progress;
 use crate::formats::import::{ImportReport, bad_line, json_lines};
 use crate::kernel::change::Change;
@@ -15,6 +15,7 @@ use crate::kernel::journal::{FORMAT_VERSION, StoredEvent};
 use crate::kernel::reader::{Named, Reader};
 use crate::kernel::record_kind::RecordKind;
 use crate::kernel::state::Record;
+use crate::kernel::state::fold::DERIVED;
 use crate::kernel::topics::Topic;
 use crate::records::{self, KINDS};
 use crate::{Error, ErrorCode, Result};
@@ -66,7 +67,8 @@ impl Export {
         let (mut lines, mut records) = (String::new(), 0);
         for kind in KINDS.iter().filter(|kind| kind.is_shared()).map(|kind| kind.name) {
             for row in reader.all_json(kind) {
-                lines += &format!("{{\"kind\":\"{kind}\",\"record\":{}}}\n", row?.1);
+                let record = as_journalled(row?.1)?;
+                lines += &format!("{{\"kind\":\"{kind}\",\"record\":{record}}}\n");
                 records += 1;
             }
         }
@@ -76,6 +78,16 @@ impl Export {
         );
         Ok(Exported { text: lines, records })
     }
+}
+
+/// A stored record without what the index derived.
+fn as_journalled(json: String) -> Result<String> {
+    if !json.contains(DERIVED) {
+        return Ok(json);
+    }
+    let mut fields: Map<String, Value> = serde_json::from_str(&json).map_err(Error::index)?;
+    fields.remove(DERIVED);
+    Ok(Value::Object(fields).to_string())
 }
 
 pub(super) fn is_export(text: &str) -> bool {
@@ -128,13 +140,7 @@ impl Records {
             }
         }
         // A task that came in may wait on one that was already here, and has moved on.
-        for (_, line) in self.lines.iter().filter(|(_, line)| line.record.contains_key("after")) {
-            let mut task = change.load::<TaskRecord>(&Uid::stored(
-                line.record["uid"].as_str().unwrap_or_default(),
-            ))?;
-            task.waiting = !task.open_dependencies(change)?.is_empty();
-            change.save(Topic::TASK_UPDATED, &task)?;
-        }
+        task::settle(change)?;
         Ok(report)
     }
 

@@ -135,6 +135,8 @@ impl SubmitTask {
             ));
         }
         task::check_report(change, &task, &[Doing, Blocked], "submitted", self.summary.as_deref())?;
+        task.check_no_open_children("submitted")?;
+        task.unmet.clear();
         let author = task.owner.get_or_insert_with(|| change.actor.clone());
         if author.handle == change.actor.handle {
             *author = change.actor.clone();

@@ -41,6 +41,7 @@ input! {
     /// - `taken`: another reviewer has the review.
     /// - `not_yours`: the review is meant for another agent.
     /// - `wrong_state`: the review has ended, or cannot be claimed now.
+    /// - `invalid_input`: the task has no such criterion.
     pub struct RejectReview {
         required {
             /// The review, or the task under review.
@@ -49,6 +50,10 @@ input! {
         texts {
             /// What must change, for the log.
             summary,
+        }
+        lists {
+            /// The task's criteria that are not met, each by its number from 1 or its text.
+            unmet,
         }
     }
 }
@@ -197,6 +202,16 @@ impl ApproveReview {
 
 impl RejectReview {
     pub(crate) fn apply(&self, change: &mut Change) -> Result<Task> {
-        conclude(change, &self.id, Verdict::Rejected, self.summary.as_deref())
+        let mut summary = text::optional(self.summary.as_deref()).unwrap_or_default();
+        if !self.unmet.is_empty() {
+            let (_, pair) = open_review(change, &self.id)?;
+            let mut task = change.load::<TaskRecord>(&pair.of)?;
+            let unmet = task.criteria_named(&self.unmet)?;
+            // The task forgets them at the next submit, and the log keeps them.
+            summary.extend(unmet.iter().map(|criterion| format!("\nNot met: {criterion}")));
+            text::add_new(&mut task.unmet, unmet);
+            task::save_task(change, Topic::TASK_UPDATED, &mut task)?;
+        }
+        conclude(change, &self.id, Verdict::Rejected, Some(&summary))
     }
 }

@@ -106,7 +106,7 @@ impl SurveyWork {
 }
 
 fn is_on_offer(task: &TaskRecord) -> bool {
-    task.offered && !task.waiting && task.owner.as_ref().is_some_and(|by| !by.is_person())
+    task.offered && !task.waits() && task.owner.as_ref().is_some_and(|by| !by.is_person())
 }
 
 /// The part of a survey's work that is for one session. A busy session gets nothing from the queue.

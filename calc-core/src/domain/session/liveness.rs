@@ -58,6 +58,8 @@ pub(crate) fn notify(change: &mut Change, handle: &str, text: String) -> Result<
 /// Runs before the operation, which may depend on it.
 pub(crate) fn before_operation(change: &mut Change) -> Result<()> {
     task::resume_stale_tasks(change)?;
+    // An older version leaves parents and sub-tasks as they were.
+    task::settle(change)?;
     lock::expire_own_leases(change)?;
     for notice in
         change.list::<Notice>(&notices_for(&change.actor.handle)).first(NOTICES_AT_ONCE)?

@@ -153,9 +153,11 @@ fn check_claimable(
         Some(assignee) if !claimant.answers_to(assignee) && !claimant.is_person() => {
             Err(Error::new(ErrorCode::NotYours, format!("{id} is meant for {assignee}"), hint))
         }
-        _ if task.waiting => {
-            let open: Vec<_> = task.open_dependencies(reader)?.iter().map(Named::id).collect();
-            let message = format!("{id} waits on {}", open.join(", "));
+        _ if task.waits() => {
+            let message = match task.waits_for(reader)?.join(", ") {
+                none if none.is_empty() => format!("{id} waits on its sub-tasks"),
+                open => format!("{id} waits on {open}"),
+            };
             Err(Error::new(ErrorCode::WrongState, message, hint))
         }
         _ => Ok(()),

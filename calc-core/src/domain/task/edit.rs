@@ -1,9 +1,10 @@
 //! Adding tasks and changing their definition.
 
-use std::collections::{HashMap, VecDeque};
 use std::hash::Hash;
 
-use super::record::{TaskRecord, dependents_of, save_and_view, save_task};
+use super::criteria::criteria_from;
+use super::cycle::{check_no_cycle, check_parent};
+use super::record::{TaskRecord, save_and_view, save_task};
 use super::{DEFAULT_PRIORITY, LOWEST_PRIORITY, TaskStatus};
 use crate::base::ids::Uid;
 use crate::base::text;
@@ -18,6 +19,8 @@ use crate::{Error, ErrorCode, Result, Task};
 const AUTO: &str = "auto";
 /// As an assignee, takes the assignment away.
 const ANYONE: &str = "anyone";
+/// As a parent, takes the task out of the one that it is in.
+const NO_PARENT: &str = "none";
 const MAX_TAG_BYTES: usize = 64;
 
 input! {
@@ -25,7 +28,9 @@ input! {
     ///
     /// # Errors
     /// - `invalid_input`: the title is blank, or a tag, a path or the priority is not valid.
-    /// - `not_found`: a task in `after` does not exist.
+    /// - `not_found`: the parent or a task in `after` does not exist.
+    /// - `cycle`: it would come after its own parent.
+    /// - `wrong_state`: the parent is closed, in review or itself a review.
     /// - `unknown_agent`: `to` is not a known agent or handle.
     /// - `nothing_available`: routing found no agent that can take it.
     /// - `invalid_config`: the agent cannot be looked up or chosen, since `agents.yaml` has a
@@ -40,6 +45,8 @@ input! {
             body,
             /// The agent that it is meant for, or `auto` to let routing choose.
             to,
+            /// The task that it is a part of.
+            parent,
         }
         lists {
             /// Tags, with or without `#`.
@@ -48,6 +55,8 @@ input! {
             after,
             /// Files that it concerns.
             files,
+            /// What must be true before it counts as done.
+            criteria,
         }
         options {
             /// From 0, the most urgent, to 4. The default is 2.
@@ -61,9 +70,10 @@ input! {
     ///
     /// # Errors
     /// - `invalid_input`: no change is given, or a new value is not valid.
-    /// - `not_found`: the task or a dependency does not exist.
+    /// - `not_found`: the task, its parent or a dependency does not exist.
     /// - `cycle`: the task would wait on itself.
-    /// - `wrong_state`: it is closed or in review, so it cannot be reassigned.
+    /// - `wrong_state`: it is closed or in review, so it cannot be reassigned, or the new parent
+    ///   cannot have sub-tasks.
     /// - `not_yours`: reassigning would take it from another owner, and the caller is not a person.
     /// - `own_work`: it is a review, and `to` names the author.
     /// - `unknown_agent`: `to` is not a known agent or handle.
@@ -82,6 +92,8 @@ input! {
             body,
             /// A new assignee: an agent, `auto` or `anyone`. A claimed task goes back to the queue.
             to,
+            /// A new parent, or `none`.
+            parent,
         }
         lists {
             /// Tags to add.
@@ -96,6 +108,10 @@ input! {
             add_files,
             /// Files to remove.
             remove_files,
+            /// Criteria to add.
+            add_criteria,
+            /// Criteria to remove, each by its text or its number from 1.
+            remove_criteria,
         }
         options {
             /// A new priority, from 0 to 4.
@@ -145,31 +161,25 @@ pub(crate) fn assignee(reader: &Reader, task: &TaskRecord, typed: &str) -> Resul
     Ok(Some(name))
 }
 
-/// Refuses if `task` waiting on `dependency` would make it wait on itself.
-pub(crate) fn check_no_cycle(reader: &Reader, task: &TaskRecord, dependency: &Uid) -> Result<()> {
-    // Each task that is found to wait on `task`, with the one through which it does.
-    let mut waits_on: HashMap<Uid, Option<Uid>> = HashMap::from([(task.uid.clone(), None)]);
-    let mut pending = VecDeque::from([task.uid.clone()]);
-    while let Some(uid) = pending.pop_front() {
-        if uid == *dependency {
-            let chain = std::iter::successors(Some(uid), |uid| waits_on[uid].clone());
-            let chain = reader.ids_of::<TaskRecord>(&chain.collect::<Vec<_>>())?;
-            let chain = format!("{} → {}", task.id(), chain.join(" → "));
-            let message = format!("that would make a cycle: {}", text::clip(&chain, 300));
-            let hint = "Remove one of those links first: `calc task edit ID --not-after ID`.";
-            return Err(Error::new(ErrorCode::Cycle, message, hint));
-        }
-        let mut dependents = reader.list::<TaskRecord>(&dependents_of(&uid)).uids()?;
-        // A task in review waits on its review.
-        dependents.extend(reader.get::<TaskRecord>(&uid)?.and_then(|task| Some(task.pair?.of)));
-        for dependent in dependents {
-            waits_on.entry(dependent).or_insert_with_key(|dependent| {
-                pending.push_back(dependent.clone());
-                Some(uid.clone())
-            });
-        }
+/// The task that `typed` names, if `task` may be a sub-task of it.
+fn parent_for(reader: &Reader, task: &TaskRecord, typed: &str) -> Result<Option<Uid>> {
+    if matches!(typed.trim().to_lowercase().as_str(), NO_PARENT | "") {
+        return Ok(None);
     }
-    Ok(())
+    let parent = reader.find::<TaskRecord>(typed)?;
+    if task.parent.as_ref() == Some(&parent.uid) {
+        return Ok(Some(parent.uid));
+    }
+    if let Some(review) = [task, &parent].into_iter().find(|task| task.pair.is_some()) {
+        let message = format!("{} is a review, which has no parent or sub-tasks", review.id());
+        return Err(Error::new(ErrorCode::WrongState, message, "Name the task that it reviews."));
+    }
+    if !task.status.is_closed() && !parent.closed_with_children {
+        use TaskStatus::{Blocked, Doing, NeedsHuman, Todo};
+        parent.check_status(&[Todo, Doing, Blocked, NeedsHuman], "given a sub-task")?;
+    }
+    check_parent(reader, task, &parent.uid)?;
+    Ok(Some(parent.uid))
 }
 
 /// A task with the next number, not saved yet.
@@ -200,6 +210,8 @@ impl AddTask {
         task.priority = checked_priority(self.priority.unwrap_or(DEFAULT_PRIORITY))?;
         text::add_new(&mut task.after, uids_of(change, &self.after)?);
         task.files = change.paths(&self.files)?;
+        task.criteria = criteria_from(&self.criteria)?;
+        task.parent = parent_for(change, &task, self.parent.as_deref().unwrap_or_default())?;
         task.tokens = self.tokens.or(routing::estimate_tokens(change, &task.title, &task.files)?);
         if let Some(to) = &self.to {
             task.assignee = assignee(change, &task, to)?;
@@ -231,8 +243,17 @@ impl EditTask {
         if !self.add_files.is_empty() || !self.remove_files.is_empty() {
             task.tokens = routing::estimate_tokens(change, &task.title, &task.files)?;
         }
+        let removed = task.criteria_named(&self.remove_criteria)?;
+        revise(&mut task.criteria, criteria_from(&self.add_criteria)?, &removed);
         if let Some(to) = &self.to {
             reassign(change, &mut task, to)?;
+        }
+        if let Some(parent) = &self.parent {
+            // The search for a cycle must see the dependencies as they now are.
+            if !self.add_after.is_empty() || !self.remove_after.is_empty() {
+                save_task(change, Topic::TASK_UPDATED, &mut task)?;
+            }
+            task.parent = parent_for(change, &task, parent)?;
         }
         save_and_view(change, Topic::TASK_UPDATED, task)
     }

@@ -19,7 +19,7 @@ output! {
     #[derive(Default)]
     #[serde(default)]
     pub struct Evidence {
-        /// Whether CALC saw a commit or a file, and it still held at the last check.
+        /// Whether CALC saw a commit, a file or finished sub-tasks, and it still held at the last check.
         verified: bool,
         /// The commit that holds the work.
         commit: Option<String>,
@@ -29,6 +29,8 @@ output! {
         files: Vec<FileEvidence>,
         /// Who approved it.
         approved_by: Vec<String>,
+        /// How many finished sub-tasks it closed with, if it had no work of its own.
+        subtasks: u64,
         /// Why it is unverified: there is nothing to check, or what was given predates the claim.
         reason: Option<String>,
         /// What no longer held at the last check.
@@ -44,8 +46,8 @@ input! {
     /// # Errors
     /// - `not_found`: there is no such task.
     /// - `not_yours`: somebody else has the task, and the caller is not a person.
-    /// - `wrong_state`: it is closed, is a review, or is not one that the caller may finish now.
-    ///   Only a person can finish work that is in review or was rejected.
+    /// - `wrong_state`: it is closed, is a review, has open sub-tasks, or is not one that the caller
+    ///   may finish now. Only a person can finish work that is in review or was rejected.
     /// - `no_evidence`: no evidence is given, or the commit or a file does not exist.
     /// - `invalid_input`: a path is not valid.
     pub struct FinishTask {
@@ -94,6 +96,9 @@ impl Evidence {
         let mut parts = Vec::new();
         if !self.approved_by.is_empty() {
             parts.push(format!("approved by {}", self.approved_by.join(" and ")));
+        }
+        if self.subtasks > 0 {
+            parts.push(format!("with its {}", text::counted(self.subtasks, "sub-task")));
         }
         parts.extend(self.commit.iter().map(|commit| format!("commit {}", short(commit))));
         parts.extend(self.files.iter().map(|file| format!("wrote {}", file.path)));
@@ -159,6 +164,7 @@ impl FinishTask {
         };
         let account = self.summary.as_deref().or(self.no_evidence.as_deref());
         check_report(change, &task, allowed, "finished", account)?;
+        task.check_no_open_children("finished")?;
         if !change.actor.is_person() {
             check_not_rejected(change, &task)?;
         }
@@ -289,7 +295,8 @@ impl VerifyTask {
         let mut evidence = task.evidence.take().unwrap_or_default();
         let look = || problems(change, &evidence, &task);
         evidence.problems = change.observe("problems", look)?;
-        let has_any = evidence.commit.is_some() || !evidence.files.is_empty();
+        let has_any =
+            evidence.commit.is_some() || !evidence.files.is_empty() || evidence.subtasks > 0;
         evidence.verified = has_any && evidence.problems.is_empty() && evidence.reason.is_none();
         evidence.checked_at = Some(change.now);
         task.evidence = Some(evidence);

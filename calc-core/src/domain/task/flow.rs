@@ -1,8 +1,15 @@
 //! Setting a task aside, and bringing it back.
 
+use std::collections::BTreeMap;
+
 use super::TaskStatus::{self, Blocked, Doing, Done, Dropped, NeedsHuman, Review, Todo};
 use super::note::{NoteKind, add_note, check_report};
-use super::record::{TaskRecord, lists_of, owned_by, save_and_view, save_task};
+use super::record::{
+    TaskRecord, contact_for, dependents_of, lists_of, owned_by, save_and_view, save_task,
+    store_task,
+};
+use super::subtasks::{descendants, open_children_of};
+use crate::base::ids::Uid;
 use crate::base::text;
 use crate::domain::{lock, review, session};
 use crate::kernel::change::Change;
@@ -74,11 +81,12 @@ input! {
         }
     }
 
-    /// Gives a task up. It stays findable, and no longer holds up others.
+    /// Gives a task up, with its open sub-tasks. It stays findable, and no longer holds up others,
+    /// whose owners are told.
     ///
     /// # Errors
     /// - `not_found`: there is no such task.
-    /// - `not_yours`: somebody else has the task, and the caller is not a person.
+    /// - `not_yours`: somebody else has the task or a sub-task, and the caller is not a person.
     /// - `wrong_state`: it is already closed.
     pub struct DropTask {
         required {
@@ -170,6 +178,7 @@ impl ReopenTask {
             crate::domain::run::forgive_runs(change, &task)?;
         }
         task.evidence = None;
+        task.kept_open |= task.status.is_closed() && task.progress().is_some_and(|it| it.open == 0);
         task.set_status(if task.owner.is_some() { Doing } else { Todo }, None);
         save_and_view(change, Topic::TASK_REOPENED, task)
     }
@@ -180,17 +189,63 @@ impl DropTask {
         let mut task = change.find::<TaskRecord>(&self.id)?;
         task.check_status(&[Todo, Doing, Review, Blocked, NeedsHuman], "dropped")?;
         task.check_control(&change.actor)?;
+        let mut dropped = descendants(change, &task.uid, open_children_of)?;
         task.set_status(Dropped, text::optional(self.reason.as_deref()));
-        close_task(change, &mut task)?;
+        // All of them close before any is settled, so that none is announced as ready on the way.
+        store_task(change, Topic::TASK_DROPPED, &mut task)?;
+        end_work_on(change, &task)?;
+        for uid in &dropped {
+            let mut child = change.load::<TaskRecord>(uid)?;
+            child.check_control(&change.actor)?;
+            child.set_status(Dropped, Some(format!("{} was dropped", task.id())));
+            store_task(change, Topic::TASK_DROPPED, &mut child)?;
+            end_work_on(change, &child)?;
+        }
+        super::settle(change)?;
+        if !dropped.is_empty() {
+            let children = text::counted(dropped.len() as u64, "open sub-task");
+            change.warn(format!("that also dropped its {children}"));
+        }
+        dropped.push(task.uid.clone());
+        tell_dependents(change, &task, &dropped)?;
         review::withdraw_if_unreviewed(change, &task)?;
-        task.view(change)
+        change.load::<TaskRecord>(&task.uid)?.view(change)
     }
+}
+
+/// Tells each task that waited for a dropped one: its owner, or else its assignee or who added it.
+fn tell_dependents(change: &mut Change, task: &TaskRecord, dropped: &[Uid]) -> Result<()> {
+    let mut waited: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for uid in dropped {
+        for dependent in change.list::<TaskRecord>(&dependents_of(uid)).uids()? {
+            let contact = change.sort_keys(&contact_for(&dependent))?.concat();
+            if let Some((id, handle)) = contact.split_once(' ') {
+                waited.entry(handle.to_owned()).or_default().push(id.to_owned());
+            }
+        }
+    }
+    let why = task.reason.as_ref().map(|reason| format!(" ({})", text::quoted(reason, 200)));
+    let (id, why) = (task.id(), why.unwrap_or_default());
+    for (handle, mut ids) in waited {
+        ids.sort();
+        ids.dedup();
+        let (actor, ids) = (&change.actor.handle, text::one_line(&ids.join(", "), 200));
+        let notice = format!("{actor} dropped {id}{why}, so {ids} will not get that work");
+        session::notify(change, &handle, notice)?;
+    }
+    Ok(())
 }
 
 /// Saves a task that has just become done or dropped, and ends what depended on it being open.
 pub(crate) fn close_task(change: &mut Change, task: &mut TaskRecord) -> Result<()> {
+    let topic = if task.status == Done { Topic::TASK_DONE } else { Topic::TASK_DROPPED };
+    save_task(change, topic, task)?;
+    end_work_on(change, task)
+}
+
+/// Ends the reviews and the locks of a task that has closed, and tells its owner.
+pub(super) fn end_work_on(change: &mut Change, task: &TaskRecord) -> Result<()> {
     let (id, status) = (task.id(), task.status);
-    save_task(change, if status == Done { Topic::TASK_DONE } else { Topic::TASK_DROPPED }, task)?;
     review::drop_open_stages(change, task, &format!("{id} is {status}"))?;
     lock::release_task_leases(change, task)?;
     match &task.owner {

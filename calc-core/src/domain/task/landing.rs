@@ -1,7 +1,7 @@
 //! What becomes of finished work: it lands on a branch, or is sent back because it does not fit there.
 
 use super::TaskStatus::{Done, NeedsHuman, Todo};
-use super::edit::check_no_cycle;
+use super::cycle::check_no_cycle;
 use super::note::{NoteKind, add_note};
 use super::record::{CONFLICTED, TO_LAND, TaskRecord, save_and_view};
 use crate::base::text;

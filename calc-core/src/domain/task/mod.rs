@@ -1,9 +1,14 @@
 //! Tasks: the units of work on the board.
 
 use crate::kernel::reader::{Named, Reader};
-use crate::{Conflict, Evidence, Finding, Landed, LogEntry, Note, Result, Timestamp, Verdict};
+use crate::{
+    Conflict, Evidence, Finding, Landed, LogEntry, Note, RelatedTask, Result, TaskProgress,
+    Timestamp, Verdict,
+};
 
 pub(crate) mod claim;
+pub(crate) mod criteria;
+pub(crate) mod cycle;
 pub(crate) mod edit;
 pub(crate) mod evidence;
 pub(crate) mod flow;
@@ -12,7 +17,10 @@ pub(crate) mod landing;
 pub(crate) mod note;
 pub(crate) mod query;
 pub(crate) mod record;
+pub(crate) mod related;
 pub(crate) mod remote_claim;
+pub(crate) mod subtasks;
+mod waiting;
 
 pub(crate) use claim::{checked_out_commit, claim_task, give_task, is_left_for};
 pub(crate) use edit::new_task;
@@ -20,7 +28,8 @@ pub(crate) use evidence::{proven_commit, proven_files};
 pub(crate) use flow::{close_task, escalate_stale_tasks, last_sign_of_owner, resume_stale_tasks};
 pub(crate) use note::{add_note, check_report, new_note};
 pub(crate) use query::{count_tasks, tasks_with_status};
-pub(crate) use record::{save_task, update_dependents};
+pub(crate) use record::save_task;
+pub(crate) use waiting::settle;
 
 use record::TaskRecord;
 
@@ -84,6 +93,16 @@ output! {
         files: Vec<String>,
         /// Whether it is in the queue and waits on nothing.
         ready: bool,
+        /// The first ten tasks that hold it up: open ones that it or a parent comes after, and
+        /// parents that are blocked or need a person.
+        #[serde(default)]
+        waits_for: Vec<String>,
+        /// What must be true before it counts as done.
+        #[serde(default)]
+        criteria: Vec<String>,
+        /// The criteria that a rejection named as not met, until it is submitted again.
+        #[serde(default)]
+        unmet: Vec<String>,
         /// Why it is blocked, dropped, or waiting for a person.
         reason: Option<String>,
         /// The id of its latest review.
@@ -109,8 +128,13 @@ output! {
         landed: Option<Landed>,
         /// Why it was sent back after it was done, until it is done again.
         conflict: Option<Conflict>,
-        /// The task that it is a part of. That blocks nothing.
+        /// The task that it is a part of. It waits for whatever that task waits for.
         parent: Option<String>,
+        /// Its sub-tasks. It is not ready while any is open.
+        #[serde(default)]
+        children: Vec<String>,
+        /// How far its sub-tasks are.
+        progress: Option<TaskProgress>,
         /// Its ids in the boards that it was imported from. They work wherever an id does.
         aliases: Vec<String>,
         /// Who added it.
@@ -125,6 +149,9 @@ output! {
         findings: Vec<Finding>,
         /// The log's entries about it. Empty in a list of tasks.
         log: Vec<LogEntry>,
+        /// Its parents, the tasks before it and its first 50 sub-tasks. Empty in a list of tasks.
+        #[serde(default)]
+        related: Vec<RelatedTask>,
     }
 }
 
@@ -142,6 +169,9 @@ impl TaskRecord {
         Ok(Task {
             id: self.id(),
             ready: self.is_ready(),
+            waits_for: self.waits_for(reader)?,
+            children: self.child_ids(reader)?,
+            progress: self.progress(),
             to_land: self.is_ready_to_land(),
             after: reader.ids_of::<Self>(&self.after)?,
             parent: reader.id_of::<Self>(self.parent.as_ref())?,
@@ -159,6 +189,8 @@ impl TaskRecord {
             tags: self.tags,
             priority: self.priority,
             files: self.files,
+            criteria: self.criteria,
+            unmet: self.unmet,
             reason: self.reason,
             evidence: self.evidence,
             base: reviewed.and_then(|pair| pair.base.clone()).or(self.base),
@@ -172,6 +204,7 @@ impl TaskRecord {
             notes: Vec::new(),
             findings: Vec::new(),
             log: Vec::new(),
+            related: Vec::new(),
         })
     }
 
@@ -181,6 +214,7 @@ impl TaskRecord {
             notes: note::visible(reader, &self.uid)?,
             findings: crate::domain::review::finding::about(reader, &self)?,
             log: crate::domain::log::about(reader, &self.uid)?,
+            related: self.related(reader)?,
             ..self.brief(reader)?
         })
     }

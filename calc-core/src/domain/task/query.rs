@@ -2,6 +2,7 @@
 
 use super::TaskStatus::{self, Blocked, Doing, Done, Dropped, NeedsHuman, Review, Todo};
 use super::record::{READY, TaskRecord, dependents_of, lists_of};
+use super::subtasks::{as_trees, children_of, descendants};
 use crate::kernel::reader::{Reader, row_limit};
 use crate::kernel::state::{Order, Records, State};
 use crate::{Result, Task};
@@ -25,13 +26,15 @@ input! {
     ///
     /// # Errors
     /// - `invalid_input`: a tag is not valid.
-    /// - `not_found`: the task in `after` does not exist.
+    /// - `not_found`: the task in `after` or `parent` does not exist.
     pub struct ListTasks {
         texts {
             /// Only those that this handle owns or is assigned.
             owner,
             /// Only those that come after this task.
             after,
+            /// Only the sub-tasks of this task. With `tree`, the task and all that is under it.
+            parent,
         }
         lists {
             /// Only those with all of these tags.
@@ -46,6 +49,10 @@ input! {
         flags {
             /// Only those that can be claimed now.
             ready,
+            /// Only those that are neither done nor dropped.
+            open,
+            /// Put each task's sub-tasks straight after it.
+            tree,
             /// Return every row.
             all,
         }
@@ -96,12 +103,11 @@ impl ListTasks {
             };
             tags.iter().all(|tag| task.tags.contains(tag)) && self.owner.as_ref().is_none_or(is_for)
         };
-        if let Some(id) = &self.after {
-            return self.dependents(reader, id, is_wanted);
+        if self.after.is_some() || self.parent.is_some() || self.tree {
+            return self.arranged(reader, is_wanted);
         }
         let (mut tasks, mut total) = (Vec::new(), 0);
-        let statuses = LISTING_ORDER.into_iter();
-        for status in statuses.filter(|status| self.status.is_none_or(|only| only == *status)) {
+        for status in self.statuses() {
             for list in lists_of(status).iter().filter(|list| !self.ready || **list == READY) {
                 let records = tasks_in(reader, list, status);
                 // Only a filter makes it necessary to read the rows that are left out.
@@ -126,25 +132,50 @@ impl ListTasks {
         Ok(TaskList { omitted: total.saturating_sub(tasks.len() as u64), tasks })
     }
 
-    /// The tasks that come after one task. They have their own list, so no other task is read.
-    fn dependents(
+    fn statuses(&self) -> impl Iterator<Item = TaskStatus> {
+        LISTING_ORDER.into_iter().filter(|status| {
+            self.status.is_none_or(|only| only == *status) && !(self.open && status.is_closed())
+        })
+    }
+
+    /// A list that must be read whole to be put in order. The tasks after or under one task have
+    /// lists of their own, so no other task is read.
+    fn arranged(
         &self,
         reader: &Reader,
-        id: &str,
         is_wanted: impl Fn(&TaskRecord) -> bool,
     ) -> Result<TaskList> {
-        let list = dependents_of(&reader.find::<TaskRecord>(id)?.uid);
-        let mut found = reader.list::<TaskRecord>(&list).first_where(usize::MAX, |task| {
-            let has_status = self.status.is_none_or(|only| only == task.status);
-            Ok(has_status && (!self.ready || task.is_ready()) && is_wanted(task))
-        })?;
+        let find = |id: &Option<String>| id.as_ref().map(|id| reader.find::<TaskRecord>(id));
+        let (after, parent) = (find(&self.after).transpose()?, find(&self.parent).transpose()?);
+        let mut found: Vec<TaskRecord> = match (parent, &after) {
+            (Some(parent), _) if self.tree => {
+                let below = descendants(reader, &parent.uid, children_of)?;
+                let below = below.iter().map(|uid| reader.load(uid));
+                [Ok(parent)].into_iter().chain(below).collect::<Result<_>>()?
+            }
+            (Some(parent), _) => reader.list(&children_of(&parent.uid)).all()?,
+            (None, Some(after)) => reader.list(&dependents_of(&after.uid)).all()?,
+            (None, None) => {
+                let tasks = self.statuses().flat_map(|status| tasks_with_status(reader, status));
+                tasks.collect::<Result<_>>()?
+            }
+        };
+        found.retain(|task| {
+            self.statuses().any(|status| status == task.status)
+                && (!self.ready || task.is_ready())
+                && after.as_ref().is_none_or(|after| task.after.contains(&after.uid))
+                && is_wanted(task)
+        });
         found.sort_by_key(|task| {
             let group = LISTING_ORDER.iter().position(|status| *status == task.status);
-            (group, std::cmp::Reverse(task.closed_at), task.waiting, task.priority)
+            (group, std::cmp::Reverse(task.closed_at), task.waits(), task.priority)
         });
-        let total = found.len();
-        let rows = found.into_iter().take(row_limit(self.limit, self.all));
-        let tasks = rows.map(|task| task.brief(reader)).collect::<Result<Vec<_>>>()?;
-        Ok(TaskList { omitted: (total - tasks.len()) as u64, tasks })
+        let rows: Vec<&TaskRecord> = match self.tree {
+            true => as_trees(&found).into_iter().map(|(task, _)| task).collect(),
+            false => found.iter().collect(),
+        };
+        let rows = rows.into_iter().take(row_limit(self.limit, self.all));
+        let tasks = rows.map(|task| task.clone().brief(reader)).collect::<Result<Vec<_>>>()?;
+        Ok(TaskList { omitted: (found.len() - tasks.len()) as u64, tasks })
     }
 }

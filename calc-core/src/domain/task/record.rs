@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::TaskStatus;
+use super::subtasks::{self, children_of, done_children_of, open_children_of};
+use super::waiting::{self, Derived, UNSETTLED};
 use crate::base::actor::Identity;
 use crate::base::ids::{self, Uid};
 use crate::domain::review::ReviewLink;
@@ -55,6 +57,11 @@ pub(crate) fn dependents_of(uid: &Uid) -> String {
     format!("dependents/{uid}")
 }
 
+/// One key, `ID HANDLE`: an open task that has dependencies, and whom to tell if one is dropped.
+pub(super) fn contact_for(uid: &Uid) -> String {
+    format!("contact/{uid}")
+}
+
 pub(crate) fn known_as(alias: &str) -> String {
     format!("alias/{}", crate::base::text::one_line(alias, 200).to_lowercase())
 }
@@ -74,9 +81,18 @@ pub(crate) struct TaskRecord {
     pub tags: Vec<String>,
     pub files: Vec<String>,
     pub after: Vec<Uid>,
-    /// Some task in `after` is still open.
+    /// As last journalled. Rules ask `waits`.
     pub waiting: bool,
     pub parent: Option<Uid>,
+    /// It is done only because its sub-tasks are, so it opens again with any of them.
+    pub closed_with_children: bool,
+    /// Somebody reopened it although its sub-tasks were over, so it has work of its own.
+    pub kept_open: bool,
+    pub criteria: Vec<String>,
+    /// The criteria that a rejection named, until the next submit.
+    pub unmet: Vec<String>,
+    #[serde(skip_serializing)]
+    pub derived: Derived,
     pub aliases: Vec<String>,
     /// An estimate of what doing it means reading.
     pub tokens: Option<u64>,
@@ -130,7 +146,7 @@ impl Record for TaskRecord {
             true => format!("{}{place}", sortable_time(self.closed_at.unwrap_or_default())),
             false => format!("{}{place}", self.priority),
         };
-        let is_waiting = self.status == TaskStatus::Todo && self.waiting;
+        let is_waiting = self.status == TaskStatus::Todo && self.waits();
         let list = if is_waiting { WAITING } else { lists_of(self.status)[0] };
         lists.add_counted(list, &rank);
         if self.pair.is_some() {
@@ -155,6 +171,26 @@ impl Record for TaskRecord {
         for alias in &self.aliases {
             lists.add(known_as(alias), &place);
         }
+        if !self.after.is_empty() && !self.status.is_closed() {
+            let owner = self.owner.as_ref().map(|owner| &owner.handle);
+            let contact = owner.or(self.assignee.as_ref()).unwrap_or(&self.created_by);
+            lists.add(contact_for(&self.uid), format!("{} {contact}", self.id()));
+        }
+        if let Some(parent) = &self.parent {
+            lists.add_counted(children_of(parent), &place);
+        }
+        match (self.part_of(), self.status) {
+            (None, _) | (_, TaskStatus::Dropped) => {}
+            (Some(parent), TaskStatus::Done) => lists.add_counted(done_children_of(parent), &rank),
+            (Some(parent), _) => lists.add_counted(open_children_of(parent), &place),
+        }
+        if self.derived.waits.is_some() || subtasks::is_out_of_step(self) {
+            lists.add_counted(UNSETTLED, &place);
+        }
+    }
+
+    fn derive(&self, state: &mut State, before: Option<&Self>) -> Result<()> {
+        waiting::derive(state, before, self)
     }
 }
 
@@ -173,7 +209,7 @@ impl Named for TaskRecord {
 
 impl TaskRecord {
     pub fn is_ready(&self) -> bool {
-        self.status == TaskStatus::Todo && !self.waiting
+        self.status == TaskStatus::Todo && !self.waits()
     }
 
     pub fn is_ready_to_land(&self) -> bool {
@@ -187,15 +223,6 @@ impl TaskRecord {
 
     pub fn is_owned_by(&self, actor: &Identity) -> bool {
         self.owner.as_ref().is_some_and(|owner| owner.handle == actor.handle)
-    }
-
-    /// The tasks in `after` that are still open.
-    pub fn open_dependencies(&self, state: &State) -> Result<Vec<Self>> {
-        let mut open = Vec::new();
-        for uid in &self.after {
-            open.extend(state.get::<Self>(uid)?.filter(|task| !task.status.is_closed()));
-        }
-        Ok(open)
     }
 
     /// Refuses unless the task has one of these statuses. `action` completes "cannot be …".
@@ -246,16 +273,31 @@ impl TaskRecord {
     /// Moves it to a status, dropping what explained the old one.
     pub fn set_status(&mut self, status: TaskStatus, reason: Option<String>) {
         (self.status, self.reason, self.stale) = (status, reason, false);
+        self.closed_with_children = false;
     }
 }
 
 /// Saves a task, and updates everything that depends on it.
 pub(crate) fn save_task(change: &mut Change, topic: Topic, task: &mut TaskRecord) -> Result<()> {
+    store_task(change, topic, task)?;
+    let events = change.events.len();
+    waiting::settle(change)?;
+    if change.events.len() > events {
+        *task = change.load(&task.uid)?;
+    }
+    Ok(())
+}
+
+/// Saves a task, and leaves the other tasks to `settle`.
+pub(super) fn store_task(change: &mut Change, topic: Topic, task: &mut TaskRecord) -> Result<()> {
     let before = change.get::<TaskRecord>(&task.uid)?.unwrap_or_default();
     let is_closed = task.status.is_closed();
     task.updated_at = change.now;
     task.closed_at = is_closed.then(|| task.closed_at.unwrap_or(change.now));
-    task.waiting = !task.open_dependencies(change)?.is_empty();
+    task.derived = Derived { waits: None, ..before.derived };
+    task.waiting = task.will_wait(change)?;
+    task.kept_open &= !is_closed;
+    task.unmet.retain(|criterion| !is_closed && task.criteria.contains(criterion));
     task.offered &= task.status == TaskStatus::Doing;
     if task.status == TaskStatus::Done && before.status != TaskStatus::Done {
         // This is new work, which has not landed and is not known to conflict.
@@ -285,9 +327,6 @@ pub(crate) fn save_task(change: &mut Change, topic: Topic, task: &mut TaskRecord
     if before.status == TaskStatus::NeedsHuman && task.status != before.status && !before.stale {
         run::forgive_runs(change, task)?;
     }
-    if before.status.is_closed() != is_closed {
-        update_dependents(change, &task.uid)?;
-    }
     Ok(())
 }
 
@@ -299,13 +338,4 @@ pub(crate) fn save_and_view(
 ) -> Result<Task> {
     save_task(change, topic, &mut task)?;
     task.view(change)
-}
-
-pub(crate) fn update_dependents(change: &mut Change, uid: &Uid) -> Result<()> {
-    for mut dependent in change.list::<TaskRecord>(&dependents_of(uid)).all()? {
-        dependent.waiting = !dependent.open_dependencies(change)?.is_empty();
-        let topic = if dependent.is_ready() { Topic::TASK_READY } else { Topic::TASK_WAITING };
-        change.save(topic, &dependent)?;
-    }
-    Ok(())
 }

@@ -146,12 +146,7 @@ impl Draft {
             }
         }
         self.link(change, &mut tasks, &mut tally.report)?;
-        let statuses: HashMap<&Uid, TaskStatus> =
-            tasks.iter().map(|(draft, task)| (&draft.uid, task.status)).collect();
         for (draft, mut task) in tasks {
-            let is_new_and_open = |uid| statuses.get(uid).is_some_and(|status| !status.is_closed());
-            task.waiting = task.after.iter().any(is_new_and_open)
-                || !task.open_dependencies(change)?.is_empty();
             task.number = change.next_number::<TaskRecord>()?;
             // An old id that looks like one of CALC's would lead to another task.
             let old = draft.source_id.as_deref();
@@ -163,6 +158,7 @@ impl Draft {
             change.save(Topic::TASK_IMPORTED, &task)?;
             tally.add();
         }
+        task::settle(change)?;
         self.tasks.iter().try_for_each(|draft| draft.add_comments(change, &mut tally.report))
     }
 

@@ -62,8 +62,9 @@ fn aside(reader: &Reader, task: &TaskRecord) -> Result<String> {
             let evidence = task.evidence.as_ref().map(crate::Evidence::summary);
             Some(place.into_iter().chain(evidence).collect::<Vec<_>>().join("; "))
         }
-        (Todo, _) if task.waiting => {
-            Some(format!("after {}", ids(&task.open_dependencies(reader)?)))
+        (Todo, _) if task.waits() => {
+            let open = task.waits_for(reader)?.join(", ");
+            (!open.is_empty()).then(|| format!("after {open}"))
         }
         (Todo | Doing, None) if task.conflict.is_some() => {
             task.conflict.as_ref().map(|conflict| format!("sent back: {}", conflict.reason))

@@ -3,13 +3,15 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Listings, Order, Record, State, key, parse, record_list, sortable};
+use super::{Listing, Listings, Order, Record, State, key, parse, record_list, sortable};
 use crate::base::actor::Identity;
-use crate::base::ids::TransactionId;
+use crate::base::ids::{TransactionId, Uid};
 use crate::kernel::backend::Position;
 use crate::kernel::journal::{Retry, StoredEvent, Transaction};
-use crate::{Result, Timestamp};
+use crate::{Error, Result, Timestamp};
 
+/// The field of a stored record that `set_derived` writes.
+pub(crate) const DERIVED: &str = "derived";
 pub(super) const COUNTS: &str = "#count";
 pub(super) const NUMBERS: &str = "#number";
 const META: &str = "#meta";
@@ -85,14 +87,10 @@ impl State<'_> {
         event: &StoredEvent,
     ) -> Result<bool> {
         let records = record_list(R::KIND);
-        let (mut before, mut after) = (Listings::default(), Listings::default());
-        let mut stored = match self.value::<Value>(&records, &event.uid)? {
-            Some(stored) => {
-                R::deserialize(&stored).map_err(crate::Error::index)?.list_in(&mut before);
-                stored
-            }
-            None => serde_json::json!({ "uid": event.uid }),
-        };
+        let stored = self.value::<Value>(&records, &event.uid)?;
+        let before = stored.as_ref().map(R::deserialize).transpose().map_err(Error::index)?;
+        let mut stored = stored.unwrap_or_else(|| serde_json::json!({ "uid": event.uid }));
+        let mut after = None;
         if event.remove {
             self.put(key(&records, &event.uid), None);
         } else {
@@ -100,29 +98,61 @@ impl State<'_> {
             let Ok(record) = R::deserialize(&stored) else {
                 return Ok(false);
             };
-            record.list_in(&mut after);
             if event.set.contains_key("number") && record.number() > self.last_number(R::KIND)? {
                 self.set_value(NUMBERS, R::KIND, &record.number());
             }
             self.set_value(&records, &event.uid, &stored);
+            after = Some(record);
         }
-        self.relist(&before, &after, None)?;
-        self.relist(&after, &before, Some(&event.uid))?;
+        self.relist(&event.uid, before.as_ref(), after.as_ref())?;
+        after.iter().try_for_each(|after| after.derive(self, before.as_ref()))?;
         let mut revision = crc32fast::Hasher::new_with_initial(self.revision(R::KIND)?);
         revision.update(transaction.as_bytes());
         self.set_value(REVISIONS, R::KIND, &revision.finalize());
         Ok(true)
     }
 
-    /// Enters `uid` in, or with `None` takes it out of, each of `listings` that `except` lacks.
-    fn relist(&mut self, listings: &Listings, except: &Listings, uid: Option<&str>) -> Result<()> {
-        for listing in listings.0.iter().filter(|listing| !except.0.contains(listing)) {
-            self.put(key(&listing.list, &listing.sort), uid.map(str::to_owned));
-            if listing.counted {
-                let step = if uid.is_some() { 1 } else { -1 };
-                let count = self.count(&listing.list)?.saturating_add_signed(step);
-                self.set_value(COUNTS, &listing.list, &count);
+    /// For `Record::derive`: sets a record's `derived` field, which is in the index alone.
+    pub fn set_derived<R: Record>(&mut self, uid: &Uid, to: Option<&impl Serialize>) -> Result<()> {
+        let Some(mut fields) = self.fields_of(R::KIND, uid)? else { return Ok(()) };
+        let before = R::deserialize(&fields).map_err(Error::index)?;
+        match to {
+            Some(value) => fields.insert(DERIVED.to_owned(), crate::base::json::to_value(value)),
+            None => fields.remove(DERIVED),
+        };
+        let after = R::deserialize(&fields).map_err(Error::index)?;
+        self.set_value(&record_list(R::KIND), uid, &fields);
+        self.relist(uid, Some(&before), Some(&after))
+    }
+
+    /// For `Record::derive`: enters a record in a counted list, by uid, or takes it out. Returns
+    /// whether that changed the list.
+    pub fn mark(&mut self, list: &str, uid: &Uid, is_in: bool) -> Result<bool> {
+        let changes = self.is_marked(list, uid)? != is_in;
+        if changes {
+            let listing = Listing { list: list.to_owned(), sort: uid.to_string(), counted: true };
+            self.enter(&listing, is_in.then_some(uid))?;
+        }
+        Ok(changes)
+    }
+
+    fn relist<R: Record>(&mut self, uid: &Uid, old: Option<&R>, new: Option<&R>) -> Result<()> {
+        let (old, new) = (Listings::of(old).0, Listings::of(new).0);
+        for (listings, except, uid) in [(&old, &new, None), (&new, &old, Some(uid))] {
+            for listing in listings.iter().filter(|it| except.binary_search(it).is_err()) {
+                self.enter(listing, uid)?;
             }
+        }
+        Ok(())
+    }
+
+    /// Enters `uid` in a list, or with `None` takes it out.
+    fn enter(&mut self, listing: &Listing, uid: Option<&Uid>) -> Result<()> {
+        self.put(key(&listing.list, &listing.sort), uid.map(Uid::to_string));
+        if listing.counted {
+            let step = if uid.is_some() { 1 } else { -1 };
+            let count = self.count(&listing.list)?.saturating_add_signed(step);
+            self.set_value(COUNTS, &listing.list, &count);
         }
         Ok(())
     }

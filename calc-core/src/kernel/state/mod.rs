@@ -35,13 +35,18 @@ pub(crate) trait Record:
 
     /// Enters the record in every list that should find it.
     fn list_in(&self, lists: &mut Listings);
+
+    /// Updates what the state derives from several records, once an event has changed this one.
+    fn derive(&self, _state: &mut State, _before: Option<&Self>) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// The lists that one record is in.
 #[derive(Debug, Default)]
 pub(crate) struct Listings(Vec<Listing>);
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Listing {
     list: String,
     sort: String,
@@ -49,6 +54,15 @@ struct Listing {
 }
 
 impl Listings {
+    /// Sorted, so that two records' listings can be compared quickly.
+    fn of(record: Option<&impl Record>) -> Self {
+        let mut listings = Self::default();
+        record.iter().for_each(|record| record.list_in(&mut listings));
+        listings.0.sort_unstable();
+        listings.0.dedup();
+        listings
+    }
+
     /// `sort` orders the list, and no two records in it may share one.
     pub fn add(&mut self, list: impl Into<String>, sort: impl Into<String>) {
         let (list, sort) = (list.into(), sort.into());
@@ -186,6 +200,17 @@ impl<'a> State<'a> {
     /// Every record of a kind that only ever has a few.
     pub fn all<R: Record>(&self) -> Result<Vec<R>> {
         self.all_json(R::KIND).map(|row| parse(&row?.1)).collect()
+    }
+
+    /// The sort keys of a list, without loading the records.
+    pub fn sort_keys(&self, list: &str) -> Result<Vec<String>> {
+        let start = key(list, "").len();
+        self.rows(list, Order::Ascending).map(|row| Ok(row?.0.split_off(start))).collect()
+    }
+
+    /// Whether `mark` entered the record in the list.
+    pub fn is_marked(&self, list: &str, uid: &Uid) -> Result<bool> {
+        Ok(self.table().get(&key(list, uid))?.is_some())
     }
 
     /// The length of a counted list.

@@ -1,7 +1,6 @@
 //! Each kind of record as one line of the digest.
 
 use super::layout::Item;
-use crate::LogEntry;
 use crate::base::text;
 pub(super) use crate::base::text::quoted;
 use crate::domain::decision::DecisionRecord;
@@ -9,6 +8,7 @@ use crate::domain::memory::MemoryRecord;
 use crate::domain::task::DEFAULT_PRIORITY;
 use crate::domain::task::record::TaskRecord;
 use crate::kernel::reader::Named;
+use crate::{LogEntry, RelatedTask, Relation};
 
 pub(super) const SHORT: usize = 140;
 pub(super) const LONG: usize = 280;
@@ -25,8 +25,43 @@ pub(super) fn task(task: &TaskRecord) -> String {
         (.., Some(pair)) => line += &format!(" (for anyone but {})", pair.author.handle),
         _ => {}
     }
+    line.extend(task.progress().filter(|_| !task.status.is_closed()).map(|it| format!(" ({it})")));
     line.extend(task.reason.iter().map(|reason| format!(": {}", quoted(reason, SHORT))));
     line
+}
+
+/// A task's criteria, in about `room` bytes. Those that a reviewer found unmet come first.
+pub(super) fn criteria(task: &TaskRecord, room: usize) -> Vec<String> {
+    let mut criteria: Vec<_> = task.criteria.iter().zip(1..).collect();
+    criteria.sort_by_key(|(criterion, _)| !task.unmet.contains(criterion));
+    let rows = criteria.into_iter().map(|(criterion, number)| {
+        let mark = if task.unmet.contains(criterion) { ", not met" } else { "" };
+        format!("Criterion {number} of {}{mark}: {}", task.criteria.len(), quoted(criterion, SHORT))
+    });
+    within(room, rows)
+}
+
+/// What a task's parent is for and what the latest tasks before it concluded, in about `room` bytes.
+pub(super) fn related(related: &[RelatedTask], room: usize) -> Vec<String> {
+    let row = |label: &str, other: &RelatedTask| {
+        let summary = text::optional(Some(&other.summary));
+        let summary = summary.map(|summary| format!(": {}", quoted(&summary, LONG.min(room / 2))));
+        let title = quoted(&other.title, SHORT);
+        format!("{label} {} {title} [{}]{}", other.id, other.status, summary.unwrap_or_default())
+    };
+    let of = |relation| related.iter().filter(move |other| other.relation == relation);
+    let parent = of(Relation::Parent).take(1).map(|parent| row("Part of", parent));
+    let earlier = of(Relation::Earlier).rev().map(|other| row("Before it:", other));
+    parent.chain(within(room / 2, earlier)).collect()
+}
+
+/// The rows up to and including the one that fills `room`.
+fn within(room: usize, rows: impl Iterator<Item = String>) -> Vec<String> {
+    let fit = |used: &mut usize, row: String| {
+        let before = std::mem::replace(used, *used + row.len());
+        (before <= room).then_some(row)
+    };
+    rows.scan(0, fit).collect()
 }
 
 pub(super) fn entry(entry: &LogEntry, max_bytes: usize) -> String {

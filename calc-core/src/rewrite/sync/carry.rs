@@ -1,6 +1,6 @@
 //! Copying a transaction's events into the merged journal, for operations that are not replayed.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -13,9 +13,10 @@ use crate::domain::decision::DecisionRecord;
 use crate::domain::log::{self, LogRecord};
 use crate::domain::objective::ObjectiveRecord;
 use crate::domain::review::finding::FindingRecord;
-use crate::domain::task;
+use crate::domain::task::cycle::check_parent;
 use crate::domain::task::note::NoteRecord;
 use crate::domain::task::record::TaskRecord;
+use crate::domain::task::subtasks::closes_with_children;
 use crate::kernel::change::Change;
 use crate::kernel::journal::StoredEvent;
 use crate::kernel::reader::Named;
@@ -24,7 +25,8 @@ use crate::kernel::topics::Topic;
 use crate::{Error, LogKind, NoteKind, Result, TaskStatus, records};
 
 /// The fields in which one side's change must not silently replace the other's.
-const CONTESTED: [&str; 7] = ["title", "body", "priority", "assignee", "text", "typed", "status"];
+const CONTESTED: [&str; 8] =
+    ["title", "body", "priority", "assignee", "parent", "text", "typed", "status"];
 /// What says who has a task, and how far it is. These only make sense together.
 const PROGRESS: [&str; 2] = ["status", "owner"];
 /// The fields that refer to tasks.
@@ -86,10 +88,14 @@ pub(super) fn carry(
         // Its record was not created either, which is already reported under Needs Human.
         None if records::kind(&event.kind).is_some() => {}
         None => change.emit(event)?,
+        Some(_) if closes_with_children(&event) => {}
         // Both sides imported it.
         Some(_) if event.new && event.set.contains_key("number") => {}
         Some(now) => {
             if let Some(reason) = dispute(&event, &now, moved) {
+                return Ok(Some(reason));
+            }
+            if let Some(reason) = cycle_through_parent(change, &event)? {
                 return Ok(Some(reason));
             }
             combine(&mut event, &now, moved);
@@ -121,6 +127,15 @@ fn dispute(event: &StoredEvent, now: &Map<String, Value>, moved: &RemoteChanges)
         return Some(format!("another clone moved it first: it is {status}{owner}"));
     }
     moved.clash(event, now, &CONTESTED).map(changed_elsewhere)
+}
+
+/// Why a task cannot have the parent that an event gives it, now that the other side moved tasks too.
+fn cycle_through_parent(change: &mut Change, event: &StoredEvent) -> Result<Option<String>> {
+    let parent = event.set.get("parent").filter(|_| event.kind == TaskRecord::KIND);
+    let Some(parent) = parent.and_then(Value::as_str) else { return Ok(None) };
+    let task = change.load::<TaskRecord>(&event.uid)?;
+    let checked = change.attempt(|change| check_parent(change, &task, &Uid::stored(parent)))?;
+    Ok(checked.err().map(|refusal| refusal.message))
 }
 
 pub(super) fn changed_elsewhere(field: &str) -> String {
@@ -232,17 +247,4 @@ pub(super) fn salvage(change: &mut Change, event: &StoredEvent, was_refused: boo
         _ => {}
     }
     add(change, event)
-}
-
-/// Works out again which tasks wait on others, after events that did not know of the other side.
-pub(super) fn settle_dependencies(change: &mut Change) -> Result<()> {
-    let touched = change.events.iter().filter(|event| event.kind == TaskRecord::KIND);
-    for uid in touched.map(|event| event.uid.clone()).collect::<BTreeSet<_>>() {
-        let mut task = change.load::<TaskRecord>(&uid)?;
-        task.waiting = !task.open_dependencies(change)?.is_empty();
-        change
-            .save(if task.is_ready() { Topic::TASK_READY } else { Topic::TASK_WAITING }, &task)?;
-        task::update_dependents(change, &uid)?;
-    }
-    Ok(())
 }

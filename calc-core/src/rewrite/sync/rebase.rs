@@ -197,7 +197,7 @@ impl<'a> Rebase<'a> {
             carry::salvage(change, event, refusal.is_some())?;
         }
         let Some(reason) = refusal else { return Ok((Vec::new(), false)) };
-        carry::settle_dependencies(change)?;
+        task::settle(change)?;
         let about =
             original.events.iter().find(|event| event.kind == TaskRecord::KIND && !event.new);
         let text = describe(change, original, about, None)?;
@@ -221,7 +221,7 @@ impl<'a> Rebase<'a> {
                 disputed.push(event.uid.clone());
             }
         }
-        carry::settle_dependencies(change)?;
+        task::settle(change)?;
         Ok(overtaken)
     }
 
@@ -359,7 +359,9 @@ fn describe(
             original.input.clone()
         }
     };
-    for field in ["priority", "to", "assignee", "commit", "wrote", "add_after", "add_files"] {
+    for field in
+        ["priority", "to", "assignee", "parent", "commit", "wrote", "add_after", "add_files"]
+    {
         let value =
             asked.get(field).map(|value| value.as_str().map_or(value.to_string(), str::to_owned));
         parts.extend(value.map(|value| format!("{field}: {value}")));

@@ -6,6 +6,7 @@ use crate::Result;
 use crate::base::ids::Uid;
 use crate::catalog::{self, Replay, SyncMethod};
 use crate::domain::task::record::TaskRecord;
+use crate::domain::task::subtasks::closes_with_children;
 use crate::kernel::change::Change;
 use crate::kernel::journal::Transaction;
 use crate::kernel::reader::Named;
@@ -37,11 +38,12 @@ pub(super) fn objection(
             return Ok(Some("it is about a review that was overtaken by another clone".to_owned()));
         }
     }
-    for event in transaction.events.iter().filter(|event| event.topic != Topic::TASK_RESUMED) {
+    let asked = transaction.events.iter().filter(|event| event.topic != Topic::TASK_RESUMED);
+    for event in asked.filter(|event| !closes_with_children(event)) {
         let Some(now) = change.fields_of(&event.kind, &event.uid)? else { continue };
         if matches!(catalog::sync_method(&transaction.op), SyncMethod::Replay { is_edit: true, .. })
             && let Some(field) =
-                moved.clash(event, &now, &["title", "body", "priority", "assignee"])
+                moved.clash(event, &now, &["title", "body", "priority", "assignee", "parent"])
         {
             return Ok(Some(changed_elsewhere(field)));
         }
