@@ -36,6 +36,7 @@ pub struct Context {
     app: OnceCell<App>,
     starts_forwarder: bool,
     exit_code: Cell<ExitCode>,
+    is_paged: Cell<bool>,
 }
 
 impl Context {
@@ -45,6 +46,7 @@ impl Context {
             app: OnceCell::new(),
             starts_forwarder,
             exit_code: Cell::new(ExitCode::SUCCESS),
+            is_paged: Cell::new(false),
         }
     }
 
@@ -125,6 +127,12 @@ impl Context {
         printed.map(std::mem::forget)
     }
 
+    /// What is printed from here on goes to the pager if it is taller than the terminal.
+    pub fn paged(&self) -> &Self {
+        self.is_paged.set(true);
+        self
+    }
+
     pub fn print<T: Render + Serialize>(&self, value: &T) -> Result<()> {
         self.print_with(value, T::render)
     }
@@ -136,7 +144,8 @@ impl Context {
     ) -> Result<()> {
         self.print_warnings();
         if !self.is_json() {
-            return output::print(&words(value));
+            let show = if self.is_paged.get() { crate::pager::show } else { output::print };
+            return show(&words(value));
         }
         let is_stale = self.app.get().is_some_and(|app| app.store().is_stale());
         match is_stale.then(|| serde_json::json!(value)) {

@@ -9,7 +9,9 @@ mod commands;
 mod context;
 mod mcp;
 mod output;
+mod pager;
 mod render;
+mod terminal;
 mod text;
 
 use commands::Cli;
@@ -21,6 +23,9 @@ fn main() -> ExitCode {
         Err(usage) => return report_usage(&usage),
     };
     let context = Context::new(cli.global, cli.command.starts_forwarder());
+    if cli.command.is_for_person() && !context.is_json() {
+        terminal::adapt();
+    }
     calc_runtime::app::log::start(context.folder());
     let result = cli.command.run(&context);
     context.finish();

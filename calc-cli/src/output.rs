@@ -1,4 +1,4 @@
-//! Writing to the terminal. Nothing that reaches it holds a control character.
+//! Writing to the terminal. Nothing that reaches it holds a control character, but for our colours.
 
 use std::io::{ErrorKind, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -7,12 +7,16 @@ use calc_core::internal::printable;
 use calc_core::{Error, ErrorCode, Result};
 use rustix::fs::{OFlags, fcntl_getfl, fstat, stat};
 
+use crate::render::style::{self, Tone};
+use crate::render::time::localised;
+use crate::terminal;
+
 /// Set once stdout is known to have no reader.
 static HAS_NO_READER: AtomicBool = AtomicBool::new(false);
 
 /// Writes text to stdout, whole and flushed.
 pub fn print(text: &str) -> Result<()> {
-    let text = printable(text);
+    let text = style::escaped(text);
     let newline = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
     print_exactly(&format!("{text}{newline}"))
 }
@@ -82,7 +86,14 @@ pub fn is_closed_pipe(error: &Error) -> bool {
 
 /// Writes a line to stderr. If that fails there is nowhere left to say so.
 pub fn tell(label: &str, text: &str) {
-    let _ = writeln!(std::io::stderr(), "{label}: {}", printable(text));
+    let style = match label {
+        _ if !terminal::stderr().has_colour => Tone::Plain.style(),
+        "error" => Tone::Bad.style().bold(),
+        "warning" => Tone::Attention.style().bold(),
+        "hint" | "note" => Tone::Id.style(),
+        _ => Tone::Faint.style(),
+    };
+    let _ = writeln!(std::io::stderr(), "{style}{label}:{style:#} {}", printable(&localised(text)));
 }
 
 pub fn print_error(error: &Error, as_json: bool) {

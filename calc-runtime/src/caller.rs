@@ -45,7 +45,7 @@ pub fn caller(named: Option<&str>) -> Actor {
 }
 
 /// Whether an agent CLI, `calc run` or the orchestrator started this process.
-pub(crate) fn is_agents_shell() -> bool {
+pub fn is_agents_shell() -> bool {
     !enclosing_clis().is_empty() || variable("CALC_SESSION").is_some()
 }
 

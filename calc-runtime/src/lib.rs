@@ -29,9 +29,9 @@ mod trust;
 
 pub use agents::AgentCli;
 pub use agents::hook::{HookInput, HookOutput};
-#[doc(hidden)]
-pub use caller::mcp_session;
 pub use caller::{caller, caller_in, caller_of_mcp};
+#[doc(hidden)]
+pub use caller::{is_agents_shell, mcp_session};
 pub use database::{Migration, store_builder};
 pub use git::{
     DiffTask, History, LandTasks, Landing, LandingReport, NotLanded, Redact, Redacted, SyncStore,

@@ -115,6 +115,7 @@ impl Sandbox {
         let mut command = Command::new(program);
         command.current_dir(&self.dir).env_clear().env("HOME", self.home());
         command.env("PATH", format!("{binaries}:{}", std::env::var("PATH").unwrap()));
+        command.env("TZ", "UTC");
         // A remote with a made-up address must never be contacted.
         command.env("GIT_ALLOW_PROTOCOL", "file");
         command.env("GIT_CONFIG_NOSYSTEM", "1").envs(self.variables.iter().cloned());

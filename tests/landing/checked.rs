@@ -125,7 +125,7 @@ fn a_landing_that_is_killed_at_any_step_is_finished_by_the_next() {
 fn status_and_the_board_show_what_is_ready_and_recognise_what_the_user_merged() {
     let project = project(WRITE, "parallel: 1");
     assert_eq!(ids(&work(&project, &[&[], &[], &[2], &[]]), "to_land").len(), 4);
-    assert_has(&project.ok(&["status"]), "Ready to land (`calc task land --all`)\nT-001");
+    assert_has(&project.ok(&["status"]), "Ready to land: T-001");
     assert_has(
         &project.read(".context/STATE.md"),
         "Ready to land with `calc task land --all`: T-001, T-002",

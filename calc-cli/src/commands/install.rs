@@ -9,7 +9,7 @@ use clap::{Args, Subcommand};
 use super::parse;
 use crate::context::Context;
 use crate::output;
-use crate::render::lines;
+use crate::render::{lines, style};
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
@@ -66,7 +66,9 @@ impl Command {
             };
             match (plan.changes.is_empty(), check) {
                 (true, _) => format!("CALC is already {verb} for {clis}.\n{recording}{steps}"),
-                (false, true) => plan.changes.iter().map(|change| change.diff.as_str()).collect(),
+                (false, true) => {
+                    plan.changes.iter().map(|change| style::diff(&change.diff)).collect()
+                }
                 (false, false) => {
                     format!("CALC is {verb} for {clis}. Changed:\n{changed}{recording}{steps}")
                 }

@@ -126,6 +126,11 @@ impl Command {
         !matches!(self, Self::Bus(_))
     }
 
+    /// Whether a person may be the one who reads its output.
+    pub fn is_for_person(&self) -> bool {
+        !matches!(self, Self::Hook(_) | Self::Mcp)
+    }
+
     pub fn run(self, context: &Context) -> calc_core::Result<()> {
         match self {
             Self::Status => context.print(&context.app()?.overview()?),

@@ -5,6 +5,7 @@ use calc_core::internal::{counted, one_line};
 use calc_runtime::{CopyState, FileCopy, Recover, Recovered};
 
 use crate::context::Context;
+use crate::render::time::local;
 use crate::render::{Render, lines, list};
 
 #[derive(Debug, clap::Args)]
@@ -31,7 +32,7 @@ impl Command {
 fn origin(copy: &FileCopy) -> String {
     let task = copy.task.as_ref().map(|task| format!(" for {task}")).unwrap_or_default();
     let author = copy.author.as_deref().unwrap_or("an unknown author");
-    one_line(&format!("as {author} left it{task}, saved at {}", copy.saved_at.to_minute()), 200)
+    one_line(&format!("as {author} left it{task}, saved at {}", local(copy.saved_at)), 200)
 }
 
 fn row(copy: &FileCopy) -> String {

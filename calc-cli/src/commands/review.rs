@@ -31,7 +31,7 @@ pub enum Command {
     /// Show the task, its files and its diff at the pinned commit
     Show {
         id: String,
-        /// The page of a large diff [default: 1, or the whole diff with --json]
+        /// The page of a large diff [default: 1, or all of it in a terminal and with --json]
         #[arg(long, value_name = "N")]
         page: Option<u32>,
         /// Print the whole diff, however large
@@ -87,8 +87,9 @@ impl Command {
             }
             Self::Show { id, page, all } => {
                 let mut show = ShowReview::new(id);
-                show.page = page.or((!all && !context.is_json()).then_some(1));
-                context.run(show)
+                let is_whole = all || context.is_json() || crate::terminal::stdout().is_terminal();
+                show.page = page.or((!is_whole).then_some(1));
+                context.paged().run(show)
             }
             Self::Finding { id, severity, location, evidence, fix } => {
                 context.run(AddFinding::new(id, severity, location, evidence.read()?, fix.read()?))

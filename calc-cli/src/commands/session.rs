@@ -104,7 +104,7 @@ impl Command {
             Self::Log { task, rows } => {
                 let mut log = ShowLog::new().all(rows.all);
                 (log.task, log.limit) = (task, rows.limit);
-                context.run(log)
+                context.paged().run(log)
             }
             Self::Objective { text: Some(text) } => context.run(SetObjective::new(text.read()?)),
             Self::Objective { text: None } => context.run(ShowObjective::new()),

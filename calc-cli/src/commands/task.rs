@@ -300,7 +300,7 @@ impl Command {
             Self::Diff { id } => {
                 let diff =
                     calc_runtime::DiffTask::new(id).run(context.store()?, context.folder())?;
-                context.print(&diff)
+                context.paged().print(&diff)
             }
             Self::Land(land) => land.run(context),
             Self::Edit(edit) => change(context, edit.read()?),

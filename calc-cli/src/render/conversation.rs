@@ -3,6 +3,7 @@
 use calc_core::internal::{counted, quote};
 use calc_core::{Session, SessionDetail, SessionEntry, SessionEntryKind as Kind, SessionList};
 
+use super::time::local;
 use super::{Render, lines, list, row_text, whole_line};
 
 fn summary(session: &Session) -> String {
@@ -13,7 +14,7 @@ fn summary(session: &Session) -> String {
         .collect();
     let Session { id, state, .. } = session;
     let (handle, turns) = (row_text(&session.handle), counted(session.turns, "turn"));
-    format!("{id}  {}  {handle}{place}, {turns}, {state}", session.updated_at.to_minute())
+    format!("{id}  {}  {handle}{place}, {turns}, {state}", local(session.updated_at))
 }
 
 impl Render for SessionList {
@@ -55,7 +56,7 @@ impl Render for SessionDetail {
     fn render(&self) -> String {
         let (session, agent) = (&self.session, row_text(&self.session.agent));
         let turns = self.turns.iter().map(|turn| {
-            let at = turn.entries.first().map(|first| first.at.to_minute()).unwrap_or_default();
+            let at = turn.entries.first().map(|first| local(first.at)).unwrap_or_default();
             format!(
                 "\n## Turn {}, {at}\n{}",
                 turn.number,

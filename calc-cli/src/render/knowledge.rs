@@ -3,6 +3,7 @@
 use calc_core::internal::quote;
 use calc_core::{Decision, DecisionList, Memory, MemoryList, Objective, PinState, SearchResults};
 
+use super::time::local;
 use super::{Render, field, lines, list, whole_line};
 
 impl Render for Objective {
@@ -35,7 +36,7 @@ impl Render for Decision {
                 self.id,
                 whole_line(&self.title),
                 self.by,
-                self.at.to_minute(),
+                local(self.at),
                 pin_mark(self.pinned)
             )),
             (!self.why.is_empty()).then(|| quote(&self.why)),

@@ -47,7 +47,7 @@ impl Render for TaskDiff {
     fn render(&self) -> String {
         match self.diff.is_empty() {
             true => format!("{} has changed nothing.", self.id),
-            false => self.diff.clone(),
+            false => super::style::diff(&self.diff),
         }
     }
 }

@@ -3,6 +3,7 @@
 use calc_core::internal::quote;
 use calc_core::{Event, EventPage, Message, MessageList};
 
+use super::time::local;
 use super::{Render, field, lines, list, row_text};
 
 /// How far a message has got, with its answer if it has one.
@@ -32,7 +33,7 @@ impl Render for Message {
 impl Render for MessageList {
     fn render(&self) -> String {
         let row = |message: &Message| {
-            let (at, heading) = (message.at.to_minute(), message.heading());
+            let (at, heading) = (local(message.at), message.heading());
             format!(
                 "{at} {heading}, for {} ({}):\n{}",
                 message.to,
@@ -56,7 +57,7 @@ impl Render for Event {
             .or(self.payload.get("worktree"))
             .is_some();
         let gist = if is_record { gist.join(" ") } else { self.payload.to_string() };
-        format!("{} {} by {}: {}", self.time.to_minute(), self.topic, self.source, row_text(&gist))
+        format!("{} {} by {}: {}", local(self.time), self.topic, self.source, row_text(&gist))
     }
 }
 

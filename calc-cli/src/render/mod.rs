@@ -1,15 +1,20 @@
 //! Results in words for people. Whatever somebody wrote is kept to one line, or quoted.
 
 use calc_core::internal::one_line;
+use style::Tone;
 
 mod conversation;
 mod knowledge;
 mod landing;
 pub mod message;
 pub mod orchestrator;
+pub mod status;
+pub mod style;
 pub mod subtasks;
+pub mod table;
 pub mod task;
 pub mod team;
+pub mod time;
 
 /// The most bytes of one text in a row of a list.
 const ROW_BYTES: usize = 160;
@@ -34,7 +39,7 @@ pub fn list(rows: impl IntoIterator<Item = String>, omitted: u64, empty: &str) -
 /// Rows under a heading; nothing if there are none.
 pub fn section(heading: &str, rows: impl IntoIterator<Item = String>) -> String {
     let rows = lines(rows);
-    if rows.is_empty() { rows } else { format!("\n{heading}\n{rows}") }
+    if rows.is_empty() { rows } else { format!("\n{}\n{rows}", Tone::Heading.paint(heading)) }
 }
 
 fn row_text(text: &str) -> String {
@@ -48,5 +53,5 @@ fn whole_line(text: &str) -> String {
 /// `label: text`, if there is any text.
 fn field(label: &str, text: impl AsRef<str>) -> Option<String> {
     let text = whole_line(text.as_ref());
-    (!text.is_empty()).then(|| format!("{label}: {text}"))
+    (!text.is_empty()).then(|| format!("{} {text}", Tone::Faint.paint(format!("{label}:"))))
 }

@@ -3,8 +3,8 @@
 use calc_core::internal::quote;
 use calc_core::{RelatedTask, Relation, Task, TaskList};
 
-use super::task::row;
-use super::{list, row_text, section, whole_line};
+use super::task::listing;
+use super::{row_text, section, whole_line};
 
 /// A deeper task is indented no further.
 const MAX_DEPTH: usize = 12;
@@ -12,13 +12,12 @@ const MAX_DEPTH: usize = 12;
 /// A list that `tree` put in order, with each sub-task indented under its parent.
 pub fn tree(tasks: &TaskList) -> String {
     let mut above: Vec<&String> = Vec::new();
-    let rows = tasks.tasks.iter().map(|task| {
+    listing(tasks, |task| {
         while above.pop_if(|id| Some(*id) != task.parent.as_ref()).is_some() {}
         let indent = "  ".repeat(above.len().min(MAX_DEPTH));
         above.push(&task.id);
-        indent + &row(task)
-    });
-    list(rows, tasks.omitted, "No tasks. Add one with `calc task add TITLE`.")
+        indent
+    })
 }
 
 /// An open parent's progress, for its row.

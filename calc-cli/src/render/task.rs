@@ -3,7 +3,11 @@
 use calc_core::internal::quote;
 use calc_core::{Finding, Handoff, Log, LogEntry, Note, Review, Task, TaskList, TaskStatus};
 
+use super::style::{self, Tone};
+use super::table::Table;
+use super::time::local;
 use super::{Render, field, lines, list, row_text, section, subtasks, whole_line};
+use crate::terminal;
 
 /// Where a task stands, in a few words.
 fn standing(task: &Task) -> String {
@@ -26,7 +30,45 @@ fn standing(task: &Task) -> String {
     [who, subtasks::progress(task), detail].into_iter().flatten().collect::<Vec<_>>().join("; ")
 }
 
-pub(super) fn row(task: &Task) -> String {
+fn status(task: &Task) -> String {
+    let tone = match task.status {
+        TaskStatus::Doing | TaskStatus::Review => Tone::Active,
+        TaskStatus::NeedsHuman => Tone::Attention,
+        TaskStatus::Blocked => Tone::Bad,
+        TaskStatus::Done => Tone::Good,
+        TaskStatus::Dropped => Tone::Faint,
+        _ => Tone::Plain,
+    };
+    tone.paint(task.status.as_str())
+}
+
+fn cells(task: &Task) -> [String; 5] {
+    let tags: String = task.tags.iter().map(|tag| format!(" #{tag}")).collect();
+    let urgency = if task.priority < 2 { Tone::Bad } else { Tone::Faint };
+    [
+        Tone::Id.paint(&task.id),
+        status(task),
+        urgency.paint(format!("P{}", task.priority)),
+        row_text(&task.title) + &Tone::Faint.paint(tags),
+        standing(task),
+    ]
+}
+
+/// Whether tasks go in a table. A pipe keeps the plain rows, which need no second pass.
+fn is_tabled() -> bool {
+    terminal::stdout().is_terminal() || terminal::stdout().has_colour
+}
+
+/// Tasks of one status, to go under a heading that names it.
+pub(super) fn of_one_status(tasks: &[Task]) -> Vec<String> {
+    if !is_tabled() {
+        return tasks.iter().map(row).collect();
+    }
+    let rows = tasks.iter().map(cells).map(|[id, _, _, title, standing]| [id, title, standing]);
+    Table::new(rows).indented().lines()
+}
+
+fn row(task: &Task) -> String {
     // A list may have thousands, which is why this is not one `format!`.
     let mut row = String::with_capacity(64);
     for (cell, width) in [(task.id.as_str(), 8), (task.status.as_str(), 7)] {
@@ -43,11 +85,8 @@ pub(super) fn row(task: &Task) -> String {
 /// What an operation left a task as.
 pub fn outcome(task: &Task) -> String {
     let pinned = task.commit.as_ref().filter(|_| task.status == TaskStatus::Review);
-    lines(
-        [Some(row(task)), pinned.map(|commit| format!("Pinned at {commit}."))]
-            .into_iter()
-            .flatten(),
-    )
+    let rows = if is_tabled() { Table::new([cells(task)]).lines() } else { vec![row(task)] };
+    lines(rows.into_iter().chain(pinned.map(|commit| format!("Pinned at {commit}."))))
 }
 
 pub fn verification(task: &Task) -> String {
@@ -75,8 +114,12 @@ fn landing(task: &Task) -> String {
 
 fn definition(task: &Task) -> String {
     let fields = [
-        Some(format!("{} {}", task.id, whole_line(&task.title))),
-        field("Status", task.status.as_str()),
+        Some(format!(
+            "{} {}",
+            Tone::Id.paint(&task.id),
+            Tone::Heading.paint(whole_line(&task.title))
+        )),
+        Some(format!("{} {}", Tone::Faint.paint("Status:"), status(task))),
         field("Owner", task.owner.as_deref().unwrap_or_default()),
         field("Assignee", task.assignee.as_deref().unwrap_or_default()),
         field("Priority", task.priority.to_string()),
@@ -94,7 +137,7 @@ fn definition(task: &Task) -> String {
             task.evidence.as_ref().map(|evidence| evidence.summary()).unwrap_or_default(),
         ),
         field("Landing", landing(task)),
-        field("Added", format!("{} by {}", task.created_at.to_minute(), task.created_by)),
+        field("Added", format!("{} by {}", local(task.created_at), task.created_by)),
         task.review_of
             .as_ref()
             .map(|work| format!("Read {work} with `calc review show {}`.", task.id)),
@@ -107,7 +150,7 @@ fn account(notes: &[Note], findings: &[Finding], log: &[LogEntry]) -> String {
     let note = |note: &Note| {
         let seen = note.observed.as_ref().map(|seen| format!("\n  CALC saw: {}", seen.text));
         let said = quote(&note.text) + &seen.unwrap_or_default();
-        format!("{} by {}, {}:\n{said}", note.kind, note.by, note.at.to_minute())
+        format!("{} by {}, {}:\n{said}", note.kind, note.by, local(note.at))
     };
     let brief = |entry: &LogEntry| told(entry, |label| !label.starts_with("Finding"));
     section("Notes", notes.iter().map(note))
@@ -121,13 +164,25 @@ impl Render for Task {
     }
 }
 
+/// A list in which `indent` gives each task's margin.
+pub(super) fn listing<'a>(
+    tasks: &'a TaskList,
+    mut indent: impl FnMut(&'a Task) -> String,
+) -> String {
+    let (none, rows) = ("No tasks. Add one with `calc task add TITLE`.", tasks.tasks.iter());
+    if !is_tabled() {
+        return list(rows.map(|task| indent(task) + &row(task)), tasks.omitted, none);
+    }
+    let table = Table::new(rows.map(|task| {
+        let [id, status, priority, title, standing] = cells(task);
+        [id, status, priority, indent(task) + &title, standing]
+    }));
+    list(table.heading(&["TASK", "STATUS", "", "TITLE", "DETAILS"]).lines(), tasks.omitted, none)
+}
+
 impl Render for TaskList {
     fn render(&self) -> String {
-        list(
-            self.tasks.iter().map(row),
-            self.omitted,
-            "No tasks. Add one with `calc task add TITLE`.",
-        )
+        listing(self, |_| String::new())
     }
 }
 
@@ -154,7 +209,7 @@ impl Render for Review {
             _ => String::new(),
         };
         if page > 1 {
-            return format!("{id}, page {page} of {pages}:\n\n{}{more}", self.diff);
+            return format!("{id}, page {page} of {pages}:\n\n{}{more}", style::diff(&self.diff));
         }
         let range = match (&self.base, &self.commit) {
             (Some(base), Some(commit)) => format!("from {base} to {commit}"),
@@ -173,7 +228,7 @@ impl Render for Review {
         format!(
             "{id} reviews {author}'s work {range}.\n{next}\n\n{task}{account}{}\n{}{more}",
             file_lists(self),
-            self.diff
+            style::diff(&self.diff)
         )
     }
 }
@@ -204,8 +259,10 @@ fn told(entry: &LogEntry, is_wanted: impl Fn(&str) -> bool) -> String {
     let held =
         if entry.id.is_none() { " (held back until the first finding or verdict)" } else { "" };
     let details = entry.details().into_iter().filter(|(label, _)| is_wanted(label));
-    let rows =
-        [format!("{} {}{held}", entry.at.to_minute(), entry.headline), quote(&entry.summary)];
+    let rows = [
+        format!("{} {}{held}", Tone::Faint.paint(local(entry.at)), entry.headline),
+        quote(&entry.summary),
+    ];
     let rows = rows.into_iter().filter(|row| !row.is_empty());
     lines(rows.chain(details.map(|(label, text)| format!("  {label}: {}", whole_line(&text)))))
 }

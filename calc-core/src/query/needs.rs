@@ -62,6 +62,28 @@ impl Need {
         Self { kind, id, who, since, task: None, title: None, text: String::new(), command: None }
     }
 
+    /// The need in one line, for a person.
+    #[doc(hidden)]
+    pub fn sentence(&self) -> String {
+        let Self { id, text, .. } = self;
+        let who = self.who.as_deref().unwrap_or("Somebody");
+        let title = one_line(self.title.as_deref().unwrap_or_default(), 80);
+        let task = self.task.as_ref().map(|task| format!("{task} ({title})"));
+        let about = task.iter().map(|task| format!(" about {task}")).collect::<String>();
+        let task = task.unwrap_or_default();
+        match self.kind {
+            NeedKind::Approval if task.is_empty() => format!("{who} {text}"),
+            NeedKind::Approval => format!("{who} {text}, for {task}"),
+            NeedKind::Escalation if self.who.is_some() => format!("{who} asks{about}: {text}"),
+            NeedKind::Escalation => format!("{task} waits for an answer: {text}"),
+            NeedKind::Request => format!("{who} asks in {id}{about}: {text}"),
+            NeedKind::SilentOwner => format!("No sign of {who}, who has {task}"),
+            NeedKind::NotApplied => format!("{id} was not applied: {text}"),
+            NeedKind::Message => format!("{who} wrote in {id}{about}: {text}"),
+            NeedKind::ReadyToLand => format!("Ready to land: {task}"),
+        }
+    }
+
     fn of_task(kind: NeedKind, task: &TaskRecord, since: Timestamp) -> Self {
         let owner = task.owner.as_ref().map(|owner| owner.handle.clone());
         Self::new(kind, task.id(), owner, since).about(Some(task))

@@ -19,6 +19,8 @@ pub struct Overview {
     /// What the store knows.
     #[serde(flatten)]
     pub status: Status,
+    /// The store's time, to measure the waits from.
+    pub now: calc_core::Timestamp,
     /// The agents' panes.
     #[serde(flatten)]
     pub panes: PaneList,
@@ -74,6 +76,7 @@ impl App {
         self.log_operation(ShowStatus::NAME, started, status.as_ref().err());
         Ok(Overview {
             status: status?,
+            now: self.store.now()?,
             panes,
             #[cfg(feature = "bus")]
             bus: self.bus_status(),
