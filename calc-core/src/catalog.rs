@@ -106,6 +106,8 @@ macro_rules! for_each_operation {
             start_run(StartRun) -> Run, write, sync: carry, text: [];
             end_run(EndRun) -> Run, write, sync: carry, text: [detail];
             list_runs(ListRuns) -> RunList, read, sync: none, text: [];
+            show_run(ShowRun) -> Run, read, sync: none, text: [];
+            usage(ShowUsage) -> UsageReport, custom, sync: none, text: [];
             set_run_budget(SetRunBudget) -> RunBudget, write, sync: carry, text: [];
 
             import_from(Import) -> ImportReport, custom, sync: carry_verbatim, text: [];

@@ -54,8 +54,9 @@ pub use domain::review::{Review, ShowReview, Verdict};
 pub use domain::routing::{Route, Routing};
 pub use domain::run::survey::{Candidate, OpenRun, OpenWork, Survey, SurveyWork};
 pub use domain::run::{
-    EndRun, ListRuns, Run, RunBudget, RunList, RunOutcome, SetRunBudget, StartRun,
+    EndRun, ListRuns, Run, RunBudget, RunList, RunOutcome, SetRunBudget, ShowRun, StartRun,
 };
+pub use domain::session::availability::Quota;
 pub use domain::session::checkin::{Briefing, CheckIn, CheckOut, EndSession, Handoff, SessionEnd};
 pub use domain::session::{Agent, AgentList, ListAgents, SetAgentStatus};
 pub use domain::task::claim::{ClaimTask, NextTask, ReleaseTask};
@@ -69,6 +70,7 @@ pub use domain::task::query::{ListTasks, ShowTask, TaskList};
 pub use domain::task::related::{RelatedTask, Relation};
 pub use domain::task::subtasks::TaskProgress;
 pub use domain::task::{Task, TaskStatus};
+pub use domain::usage::{ShowUsage, Usage, UsageReport, UsageRow};
 pub use formats::export::{Export, Exported};
 pub use formats::import::{Import, ImportFormat, ImportReport, MAX_IMPORT_BYTES};
 pub use formats::notepad::{
@@ -114,6 +116,7 @@ pub mod internal {
     pub use crate::domain::conversation::storage::{Conversation, TranscriptCursor};
     pub use crate::domain::events::matches_topic;
     pub use crate::domain::memory::instructions::{FileUpdate, plan as plan_instructions};
+    pub use crate::domain::session::availability::Limit;
     pub use crate::formats::notepad::shell_word;
     #[cfg(feature = "files")]
     pub use crate::fs::file::{

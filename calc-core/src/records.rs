@@ -70,7 +70,7 @@ records! {
     SharedRecap,     ids: none, sync: Shared,  text: [markdown], labels: [];
     BoardNotes,      ids: none, sync: Shared,  text: [markdown], labels: [];
     ContentMarker,   ids: none, sync: Shared,  text: [], labels: [];
-    HandleRecord,    ids: none, sync: Local,   text: [status], labels: [];
+    HandleRecord,    ids: none, sync: Local,   text: [status, limit], labels: [];
     LockRecord,      ids: none, sync: Local,   text: [reason], labels: [];
     Notice,          ids: none, sync: Local,   text: [text], labels: [];
     RunRecord,       ids: 'R',  sync: Local,   text: [detail], labels: [];

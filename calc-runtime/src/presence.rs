@@ -176,7 +176,8 @@ impl Registry {
             let is_last = !presence.cli_sessions.is_empty() && seen.insert(presence.cli);
             let is_running = presence.process.is_some() && presence.is_live();
             if !is_last && !is_running && now.since(presence.seen_at) > KEPT_FOR {
-                for ending in ["json", "notes", "notices", "lock", "md", "typing", "woken"] {
+                for ending in ["json", "notes", "notices", "lock", "md", "typing", "woken", "limit"]
+                {
                     let _ = fs::remove_file(self.file(&presence.agent, &presence.session, ending));
                 }
             }

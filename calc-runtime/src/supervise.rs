@@ -76,10 +76,19 @@ impl RunFolder {
 
     /// The end of a log.
     pub fn tail(&self, name: &str) -> String {
+        self.last(TAIL_BYTES, name)
+    }
+
+    /// All that is kept of a log.
+    pub fn read(&self, name: &str) -> String {
+        self.last(2 * MAX_LOG_BYTES, name)
+    }
+
+    fn last(&self, length: u64, name: &str) -> String {
         let read = || -> std::io::Result<Vec<u8>> {
             let (mut file, mut bytes) = (own::open_to_read(&self.0.join(name))?, Vec::new());
-            file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
-            file.take(TAIL_BYTES).read_to_end(&mut bytes).map(|_| bytes)
+            file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(length)))?;
+            file.take(length).read_to_end(&mut bytes).map(|_| bytes)
         };
         String::from_utf8_lossy(&read().unwrap_or_default()).into_owned()
     }

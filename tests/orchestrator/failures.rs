@@ -9,7 +9,7 @@ fn a_crash_a_time_out_or_a_limit_hands_the_work_so_far_to_another_agent() {
     for (end, outcome, settings) in [
         ("kill -9 $$", "failed", ""),
         ("sleep 600", "timed_out", "timeout: 8s"),
-        ("echo \"You've hit your usage limit. Try again in 2 hours.\"", "limited", ""),
+        ("echo \"You've hit your usage limit. Try again in 2 hours.\"; exit 1", "limited", ""),
         (
             r#"echo '{"type":"turn.failed","error":{"message":"429 Too Many Requests"}}'; exit 1"#,
             "limited",
@@ -102,7 +102,11 @@ fn a_usage_limit_is_waited_out_only_on_request() {
     };
     assert!(time(0, "started_at").since(time(1, "started_at")) >= calc_core::Span::seconds(5));
     project.add("Two");
-    assert_eq!(ids(&project.json(&["orchestrate"]), "needs_human"), ["T-002"]);
+    assert_has(
+        &project.ok(&["orchestrate"]),
+        "T-002: every agent that may take it is at a usage limit",
+    );
+    assert_eq!(project.task("T-002")["status"], "todo");
 }
 
 #[test]

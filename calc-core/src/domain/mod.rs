@@ -19,3 +19,4 @@ pub(crate) mod routing;
 pub(crate) mod run;
 pub(crate) mod session;
 pub(crate) mod task;
+pub(crate) mod usage;

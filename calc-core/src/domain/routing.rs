@@ -11,7 +11,7 @@ use crate::domain::{review, session};
 use crate::kernel::config::{Config, RoutingRule};
 use crate::kernel::reader::Reader;
 use crate::kernel::scope::Scope;
-use crate::{Error, ErrorCode, Result};
+use crate::{Error, ErrorCode, Quota, Result};
 
 pub(crate) const BYTES_PER_TOKEN: u64 = 4;
 
@@ -289,16 +289,26 @@ pub(crate) fn rank(reader: &Reader, table: &Table, work: &Work) -> Vec<(String, 
 pub(crate) fn choose(reader: &Reader, work: &Work) -> Result<Routing> {
     let config = reader.sound_config()?;
     let matches = Table::new(config).matches(work);
-    let (mut reasons, mut candidates) = (Vec::new(), Vec::new());
+    let (mut reasons, mut candidates, mut spared) = (Vec::new(), Vec::new(), Vec::new());
     for (agent, _) in config.agents() {
         match objection(reader, work, agent)? {
             Some(objection) => reasons.push(format!("not {agent}: {objection}")),
             None => {
                 let load =
                     reader.count(&owned_by(agent))? + reader.count(&ready_for(Some(agent)))?;
-                candidates.push((Reverse(points(&matches, agent)), load, agent));
+                let quota = session::availability::of(reader, agent)?.current_quota(reader.now);
+                let candidate = (Reverse(points(&matches, agent)), load, agent);
+                match quota.filter(Quota::is_nearly_spent) {
+                    Some(quota) => spared.push((candidate, format!("not {agent}: {quota}"))),
+                    None => candidates.push(candidate),
+                }
             }
         }
+    }
+    // An agent that is nearly out gets work only if no other can take it.
+    match candidates.is_empty() {
+        true => candidates.extend(spared.into_iter().map(|(candidate, _)| candidate)),
+        false => reasons.extend(spared.into_iter().map(|(_, reason)| reason)),
     }
     candidates.sort_unstable();
     let Some(&(best, load, agent)) = candidates.first() else {

@@ -12,3 +12,4 @@ pub(crate) mod needs;
 pub(crate) mod search;
 mod sentences;
 pub(crate) mod status;
+pub(crate) mod usage;

@@ -3,19 +3,22 @@
 use super::guard::StoreGuard;
 use super::{Call, Store};
 use crate::base::ids::Uid;
-use crate::domain::conversation::record::{self, Capture};
+use crate::domain::conversation::record::{self, Capture, Observed};
 use crate::domain::conversation::shared::SharedRecap;
 use crate::domain::conversation::storage::{Conversation, ConversationStorage, key_of};
+use crate::domain::session::availability;
 use crate::kernel::reader::Reader;
 use crate::kernel::topics::Topic;
 use crate::query::conversation::recap::Recap;
 use crate::query::conversation::{BlindReviews, find, turns_of};
 use crate::{
-    ForgetSessions, ListSessions, RecordTurn, Recorded, Result, Session, SessionDetail,
-    SessionList, SessionState, ShowSession, Span,
+    ForgetSessions, ListSessions, Quota, RecordTurn, Recorded, Result, Session, SessionDetail,
+    SessionList, SessionState, ShowSession, ShowUsage, Span, Timestamp, UsageReport,
 };
 
 const SHARED_RECAP_BYTES: usize = 4000;
+/// The name under which limits and quotas are journalled.
+const OBSERVER: &str = "calc";
 
 impl Store {
     pub(super) fn conversations(&self) -> &dyn ConversationStorage {
@@ -40,16 +43,52 @@ impl Store {
         self.conversations().headers()
     }
 
-    /// Adds to a conversation of the caller's agent.
+    /// Adds to a conversation of the caller's agent, and takes in what it says of that agent's
+    /// limit and quota, even if recording is off. Returns the quota as it now stands.
     #[doc(hidden)]
-    pub fn capture(&self, capture: &Capture) -> Result<Recorded> {
+    pub fn capture(&self, capture: &Capture) -> Result<(Recorded, Option<Quota>)> {
         self.record(|_| Ok(capture.clone()))
     }
 
-    fn record(&self, capture: impl Fn(&Reader) -> Result<Capture>) -> Result<Recorded> {
-        let storage = self.conversations();
+    /// Takes in what was observed of an agent's limit and quota.
+    #[doc(hidden)]
+    pub fn observe_agent(&self, agent: &str, observed: &[&Observed]) -> Result<()> {
+        let (_, has_changed) = StoreGuard::new(self)
+            .read(&self.actor, |reader| availability::after(reader, agent, observed))?;
+        if has_changed {
+            // Under another name, since a write by the agent would count as a sign of its life.
+            self.acting_as(OBSERVER)
+                .write_unnamed(|change| availability::observe(change, agent, observed))?;
+        }
+        Ok(())
+    }
+
+    /// Whether a notice still holds: it has not reset, and the agent was not made available since.
+    #[doc(hidden)]
+    pub fn limit_holds(&self, agent: &str, limit: &availability::Limit) -> Result<bool> {
+        self.query(|reader| Ok(availability::of(reader, agent)?.is_bound_by(reader, limit)))
+    }
+
+    /// Runs a [`ShowUsage`], in which `day_of` gives the date of each moment.
+    #[doc(hidden)]
+    pub fn usage_by_days(
+        &self,
+        input: &ShowUsage,
+        day_of: &dyn Fn(Timestamp) -> String,
+    ) -> Result<UsageReport> {
+        self.query(|reader| input.answer(reader, self.conversations(), day_of))
+    }
+
+    fn record(
+        &self,
+        capture: impl Fn(&Reader) -> Result<Capture>,
+    ) -> Result<(Recorded, Option<Quota>)> {
+        let (storage, mut quota, mut news) = (self.conversations(), None, None);
         let (after, recap) = StoreGuard::new(self).read(&self.actor, |reader| {
-            let capture = capture(reader)?;
+            let (capture, agent) = (capture(reader)?, &reader.actor.agent);
+            let (availability, has_changed) = availability::after(reader, agent, &capture.all())?;
+            quota = availability.current_quota(reader.now);
+            news = has_changed.then(|| (agent.clone(), capture.clone()));
             let Some(settings) = record::settings(reader.loaded) else { return Ok((None, None)) };
             let (key, mut before) = (key_of(&reader.actor.agent, &capture.source_id), None);
             let after = storage.update(&key, &mut |header| {
@@ -68,10 +107,14 @@ impl Store {
             let recap = is_due.then(|| shared_recap(reader, storage, &after)).transpose()?;
             Ok((Some(after), recap))
         })?;
+        if let Some((agent, capture)) = news {
+            self.observe_agent(&agent, &capture.all())?;
+        }
         if let Some(recap) = recap {
             self.write_unnamed(|change| change.save(Topic::INTERNAL, &recap))?;
         }
-        Ok(Recorded { session: after.filter(|after| after.bytes > 0).map(|after| after.view()) })
+        let session = after.filter(|after| after.bytes > 0).map(|after| after.view());
+        Ok((Recorded { session }, quota))
     }
 }
 
@@ -93,7 +136,13 @@ fn shared_recap(
 
 impl RecordTurn {
     pub(super) fn perform(self, call: &Call) -> Result<Recorded> {
-        call.store.record(|reader| self.capture(reader))
+        call.store.record(|reader| self.capture(reader)).map(|(recorded, _)| recorded)
+    }
+}
+
+impl ShowUsage {
+    pub(super) fn perform(self, call: &Call) -> Result<UsageReport> {
+        call.store.usage_by_days(&self, &|time| time.to_string()[..10].to_owned())
     }
 }
 

@@ -120,12 +120,23 @@ pub(crate) trait Adapter: Sync {
     fn read_transcript_line(&self, line: &Value, findings: &mut Findings);
 
     /// The files under `home` that may be transcripts of sessions in these checkouts, each with the
-    /// folder that it ran in if its place says. This one method reads the disk.
+    /// folder that it ran in if its place says. It reads the disk.
     fn transcript_files(
         &self,
         home: &Path,
         checkouts: &[PathBuf],
     ) -> Vec<(PathBuf, Option<PathBuf>)>;
+
+    /// Whether one of those files is the transcript of the session with this id.
+    fn is_transcript_of(&self, file: &Path, session_id: &str) -> bool {
+        file.to_string_lossy().ends_with(&format!("{session_id}.jsonl"))
+    }
+
+    /// The transcripts of a session's subagents, of which only the tokens are read. `named` are the
+    /// ids that were just found in the session's own. This reads the disk too.
+    fn subagent_transcripts(&self, _transcript: &Path, _named: &[String]) -> Vec<PathBuf> {
+        Vec::new()
+    }
 
     // Installing.
 
@@ -179,6 +190,11 @@ pub(crate) trait Adapter: Sync {
 
     /// Reads one JSON value that a headless run printed.
     fn read_output(&self, value: &Value) -> OutputFields;
+
+    /// The status with which a headless run exits at a usage limit, and at nothing else.
+    fn limit_exit_code(&self) -> Option<i32> {
+        None
+    }
 
     // Reading its screen.
 

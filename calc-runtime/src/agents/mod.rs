@@ -11,9 +11,11 @@ mod adapter;
 pub(crate) mod headless;
 pub(crate) mod hook;
 pub(crate) mod limit;
+pub(crate) mod output;
 pub(crate) mod read_only;
 pub(crate) mod screens;
 pub(crate) mod settings;
+pub(crate) mod steps;
 pub(crate) mod transcript;
 
 mod claude;

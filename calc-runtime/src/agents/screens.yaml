@@ -8,5 +8,7 @@ default:
   exited: ['[$#%❯➜]\z', '^\S*[$#%] .*\z']
   noise: ['\b\d+(\.\d+)?(ms|[hms])\b', '[⠀-⣿]']
   limit:
-    - '(?i)you.(ve|re) (hit|out of) (your )?([\w-]+ ){0,3}(limit|usage|credits)'
+    - '(?i)you.(ve|re) (hit|out of) (your )?(\S+ ){0,4}(limit|usage|credits|cap|budget)'
+    - '(?i)credit balance is too low|workspace is out of credits|you hit your spend cap'
+    - '(?i)^\W*quota exceeded\b|you exceeded your current quota'
     - '(?i)^\W*(api )?error\b.*(\b429\b|RESOURCE_EXHAUSTED|quota exceeded)'

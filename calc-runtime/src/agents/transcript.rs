@@ -1,12 +1,12 @@
 //! Reading a CLI's transcript from where the last read stopped. No CLI promises its format, so a
 //! line that is not understood is skipped.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use calc_core::internal::{Observed, TranscriptCursor, TranscriptPart, own};
-use calc_core::{SessionEntry, SessionEntryKind as Kind, SessionState, Timestamp};
+use calc_core::{Quota, SessionEntry, SessionEntryKind as Kind, SessionState, Timestamp, Usage};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -28,6 +28,10 @@ pub(crate) struct Findings {
     pub is_subagent: bool,
     /// Tool calls whose results have not been read yet, by their ids.
     pub calls: HashMap<String, (String, Value)>,
+    /// The ids of the subagents that it has started or heard from.
+    pub subagents: Vec<String>,
+    /// The reset of an allowance that is all used, for a notice that names none.
+    spent_until: Option<Timestamp>,
     observed: Vec<(Option<String>, Observed)>,
 }
 
@@ -46,12 +50,31 @@ impl Findings {
     }
 
     pub fn used(&mut self, key: String, tokens: Option<u64>) {
-        self.observed
-            .extend(tokens.map(|tokens| (Some(format!("tokens {key}")), Observed::Tokens(tokens))));
+        let used = tokens.map(|tokens| Observed::Used(self.at, Usage::new(tokens, None)));
+        self.observed.extend(used.map(|used| (Some(format!("tokens {key}")), used)));
+    }
+
+    /// What the session and its subagents have used so far.
+    pub fn total(&mut self, total: Usage) {
+        self.observed.push((None, Observed::Total(self.at, total)));
+    }
+
+    pub fn quota(&mut self, quota: Quota) {
+        self.spent_until = (quota.used_percent == 100).then_some(quota.resets_at);
+        self.observed.push((None, Observed::Quota(self.at, quota)));
     }
 
     pub fn stopped(&mut self, state: SessionState, notice: &str) {
-        self.observed.push((None, Observed::Stopped(state, self.at, Some(notice.to_owned()))));
+        match state {
+            SessionState::Limit => self.limited(notice, None),
+            _ => self.observed.push((None, Observed::Stopped(state, self.at, Some(notice.into())))),
+        }
+    }
+
+    pub fn limited(&mut self, notice: &str, resets_at: Option<Timestamp>) {
+        let mut limit = super::limit::of_notice(notice, self.at, resets_at);
+        limit.resets_at = limit.resets_at.or(self.spent_until.filter(|until| *until > self.at));
+        self.observed.push((None, Observed::Limit(limit)));
     }
 }
 
@@ -91,24 +114,102 @@ pub(super) fn listing(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-/// How many bytes of a transcript follow the cursor.
-pub(crate) fn unread_bytes(cursor: &TranscriptCursor) -> u64 {
-    let file = Path::new(&cursor.path).metadata().ok().filter(|file| file.is_file());
-    file.map_or(0, |file| file.len().saturating_sub(cursor.offset))
+/// The transcripts in a folder, and in the folders under it.
+pub(super) fn transcripts_in(folder: &Path) -> Vec<PathBuf> {
+    let found = |path: PathBuf| match path.extension() {
+        Some(ending) if ending == "jsonl" => vec![path],
+        None if !path.is_symlink() => transcripts_in(&path),
+        _ => Vec::new(),
+    };
+    listing(folder).flat_map(found).collect()
 }
 
-/// Reads the whole lines that start in the next `limit` bytes.
+fn bytes_after(path: &str, offset: u64) -> u64 {
+    let file = Path::new(path).metadata().ok().filter(|file| file.is_file());
+    file.map_or(0, |file| file.len().saturating_sub(offset))
+}
+
+/// How many bytes follow the cursor, in a transcript and in those of its subagents.
+pub(crate) fn unread_bytes(cursor: &TranscriptCursor) -> u64 {
+    let others = cursor.subagents.iter().map(|(path, offset)| bytes_after(path, *offset));
+    bytes_after(&cursor.path, cursor.offset) + others.sum::<u64>()
+}
+
+/// Reads the whole lines that start in the next `limit` bytes, and as much again of its subagents'.
 pub(crate) fn read(
     cli: AgentCli,
     from: &TranscriptCursor,
-    limit: u64,
+    mut limit: u64,
     now: Timestamp,
 ) -> (TranscriptPart, Findings) {
+    let (length, mut findings) = read_lines(cli, &from.path, from.offset, limit, now);
+    let mut own = std::mem::take(&mut findings.observed);
+    let is_understood = !own.is_empty();
+    let mut to = TranscriptCursor { offset: from.offset + length, is_understood, ..from.clone() };
+    let found = |named: &[String]| {
+        let files = cli.adapter().subagent_transcripts(from.path.as_ref(), named);
+        files.into_iter().filter_map(|file| Some(file.to_str()?.to_owned()))
+    };
+    let mut waiting: Vec<_> =
+        to.subagents.keys().cloned().chain(found(&findings.subagents)).collect();
+    let mut observed = Vec::new();
+    while let Some(path) = waiting.pop() {
+        let offset = to.subagents.entry(path.clone()).or_default();
+        if path == from.path || bytes_after(&path, *offset) == 0 {
+            continue;
+        }
+        let (length, theirs) = read_lines(cli, &path, *offset, limit, now);
+        (*offset, limit) = (*offset + length, limit.saturating_sub(length));
+        let used = theirs.observed.into_iter().filter(|(_, it)| matches!(it, Observed::Used(..)));
+        observed.extend(used.map(|(key, used)| (key.map(|key| format!("{key} {path}")), used)));
+        if !theirs.subagents.is_empty() {
+            waiting.extend(found(&theirs.subagents));
+        }
+    }
+    to.subagents.remove(&from.path);
+    for (_, observed) in own.iter_mut().filter(|_| limit == 0) {
+        // A total would take in tokens that a later read of the subagents is going to add.
+        if let Observed::Total(_, total) = observed {
+            total.tokens = 0;
+        }
+    }
+    observed.append(&mut own);
+    let (subagents_from, branch) = (from.subagents.clone(), findings.branch.clone());
+    (TranscriptPart { from: from.offset, subagents_from, to, observed, branch }, findings)
+}
+
+/// All that a transcript reports but its entries, without repeats.
+pub(super) fn read_whole(cli: AgentCli, file: &Path, now: Timestamp) -> Vec<Observed> {
+    let path = file.to_string_lossy().into_owned();
+    let mut cursor = TranscriptCursor { path, ..TranscriptCursor::default() };
+    let (mut all, mut keys) = (Vec::new(), HashSet::new());
+    loop {
+        let (part, _) = read(cli, &cursor, LINE_BYTES, now);
+        if (part.to.offset, &part.to.subagents) == (cursor.offset, &cursor.subagents) {
+            return all;
+        }
+        for (key, observed) in part.observed {
+            if !matches!(observed, Observed::Entry(_)) && key.is_none_or(|key| keys.insert(key)) {
+                all.push(observed);
+            }
+        }
+        cursor = part.to;
+    }
+}
+
+/// Returns how many bytes were read, and what was in them.
+fn read_lines(
+    cli: AgentCli,
+    path: &str,
+    offset: u64,
+    limit: u64,
+    now: Timestamp,
+) -> (u64, Findings) {
     #[derive(Deserialize)]
     struct Outline {
         r#type: Option<String>,
     }
-    let bytes = read_bytes(from, limit).unwrap_or_default();
+    let bytes = read_bytes(path, offset, limit).unwrap_or_default();
     let end = bytes.iter().rposition(|byte| *byte == b'\n').map(|newline| newline + 1);
     let end = end.unwrap_or(if bytes.len() as u64 >= LINE_BYTES { bytes.len() } else { 0 });
     let (adapter, mut findings) = (cli.adapter(), Findings { at: now, ..Findings::default() });
@@ -126,20 +227,14 @@ pub(crate) fn read(
             adapter.read_transcript_line(&line, &mut findings);
         }
     }
-    let observed = std::mem::take(&mut findings.observed);
-    let to = TranscriptCursor {
-        offset: from.offset + end as u64,
-        is_understood: !observed.is_empty(),
-        ..from.clone()
-    };
-    (TranscriptPart { from: from.offset, to, observed, branch: findings.branch.clone() }, findings)
+    (end as u64, findings)
 }
 
-fn read_bytes(from: &TranscriptCursor, limit: u64) -> io::Result<Vec<u8>> {
-    let mut file = own::open_to_read(from.path.as_ref())?;
+fn read_bytes(path: &str, offset: u64, limit: u64) -> io::Result<Vec<u8>> {
+    let mut file = own::open_to_read(path.as_ref())?;
     let mut bytes =
-        Vec::with_capacity(file.metadata()?.len().saturating_sub(from.offset).min(limit) as usize);
-    file.seek(SeekFrom::Start(from.offset))?;
+        Vec::with_capacity(file.metadata()?.len().saturating_sub(offset).min(limit) as usize);
+    file.seek(SeekFrom::Start(offset))?;
     (&file).take(limit).read_to_end(&mut bytes)?;
     if bytes.last().is_some_and(|byte| *byte != b'\n') {
         BufReader::new(file).take(LINE_BYTES).read_until(b'\n', &mut bytes)?;

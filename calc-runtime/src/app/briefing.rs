@@ -107,7 +107,7 @@ impl App {
         if !self.policy.shows_machine {
             return PaneList::default();
         }
-        self.panes().and_then(|panes| panes.list()).unwrap_or_else(|error| {
+        self.panes().and_then(|panes| panes.list_noting_limits()).unwrap_or_else(|error| {
             if error.code == ErrorCode::InvalidConfig {
                 self.warn(error.message);
             }

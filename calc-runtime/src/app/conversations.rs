@@ -2,8 +2,9 @@
 
 use calc_core::internal::{Capture, Conversation, Observed, Recollection, TranscriptCursor};
 use calc_core::{
-    Actor, ListSessions, Result, Search, SearchResults, SessionDetail, SessionEntryKind,
-    SessionList, SessionState, ShowSession,
+    Actor, AgentList, HandOverTask, ListAgents, ListSessions, Quota, Result, Route, Routing,
+    Search, SearchResults, SessionDetail, SessionEntryKind, SessionList, SessionState, ShowSession,
+    Task,
 };
 
 use super::{App, Runnable, WriteOut, log};
@@ -15,29 +16,26 @@ use crate::agents::transcript;
 const CHUNK_BYTES: u64 = 2 << 20;
 
 impl App {
-    /// Records what a hook reports, after whatever its transcript has gained.
+    /// Records what a hook reports, after whatever its transcript has gained. Returns the agent's quota.
     pub(crate) fn record(
         &self,
         cli: AgentCli,
         transcript: Option<&str>,
         mut capture: Capture,
-    ) -> Result<()> {
-        if self.store.keeps_conversations_for().is_none() {
-            return Ok(());
-        }
+    ) -> Result<Option<Quota>> {
         let known = self.store.conversation(self.store.actor().name(), &capture.source_id);
-        if known.as_ref().is_some_and(|known| known.forgotten) {
-            return Ok(());
-        }
-        let mut is_understood = false;
-        if let Some(path) = transcript {
-            let cursor =
-                known.and_then(|known| known.transcript).filter(|cursor| cursor.path == path);
-            let cursor = cursor.unwrap_or_else(|| TranscriptCursor {
+        let is_recorded = self.store.keeps_conversations_for().is_some()
+            && !known.as_ref().is_some_and(|known| known.forgotten);
+        let cursor = match (known.and_then(|known| known.transcript), transcript) {
+            (Some(cursor), path) if path.is_none_or(|path| path == cursor.path) => Some(cursor),
+            (_, path) => path.map(|path| TranscriptCursor {
                 cli: cli.to_string(),
                 path: path.to_owned(),
                 ..TranscriptCursor::default()
-            });
+            }),
+        };
+        let mut is_understood = false;
+        if let Some(cursor) = cursor.filter(|_| is_recorded) {
             let limit = if self.leaves_to_background(&cursor) { 0 } else { CHUNK_BYTES };
             let (part, _) = transcript::read(cli, &cursor, limit, self.store.now()?);
             is_understood = cursor.is_understood || part.to.is_understood;
@@ -46,7 +44,7 @@ impl App {
         // A command whose hook has no exit status is better taken from the transcript, which has.
         let lacks_status = |observed: &Observed| matches!(observed, Observed::Entry(entry) if entry.kind == SessionEntryKind::Command && entry.exit_code.is_none());
         capture.observed.retain(|observed| !(is_understood && lacks_status(observed)));
-        self.store.capture(&capture).map(drop)
+        self.store.capture(&capture).map(|(_, quota)| quota)
     }
 
     /// Notes that the process of one of the caller's sessions is gone.
@@ -106,7 +104,7 @@ impl App {
         }
     }
 
-    fn catch_up_on(&self, known: &Conversation) -> Result<()> {
+    pub(crate) fn catch_up_on(&self, known: &Conversation) -> Result<()> {
         let Some(cursor) =
             known.transcript.clone().filter(|cursor| !self.leaves_to_background(cursor))
         else {
@@ -131,10 +129,10 @@ impl App {
         let store = self.store.acting_as(Actor::new(agent));
         while transcript::unread_bytes(&cursor) > 0 {
             let (part, _) = transcript::read(cli, &cursor, CHUNK_BYTES, store.now()?);
-            if part.to.offset == cursor.offset {
+            if (part.to.offset, &part.to.subagents) == (cursor.offset, &cursor.subagents) {
                 break;
             }
-            cursor.offset = part.to.offset;
+            cursor = part.to.clone();
             capture.transcript = Some(part);
             store.capture(&capture)?;
             if self.policy.is_hurried {
@@ -165,4 +163,11 @@ macro_rules! after_catching_up {
     )+};
 }
 
-after_catching_up!(ListSessions => SessionList, ShowSession => SessionDetail, Search => SearchResults);
+after_catching_up!(
+    HandOverTask => Task,
+    ListAgents => AgentList,
+    ListSessions => SessionList,
+    Route => Routing,
+    Search => SearchResults,
+    ShowSession => SessionDetail
+);

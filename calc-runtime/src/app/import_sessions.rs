@@ -87,7 +87,7 @@ impl App {
         if self.store.now()?.since(written_at) > calc_core::Span::hours(1) {
             capture.observed.push(Observed::Stopped(SessionState::Quit, self.store.now()?, None));
         }
-        Ok(self.store.acting_as(cli.as_str()).capture(&capture)?.session.is_some())
+        Ok(self.store.acting_as(cli.as_str()).capture(&capture)?.0.session.is_some())
     }
 }
 

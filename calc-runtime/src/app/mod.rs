@@ -25,6 +25,7 @@ mod delivery;
 mod forward;
 pub mod hints;
 mod import_sessions;
+mod limits;
 pub mod log;
 mod operation;
 mod pending;

@@ -24,12 +24,20 @@ macro_rules! runnable {
     (checkin, $input:ty) => {};
     (digest, $input:ty) => {};
     // conversations.rs
+    (hand_over_task, $input:ty) => {};
+    (list_agents, $input:ty) => {};
     (list_sessions, $input:ty) => {};
+    (route, $input:ty) => {};
     (search, $input:ty) => {};
     (show_session, $input:ty) => {};
     // delivery.rs
     (ask, $input:ty) => {};
     (inbox, $input:ty) => {};
+    // limits.rs
+    (claim_task, $input:ty) => {};
+    (lock, $input:ty) => {};
+    (next_task, $input:ty) => {};
+    (usage, $input:ty) => {};
     // snapshot.rs
     (checkout, $input:ty) => {};
     // status.rs

@@ -17,6 +17,7 @@ impl Runnable for ShowStatus {
 
 impl App {
     pub(super) fn status_with(&self, panes: &PaneList) -> Result<Status> {
+        self.catch_up_on_conversations(false);
         let mut status = self.store.run(ShowStatus::new())?;
         let mut found = Vec::new();
         while let (false, Ok(folder)) = (status.to_land.is_empty(), self.folder()) {

@@ -158,7 +158,8 @@ impl Hook {
         } else {
             let was_reminded = session.notes.is_reminded;
             let handled = self.handle(&mut session, input, &effects, print);
-            handled.and(session.record(input, payload, session.notes.is_reminded && !was_reminded))
+            let has_reminded = session.notes.is_reminded && !was_reminded;
+            handled.and(session.record(input, payload, has_reminded))
         };
         if let Some(calc) = self.calc.as_ref().filter(|_| app.needs_background()) {
             tracing::info!(

@@ -1,10 +1,11 @@
 //! Adding what a hook reports to its session's conversation.
 
 use calc_core::internal::{Capture, Observed};
-use calc_core::{Result, SessionEntry, SessionEntryKind as Kind, SessionState};
+use calc_core::{Quota, Result, SessionEntry, SessionEntryKind as Kind, SessionState};
 
 use super::session::Session;
 use crate::agents::hook::{HookEvent, HookInput, Moment};
+use crate::agents::limit;
 use crate::caller::variable;
 
 /// A generator may write thousands of files, which would bury the rest of the turn.
@@ -13,7 +14,7 @@ const MAX_SHELL_EDITS: usize = 100;
 impl Session {
     /// `has_reminded` says that this hook has just given the model a reminder.
     pub(super) fn record(
-        &self,
+        &mut self,
         event: &HookEvent,
         input: &HookInput,
         has_reminded: bool,
@@ -44,13 +45,12 @@ impl Session {
                 );
                 reply.into_iter().chain(entry(Kind::Reminder, has_reminded.then_some(""))).collect()
             }
-            Moment::TurnFailed => {
-                vec![Observed::Stopped(
-                    adapter.hook_failure(input),
-                    now,
-                    event.last_reply().map(Into::into),
-                )]
-            }
+            Moment::TurnFailed => vec![match (adapter.hook_failure(input), event.last_reply()) {
+                (SessionState::Limit, notice) => {
+                    Observed::Limit(limit::of_notice(notice.unwrap_or_default(), now, None))
+                }
+                (state, notice) => Observed::Stopped(state, now, notice.map(Into::into)),
+            }],
             Moment::Clear | Moment::End => vec![Observed::Stopped(SessionState::Quit, now, None)],
             Moment::Start { .. } | Moment::BeforeTool | Moment::Approval | Moment::Compaction => {
                 return Ok(());
@@ -63,6 +63,28 @@ impl Session {
             prompted_by,
             ..Capture::default()
         };
-        self.app.record(event.cli, adapter.hook_transcript(input).as_deref(), capture)
+        // A subagent's hook may name a transcript of its own.
+        let transcript = adapter.hook_transcript(input).filter(|_| event.agent_id.is_none());
+        let quota = self.app.record(event.cli, transcript.as_deref(), capture)?;
+        quota.filter(Quota::is_nearly_spent).map_or(Ok(()), |quota| self.ask_for_checkpoint(quota))
+    }
+
+    /// Asks once for each allowance, as soon as the session has something to write down.
+    fn ask_for_checkpoint(&mut self, quota: Quota) -> Result<()> {
+        if self.notes.quota_told_until > Some(self.now) {
+            return Ok(());
+        }
+        let how = match self.task()? {
+            Some(id) => format!("calc task checkpoint {id} \"done; next; traps\""),
+            None if self.notes.edited.is_empty() => return Ok(()),
+            None => "calc checkout --summary TEXT --next TEXT".to_owned(),
+        };
+        self.notes.quota_told_until = Some(quota.resets_at);
+        self.notes.untold.push(format!(
+            "you have used {}% of your quota, and may be cut off without warning. Say now where the \
+             work stands, with `{how}`, so that another agent could take it over. Then carry on.",
+            quota.used_percent
+        ));
+        Ok(())
     }
 }

@@ -52,6 +52,8 @@ pub(crate) struct Notes {
     pub read: BTreeMap<String, FileRead>,
     /// How many bytes of its file of notices it has been told.
     pub notices_told: u64,
+    /// The end of the allowance that it has been told is nearly used.
+    pub quota_told_until: Option<Timestamp>,
 }
 
 pub(crate) struct Session {

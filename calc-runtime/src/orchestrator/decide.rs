@@ -93,6 +93,11 @@ impl Situation<'_> {
         self.survey.agents.iter().find(|known| known.agent == agent)?.unavailable_until
     }
 
+    fn is_nearly_out(&self, agent: &str) -> bool {
+        let mut own = self.survey.agents.iter().filter(|known| known.agent == agent);
+        own.any(|known| known.quota.is_some_and(|quota| quota.is_nearly_spent()))
+    }
+
     fn is_running(&self, task: &String) -> bool {
         self.survey.running.iter().any(|open| open.task.id == *task)
     }
@@ -187,10 +192,7 @@ impl<'a> Planner<'a> {
                 "every agent that may take it is at a usage limit until {}",
                 reset.to_minute()
             );
-            return match situation.waits_for_limits {
-                false if failures > 0 => Ok(Action::Escalate { task, reason }),
-                waits => Err((reason, waits.then_some(reset))),
-            };
+            return Err((reason, situation.waits_for_limits.then_some(reset)));
         };
         if let Some(pane) = pane {
             return Ok(Action::Assign {
@@ -227,8 +229,8 @@ impl<'a> Planner<'a> {
         (situation.panes.iter().any(is_its_pane) && until > situation.survey.now).then_some(until)
     }
 
-    /// Picks an agent for the task. It prefers, in order: the one that has failed it least, its
-    /// owner, routing's choice, an idle pane, and the least busy.
+    /// Picks an agent for the task. It prefers, in order: the one that has failed it least, one with
+    /// quota to spare, its owner, routing's choice, an idle pane, and the least busy.
     fn choose(&self, work: &'a OpenWork) -> Option<(&'a String, Option<usize>)> {
         let situation = self.situation;
         let option = |(agent, points): (&'a String, u32)| {
@@ -244,7 +246,14 @@ impl<'a> Planner<'a> {
             let is_possible = situation.can_start(agent)
                 || (pane.is_some() && situation.limited_until(agent).is_none());
             is_possible.then_some((
-                (failures, is_new, Reverse(points), pane.is_none(), load),
+                (
+                    failures,
+                    situation.is_nearly_out(agent),
+                    is_new,
+                    Reverse(points),
+                    pane.is_none(),
+                    load,
+                ),
                 agent,
                 pane,
             ))

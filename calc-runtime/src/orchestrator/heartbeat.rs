@@ -14,12 +14,11 @@ use calc_core::{
 use super::auto_land::AutoLand;
 use super::decide::{Situation, decide};
 use super::headless_agents::HeadlessAgents;
-use super::job::{Job, with_retries, withdraw};
+use super::job::{AGENT_LOGS, Job, with_retries, withdraw};
 use super::prepare::{Preparation, Prepared};
 use super::scope::Scope;
 use super::{Action, Ending, Hold, Orchestrate, Orchestrator, Plan, instance_lock};
 use crate::agents::headless::RunOutput;
-use crate::agents::limit::resets_at;
 use crate::app::{App, Policy};
 use crate::git::command::Git;
 use crate::git::landing::Branch;
@@ -290,6 +289,7 @@ impl<'a> Scheduler<'a> {
 
     fn sense(&self) -> Result<(Survey, Vec<Pane>, Scope)> {
         let app = App::new(&self.owner.store, Some(self.owner.project.root()), Policy::COMMAND);
+        app.look_for_limits();
         let wakes = app.wake_if_enabled()?;
         wakes.iter().filter(|wake| wake.woken).for_each(|wake| self.say(wake.summary()));
         self.look()
@@ -371,8 +371,7 @@ impl<'a> Scheduler<'a> {
             }
             Action::Assign { task, handle } => store.run(EditTask::new(task).to(handle)).map(drop),
             Action::HandOver { task, notice, .. } => {
-                let until = resets_at(notice, survey.now, self.headless.settings.limit_lasts);
-                store.run(HandOverTask::new(task).reason(notice).unavailable_until(until)).map(drop)
+                store.run(HandOverTask::new(task).reason(notice)).map(drop)
             }
             Action::Escalate { task, reason } => {
                 work_on(task).map_or(Ok(()), |work| self.escalate(work, reason))
@@ -458,7 +457,6 @@ impl<'a> Scheduler<'a> {
             launch: self.headless.launches[agent].clone(),
             settings: self.headless.settings.clone(),
             rules: self.rules.clone(),
-            waits_for_limits: self.options.wait_for_limits,
             cancelled: cancelled.clone(),
             run,
             worktree,
@@ -490,6 +488,7 @@ impl<'a> Scheduler<'a> {
         let Orchestrator { store, project, .. } = self.owner;
         let (OpenRun { run, task, .. }, folder) = (open, self.folder_of(open));
         let worktree = Worktree::find(project, task)?;
+        let checkout = worktree.as_ref().map_or(project.root(), |it| &it.path).to_owned();
         if !folder.end_orphans(project) {
             let reason = format!(
                 "a process of {} is still writing to {}; end it first",
@@ -513,12 +512,12 @@ impl<'a> Scheduler<'a> {
         {
             withdraw(store, run, "the orchestrator died before the check")?;
         }
-        let tokens = RunOutput::read(&run.agent, &folder.tail("stdout.log")).tokens;
+        let output = RunOutput::read(&run.agent, &folder.read(AGENT_LOGS[0]));
+        let used = output.with_transcript(&run.agent, &checkout, store.now()?).usage;
         let detail = "its orchestrator died; its work so far is in the task's worktree";
-        with_retries(|| {
-            store.run(EndRun::new(&run.id, RunOutcome::Stopped).detail(detail).tokens(tokens))
-        })
-        .map(drop)
+        let mut end = EndRun::new(&run.id, RunOutcome::Stopped).detail(detail).tokens(used.tokens);
+        end.cost_usd = used.cost_usd;
+        with_retries(|| store.run(end.clone())).map(drop)
     }
 }
 

@@ -6,7 +6,7 @@ use std::fs::File;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use calc_core::internal::mask;
+use calc_core::internal::{Limit, mask};
 use calc_core::{
     Actor, DropTask, EndRun, Error, ErrorCode, OrchestratorConfig, Project, ReopenTask, Result,
     Run, RunOutcome, ShowTask, Store, SubmitTask, Task, TaskStatus,
@@ -15,7 +15,6 @@ use calc_core::{
 use super::prepare::{Step, named, send_back};
 use crate::ScreenRules;
 use crate::agents::headless::{HeadlessCommand, RunOutput, last_lines};
-use crate::agents::limit::resets_at;
 use crate::app::{App, Policy};
 use crate::check::{Checker, Failure};
 use crate::git::command::{Merge, listed};
@@ -25,7 +24,7 @@ use crate::supervise::{Exit, RunFolder};
 
 /// In a run's folder once its work has passed the check.
 pub(super) const CHECK_PASSED: &str = "check.passed";
-const AGENT_LOGS: [&str; 2] = ["stdout.log", "stderr.log"];
+pub(super) const AGENT_LOGS: [&str; 2] = ["stdout.log", "stderr.log"];
 
 #[derive(Debug)]
 pub(super) struct Job {
@@ -44,7 +43,6 @@ pub(super) struct Job {
     pub launch: HeadlessCommand,
     pub settings: OrchestratorConfig,
     pub rules: ScreenRules,
-    pub waits_for_limits: bool,
     pub cancelled: Arc<AtomicBool>,
 }
 
@@ -94,10 +92,11 @@ impl Job {
         ];
         let Self { project, settings, folder, .. } = self;
         let checker = Checker { project, settings, folder, variables, is_cancelled: &is_cancelled };
+        let mut output = RunOutput::default();
         let mut end = self
-            .work(&checker)
+            .work(&checker, &mut output)
             .unwrap_or_else(|error| self.ending(RunOutcome::Failed, error.message));
-        end.tokens = Some(self.output().tokens);
+        (end.tokens, end.cost_usd) = (Some(output.usage.tokens), output.usage.cost_usd);
         let mut notes = Vec::from_iter(folder.survivors());
         match (&self.task.review_of, &self.task.commit) {
             // What a reviewer left is reported when the work lands, if it is still the only copy.
@@ -116,8 +115,19 @@ impl Job {
         with_retries(|| self.store.run(end.clone()))
     }
 
-    fn output(&self) -> RunOutput {
-        RunOutput::read(&self.run.agent, &self.folder.tail(AGENT_LOGS[0]))
+    /// The limit that the agent's output tells of, supposing that it did not come to the end of its work.
+    fn limit(&self, output: &RunOutput, errors: &str) -> Option<Limit> {
+        output.limit(&self.rules, &self.run.agent, errors, self.store.now().ok()?)
+    }
+
+    /// Tells the store of the agent's quota, and of any limit.
+    fn observe(&self, output: &RunOutput, limit: Option<Limit>) -> Result<()> {
+        let observed = output.observed(limit, self.store.now()?);
+        with_retries(|| self.store.observe_agent(&self.run.agent, &Vec::from_iter(&observed)))
+    }
+
+    fn ending_at(&self, limit: Limit) -> EndRun {
+        self.ending(RunOutcome::Limited, limit.notice).excused(true)
     }
 
     fn agent(&self) -> Store {
@@ -187,7 +197,7 @@ impl Job {
         self.folder.write(CHECK_PASSED, "").map(|_| None)
     }
 
-    fn work(&self, checker: &Checker) -> Result<EndRun> {
+    fn work(&self, checker: &Checker, output: &mut RunOutput) -> Result<EndRun> {
         if let Some(end) = self.check_dependencies(checker)? {
             return Ok(end);
         }
@@ -209,10 +219,29 @@ impl Job {
         );
         command.stdin(File::open(&prompt).map_err(|cause| Error::io("read", &prompt, &cause))?);
         let exit = checker.watch(command, AGENT_LOGS)?;
-        self.settle(checker, exit, &self.output())
+        let agent = &self.run.agent;
+        let read = RunOutput::read(agent, &self.folder.read(AGENT_LOGS[0]));
+        *output = read.with_transcript(agent, &self.worktree.path, self.store.now()?);
+        let mut limit = None;
+        if let Exit::Status(status) = exit {
+            *output = std::mem::take(output).with_status(agent, status);
+            if !status.success() || output.error.is_some() {
+                limit = self.limit(output, &self.folder.tail(AGENT_LOGS[1]));
+            }
+        }
+        // Whatever became of the task, since it may have met the limit just after submitting.
+        self.observe(output, limit.clone())?;
+        self.settle(checker, exit, output, limit)
     }
 
-    fn settle(&self, checker: &Checker, exit: Exit, output: &RunOutput) -> Result<EndRun> {
+    fn settle(
+        &self,
+        checker: &Checker,
+        exit: Exit,
+        output: &RunOutput,
+        limit: Option<Limit>,
+    ) -> Result<EndRun> {
+        let fault = limit.map(|limit| self.ending_at(limit)).or_else(|| self.fault(exit, output));
         let task = self.store.run(ShowTask::new(&self.run.task))?;
         let is_own = task.owner.as_ref() == Some(&self.run.handle);
         let was_submitted = task.review != self.task.review;
@@ -230,14 +259,14 @@ impl Job {
                 finished("submitted, and sent back".into())
             }
             // The agent released its task, which is a failure. If a person did, the run was cancelled.
-            (TaskStatus::Todo, _) if exit != Exit::Cancelled => Ok(self
-                .fault(exit, output)
-                .unwrap_or_else(|| self.ending(RunOutcome::Failed, "it put the task back"))),
+            (TaskStatus::Todo, _) if exit != Exit::Cancelled => {
+                Ok(fault.unwrap_or_else(|| self.ending(RunOutcome::Failed, "it put the task back")))
+            }
             _ if !is_own || task.status == TaskStatus::Dropped => {
                 Ok(self.ending(RunOutcome::Stopped, "the task was taken from it"))
             }
             (_, Some(verdict)) => finished(verdict.to_string()),
-            (TaskStatus::Doing, _) => match self.fault(exit, output).or(unresolved) {
+            (TaskStatus::Doing, _) => match fault.or(unresolved) {
                 Some(end) => Ok(end),
                 None => self.submit(checker, &task, output),
             },
@@ -279,30 +308,22 @@ impl Job {
             }
             Exit::Status(status) => status,
         };
-        let has_failed = !status.success() || output.error.is_some();
-        let errors =
-            if has_failed { last_lines(&self.folder.tail(AGENT_LOGS[1])) } else { String::new() };
-        let cause =
-            output.error.as_ref().map_or(output.reply.clone(), |error| format!("Error: {error}"));
-        let words = format!("{errors}\n{cause}");
-        // A successful run's summary may mention limits, so only its last line can be a notice.
-        let lines = words.lines().rev().take(if has_failed { usize::MAX } else { 1 });
-        if let Some(notice) = self.rules.limit_in(&self.run.agent, lines) {
-            let until = resets_at(&notice, self.store.now().ok()?, self.settings.limit_lasts);
-            return Some(
-                self.ending(RunOutcome::Limited, notice)
-                    .unavailable_until(until)
-                    .excused(self.waits_for_limits),
-            );
-        }
-        has_failed.then(|| {
+        (!status.success() || output.error.is_some()).then(|| {
+            let errors = last_lines(&self.folder.tail(AGENT_LOGS[1]));
+            let cause = output.error.as_ref().map(|error| format!("Error: {error}"));
+            let words = format!("{errors}\n{}", cause.as_ref().unwrap_or(&output.reply));
             self.ending(RunOutcome::Failed, format!("it failed ({status}):\n{}", words.trim()))
         })
     }
 
     fn submit(&self, checker: &Checker, task: &Task, output: &RunOutput) -> Result<EndRun> {
-        let failed =
-            |what: &str| Ok(self.ending(RunOutcome::Failed, format!("{what}\n{}", output.reply)));
+        // A wrapper may exit with 0 after its CLI's notice, but then it has nothing to show.
+        let failed = |what: &str| match self.limit(output, "") {
+            Some(limit) => {
+                self.observe(output, Some(limit.clone())).map(|()| self.ending_at(limit))
+            }
+            None => Ok(self.ending(RunOutcome::Failed, format!("{what}\n{}", output.reply))),
+        };
         if task.review_of.is_some() {
             return failed("it gave no verdict");
         }

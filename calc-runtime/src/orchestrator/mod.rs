@@ -22,7 +22,7 @@ mod prompt;
 mod report;
 mod scope;
 
-use crate::supervise;
+use crate::{RunTranscript, supervise};
 use headless_agents::HeadlessAgents;
 use heartbeat::Scheduler;
 use instance_lock::InstanceLock;
@@ -164,6 +164,14 @@ impl Orchestrator {
     pub fn output_of(&self, run: &Run) -> Option<PathBuf> {
         Some(supervise::RunFolder::of(&self.store_folder, run.session.as_ref()?).0)
             .filter(|folder| folder.is_dir())
+    }
+
+    /// What a run has said and done, from the place `from` on. Start at 0, and go on from each
+    /// part's `next`. `None` if it ran on another machine, or while a blind review hides it.
+    pub fn transcript(&self, run: &Run, from: u64) -> Option<RunTranscript> {
+        let folder = supervise::RunFolder(self.output_of(run).filter(|_| !run.blind)?);
+        let log = folder.read(job::AGENT_LOGS[0]);
+        Some(RunTranscript::read(&run.agent, &log, from, run.outcome.is_some()))
     }
 
     fn headless_agents(&self, options: &Orchestrate) -> Result<HeadlessAgents> {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use calc_core::internal::one_line;
+use calc_core::internal::{Limit, one_line};
 use calc_core::{ListAgents, ListTasks, Project, Result, Span, Store, TaskStatus, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +12,7 @@ use crate::{Activity, Presence, Registry, TerminalId};
 
 mod foreground;
 mod inject;
+mod limit;
 mod rules;
 mod screen;
 mod terminal;
@@ -131,6 +132,7 @@ struct Observation {
     presence: Presence,
     terminal: Option<Box<dyn Terminal>>,
     draft: Option<String>,
+    limit: Option<Limit>,
 }
 
 /// When a pane's output last changed.
@@ -237,7 +239,7 @@ impl Panes {
             limit: None,
             unreachable: None,
         };
-        let mut seen = Observation { pane, presence, terminal, draft: None };
+        let mut seen = Observation { pane, presence, terminal, draft: None, limit: None };
         if reported == PaneState::Exited {
             return Ok(seen);
         }
@@ -245,6 +247,7 @@ impl Panes {
             Ok(capture) => self.read_screen(rules, &mut seen, capture)?,
             Err(why) => seen.pane.unreachable = Some(why),
         }
+        self.read_limit(&mut seen)?;
         Ok(seen)
     }
 

@@ -1,16 +1,21 @@
 //! Adding to a conversation: what is kept of each entry, and when an entry is a repeat.
 
+use std::collections::BTreeMap;
+
 use super::storage::{Conversation, Recent, TranscriptCursor};
 use super::{RecordTurn, SessionEntry, SessionEntryKind as Kind, SessionState};
 use crate::base::actor::Identity;
 use crate::base::failure::telling_lines;
+use crate::base::ids::Uid;
 use crate::base::secrets::mask;
 use crate::base::text;
+use crate::domain::session::availability::Limit;
 use crate::domain::task::record::{TaskRecord, owned_by};
+use crate::domain::usage;
 use crate::kernel::config::LoadedConfig;
 use crate::kernel::config::capture::CaptureConfig;
 use crate::kernel::reader::Reader;
-use crate::{Error, Result, Timestamp};
+use crate::{Error, Quota, Result, TaskStatus, Timestamp, Usage};
 
 const MAX_ENTRY_BYTES: usize = 16_000;
 const MAX_COMMAND_BYTES: usize = 600;
@@ -34,8 +39,14 @@ pub fn is_calcs_own(prompt: &str) -> bool {
 pub enum Observed {
     /// Something said or done, not yet masked or cut.
     Entry(SessionEntry),
-    /// Tokens that were used.
-    Tokens(u64),
+    /// What a request to the model used.
+    Used(Timestamp, Usage),
+    /// What the whole session has used so far, at the least.
+    Total(Timestamp, Usage),
+    /// How much of the agent's quota is spent.
+    Quota(Timestamp, Quota),
+    /// The session stopped at a usage limit.
+    Limit(Limit),
     /// The session or its turn stopped, perhaps with a notice from the CLI.
     Stopped(SessionState, Timestamp, Option<String>),
 }
@@ -45,6 +56,8 @@ pub enum Observed {
 pub struct TranscriptPart {
     /// The offset that it starts at. If the conversation has moved past it, the part is ignored.
     pub from: u64,
+    /// The same for the transcripts of its subagents.
+    pub subagents_from: BTreeMap<String, u64>,
     /// Where it ends.
     pub to: TranscriptCursor,
     /// What it reports. Of those with the same key, only the first counts.
@@ -72,6 +85,17 @@ pub struct Capture {
     pub worktree: Option<String>,
 }
 
+impl Capture {
+    /// What bears on its agent's availability, the transcript's part first. A hook may pass on a
+    /// reply long after the model gave it, so its entries count only if there is no transcript.
+    pub(crate) fn all(&self) -> Vec<&Observed> {
+        let read = self.transcript.iter().flat_map(|part| &part.observed);
+        let counts =
+            |it: &&Observed| self.transcript.is_none() || !matches!(it, Observed::Entry(_));
+        read.map(|(_, observed)| observed).chain(self.observed.iter().filter(counts)).collect()
+    }
+}
+
 impl RecordTurn {
     pub(crate) fn capture(&self, reader: &Reader) -> Result<Capture> {
         if self.command.is_none() && (self.exit_code.is_some() || self.output.is_some()) {
@@ -95,7 +119,7 @@ impl RecordTurn {
             prompt.into_iter().chain(entry(Kind::Plan, &self.plan)).chain(edits).chain(command);
         let mut observed: Vec<_> =
             entries.chain(entry(Kind::Reply, &self.reply)).map(Observed::Entry).collect();
-        observed.extend(self.tokens.map(Observed::Tokens));
+        observed.extend(self.tokens.map(|used| Observed::Used(reader.now, Usage::new(used, None))));
         observed.extend(self.ended.map(|state| Observed::Stopped(state, reader.now, None)));
         let source_id = reader.actor.session.clone().unwrap_or_else(|| reader.actor.handle.clone());
         Ok(Capture { source_id, observed, ..Capture::default() })
@@ -127,7 +151,15 @@ pub(crate) fn record(
         return Ok(None);
     }
     conversation.prompted_by = capture.prompted_by.clone().or(conversation.prompted_by);
-    let mut recorder = Recorder { reader, conversation, entries: Vec::new() };
+    let mut task = conversation.doing.clone();
+    if !capture.is_from_outside {
+        let owned = reader.list::<TaskRecord>(&owned_by(&reader.actor.handle));
+        let doing = owned.first_where(1, |task| Ok(task.status == TaskStatus::Doing))?.pop();
+        conversation.doing = doing.map(|task| task.uid);
+        // The request that claims a task counts towards it, and so does the one that finishes it.
+        task = task.or(conversation.doing.clone());
+    }
+    let mut recorder = Recorder { reader, conversation, task, entries: Vec::new() };
     if let Some(part) = &capture.transcript {
         recorder.take_transcript(part);
     }
@@ -158,6 +190,8 @@ fn locate(reader: &Reader, conversation: &mut Conversation, is_new: bool) -> Res
 struct Recorder<'a> {
     reader: &'a Reader<'a>,
     conversation: Conversation,
+    /// The task that tokens are counted towards.
+    task: Option<Uid>,
     entries: Vec<SessionEntry>,
 }
 
@@ -165,7 +199,11 @@ impl Recorder<'_> {
     fn take_transcript(&mut self, part: &TranscriptPart) {
         let known =
             self.conversation.transcript.as_ref().filter(|known| known.path == part.to.path);
-        if known.map_or(0, |known| known.offset) != part.from {
+        let is_behind =
+            |(path, read): (&String, &u64)| part.subagents_from.get(path).unwrap_or(&0) != read;
+        if known.map_or(0, |known| known.offset) != part.from
+            || known.is_some_and(|known| known.subagents.iter().any(is_behind))
+        {
             return;
         }
         let is_understood = part.to.is_understood || known.is_some_and(|known| known.is_understood);
@@ -184,9 +222,14 @@ impl Recorder<'_> {
 
     fn take(&mut self, observed: &Observed, is_from_transcript: bool) {
         match observed {
-            Observed::Tokens(used) => {
-                self.conversation.tokens = self.conversation.tokens.saturating_add(*used)
+            Observed::Used(at, usage) => self.count(*at, *usage),
+            Observed::Total(at, total) => {
+                let uncounted = total.tokens.saturating_sub(self.conversation.tokens);
+                self.count(*at, Usage::new(uncounted, None));
+                usage::price(&mut self.conversation.spells, total.cost_usd.unwrap_or(0.0));
             }
+            Observed::Quota(..) => {}
+            Observed::Limit(limit) => self.stop(SessionState::Limit, limit.at, Some(&limit.notice)),
             Observed::Stopped(state, at, notice) => self.stop(*state, *at, notice.as_deref()),
             Observed::Entry(entry) => {
                 if let Some(kept) = self.kept(entry)
@@ -195,6 +238,13 @@ impl Recorder<'_> {
                     self.add(kept);
                 }
             }
+        }
+    }
+
+    fn count(&mut self, at: Timestamp, used: Usage) {
+        if used != Usage::default() {
+            self.conversation.tokens = self.conversation.tokens.saturating_add(used.tokens);
+            usage::add(&mut self.conversation.spells, at, self.task.as_ref(), used);
         }
     }
 
@@ -208,8 +258,9 @@ impl Recorder<'_> {
         );
         if !is_sequel && at >= conversation.updated_at {
             (conversation.state, conversation.state_at) = (state, at);
-            conversation.notice =
-                notice.filter(|_| state != Open).map(|notice| text::one_line(&mask(notice), 300));
+            conversation.notice = notice
+                .filter(|notice| state != Open && !notice.is_empty())
+                .map(|notice| text::one_line(&mask(notice), 300));
         }
     }
 
@@ -328,7 +379,8 @@ pub(crate) fn expired(
         if is_over || now.since(conversation.updated_at) > crate::Span::hours(24) {
             worktrees.push(conversation.worktree.clone());
         }
-        let is_old = now.since(conversation.updated_at) > settings.keep;
+        let used_at = conversation.spells.last().map(|spell| spell.at).unwrap_or_default();
+        let is_old = now.since(conversation.updated_at.max(used_at)) > settings.keep;
         let is_excess =
             bytes > settings.max_bytes() && bytes > conversation.bytes && conversation.bytes > 0;
         if (is_old || is_excess) && !is_spared {

@@ -9,6 +9,7 @@ use super::{Session, SessionEntry, SessionState};
 use crate::base::actor::Identity;
 use crate::base::ids::{self, Uid};
 use crate::base::{locked, text};
+use crate::domain::usage::Spell;
 use crate::{Result, Timestamp};
 
 pub(crate) const PREFIX: char = 'S';
@@ -25,9 +26,10 @@ pub struct Conversation {
     pub(crate) title: String,
     /// Whether it is over, and why.
     pub state: SessionState,
-    pub(crate) state_at: Timestamp,
+    /// Since when.
+    pub state_at: Timestamp,
     /// What the CLI said when it stopped.
-    pub(crate) notice: Option<String>,
+    pub notice: Option<String>,
     /// The linked worktree that it ran in.
     pub worktree: Option<String>,
     pub(crate) branch: Option<String>,
@@ -38,6 +40,10 @@ pub struct Conversation {
     pub updated_at: Timestamp,
     pub(crate) turns: u64,
     pub(crate) tokens: u64,
+    /// When those were used, and on what.
+    pub(crate) spells: Vec<Spell>,
+    /// The task that it was doing when it last used any.
+    pub(crate) doing: Option<Uid>,
     /// The size of its entries.
     pub(crate) bytes: u64,
     /// The tasks that its handle held while it spoke.
@@ -63,6 +69,9 @@ pub struct TranscriptCursor {
     pub offset: u64,
     /// Whether any line of it was understood.
     pub is_understood: bool,
+    /// The transcripts of its subagents, each with the bytes that have been read.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub subagents: BTreeMap<String, u64>,
 }
 
 /// Hashes of the latest entries, by which a second report of one is recognised.
@@ -116,6 +125,8 @@ impl Conversation {
             who,
             number: self.number,
             updated_at: self.updated_at,
+            tokens: self.tokens,
+            spells: self.spells.clone(),
             forgotten: true,
             ..Self::default()
         }

@@ -3,6 +3,7 @@
 use super::{Lease, LockRecord, expire, ignores_case, limit_to_ttl, live_leases, revoke};
 use crate::base::ids::Uid;
 use crate::base::text;
+use crate::domain::session::availability;
 use crate::domain::task::record::{TaskRecord, owned_by};
 use crate::kernel::change::Change;
 use crate::kernel::reader::{Reader, row_limit};
@@ -109,18 +110,36 @@ fn scopes(reader: &Reader, typed: &[String]) -> Result<Vec<Scope>> {
 fn held_by_another(reader: &Reader, wanted: &Scope, lease: &LockRecord) -> Result<Error> {
     let Lease { path, holder, task, reason, expires_at, .. } = lease.clone().view(reader)?;
     let through = if path == wanted.path { String::new() } else { format!(" through {path}") };
-    let task = task.map(|task| format!(" for {task}")).unwrap_or_default();
+    let purpose = task.as_ref().map(|task| format!(" for {task}")).unwrap_or_default();
     let reason =
         reason.map(|reason| format!(" (“{}”)", text::one_line(&reason, 200))).unwrap_or_default();
     let left = expires_at.since(reader.now).rounded();
-    Ok(Error::new(
+    let refusal = Error::new(
         ErrorCode::Locked,
-        format!("{} is locked by {holder}{through}{task}{reason}, with {left} left", wanted.path),
+        format!(
+            "{} is locked by {holder}{through}{purpose}{reason}, with {left} left",
+            wanted.path
+        ),
         format!(
             "Ask with `calc ask {holder} TEXT`, or wait with `calc lock PATH --wait 5m`. \
              A person can break the lock with `calc unlock --force PATH`."
         ),
-    ))
+    );
+    match task {
+        Some(task) if passes_with_task(reader, lease)? => {
+            availability::offer_take_over(reader, &lease.holder, &task, refusal)
+        }
+        _ => Ok(refusal),
+    }
+}
+
+/// Whether handing the lease's task over would bring the lease along.
+fn passes_with_task(reader: &Reader, lease: &LockRecord) -> Result<bool> {
+    let task = lease.task.as_ref().map(|uid| reader.get::<TaskRecord>(uid)).transpose()?.flatten();
+    Ok(task.is_some_and(|task| {
+        matches!(task.status, TaskStatus::Doing | TaskStatus::Blocked | TaskStatus::NeedsHuman)
+            && task.owner.is_some_and(|owner| owner.handle == lease.holder.handle)
+    }))
 }
 
 impl Lock {
@@ -136,17 +155,31 @@ impl Lock {
         let live = expire(change, change.all()?)?;
         let (own, others): (Vec<_>, Vec<_>) =
             live.into_iter().partition(|lease| lease.holder.handle == change.actor.handle);
+        let mut yielding: Vec<(&LockRecord, String)> = Vec::new();
         for scope in &wanted {
             for lease in others.iter().filter(|lease| lease.scope.overlaps(scope, ignore_case)) {
-                if !lease.automatic || lease.worktree == worktree {
+                let (path, holder) = (&scope.path, &lease.holder.handle);
+                if lease.automatic && lease.worktree != worktree {
+                    change.warn(format!(
+                        "{holder} is editing {path} in another worktree; expect a merge conflict"
+                    ));
+                } else if let Some(absence) = availability::absence(change, &lease.holder.agent)?
+                    && !passes_with_task(change, lease)?
+                {
+                    // There is no task to take over, and its holder cannot be asked.
+                    yielding.retain(|(known, _)| known.uid != lease.uid);
+                    yielding.push((lease, absence));
+                } else {
                     let lease = limit_to_ttl(change, lease)?;
                     return Err(held_by_another(change, scope, &lease)?);
                 }
-                let (path, holder) = (&scope.path, &lease.holder.handle);
-                change.warn(format!(
-                    "{holder} is editing {path} in another worktree; expect a merge conflict"
-                ));
             }
+        }
+        for (lease, absence) in yielding {
+            let how = format!("gave way to {} while you were out", change.actor.handle);
+            revoke(change, Topic::LOCK_BROKEN, lease, &how)?;
+            let (holder, path) = (&lease.holder.handle, &lease.scope.path);
+            change.warn(format!("{holder} {absence}, so its lock on {path} has ended"));
         }
         let task = self.purpose(change)?;
         let mut locks = Vec::new();

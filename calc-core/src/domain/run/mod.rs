@@ -8,7 +8,8 @@ use crate::base::ids::Uid;
 use crate::base::text;
 use crate::domain::log::{self, LogKind};
 use crate::domain::task::record::TaskRecord;
-use crate::domain::{lock, session, task};
+use crate::domain::usage::{Spell, Usage};
+use crate::domain::{lock, review, session, task};
 use crate::kernel::change::Change;
 use crate::kernel::reader::{Named, Reader, row_limit};
 use crate::kernel::state::{Listings, Record, sortable};
@@ -61,6 +62,11 @@ output! {
         detail: Option<String>,
         /// The tokens that the agent reported.
         tokens: u64,
+        /// What it cost in US dollars, if the agent's CLI said.
+        cost_usd: Option<f64>,
+        /// Whether a blind review of its task hides the agent's words from the caller for now.
+        #[serde(default)]
+        blind: bool,
     }
 
     /// Some runs.
@@ -129,6 +135,8 @@ input! {
         options {
             /// The tokens that the agent reported.
             tokens: u64,
+            /// What it cost in US dollars.
+            cost_usd: f64,
             /// Gives the agent no work until then.
             unavailable_until: Timestamp,
         }
@@ -157,6 +165,17 @@ input! {
         }
     }
 
+    /// One run.
+    ///
+    /// # Errors
+    /// - `not_found`: there is no such run.
+    pub struct ShowRun {
+        required {
+            /// The run.
+            id: String,
+        }
+    }
+
     /// Sets the time by which runs must end, or starts the count of runs and tokens afresh.
     ///
     /// # Errors
@@ -179,13 +198,14 @@ pub(crate) struct RunRecord {
     uid: Uid,
     number: u64,
     task: Uid,
-    by: Identity,
+    pub by: Identity,
     base: Option<String>,
     started_at: Timestamp,
     ended_at: Option<Timestamp>,
     outcome: Option<RunOutcome>,
     pub detail: Option<String>,
     tokens: u64,
+    cost_usd: Option<f64>,
 }
 
 fn runs_of(task: &Uid) -> String {
@@ -222,6 +242,7 @@ impl RunRecord {
         Ok(Run {
             id: self.id(),
             task: reader.id_of::<TaskRecord>(Some(&self.task))?.unwrap_or_default(),
+            blind: review::is_blind_to(reader, &self.task, &self.by.handle)?,
             agent: self.by.agent,
             handle: self.by.handle,
             session: self.by.session,
@@ -231,7 +252,15 @@ impl RunRecord {
             outcome: self.outcome,
             detail: self.detail,
             tokens: self.tokens,
+            cost_usd: self.cost_usd,
         })
+    }
+
+    /// What it used, once it has ended and reported that.
+    pub fn spell(&self) -> Option<Spell> {
+        let (tokens, cost_usd) = (self.tokens, self.cost_usd);
+        let at = self.ended_at.filter(|_| tokens > 0 || cost_usd.is_some())?;
+        Some(Spell { at, task: Some(self.task.clone()), tokens, cost_usd })
     }
 }
 
@@ -372,8 +401,9 @@ impl EndRun {
             return Err(Error::new(ErrorCode::WrongState, message, "`calc runs` shows it."));
         }
         (run.outcome, run.ended_at) = (Some(self.outcome), Some(change.now));
-        (run.detail, run.tokens) =
-            (text::optional(self.detail.as_deref()), self.tokens.unwrap_or(0));
+        run.detail = text::optional(self.detail.as_deref());
+        Usage { tokens: run.tokens, cost_usd: run.cost_usd } =
+            Usage::new(self.tokens.unwrap_or(0), self.cost_usd);
         change.save(Topic::RUN_ENDED, &run)?;
         spend(change, |budget| budget.tokens = budget.tokens.saturating_add(run.tokens))?;
         self.count(change, &run)?;
@@ -440,6 +470,12 @@ impl ListRuns {
         let records = reader.newest::<RunRecord>(&list).first(row_limit(self.limit, self.all))?;
         let runs = records.into_iter().map(|run| run.view(reader)).collect::<Result<Vec<_>>>()?;
         Ok(RunList { omitted: reader.count(&list)?.saturating_sub(runs.len() as u64), runs })
+    }
+}
+
+impl ShowRun {
+    pub(crate) fn answer(&self, reader: &Reader) -> Result<Run> {
+        reader.find::<RunRecord>(&self.id)?.view(reader)
     }
 }
 

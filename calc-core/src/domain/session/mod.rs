@@ -12,10 +12,13 @@ use crate::kernel::state::{Listings, Record};
 use crate::kernel::topics::Topic;
 use crate::{Actor, Error, ErrorCode, Result, TaskStatus, Timestamp};
 
+pub(crate) mod availability;
 pub(crate) mod charter;
 pub(crate) mod checkin;
 pub(crate) mod liveness;
 
+pub(crate) use availability::set_unavailable;
+use availability::{Limit, Quota};
 pub(crate) use liveness::{after_read, after_write, before_operation, notify};
 
 output! {
@@ -37,6 +40,10 @@ output! {
         last_seen: Option<Timestamp>,
         /// It gets no work until then.
         unavailable_until: Option<Timestamp>,
+        /// Its CLI's notice, while it is unavailable because of a usage limit.
+        limit: Option<String>,
+        /// How much of its allowance it has used, if its CLI reports that.
+        quota: Option<Quota>,
     }
 
     /// The roster, and everybody else who is active.
@@ -77,7 +84,7 @@ input! {
 }
 
 /// A handle, and the session that holds it or held it last.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct HandleRecord {
     pub handle: String,
@@ -88,7 +95,14 @@ pub(crate) struct HandleRecord {
     pub briefed: bool,
     pub worktree: Option<String>,
     pub status: Option<String>,
+    /// This and the fields below are set only for the handle that has the agent's own name.
     pub unavailable_until: Option<Timestamp>,
+    /// Why it is unavailable, unless that was set by hand.
+    pub limit: Option<Limit>,
+    /// When its last limit was found to be over. A notice from before then is out of date.
+    pub available_since: Option<Timestamp>,
+    pub quota: Option<Quota>,
+    pub quota_at: Option<Timestamp>,
 }
 
 impl Record for HandleRecord {
@@ -188,9 +202,7 @@ pub(crate) fn handle_record(reader: &Reader, who: &Identity) -> Result<HandleRec
 }
 
 pub(crate) fn unavailable_until(reader: &Reader, agent: &str) -> Result<Option<Timestamp>> {
-    let until =
-        reader.get_by_key::<HandleRecord>(agent)?.and_then(|record| record.unavailable_until);
-    Ok(until.filter(|until| *until > reader.now))
+    Ok(availability::of(reader, agent)?.out_until(reader.now))
 }
 
 pub(crate) fn list_agents(reader: &Reader) -> Result<Vec<Agent>> {
@@ -220,11 +232,14 @@ impl HandleRecord {
         let mut tasks = reader.list::<TaskRecord>(&owned_by(&self.handle)).first(10)?;
         tasks.retain(|task| task.status == TaskStatus::Doing);
         let is_engaged = self.checked_in || !tasks.is_empty() || self.status.is_some();
+        let (shared, now) = (availability::of(reader, &self.agent)?, reader.now);
         Ok(Agent {
             active: is_engaged && was_seen_lately(reader, &self.handle)?,
             tasks: tasks.iter().map(Named::id).collect(),
             last_seen: reader.seen(&self.handle)?.map(|seen| seen.at),
-            unavailable_until: unavailable_until(reader, &self.agent)?,
+            unavailable_until: shared.out_until(now),
+            limit: shared.current_limit(now).map(|limit| limit.notice.clone()),
+            quota: shared.current_quota(now),
             handle: self.handle,
             agent: self.agent,
             status: self.status,
@@ -243,18 +258,6 @@ pub(crate) fn take_handle(change: &Change) -> Result<HandleRecord> {
     }
     record.checked_in = true;
     Ok(record)
-}
-
-pub(crate) fn set_unavailable(
-    change: &mut Change,
-    agent: &str,
-    until: Option<Timestamp>,
-) -> Result<()> {
-    let record = HandleRecord {
-        unavailable_until: until,
-        ..handle_record(change, &Identity::named(agent))?
-    };
-    change.save(Topic::AGENT_STATUS, &record)
 }
 
 /// Runs a rule as another actor, for input that is relayed on its behalf.

@@ -8,6 +8,7 @@ use crate::base::ids::Uid;
 use crate::base::text;
 use crate::domain::log::{self, LogKind};
 use crate::domain::routing::{self, Work};
+use crate::domain::session::availability;
 use crate::domain::{lock, review, session};
 use crate::kernel::change::Change;
 use crate::kernel::reader::{Named, Reader};
@@ -138,12 +139,13 @@ fn check_claimable(
         (TaskStatus::Blocked, _) if task.is_owned_by(claimant) => return Ok(()),
         (TaskStatus::Doing, _) if is_left_for(reader, task, claimant)? => return Ok(()),
         (TaskStatus::Doing, Some(owner)) => {
+            let message = format!("{id} is already taken by {}", owner.handle);
             let hint = match task.is_owned_by(claimant) {
                 true => "Carry on with it. A second worker needs a name of its own: --as NAME.",
                 false => "Take another with `calc task next`.",
             };
-            let message = format!("{id} is already taken by {}", owner.handle);
-            return Err(Error::new(ErrorCode::Taken, message, hint));
+            let refusal = Error::new(ErrorCode::Taken, message, hint);
+            return Err(availability::offer_take_over(reader, owner, &id, refusal)?);
         }
         _ => task.check_status(&[TaskStatus::Todo], "claimed")?,
     }
@@ -151,7 +153,10 @@ fn check_claimable(
     match &task.assignee {
         _ if force => Ok(()),
         Some(assignee) if !claimant.answers_to(assignee) && !claimant.is_person() => {
-            Err(Error::new(ErrorCode::NotYours, format!("{id} is meant for {assignee}"), hint))
+            let refusal =
+                Error::new(ErrorCode::NotYours, format!("{id} is meant for {assignee}"), hint);
+            let assignee = session::identity_of(reader, assignee)?;
+            Err(availability::offer_take_over(reader, &assignee, &id, refusal)?)
         }
         _ if task.waits() => {
             let message = match task.waits_for(reader)?.join(", ") {
@@ -225,7 +230,31 @@ fn nothing_ready(reader: &Reader) -> Result<Error> {
         ),
     };
     let message = format!("no task is ready for {}", reader.actor.handle);
-    Ok(Error::new(ErrorCode::NothingAvailable, message, hint))
+    let mut refusal = Error::new(ErrorCode::NothingAvailable, message, hint);
+    if let Some((holder, id)) = stranded(reader)? {
+        refusal.message += &format!(", but {id} is with {}", holder.handle);
+        return availability::offer_take_over(reader, &holder, &id, refusal);
+    }
+    Ok(refusal)
+}
+
+/// A task that the caller could do, and the other agent that has it but is out.
+fn stranded(reader: &Reader) -> Result<Option<(Identity, String)>> {
+    for agent in session::list_agents(reader)? {
+        if agent.unavailable_until.is_none() || agent.agent == reader.actor.agent {
+            continue;
+        }
+        let may_take = |task: &TaskRecord| {
+            Ok(matches!(task.status, TaskStatus::Doing | TaskStatus::Todo)
+                && review::check_not_author(reader, task, &reader.actor).is_ok())
+        };
+        for list in [owned_by(&agent.handle), ready_for(Some(&agent.handle))] {
+            if let Some(task) = reader.list::<TaskRecord>(&list).first_where(1, may_take)?.pop() {
+                return Ok(Some((session::identity_of(reader, &agent.handle)?, task.id())));
+            }
+        }
+    }
+    Ok(None)
 }
 
 impl ReleaseTask {

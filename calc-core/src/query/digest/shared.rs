@@ -181,6 +181,7 @@ impl<'a> Gatherer<'a> {
                     agent
                         .unavailable_until
                         .map(|until| format!(" (unavailable until {})", until.to_minute())),
+                    agent.quota.map(|quota| format!(" ({quota})")),
                 ];
                 format!("- {}{}", agent.handle, details.into_iter().flatten().collect::<String>())
             });

@@ -5,14 +5,16 @@ use std::path::{Path, PathBuf};
 use calc_core::{SessionEntry, SessionState, Timestamp};
 use serde_json::{Value, json};
 
-use super::headless::{ALLOWED_COMMANDS, HeadlessCommand, OutputFields, sum_of};
+use super::headless::{ALLOWED_COMMANDS, HeadlessCommand, OutputFields};
 use super::hook::{HookInput, Moment, ToolUse};
 use super::read_only::ReadOnly;
 use super::settings::{self, Fault, HookEntry, Request, Settings, SettingsFile, input, value_of};
-use super::transcript::Findings;
+use super::transcript::{Findings, transcripts_in};
 use super::{Adapter, Invocation, ShellVariables, Start};
 
+mod output;
 mod transcript;
+
 /// The permission rule that covers all of CALC's MCP tools.
 const MCP_RULE: &str = "mcp__calc";
 const TIMEOUT_SECONDS: u32 = 10;
@@ -127,7 +129,7 @@ impl Adapter for Claude {
     }
 
     fn transcript_line_types(&self) -> &'static [&'static str] {
-        &["user", "assistant"]
+        &["user", "assistant", "cost-state"]
     }
 
     fn read_transcript_line(&self, line: &Value, findings: &mut Findings) {
@@ -140,6 +142,10 @@ impl Adapter for Claude {
         checkouts: &[PathBuf],
     ) -> Vec<(PathBuf, Option<PathBuf>)> {
         transcript::files(home, checkouts)
+    }
+
+    fn subagent_transcripts(&self, transcript: &Path, _: &[String]) -> Vec<PathBuf> {
+        transcripts_in(&transcript.with_extension("").join("subagents"))
     }
 
     fn settings_files(&self) -> &'static [SettingsFile] {
@@ -169,7 +175,7 @@ impl Adapter for Claude {
             [format!("Bash({command})"), format!("Bash({command} *)")]
         });
         HeadlessCommand::new(["claude", "-p", "--permission-mode", "acceptEdits"])
-            .args(["--output-format", "json", "--allowedTools", MCP_RULE])
+            .args(["--output-format", "stream-json", "--verbose", "--allowedTools", MCP_RULE])
             .args(ALLOWED_COMMANDS.map(|command| format!("Bash(calc {command} *)")))
             .args(rules)
     }
@@ -182,12 +188,7 @@ impl Adapter for Claude {
     }
 
     fn read_output(&self, value: &Value) -> OutputFields {
-        let reply = value["result"].as_str().map(str::to_owned);
-        OutputFields {
-            error: (value["is_error"] == true).then(|| reply.clone().unwrap_or_default()),
-            tokens: sum_of(transcript::TOKEN_KINDS.map(|kind| &value["usage"][kind])),
-            reply,
-        }
+        output::read(value)
     }
 
     fn screen_rules(&self) -> &'static str {

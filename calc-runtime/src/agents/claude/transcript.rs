@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use calc_core::{SessionEntry, SessionEntryKind as Kind, SessionState, Timestamp};
+use calc_core::{SessionEntry, SessionEntryKind as Kind, SessionState, Timestamp, Usage};
 use serde_json::Value;
 
 use crate::agents::headless::sum_of;
+use crate::agents::limit::epoch;
 use crate::agents::transcript::{Findings, command, listing, text_of, todo_list};
 use crate::caller::variable;
 
@@ -18,8 +19,26 @@ const INJECTED: [&str; 6] = [
     "<task-notification>",
     "[Request interrupted",
 ];
-pub(super) const TOKEN_KINDS: [&str; 4] =
+const TOKEN_KINDS: [&str; 4] =
     ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"];
+
+const MODEL_TOKEN_KINDS: [&str; 4] =
+    ["inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens", "outputTokens"];
+
+pub(super) fn tokens(usage: &Value) -> Option<u64> {
+    sum_of(TOKEN_KINDS.map(|kind| &usage[kind]))
+}
+
+/// The counts by model are the only ones that take in subagents.
+pub(super) fn total(by_model: &Value, cost: &Value) -> Usage {
+    let models = by_model.as_object().into_iter().flat_map(|models| models.values());
+    let tokens = sum_of(models.flat_map(|model| MODEL_TOKEN_KINDS.map(|kind| &model[kind])));
+    Usage::new(tokens.unwrap_or(0), cost.as_f64())
+}
+
+pub(super) fn rejected_until(limits: &Value) -> Option<Timestamp> {
+    epoch(&limits["resetsAt"]).filter(|_| limits["status"] == "rejected")
+}
 
 pub(super) fn is_typed(prompt: &str) -> bool {
     !INJECTED.iter().any(|start| prompt.trim_start().starts_with(start))
@@ -78,6 +97,11 @@ pub(super) fn activity(
 
 pub(super) fn read_line(line: &Value, findings: &mut Findings) {
     let (text, message) = (|key: &str| line[key].as_str(), &line["message"]);
+    if line["type"] == "cost-state" {
+        return findings.total(total(&line["modelUsage"], &line["totalCostUSD"]));
+    }
+    // Each block of one answer is a line of its own, with the same usage.
+    findings.used(message["id"].to_string(), tokens(&message["usage"]).filter(|it| *it > 0));
     if line["isSidechain"] == true || line["isCompactSummary"] == true {
         return;
     }
@@ -87,14 +111,12 @@ pub(super) fn read_line(line: &Value, findings: &mut Findings) {
         text("gitBranch").filter(|branch| !["", "HEAD"].contains(branch)).map(Into::into);
     let said = text_of(&message["content"]);
     if line["isApiErrorMessage"] == true {
-        findings.stopped(failure_state(text("error")), &said);
+        match failure_state(text("error")) {
+            SessionState::Limit => findings.limited(&said, rejected_until(&line["quotaLimits"])),
+            state => findings.stopped(state, &said),
+        }
     } else if line["type"] == "assistant" && message["model"] != "<synthetic>" {
         findings.said(None, Kind::Reply, &said);
-        // Each block of one answer is a line of its own, with the same usage.
-        findings.used(
-            message["id"].to_string(),
-            sum_of(TOKEN_KINDS.map(|kind| &message["usage"][kind])),
-        );
     } else if line["isMeta"] == true {
         if said.contains(crate::agents::hook::REMINDER_HEADING) {
             findings.said(None, Kind::Reminder, "");

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use calc_core::{SessionEntry, SessionEntryKind, Timestamp};
 use serde_json::{Map, Value};
 
-use super::headless::{HeadlessCommand, OutputFields, sum_of};
+use super::headless::{HeadlessCommand, OutputFields};
 use super::hook::{HookInput, Moment, ToolUse};
 use super::read_only::ReadOnly;
 use super::settings::{self, HookEntry, SettingsFile};
@@ -13,6 +13,7 @@ use super::transcript::{Findings, command, text_of, todo_list};
 use super::{Adapter, HookLookup, Invocation, ShellVariables, Start};
 
 mod config;
+mod output;
 mod transcript;
 
 /// What comes before a path in the input of `apply_patch`.
@@ -131,6 +132,12 @@ impl Adapter for Codex {
         transcript::files(home)
     }
 
+    fn subagent_transcripts(&self, transcript: &Path, named: &[String]) -> Vec<PathBuf> {
+        let sessions = transcript.ancestors().nth(4).filter(|_| !named.is_empty());
+        let all = sessions.into_iter().flat_map(transcript::files_under);
+        all.filter(|file| named.iter().any(|id| self.is_transcript_of(file, id))).collect()
+    }
+
     fn settings_files(&self) -> &'static [SettingsFile] {
         FILES
     }
@@ -180,13 +187,7 @@ impl Adapter for Codex {
     }
 
     fn read_output(&self, value: &Value) -> OutputFields {
-        let item = &value["item"];
-        let message = item["text"].as_str().filter(|_| item["type"] == "agent_message");
-        OutputFields {
-            reply: message.map(str::to_owned),
-            error: value["error"]["message"].as_str().map(str::to_owned),
-            tokens: sum_of(["input_tokens", "output_tokens"].map(|kind| &value["usage"][kind])),
-        }
+        output::read(value)
     }
 
     fn screen_rules(&self) -> &'static str {

@@ -2,11 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use calc_core::{SessionEntryKind as Kind, SessionState};
+use calc_core::{Quota, SessionEntryKind as Kind, SessionState, Span};
 use serde_json::Value;
 
+use crate::agents::limit::epoch;
 use crate::agents::transcript::{Findings, command, listing, text_of};
 use crate::caller::variable;
+
+const LIMITS: [&str; 4] = [
+    "usage_limit_exceeded",
+    "api_key_spend_limit_exceeded",
+    "project_spend_limit_exceeded",
+    "organization_spend_limit_exceeded",
+];
 
 pub(super) fn read_line(line: &Value, findings: &mut Findings) {
     let payload = &line["payload"];
@@ -23,9 +31,13 @@ pub(super) fn read_line(line: &Value, findings: &mut Findings) {
             let tokens = |span: &str| &payload["info"][span]["total_tokens"];
             findings
                 .used(tokens("total_token_usage").to_string(), tokens("last_token_usage").as_u64());
+            let windows = ["primary", "secondary"].map(|it| quota(&payload["rate_limits"][it]));
+            if let Some(most) = windows.into_iter().flatten().max_by_key(|it| it.used_percent) {
+                findings.quota(most);
+            }
         }
         Some("task_complete") if payload["error"].is_object() => {
-            let is_limit = payload["error"]["codex_error_info"] == "usage_limit_exceeded";
+            let is_limit = LIMITS.iter().any(|code| payload["error"]["codex_error_info"] == *code);
             let state = if is_limit { SessionState::Limit } else { SessionState::Error };
             findings.stopped(state, payload["error"]["message"].as_str().unwrap_or_default());
         }
@@ -33,10 +45,19 @@ pub(super) fn read_line(line: &Value, findings: &mut Findings) {
     }
 }
 
+fn quota(window: &Value) -> Option<Quota> {
+    let minutes = window["window_minutes"].as_u64().and_then(|minutes| minutes.try_into().ok());
+    let (used, resets_at) = (window["used_percent"].as_f64()?, epoch(&window["resets_at"])?);
+    Some(Quota::new(used, minutes.map(Span::minutes), resets_at))
+}
+
 fn read_item(item: &Value, findings: &mut Findings) {
     match item["type"].as_str().unwrap_or_default() {
         "UserMessage" => findings.said(None, Kind::Prompt, &text_of(&item["content"])),
         "AgentMessage" => findings.said(None, Kind::Reply, &text_of(&item["content"])),
+        "SubAgentActivity" => {
+            findings.subagents.extend(item["agent_thread_id"].as_str().map(Into::into));
+        }
         "Plan" => findings.said(None, Kind::Plan, &text_of(&item["text"])),
         "HookPrompt"
             if text_of(&item["fragments"]).contains(crate::agents::hook::REMINDER_HEADING) =>
@@ -72,8 +93,10 @@ fn read_item(item: &Value, findings: &mut Findings) {
 /// Codex keeps the transcripts of every project together, in a folder for each day.
 pub(super) fn files(home: &Path) -> Vec<(PathBuf, Option<PathBuf>)> {
     let settings = variable("CODEX_HOME").map_or_else(|| home.join(".codex"), PathBuf::from);
-    let days = listing(&settings.join("sessions"))
-        .flat_map(|year| listing(&year))
-        .flat_map(|month| listing(&month));
-    days.flat_map(|day| listing(&day)).map(|file| (file, None)).collect()
+    files_under(&settings.join("sessions")).map(|file| (file, None)).collect()
+}
+
+pub(super) fn files_under(sessions: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let days = listing(sessions).flat_map(|year| listing(&year)).flat_map(|month| listing(&month));
+    days.flat_map(|day| listing(&day))
 }

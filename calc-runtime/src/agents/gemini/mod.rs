@@ -5,14 +5,16 @@ use std::path::{Path, PathBuf};
 use calc_core::{SessionEntry, Timestamp};
 use serde_json::{Value, json};
 
-use super::headless::{ALLOWED_COMMANDS, HeadlessCommand, OutputFields, sum_of};
+use super::headless::{ALLOWED_COMMANDS, HeadlessCommand, OutputFields};
 use super::hook::{HookInput, Moment, ToolUse};
 use super::read_only::ReadOnly;
 use super::settings::{self, Fault, HookEntry, Request, Settings, SettingsFile};
-use super::transcript::{Findings, text_of};
+use super::transcript::{Findings, listing, text_of, transcripts_in};
 use super::{Adapter, Invocation, ShellVariables, Start};
 
+mod output;
 mod transcript;
+
 const IGNORE_COMMENT: &str = "# Lets Gemini CLI read the CALC store, which git ignores.";
 const TIMEOUT_MILLIS: u32 = 10_000;
 
@@ -120,7 +122,7 @@ impl Adapter for Gemini {
     }
 
     fn transcript_line_types(&self) -> &'static [&'static str] {
-        &["", "user", "gemini"]
+        &["", "user", "gemini", "error"]
     }
 
     fn read_transcript_line(&self, line: &Value, findings: &mut Findings) {
@@ -129,6 +131,22 @@ impl Adapter for Gemini {
 
     fn transcript_files(&self, home: &Path, _: &[PathBuf]) -> Vec<(PathBuf, Option<PathBuf>)> {
         transcript::files(home)
+    }
+
+    /// A file's name ends in only the start of its session's id.
+    fn is_transcript_of(&self, file: &Path, session_id: &str) -> bool {
+        transcript::short_id(file).is_some_and(|id| session_id.starts_with(id))
+    }
+
+    /// They are in a folder beside it, which is named after the session.
+    fn subagent_transcripts(&self, transcript: &Path, _: &[String]) -> Vec<PathBuf> {
+        let is_its = |folder: &PathBuf| {
+            folder
+                .file_name()
+                .is_some_and(|id| self.is_transcript_of(transcript, &id.to_string_lossy()))
+        };
+        let folders = transcript.parent().into_iter().flat_map(listing).filter(is_its);
+        folders.flat_map(|folder| transcripts_in(&folder)).collect()
     }
 
     fn settings_files(&self) -> &'static [SettingsFile] {
@@ -168,7 +186,8 @@ impl Adapter for Gemini {
         let calc = ALLOWED_COMMANDS.map(|command| format!("calc {command}"));
         // The flag takes one value, so it is repeated.
         let rule = |command: &String| format!("--allowed-tools=run_shell_command({command})");
-        HeadlessCommand::new(["gemini", "--prompt=", "--approval-mode", "auto_edit", "-o", "json"])
+        HeadlessCommand::new(["gemini", "--prompt=", "--approval-mode", "auto_edit"])
+            .args(["-o", "stream-json"])
             .args(calc.iter().chain(allowed).map(rule))
             // Every worktree is a new folder, in which it would otherwise refuse to start.
             .env("GEMINI_CLI_TRUST_WORKSPACE", "true")
@@ -199,12 +218,12 @@ impl Adapter for Gemini {
     }
 
     fn read_output(&self, value: &Value) -> OutputFields {
-        let models = value["stats"]["models"].as_object().into_iter().flatten();
-        OutputFields {
-            reply: value["response"].as_str().map(str::to_owned),
-            error: value["error"]["message"].as_str().map(str::to_owned),
-            tokens: sum_of(models.map(|(_, model)| &model["tokens"]["total"])),
-        }
+        output::read(value)
+    }
+
+    /// It exits with the HTTP status, of which the system keeps one byte.
+    fn limit_exit_code(&self) -> Option<i32> {
+        Some(429 % 256)
     }
 
     fn screen_rules(&self) -> &'static str {

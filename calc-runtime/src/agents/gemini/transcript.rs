@@ -51,6 +51,20 @@ pub(super) fn activity(
     }
 }
 
+/// Its errors carry no code, so they are told apart by their words.
+pub(super) fn is_quota_error(message: &str) -> bool {
+    let message = message.to_lowercase();
+    let signs =
+        ["exhausted your", "exceeded your current quota", "quota exceeded", "resource_exhausted"];
+    signs.iter().any(|sign| message.contains(sign))
+}
+
+/// The start of a session's id, from its transcript's name.
+pub(super) fn short_id(file: &Path) -> Option<&str> {
+    let name = file.file_name()?.to_str()?.strip_suffix(".jsonl")?;
+    Some(name.rsplit_once('-')?.1).filter(|id| id.len() == 8)
+}
+
 pub(super) fn read_line(line: &Value, findings: &mut Findings) {
     // A message is written again each time that one of its tool calls gets further.
     let key = |part: &Value| Some(format!("{} {part}", line["id"]));
@@ -61,6 +75,12 @@ pub(super) fn read_line(line: &Value, findings: &mut Findings) {
         }
         Some("user") => {
             findings.said(key(&Value::Null), Kind::Prompt, &typed(&text_of(&line["content"])))
+        }
+        Some("error") => {
+            let notice = text_of(&line["content"]);
+            if is_quota_error(&notice) {
+                findings.limited(&notice, None);
+            }
         }
         Some("gemini") => {
             findings.said(key(&Value::Null), Kind::Reply, &text_of(&line["content"]));
