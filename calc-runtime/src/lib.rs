@@ -30,8 +30,6 @@ mod trust;
 pub use agents::AgentCli;
 pub use agents::hook::{HookInput, HookOutput};
 pub use agents::steps::{RunStep, RunStepKind, RunTranscript};
-#[doc(hidden)]
-pub use caller::mcp_session;
 pub use caller::{caller, caller_in, caller_of_mcp};
 #[doc(hidden)]
 pub use caller::{is_agents_shell, mcp_session};
