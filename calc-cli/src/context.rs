@@ -108,7 +108,10 @@ impl Context {
         }
         let program = self.starts_forwarder.then(std::env::current_exe).and_then(Result::ok);
         let app = App::new(&store, folder, Policy::COMMAND);
-        self.app.get_or_init(|| app.with_program(program).reporting_wakes(report_wakes))
+        self.app.get_or_init(|| {
+            let app = app.with_program(program).reporting_wakes(report_wakes);
+            app.reporting_warnings(|warning| output::tell("warning", warning))
+        })
     }
 
     /// Runs an operation and prints its result.

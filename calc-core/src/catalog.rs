@@ -83,6 +83,8 @@ macro_rules! for_each_operation {
             show_message(ShowMessage) -> Message, read, sync: none, text: [];
             show_thread(ShowThread) -> MessageList, read, sync: none, text: [];
             list_messages(ListMessages) -> MessageList, read, sync: none, text: [];
+            start_consultation(StartConsultation) -> Message, write, sync: carry, text: [question, payload];
+            record_answer(RecordAnswer) -> Message, write, sync: carry, text: [text];
             publish(Publish) -> Publication, write, sync: carry, text: [payload];
             list_events(ListEvents) -> EventPage, wait, sync: none, text: [];
 

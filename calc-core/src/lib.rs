@@ -39,9 +39,10 @@ pub use domain::log::{Log, LogEntry, LogKind, ShowLog};
 pub use domain::memory::{
     ListMemories, Memory, MemoryKind, MemoryList, PromoteMemory, Remember, RetireMemory,
 };
+pub use domain::message::consultation::{RecordAnswer, StartConsultation};
 pub use domain::message::inbox::{Inbox, ListMessages, MarkDelivered, ShowMessage, ShowThread};
 pub use domain::message::send::{Ask, Discover, Reply, SendMessage};
-pub use domain::message::{Message, MessageKind, MessageList, MessageState, Outcome};
+pub use domain::message::{Message, MessageKind, MessageList, MessageReply, MessageState, Outcome};
 pub use domain::objective::{Objective, SetObjective, ShowObjective};
 pub use domain::observation::Observation;
 pub use domain::pin::{PinInDigest, PinState};
@@ -78,6 +79,7 @@ pub use formats::notepad::{
     NotepadList, NotepadReceipt, NotepadStart, NotepadTopic, PasteIntoNotepad,
 };
 pub use kernel::config::bus::{BusConfig, SinkConfig};
+pub use kernel::config::consult::ConsultConfig;
 pub use kernel::config::orchestrator::{OrchestratorConfig, PaneConfig};
 pub use kernel::config::{AgentConfig, Config};
 pub use kernel::workspace::FileEvidence;
@@ -101,7 +103,9 @@ pub mod internal {
     pub use crate::base::actor::HUMAN;
     pub use crate::base::failure::telling_lines;
     pub use crate::base::secrets::mask;
-    pub use crate::base::text::{counted, decode, one_line, printable, quote, quoted, too_large};
+    pub use crate::base::text::{
+        clip, counted, decode, one_line, printable, quote, quoted, too_large,
+    };
     #[cfg(feature = "files")]
     pub use crate::disk::init::{is_unedited, template_of};
     #[cfg(feature = "postgres")]
@@ -116,6 +120,7 @@ pub mod internal {
     pub use crate::domain::conversation::storage::{Conversation, TranscriptCursor};
     pub use crate::domain::events::matches_topic;
     pub use crate::domain::memory::instructions::{FileUpdate, plan as plan_instructions};
+    pub use crate::domain::review::changes::Changes;
     pub use crate::domain::session::availability::Limit;
     pub use crate::formats::notepad::shell_word;
     #[cfg(feature = "files")]

@@ -2,16 +2,12 @@
 
 use std::process::Command;
 
-use calc_core::internal::{leave_git_hook, mask, telling_lines};
+use calc_core::internal::{mask, telling_lines};
 use calc_core::{OrchestratorConfig, Project, Result};
 
 use crate::git::worktree::{Scratch, Worktree, submodules};
 use crate::supervise::{Exit, RunFolder};
 use crate::{Guarded, Trust};
-
-/// With the agent CLIs' own, the variables that would make an agent, or its `calc`, act as whoever
-/// started the orchestrator.
-const NOT_INHERITED: [&str; 3] = ["AI_AGENT", "TMUX", "TMUX_PANE"];
 
 const COMPLAINT_BYTES: usize = 4000;
 
@@ -51,12 +47,7 @@ pub(crate) struct Checker<'a> {
 
 impl Checker<'_> {
     pub fn command(&self, arguments: &[String], worktree: &Worktree) -> Command {
-        let mut command = self.folder.command(arguments);
-        for marker in crate::caller::cli_variables().chain(NOT_INHERITED) {
-            command.env_remove(marker);
-        }
-        leave_git_hook(&mut command);
-        command.current_dir(&worktree.path).env("PWD", &worktree.path);
+        let mut command = self.folder.command(arguments, &worktree.path);
         command.envs(self.variables.iter().cloned());
         command
     }

@@ -9,6 +9,7 @@ pub mod app;
 pub mod bus;
 mod caller;
 mod check;
+mod consult;
 mod database;
 #[doc(hidden)]
 pub mod embed;
@@ -33,6 +34,9 @@ pub use agents::steps::{RunStep, RunStepKind, RunTranscript};
 pub use caller::{caller, caller_in, caller_of_mcp};
 #[doc(hidden)]
 pub use caller::{is_agents_shell, mcp_session};
+pub use consult::{Answer, AnswerOutcome, Consult, Consultation};
+#[doc(hidden)]
+pub use consult::{Progress, relay::serve as serve_consultations};
 pub use database::{Migration, store_builder};
 pub use git::{
     DiffTask, History, LandTasks, Landing, LandingReport, NotLanded, Redact, Redacted, SyncStore,

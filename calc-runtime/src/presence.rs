@@ -15,6 +15,8 @@ use crate::{AgentCli, Process};
 
 /// How long a silent session that cannot be seen running is remembered, in case it is resumed.
 const KEPT_FOR: Span = Span::hours(72);
+/// Esc fires no hook, so a turn that has been silent for this long counts as over.
+const LONGEST_SILENCE: Span = Span::minutes(30);
 
 /// What a session's hooks last reported.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -157,6 +159,17 @@ impl Registry {
     /// The live sessions, the most recently seen first.
     pub fn live(&self) -> Vec<Presence> {
         self.all().into_iter().filter(Presence::is_live).collect()
+    }
+
+    pub(crate) fn has_session_in_turn(&self) -> bool {
+        let now = std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
+        let now = Timestamp::from_unix_millis(now as i64);
+        let is_in_turn = |session: &Presence| {
+            matches!(session.state, Activity::Working | Activity::Waiting)
+                && now.distance(session.seen_at) < LONGEST_SILENCE
+                && session.is_live()
+        };
+        self.all().iter().any(is_in_turn)
     }
 
     /// One session, whether or not it has ended.

@@ -12,7 +12,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use calc_core::internal::{FileLock, mask, one_line, own};
+use calc_core::internal::{FileLock, leave_git_hook, mask, one_line, own};
 use calc_core::{Error, Project, Result, Span};
 use rustix::process::{Pid, Signal, kill_process_group};
 
@@ -30,6 +30,9 @@ const TAIL_BYTES: u64 = 4 << 20;
 const MAX_LOG_BYTES: u64 = 16 << 20;
 /// Names the run's folder in every process of the run, however that detaches itself.
 const RUN_VARIABLE: &str = "CALC_RUN_FOLDER";
+/// With the agent CLIs' own, the variables that would make an agent, or its `calc`, act as whoever
+/// started the run.
+const NOT_INHERITED: [&str; 3] = ["AI_AGENT", "TMUX", "TMUX_PANE"];
 /// The child records its own id, which leaves no moment at which it runs unrecorded.
 /// The file is made anew, since the shell would follow a link.
 const RECORD_AND_RUN: &str = r#"command -p rm -f "$0" && set -C && echo $$ > "$0" && exec "$@""#;
@@ -104,10 +107,15 @@ impl RunFolder {
     }
 
     /// A command for [`watch`](Self::watch). The arguments reach the program as they are.
-    pub fn command(&self, arguments: &[String]) -> Command {
+    pub fn command(&self, arguments: &[String], folder: &Path) -> Command {
         let mut command = Command::new("/bin/sh");
         command.args(["-c", RECORD_AND_RUN]).arg(self.0.join("group")).args(arguments);
         command.env(RUN_VARIABLE, &self.0).process_group(0).stdin(Stdio::null());
+        for marker in crate::caller::cli_variables().chain(NOT_INHERITED) {
+            command.env_remove(marker);
+        }
+        leave_git_hook(&mut command);
+        command.current_dir(folder).env("PWD", folder);
         command
     }
 

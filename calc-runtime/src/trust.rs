@@ -3,9 +3,9 @@
 //! Any agent, and any `git pull`, can change `agents.yaml`, while hooks and the orchestrator run
 //! outside the agents' sandboxes. So approvals are kept outside the project, one for each exact value.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use calc_core::internal::{create_folder, replace_durably};
+use calc_core::internal::{create_folder, one_line, replace_durably};
 use calc_core::{Config, Error, ErrorCode, Project, Result};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
@@ -35,13 +35,21 @@ impl Guarded {
         Self::new("orchestrator.land", &value)
     }
 
+    /// How often agents may consult each other. Its value is empty if they may not.
+    pub(crate) fn consulting(settings: &calc_core::ConsultConfig) -> Self {
+        let value = format!("agents may start each other {} times an hour", settings.per_hour);
+        Self::new("consult", &Vec::from_iter(settings.enabled.then_some(value)))
+    }
+
     /// Every such setting in `agents.yaml`.
     pub fn all_in(config: &Config) -> Vec<Self> {
         let mut all = Vec::new();
         for (name, agent) in config.agents() {
             all.push(Self::new(format!("agents.{name}.command"), &agent.command));
             all.push(Self::new(format!("agents.{name}.interactive"), &agent.interactive));
+            all.push(Self::new(format!("agents.{name}.consult"), &agent.consult));
         }
+        all.push(Self::consulting(&config.consult()));
         all.push(Self::new("orchestrator.setup", &config.orchestrator().setup));
         all.push(Self::new("orchestrator.check", &config.orchestrator().check));
         all.push(Self::landing(config.orchestrator()));
@@ -100,6 +108,20 @@ impl Trust {
     pub fn revoke(&self) -> Result<()> {
         calc_core::internal::remove_folder(&self.folder)
     }
+}
+
+/// The program of a command. Refuses a command that nobody approved, or whose program is missing.
+pub(crate) fn approved(project: &Project, setting: &str, command: &[String]) -> Result<PathBuf> {
+    Trust::of(project)?.require(&Guarded::new(setting, command))?;
+    find_program(project.root(), &command[0])
+}
+
+pub(crate) fn find_program(root: &Path, name: &str) -> Result<PathBuf> {
+    which::which_in(name, std::env::var_os("PATH"), root).map_err(|cause| {
+        let message = format!("there is no program {:?}", one_line(name, 200));
+        Error::new(ErrorCode::NotFound, message, "Install it, or correct agents.yaml.")
+            .caused_by(cause)
+    })
 }
 
 /// Where this user keeps one kind of thing for a project, outside it.

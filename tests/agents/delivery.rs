@@ -22,7 +22,9 @@ fn answer_as_codex(project: &Sandbox) {
     project.by("codex").ok(&["reply", "M-001", "Port 8600"]);
 }
 
-fn ask_and_wait() -> Value {
+/// Codex is checked in first, since a model does not wait long for an agent that is not running.
+fn ask_and_wait(project: &Sandbox) -> Value {
+    project.by("codex").ok(&["checkin"]);
     json!({"action": "ask", "to": "codex", "text": "Which port?", "wait": "1m"})
 }
 
@@ -64,7 +66,7 @@ fn mail_stays_queued_when_the_mcp_client_has_closed_its_pipe() {
     let project = Sandbox::new();
     let mut asker = Client::connect(&project, "claude-code");
     asker.replies.take();
-    asker.start("message", ask_and_wait());
+    asker.start("message", ask_and_wait(&project));
     answer_as_codex(&project);
     drop(asker);
     assert_eq!(state(&project, "M-002"), "queued");
@@ -96,7 +98,7 @@ fn a_cancelled_mcp_inbox_takes_no_mail() {
 fn the_reply_that_an_mcp_ask_returned_is_not_delivered_again() {
     let project = Sandbox::new();
     let mut client = Client::connect(&project, "claude-code");
-    client.start("message", ask_and_wait());
+    client.start("message", ask_and_wait(&project));
     answer_as_codex(&project);
     assert_has(&client.finish().unwrap(), "Port 8600");
     assert_eq!(client.call("message", json!({"action": "inbox"})).unwrap(), "No new messages.");

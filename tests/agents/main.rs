@@ -3,9 +3,12 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod asking;
 mod boundary;
 mod carry_on;
 mod claims;
+mod consult;
+mod consult_real_clis;
 mod conversations;
 mod delivery;
 mod hooks;

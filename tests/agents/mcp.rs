@@ -50,6 +50,16 @@ fn a_task_goes_through_review_over_mcp() {
 }
 
 #[test]
+fn work_without_a_task_is_put_up_for_review_over_mcp() {
+    let project = Sandbox::new();
+    project.write("dates.rs", "fn parse() {}\n");
+    let request = json!({"action": "request", "title": "Parse dates", "to": "codex"});
+    let requested = Client::connect(&project, "claude-code").call("review", request).unwrap();
+    assert_has(&requested, "T-001-R");
+    assert_has(&project.by("codex").ok(&["review", "show", "T-001-R"]), "+fn parse() {}");
+}
+
+#[test]
 fn each_call_acts_as_the_session_that_made_it() {
     let project = Sandbox::new();
     Session::started(&project, "codex", "first");
@@ -108,7 +118,7 @@ fn each_tool_says_what_it_does_to_the_store() {
         ["checkin", "status", "digest", "search", "session", "lock"]
     );
     assert_eq!(with("destructiveHint", false), column(&tools, "name"));
-    assert_eq!(with("openWorldHint", false), column(&tools, "name"));
+    assert_eq!(with("openWorldHint", true), ["consult"]);
 }
 
 #[test]

@@ -235,3 +235,12 @@ def test_mypy_catches_a_misspelt_status(tmp_path):
     mypy = [sys.executable, "-m", "mypy", "--no-error-summary", os.fspath(tmp_path / "use.py")]
     (problem,) = subprocess.run(mypy, cwd=ROOT, capture_output=True, text=True).stdout.splitlines()
     assert "use.py:3" in problem and "doign" in problem
+
+
+def test_consult_returns_each_answer(project):
+    (project / ".context/agents.yaml").write_text("agents:\n  local: {consult: [grep, -c, ibex]}\n")
+    cli(project, "trust", "--yes")
+    store = calc.open(project, agent="human")
+    first = store.consult("Is the ibex safe?", timeout=timedelta(minutes=1))
+    assert [(it.agent, it.outcome, it.text) for it in first.answers] == [("local", "answered", "1")]
+    assert store.consult("And the other ibex?", follow_up=first.id).answers[0].text == "2"

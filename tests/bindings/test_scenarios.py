@@ -14,7 +14,7 @@ LANGUAGES = ["cli", "python", "node", "swift"]
 # The bus also leaves out the hooks, whose briefing rightly says that a server is running.
 SERVERS = {
     "mcp": {"notepads", "panes"},
-    "bus": {"evidence", "hooks", "landing", "notepads", "panes"},
+    "bus": {"consulting", "evidence", "hooks", "landing", "notepads", "panes"},
 }
 assert SCENARIOS
 

@@ -264,3 +264,13 @@ pub fn cases(usual: u32) -> proptest::test_runner::Config {
         ..Default::default()
     }
 }
+
+/// Waits until something has happened.
+#[track_caller]
+pub fn eventually(what: &str, mut has_happened: impl FnMut() -> bool) {
+    let started = std::time::Instant::now();
+    while !has_happened() {
+        assert!(started.elapsed().as_secs() < 120, "never: {what}");
+        std::thread::sleep(std::time::Duration::from_millis(50));
+    }
+}

@@ -1,9 +1,8 @@
 //! A project whose agents are shell scripts.
 
-use std::time::{Duration, Instant};
-
 use serde_json::Value;
 
+pub use crate::common::eventually;
 use crate::common::{Sandbox, column};
 
 /// Approves a review, or else writes the task's file.
@@ -42,15 +41,6 @@ pub fn runs(project: &Sandbox) -> Vec<String> {
 
 pub fn ids(report: &Value, list: &str) -> Vec<String> {
     column(&report[list], "id")
-}
-
-#[track_caller]
-pub fn eventually(what: &str, mut has_happened: impl FnMut() -> bool) {
-    let started = Instant::now();
-    while !has_happened() {
-        assert!(started.elapsed() < Duration::from_secs(120), "never: {what}");
-        std::thread::sleep(Duration::from_millis(50));
-    }
 }
 
 /// Whether any process holds the lock file that a script took with `flock`.

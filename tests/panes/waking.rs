@@ -102,3 +102,23 @@ fn a_comment_wakes_the_owner_of_the_task() {
         assert_has(&claude.keys(), "calc inbox");
     });
 }
+
+#[test]
+fn runaway_talk_wakes_nobody_until_a_person_dismisses_it() {
+    staged(|project, tmux| {
+        project.replace(".context/agents.yaml", "talk_limit: 12", "talk_limit: 2");
+        for _ in 0..4 {
+            project.by("codex").ok(&["send", "claude", "Thanks"]);
+            project.by("claude").ok(&["inbox"]);
+            project.by("claude").ok(&["send", "codex", "No, thank you"]);
+        }
+        let claude = tmux.stand_in("claude");
+        project.by("codex").ok(&["send", "claude", "Thanks again"]);
+        project.by("codex").run(&["send", "claude", "Really", "--urgent"]);
+        project.ok(&["pane", "wake"]);
+        assert_eq!(claude.keys(), "");
+        project.ok(&["dismiss", "H-001"]);
+        project.by("codex").ok(&["send", "claude", "Some news"]);
+        claude.hears("Some news");
+    });
+}

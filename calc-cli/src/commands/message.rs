@@ -39,6 +39,9 @@ pub enum Command {
         /// Wait this long for the reply, and print it
         #[arg(long, value_name = "DURATION", value_parser = parse::<Span>)]
         wait: Option<Span>,
+        /// With `all`, wait for a reply from every agent that is running, not just the first
+        #[arg(long, requires = "wait")]
+        every: bool,
     },
     /// Answer, decline or fail a message
     Reply {
@@ -125,8 +128,8 @@ impl Command {
                     context.run_with(send, receipt)
                 }
             }
-            Self::Ask { message, kind, payload, deadline, wait } => {
-                let mut ask = Ask::new(message.agent, message.text.read()?);
+            Self::Ask { message, kind, payload, deadline, wait, every } => {
+                let mut ask = Ask::new(message.agent, message.text.read()?).every(every);
                 (ask.task, ask.in_reply_to, ask.kind) = (message.task, message.in_reply_to, kind);
                 (ask.payload, ask.deadline, ask.wait) =
                     (payload.map(Text::read_json).transpose()?, deadline, wait);

@@ -10,6 +10,7 @@ use crate::context::{Context, Global};
 
 mod agent;
 mod bus;
+mod consult;
 mod conversation;
 mod database;
 mod demo;
@@ -78,6 +79,8 @@ pub enum Command {
     Review(review::Command),
     #[command(flatten)]
     Message(message::Command),
+    /// Get a second opinion: start other agents read-only, and print their answers
+    Consult(consult::Command),
     #[command(flatten)]
     Lock(lock::Command),
     /// List uncommitted work that was overwritten or discarded, or bring it back
@@ -139,6 +142,7 @@ impl Command {
             Self::Task(command) => command.run(context),
             Self::Review(command) => command.run(context),
             Self::Message(command) => command.run(context),
+            Self::Consult(command) => command.run(context),
             Self::Lock(command) => command.run(context),
             Self::Recover(command) => command.run(context),
             Self::Knowledge(command) => command.run(context),

@@ -4,6 +4,7 @@
 use calc_core::*;
 use calc_runtime::app::hints::{self, Vocabulary};
 use calc_runtime::app::{App, Runnable};
+use calc_runtime::{Consult, Consultation};
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -11,16 +12,19 @@ use serde_json::{Value, json};
 
 use super::arguments::drop_fillers;
 use crate::render::Render;
+use crate::render::consult::for_model;
 use crate::render::message::{new_messages, receipt};
 
 /// Arguments that are for hooks, scripts and people.
-const LEFT_OUT: [&str; 10] = [
+const LEFT_OUT: &[&str] = &[
     "automatic",
+    "consulted",
     "continues",
     "force",
     "payload",
     "peek",
     "sections",
+    "timeout",
     "tokens",
     "all",
     "charter",
@@ -38,16 +42,18 @@ enum Effect {
     /// A repeated call changes nothing more.
     Idempotent,
     Additive,
+    /// It also starts other agents, which talk to their vendors.
+    Outward,
 }
 
 impl Effect {
-    /// No tool destroys anything, since the journal only grows, and none reaches beyond the project.
+    /// No tool destroys anything, since the journal only grows.
     fn annotations(self) -> ToolAnnotations {
         ToolAnnotations::new()
             .read_only(self == Self::ReadOnly)
             .destructive(false)
-            .idempotent(self != Self::Additive)
-            .open_world(false)
+            .idempotent(matches!(self, Self::ReadOnly | Self::Idempotent))
+            .open_world(self == Self::Outward)
     }
 }
 
@@ -69,7 +75,7 @@ fn schema_of<O: JsonSchema>() -> Value {
     settings.into_generator().into_root_schema_for::<O>().to_value()
 }
 
-fn parse<O: Operation>(input: Value) -> Result<O> {
+fn parse<O: serde::de::DeserializeOwned>(input: Value) -> Result<O> {
     serde_json::from_value(input).map_err(|cause| {
         let hint = "The tool's description lists the arguments.";
         Error::invalid(internal::one_line(&cause.to_string(), 400), hint)
@@ -106,6 +112,14 @@ fn show_review() -> Action {
         app.respond(show, |review| respond(review.render())).map(drop)
     };
     Action { name: "show", schema: schema_of::<ShowReview>, run: Box::new(run) }
+}
+
+fn consult() -> Action {
+    let run = |app: &App, input: Value, respond: Respond| {
+        let write_out = &mut |done: &Consultation| respond(for_model(done));
+        app.consult(&parse::<Consult>(input)?, &mut |_| {}, write_out).map(drop)
+    };
+    Action { name: "", schema: schema_of::<Consult>, run: Box::new(run) }
 }
 
 fn groups() -> Vec<Group> {
@@ -164,8 +178,9 @@ fn groups() -> Vec<Group> {
         group(
             "review",
             Effect::Additive,
-            "Review another agent's work, by an id such as T-001-R.",
+            "Review another agent's work, by an id such as T-001-R. request asks for a review of yours.",
             vec![
+                action::<RequestReview>("request"),
                 show_review(),
                 action::<AddFinding>("finding"),
                 action::<ApproveReview>("approve"),
@@ -183,6 +198,12 @@ fn groups() -> Vec<Group> {
                 worded::<Reply>("reply", receipt),
                 worded::<Discover>("discover", receipt),
             ],
+        ),
+        group(
+            "consult",
+            Effect::Outward,
+            "Start other agents read-only for a second opinion. It costs money.",
+            vec![consult()],
         ),
         group(
             "lock",

@@ -9,12 +9,19 @@ use super::{Render, field, lines, list, row_text};
 /// How far a message has got, with its answer if it has one.
 pub fn receipt(message: &Message) -> String {
     let Message { id, state, to, .. } = message;
-    let answer = message.answer.as_ref().zip(message.outcome).map(|(answer, outcome)| {
-        let payload =
-            message.answer_payload.as_ref().map(|payload| format!("\npayload: {payload}"));
-        let text = message.answer_text.clone().unwrap_or_default() + &payload.unwrap_or_default();
-        format!("{outcome} in {answer}:\n{}", quote(&text))
+    let reply = |heading: String, text: &str, payload: &Option<serde_json::Value>| {
+        let payload = payload.as_ref().map(|payload| format!("\npayload: {payload}"));
+        format!("{heading}:\n{}", quote(&format!("{text}{}", payload.unwrap_or_default())))
+    };
+    let first = message.answer.as_ref().zip(message.outcome).map(|(answer, outcome)| {
+        let text = message.answer_text.as_deref().unwrap_or_default();
+        reply(format!("{outcome} in {answer}"), text, &message.answer_payload)
     });
+    let every = message
+        .replies
+        .iter()
+        .map(|it| reply(format!("{} {} in {}", it.from, it.outcome, it.id), &it.text, &it.payload));
+    let answer = if message.replies.is_empty() { first } else { Some(lines(every)) };
     let waiting = field("Not yet shown to", message.waiting_for.join(", "))
         .filter(|_| message.waiting_for != [to.clone()]);
     lines([Some(format!("{id} to {to} is {state}.")), waiting, answer].into_iter().flatten())

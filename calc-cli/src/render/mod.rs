@@ -3,6 +3,7 @@
 use calc_core::internal::one_line;
 use style::Tone;
 
+pub mod consult;
 mod conversation;
 mod knowledge;
 mod landing;

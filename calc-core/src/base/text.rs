@@ -78,7 +78,7 @@ pub fn quoted(said: &str, max_bytes: usize) -> String {
 }
 
 /// The text cut to at most `max_bytes`, ending in an ellipsis if anything was cut.
-pub(crate) fn clip(text: &str, max_bytes: usize) -> Cow<'_, str> {
+pub fn clip(text: &str, max_bytes: usize) -> Cow<'_, str> {
     if text.len() <= max_bytes {
         return Cow::Borrowed(text);
     }

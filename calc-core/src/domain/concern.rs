@@ -10,9 +10,11 @@ use crate::kernel::topics::Topic;
 use crate::{Result, Timestamp};
 
 pub(crate) const OPEN: &str = "concerns";
+/// The open concerns that are about runaway talk.
+pub(crate) const RUNAWAYS: &str = "concerns/runaway";
 
 output! {
-    /// Something that was not applied, kept for a person to look at.
+    /// Something that was not applied, or runaway talk, kept for a person to look at.
     pub struct Concern {
         /// Such as `H-001`.
         id: String,
@@ -24,6 +26,9 @@ output! {
         at: Timestamp,
         /// Whether a person has dealt with it.
         dismissed: bool,
+        /// If it is about runaway talk, the handles whose messages wake nobody until it is dismissed.
+        #[serde(default)]
+        talkers: Vec<String>,
     }
 }
 
@@ -49,6 +54,8 @@ pub(crate) struct ConcernRecord {
     pub reason: String,
     pub at: Timestamp,
     pub dismissed: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub talkers: Vec<String>,
 }
 
 impl Record for ConcernRecord {
@@ -66,6 +73,9 @@ impl Record for ConcernRecord {
         lists.add(Self::by_id(), self.id());
         if !self.dismissed {
             lists.add_counted(OPEN, sortable(self.number));
+            if !self.talkers.is_empty() {
+                lists.add(RUNAWAYS, sortable(self.number));
+            }
         }
     }
 }
@@ -76,8 +86,8 @@ impl Named for ConcernRecord {
 
 impl ConcernRecord {
     pub fn view(self) -> Concern {
-        let id = self.id();
-        Concern { id, text: self.text, reason: self.reason, at: self.at, dismissed: self.dismissed }
+        let (id, Self { text, reason, at, dismissed, talkers, .. }) = (self.id(), self);
+        Concern { id, text, reason, at, dismissed, talkers }
     }
 }
 
@@ -90,15 +100,20 @@ pub(crate) fn raise_concern(change: &mut Change, text: &str, reason: &str) -> Re
 }
 
 pub(crate) fn new_concern(change: &mut Change, text: &str, reason: &str) -> Result<ConcernRecord> {
-    let concern = ConcernRecord {
+    let concern = draft(change, text, reason)?;
+    change.save(Topic::CONCERN_RAISED, &concern).map(|()| concern)
+}
+
+/// A concern that is not saved yet.
+pub(crate) fn draft(change: &mut Change, text: &str, reason: &str) -> Result<ConcernRecord> {
+    Ok(ConcernRecord {
         uid: change.new_uid::<ConcernRecord>(),
         number: change.next_number::<ConcernRecord>()?,
         text: text.to_owned(),
         reason: reason.to_owned(),
         at: change.now,
-        dismissed: false,
-    };
-    change.save(Topic::CONCERN_RAISED, &concern).map(|()| concern)
+        ..ConcernRecord::default()
+    })
 }
 
 impl DismissConcern {

@@ -74,6 +74,9 @@ pub trait Inspector {
     /// The commits of `head` that `base` lacks, parents first.
     fn commits(&self, base: Option<&str>, head: &str, main: MainLine) -> Result<Vec<Commit>>;
 
+    /// The latest commit of `head` that the project's main line has, if it has another branch.
+    fn fork_point(&self, head: &str) -> Result<Option<String>>;
+
     /// A commit with the changes of both, unless they conflict.
     fn merged(&self, one: &str, other: &str) -> Result<Option<String>>;
 

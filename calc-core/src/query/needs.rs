@@ -24,6 +24,8 @@ choice! {
         Request = "request",
         /// A task's owner has shown no sign of life for `stale_after`.
         SilentOwner = "silent_owner",
+        /// Agents keep answering each other, and their messages wake nobody until it is dismissed.
+        Runaway = "runaway",
         /// An edit or a synced change could not be applied.
         NotApplied = "not_applied",
         /// A message to the person has not been read.
@@ -78,6 +80,7 @@ impl Need {
             NeedKind::Escalation => format!("{task} waits for an answer: {text}"),
             NeedKind::Request => format!("{who} asks in {id}{about}: {text}"),
             NeedKind::SilentOwner => format!("No sign of {who}, who has {task}"),
+            NeedKind::Runaway => text.clone(),
             NeedKind::NotApplied => format!("{id} was not applied: {text}"),
             NeedKind::Message => format!("{who} wrote in {id}{about}: {text}"),
             NeedKind::ReadyToLand => format!("Ready to land: {task}"),
@@ -111,7 +114,7 @@ impl Need {
             NeedKind::Escalation => Some(format!("calc task answer {id} TEXT")),
             NeedKind::Request => Some(format!("calc reply {id} TEXT")),
             NeedKind::SilentOwner => Some(format!("calc task handover {id}")),
-            NeedKind::NotApplied => Some(format!("calc dismiss {id}")),
+            NeedKind::Runaway | NeedKind::NotApplied => Some(format!("calc dismiss {id}")),
             NeedKind::Message => Some("calc inbox".to_owned()),
             NeedKind::ReadyToLand => Some(format!("calc task land {id}")),
         };
@@ -137,9 +140,12 @@ impl Needs {
         needs.add_silent_owners(reader, rows)?;
         needs.add_mail(reader, rows)?;
         for concern in reader.list::<ConcernRecord>(concern::OPEN).first(rows)? {
-            let text = format!("“{}”, since {}", one_line(&concern.text, 160), concern.reason);
-            let need = Need::new(NeedKind::NotApplied, concern.id(), None, concern.at);
-            needs.list.push(need.saying(&text));
+            let (what, why) = (one_line(&concern.text, 160), &concern.reason);
+            let (kind, text) = match concern.talkers.is_empty() {
+                true => (NeedKind::NotApplied, format!("“{what}”, since {why}")),
+                false => (NeedKind::Runaway, format!("{what}: {why}")),
+            };
+            needs.list.push(Need::new(kind, concern.id(), None, concern.at).saying(&text));
         }
         for task in landing::ready_to_land(reader).first(rows)? {
             let since = task.closed_at.unwrap_or(task.updated_at);

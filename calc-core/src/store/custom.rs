@@ -15,7 +15,8 @@ use crate::{
 impl BuildDigest {
     pub(super) fn perform(self, call: &Call) -> Result<Digest> {
         call.read(|reader| {
-            let recap = if self.day.is_none() { recap(call, reader, self.budget)? } else { None };
+            let has_recap = self.day.is_none() && !self.consulted;
+            let recap = if has_recap { recap(call, reader, self.budget)? } else { None };
             self.answer(reader, recap)
         })
     }

@@ -7,10 +7,11 @@ use super::environment::with_value;
 use super::guard::{Key, earlier_output};
 use super::{Call, Store};
 use crate::base::json::to_value;
+use crate::domain::message::replies::{self, Collected};
 use crate::kernel::backend::Position;
 use crate::{
     Ask, Error, ErrorCode, Event, EventPage, Inbox, ListEvents, Lock, LockList, MarkDelivered,
-    Message, MessageList, MessageState, Operation, Result, ShowMessage, Span,
+    Message, MessageList, MessageState, Operation, Result, Span,
 };
 
 /// How often a wait asks whether it has been interrupted.
@@ -171,22 +172,37 @@ impl Inbox {
 impl Ask {
     pub(crate) fn perform(self, call: &Call) -> Result<Message> {
         let request = call.write(|change| self.apply(change))?;
-        let Some(wait) = self.wait else { return Ok(request) };
-        let store = Store { key: None, ..call.store.clone() };
-        let recheck = if self.deadline.is_some() { EXPIRY_CHECK } else { Duration::MAX };
-        let ended = store.wait_for(wait, recheck, || {
-            let request = store.run(ShowMessage::new(&request.id))?;
-            Ok(matches!(request.state, MessageState::Answered | MessageState::Expired)
-                .then_some(request))
-        })?;
-        let (id, to) = (&request.id, &request.to);
-        match ended {
-            Some(answered) if answered.state == MessageState::Answered => Ok(answered),
-            Some(_) => Err(timed_out(
+        match self.wait {
+            Some(wait) => call.store.await_replies(&request, wait, self.every),
+            None => Ok(request),
+        }
+    }
+}
+
+impl Store {
+    /// Waits for the first reply to a request that was just sent, or for `every` one.
+    #[doc(hidden)]
+    pub fn await_replies(&self, request: &Message, wait: Span, every: bool) -> Result<Message> {
+        let (store, Message { id, to, .. }) = (Store { key: None, ..self.clone() }, request);
+        let awaited = match every {
+            true => store.query(|reader| replies::awaited(reader, &request.waiting_for))?,
+            false => Vec::new(),
+        };
+        let look = || store.query(|reader| replies::collect(reader, id, every.then_some(&awaited)));
+        let recheck = if request.deadline.is_some() { EXPIRY_CHECK } else { Duration::MAX };
+        store.wait_for(wait, recheck, || Ok(look()?.is_over.then_some(())))?;
+        let Collected { request, missing, .. } = look()?;
+        match request.state {
+            MessageState::Answered => {
+                let late = |name| format!("{name} has not replied to {id} yet");
+                self.warn(missing.iter().map(late));
+                Ok(request)
+            }
+            MessageState::Expired => Err(timed_out(
                 format!("{id} expired with no reply from {to}"),
                 "Ask again, or ask another agent.",
             )),
-            None => {
+            _ => {
                 let hint = "The request stays open, and the reply will come to your inbox.";
                 Err(timed_out(format!("{to} did not reply to {id} within {wait}"), hint))
             }

@@ -179,11 +179,9 @@ pub(crate) trait Adapter: Sync {
     ///
     /// No tool, shell command or MCP server may change anything, whatever the user's and the
     /// project's settings allow.
-    #[allow(dead_code)]
     fn read_only(&self, start: &ReadOnly) -> calc_core::Result<HeadlessCommand>;
 
     /// A headless prompt, with anything escaped that the CLI would expand.
-    #[allow(dead_code)]
     fn literal_prompt(&self, prompt: &str) -> String {
         prompt.to_owned()
     }

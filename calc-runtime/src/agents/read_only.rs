@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use calc_core::Result;
 
 /// What an adapter may use to work out its read-only command.
-#[allow(dead_code)]
 pub(crate) struct ReadOnly<'a> {
     /// Writes a file of this name and content outside the project, and returns its path.
     pub write: &'a dyn Fn(&str, &str) -> Result<PathBuf>,

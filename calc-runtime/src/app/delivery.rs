@@ -2,7 +2,7 @@
 //! agent's delivery lock is held from before the one until after the other. So a failure may repeat
 //! a message but never loses it, and two sessions of an agent do not both get it.
 
-use calc_core::{Ask, Error, ErrorCode, Inbox, MarkDelivered, Message, MessageList, Result};
+use calc_core::{Error, ErrorCode, Inbox, MarkDelivered, Message, MessageList, Result};
 
 use super::{App, Runnable, WriteOut, log};
 
@@ -20,31 +20,34 @@ impl Runnable for Inbox {
     }
 }
 
-impl Runnable for Ask {
-    fn run_in(self, app: &App, write_out: WriteOut<Message>) -> Result<Message> {
-        let request = match self.wait {
-            Some(_) => app.finishing_meanwhile(|| app.store.run(self))?,
-            None => app.store.run(self)?,
-        };
-        app.deliver_answer(&request, || write_out(&request)).map(|()| request)
-    }
-}
-
 impl App {
-    /// Writes out a request. If it has been answered, that delivers the reply.
+    /// Writes out a request. If it has been answered, that delivers the replies that it holds.
     pub fn deliver_answer(
         &self,
         request: &Message,
+        write_out: impl FnMut() -> Result<()>,
+    ) -> Result<()> {
+        let mut replies: Vec<_> = request.replies.iter().map(|reply| reply.id.clone()).collect();
+        if replies.is_empty() {
+            replies.extend(request.answer.clone());
+        }
+        self.deliver_replies(&replies, write_out)
+    }
+
+    /// Writes out a result that holds these replies, which delivers them.
+    pub(crate) fn deliver_replies(
+        &self,
+        replies: &[String],
         mut write_out: impl FnMut() -> Result<()>,
     ) -> Result<()> {
-        let Some(reply) = request.answer.as_ref().map(std::slice::from_ref) else {
+        if replies.is_empty() {
             return write_out();
-        };
+        }
         let mut deliver = || {
             let written = write_out();
             // If marking fails the inbox repeats the reply, which is no failure of the request.
-            let marked = written.clone().and_then(|()| self.mark_delivered(reply));
-            self.log_delivery(reply, marked.as_ref().err());
+            let marked = written.clone().and_then(|()| self.mark_delivered(replies));
+            self.log_delivery(replies, marked.as_ref().err());
             written
         };
         // The asker gets its reply even if the lock cannot be had.

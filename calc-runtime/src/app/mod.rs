@@ -19,6 +19,7 @@ use calc_core::{Actor, Error, ErrorCode, Result, Store};
 
 use crate::Wake;
 
+mod ask;
 mod briefing;
 mod conversations;
 mod delivery;
@@ -50,6 +51,8 @@ pub struct App {
     policy: Policy,
     program: Option<Arc<Path>>,
     report_wakes: fn(&Result<Vec<Wake>>),
+    /// Shows a warning at once, if the front end can.
+    report_warning: Option<fn(&str)>,
     pending: Arc<Pending>,
     /// The warnings that did not come from the store itself.
     warnings: Arc<Mutex<Vec<String>>>,
@@ -67,6 +70,7 @@ impl App {
             policy,
             program: None,
             report_wakes: |_| {},
+            report_warning: None,
             pending,
             warnings: Arc::default(),
         }
@@ -82,6 +86,12 @@ impl App {
     #[must_use]
     pub fn reporting_wakes(self, report: fn(&Result<Vec<Wake>>)) -> Self {
         Self { report_wakes: report, ..self }
+    }
+
+    /// Calls `report` with a warning that its caller should have before a wait, not after it.
+    #[must_use]
+    pub fn reporting_warnings(self, report: fn(&str)) -> Self {
+        Self { report_warning: Some(report), ..self }
     }
 
     /// The same, with another handle on its store, such as one with an idempotency key.
@@ -110,6 +120,14 @@ impl App {
         })
     }
 
+    pub(crate) fn program(&self) -> Option<&Path> {
+        self.program.as_deref()
+    }
+
+    pub(crate) fn is_mcp(&self) -> bool {
+        self.policy == Policy::MCP
+    }
+
     /// Does what the writes since the last call have made due. It fails nothing, since they are stored.
     pub fn finish(&self) {
         self.forward_if_due();
@@ -121,6 +139,14 @@ impl App {
         let mut warnings = self.own_warnings();
         if !warnings.contains(&warning) {
             warnings.push(warning);
+        }
+    }
+
+    /// Like `warn`, before a wait.
+    pub(crate) fn warn_now(&self, warning: String) {
+        match self.report_warning {
+            Some(report) => report(&warning),
+            None => self.warn(warning),
         }
     }
 

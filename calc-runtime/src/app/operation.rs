@@ -20,6 +20,8 @@ pub trait Runnable: Operation {
 
 /// Gives an operation the default, unless one of the files named here adds something to it.
 macro_rules! runnable {
+    // ask.rs
+    (ask, $input:ty) => {};
     // briefing.rs
     (checkin, $input:ty) => {};
     (digest, $input:ty) => {};
@@ -31,7 +33,6 @@ macro_rules! runnable {
     (search, $input:ty) => {};
     (show_session, $input:ty) => {};
     // delivery.rs
-    (ask, $input:ty) => {};
     (inbox, $input:ty) => {};
     // limits.rs
     (claim_task, $input:ty) => {};
@@ -82,7 +83,7 @@ impl App {
         result
     }
 
-    pub(super) fn log_operation(&self, op: &str, started: Instant, error: Option<&Error>) {
+    pub(crate) fn log_operation(&self, op: &str, started: Instant, error: Option<&Error>) {
         tracing::info!(
             op,
             via = self.policy.name,

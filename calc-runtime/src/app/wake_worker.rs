@@ -6,18 +6,16 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use calc_core::internal::{FileLock, own};
-use calc_core::{Error, Project, Result, Span, Timestamp};
+use calc_core::{Error, Project, Result};
 
 use super::{App, Policy, log};
 use crate::process::spawn_detached;
-use crate::{Activity, AgentCli, Presence, Registry};
+use crate::{AgentCli, Registry};
 
 const POLL_EVERY: Duration = Duration::from_millis(250);
-/// Esc fires no hook, so a turn that has been silent for this long counts as over.
-const LONGEST_SILENCE: Span = Span::minutes(30);
 
 struct Files {
     request: PathBuf,
@@ -49,17 +47,6 @@ impl Files {
         self.registry.all().iter().any(|session| {
             session.terminal.tty.is_some() && own != Some(&session.session) && session.is_live()
         })
-    }
-
-    fn has_session_in_turn(&self) -> bool {
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
-        let now = Timestamp::from_unix_millis(now as i64);
-        let is_in_turn = |session: &Presence| {
-            matches!(session.state, Activity::Working | Activity::Waiting)
-                && now.distance(session.seen_at) < LONGEST_SILENCE
-                && session.is_live()
-        };
-        self.registry.all().iter().any(is_in_turn)
     }
 }
 
@@ -120,7 +107,7 @@ pub fn run(folder: &Path) -> Result<()> {
     // A hook may be trying the lock just now, to see whether a worker is running.
     let lock = FileLock::new(files.lock.clone(), POLL_EVERY).take()?;
     serve();
-    while files.has_session_in_turn() {
+    while files.registry.has_session_in_turn() {
         std::thread::sleep(POLL_EVERY);
         serve();
     }

@@ -20,6 +20,7 @@ macro_rules! for_each_runtime_operation {
             handle_hook(HandleHook) -> serde_json::Value, write;
             import_sessions(crate::app::ImportSessions) -> crate::app::ImportedSessions, write;
             recover(crate::Recover) -> crate::Recovered, write;
+            consult(crate::Consult) -> crate::Consultation, wait;
             list_panes(ListPanes) -> crate::PaneList, read;
             classify_pane(ClassifyPane) -> crate::Reading, read;
             inject(Inject) -> crate::Injection, wait;

@@ -113,6 +113,10 @@ pub fn recover(app: &App, input: crate::Recover) -> Result<crate::Recovered> {
     app.recover(&input)
 }
 
+pub fn consult(app: &App, input: crate::Consult) -> Result<crate::Consultation> {
+    app.consult(&input, &mut |_| {}, &mut |_| Ok(()))
+}
+
 pub fn handle_hook(app: &App, input: HandleHook) -> Result<Value> {
     let text = input.payload.as_str().map_or_else(|| input.payload.to_string(), str::to_owned);
     let event = HookInput::parse(text.as_bytes()).ok_or_else(|| {

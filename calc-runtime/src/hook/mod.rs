@@ -168,6 +168,9 @@ impl Hook {
             rebuild::start(calc, self.cli, &project);
         }
         let closed = session.close();
+        if moment == Moment::Prompt {
+            crate::consult::relay::start_if_allowed(&app, &project);
+        }
         let woken =
             wake_worker::start_if_needed(&app, &project, self.cli, moment == Moment::Prompt);
         outcome.and(closed).and(woken).map(|()| None)

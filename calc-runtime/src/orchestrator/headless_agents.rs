@@ -1,13 +1,13 @@
 //! The agents that can be started headless, checked before anything is spent.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use calc_core::internal::{one_line, shell_word};
-use calc_core::{Config, Error, ErrorCode, OrchestratorConfig, Project, Result};
+use calc_core::{Config, Error, OrchestratorConfig, Project, Result};
 
 use crate::agents::headless::HeadlessCommand;
+use crate::trust::{approved, find_program};
 use crate::{AgentCli, Guarded, Trust};
 
 #[derive(Debug, Default)]
@@ -61,12 +61,6 @@ pub(super) fn check_command(settings: &OrchestratorConfig) -> Option<String> {
     (!words.is_empty()).then(|| words.join(" "))
 }
 
-/// Refuses a command that nobody approved, or whose program is missing.
-fn approved(project: &Project, setting: &str, command: &[String]) -> Result<PathBuf> {
-    Trust::of(project)?.require(&Guarded::new(setting, command))?;
-    find_program(project.root(), &command[0])
-}
-
 fn launch(
     project: &Project,
     name: &str,
@@ -93,12 +87,4 @@ fn launch(
         ));
     }
     Ok(cli.adapter().headless(&project.required_store()?, allowed))
-}
-
-fn find_program(root: &Path, name: &str) -> Result<PathBuf> {
-    which::which_in(name, std::env::var_os("PATH"), root).map_err(|cause| {
-        let message = format!("there is no program {:?}", one_line(name, 200));
-        Error::new(ErrorCode::NotFound, message, "Install it, or correct agents.yaml.")
-            .caused_by(cause)
-    })
 }

@@ -47,7 +47,7 @@ pub(super) struct Job {
 }
 
 /// Repeats a write while the store is busy or its database is restarting, up to seven attempts.
-pub(super) fn with_retries<T>(mut write: impl FnMut() -> Result<T>) -> Result<T> {
+pub(crate) fn with_retries<T>(mut write: impl FnMut() -> Result<T>) -> Result<T> {
     for _ in 0..6 {
         match write() {
             Err(error) if error.code == ErrorCode::Busy => {}

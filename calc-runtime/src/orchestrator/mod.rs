@@ -26,6 +26,7 @@ use crate::{RunTranscript, supervise};
 use headless_agents::HeadlessAgents;
 use heartbeat::Scheduler;
 use instance_lock::InstanceLock;
+pub(crate) use job::with_retries;
 pub use report::{Action, Ending, Hold, Orchestrate, Plan, Report};
 
 /// The name that it acts under.

@@ -119,6 +119,9 @@ impl Panes {
     pub fn inject(&self, message: SendMessage) -> Result<Injection> {
         let message = self.store.run(message)?;
         let wake = |name: &String| {
+            if message.quiet {
+                return Wake::of(name, Err("agents keep answering each other".into()));
+            }
             let sessions = self.sessions().unwrap_or_default();
             let mut wake = Wake::of(name, Err("it has no known pane on this machine".into()));
             for session in sessions.into_iter().filter(|session| answers_to(session, name)) {
@@ -145,7 +148,7 @@ impl Panes {
     }
 
     /// Wakes each idle agent that has new mail, or a task that is meant for it. It is woken once
-    /// for each, and never for an acknowledgement or a discovery.
+    /// for each, and never for an acknowledgement, a discovery or runaway talk.
     pub fn wake(&self) -> Result<Vec<Wake>> {
         self.wake_all_but(self.store.actor().session())
     }
@@ -174,7 +177,7 @@ impl Panes {
         let wakes = |message: &&Message| {
             let is_receipt = message.kind == MessageKind::Reply
                 && message.outcome == Some(Outcome::Acknowledged);
-            !is_receipt && message.kind != MessageKind::Discovery
+            !is_receipt && !message.quiet && message.kind != MessageKind::Discovery
         };
         // Each recipient of a broadcast is woken for its own copy.
         let is_due = |message: &&Message| {

@@ -19,6 +19,7 @@ COMMANDS = {
     "close_notepad": "notepad close",
     "classify_pane": "pane classify CLI",
     "comment_on_task": "task comment ID TEXT",
+    "consult": "consult AGENTS QUESTION",
     "decide": "decide TITLE",
     "diff_task": "task diff ID",
     "discover": "discover TEXT",
@@ -95,8 +96,8 @@ def arguments(operation, fields):
 
 for line in sys.stdin:
     step = json.loads(line)
-    # The command records through its hooks alone.
-    if step["op"] == "record_turn":
+    # The command does these only as a part of a hook or of `consult`.
+    if step["op"] in ("record_turn", "start_consultation", "record_answer"):
         print(json.dumps({"not_offered": True}), flush=True)
         continue
     piped = step["input"].pop(PIPED.get(step["op"]), "")

@@ -3,7 +3,7 @@
 
 use calc_core::{Result, SendMessage, Store};
 use calc_runtime::app::{App, Policy};
-use calc_runtime::{DiffTask, Hook, HookInput, LandTasks, Panes, ScreenRules};
+use calc_runtime::{Consult, DiffTask, Hook, HookInput, LandTasks, Panes, ScreenRules};
 use serde_json::{Value, json};
 
 /// The runtime's entry points are not operations of the store, so they are called as a user would.
@@ -27,6 +27,7 @@ fn perform(store: &Store, operation: &str, input: Value) -> Result<Value> {
             let app = App::new(store, Some(".".as_ref()), Policy::COMMAND);
             json!(app.recover(&serde_json::from_value(input).expect("a recovery's input"))?)
         }
+        "consult" => json!(Consult::new(text("question")).run(store, ".".as_ref())?),
         "diff_task" => json!(DiffTask::new(text("id")).run(store, ".".as_ref())?),
         "land_tasks" => {
             let land: LandTasks = serde_json::from_value(input).expect("a landing's input");

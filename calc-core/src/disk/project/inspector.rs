@@ -208,6 +208,13 @@ impl Inspector for Project {
         Ok(commits)
     }
 
+    fn fork_point(&self, head: &str) -> Result<Option<String>> {
+        let tips = self.main_tips(MainLine::AnyDefault)?;
+        let arguments = ["merge-base", head].into_iter().chain(tips.iter().map(String::as_str));
+        // git fails if there is no other branch, or no shared history.
+        Ok(self.git(&arguments.collect::<Vec<_>>()).ok().map(|hash| hash.trim().to_owned()))
+    }
+
     fn merged(&self, one: &str, other: &str) -> Result<Option<String>> {
         if self.contains(other, one)? {
             return Ok(Some(other.to_owned()));

@@ -2,8 +2,11 @@
 
 use crate::Timestamp;
 
+pub(crate) mod consultation;
 pub(crate) mod inbox;
 pub(crate) mod record;
+pub(crate) mod replies;
+mod runaway;
 pub(crate) mod send;
 
 pub(crate) use inbox::{owed_replies, unread_mail};
@@ -91,6 +94,26 @@ output! {
         delivered_to: Vec<String>,
         /// The recipients that were not.
         waiting_for: Vec<String>,
+        /// It wakes nobody, since its sender and other agents kept answering each other.
+        #[serde(default)]
+        quiet: bool,
+        /// Each reply, oldest first. Only an `ask` with `every` fills it.
+        #[serde(default)]
+        replies: Vec<MessageReply>,
+    }
+
+    /// One of the replies to a request.
+    pub struct MessageReply {
+        /// Such as `M-002`.
+        id: String,
+        /// The sender's handle.
+        from: String,
+        /// What it says of the request.
+        outcome: Outcome,
+        /// What it says. It is the sender's text: quote it before showing it to a model.
+        text: String,
+        /// Data for a program.
+        payload: Option<serde_json::Value>,
     }
 
     /// Some messages.

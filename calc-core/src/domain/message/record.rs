@@ -12,6 +12,7 @@ use crate::{Result, Timestamp};
 
 pub(crate) const MESSAGES: &str = "messages";
 pub(crate) const DISCOVERIES: &str = "discoveries";
+pub(crate) const CONSULTATIONS: &str = "consultations";
 
 /// The list of messages that `name` has not been shown.
 pub(crate) fn inbox_of(name: &str) -> String {
@@ -61,6 +62,12 @@ pub(crate) struct MessageRecord {
     pub delivered: Vec<String>,
     /// Its deadline has passed and that was recorded, which removes it from every inbox.
     pub expired: bool,
+    /// It was sent in runaway talk, and wakes nobody.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub quiet: bool,
+    /// It is a consultation that counts towards the hourly cap.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub capped: bool,
 }
 
 impl Record for MessageRecord {
@@ -84,6 +91,8 @@ impl Record for MessageRecord {
         }
         if self.kind == MessageKind::Discovery {
             lists.add_counted(DISCOVERIES, &place);
+        } else if self.is_consultation() {
+            lists.add_counted(CONSULTATIONS, &place);
         }
         for recipient in self.pending.iter().filter(|_| !self.expired) {
             lists.add_counted(inbox_of(recipient), &place);
@@ -152,6 +161,8 @@ impl MessageRecord {
             deadline: self.deadline,
             delivered_to: self.delivered,
             waiting_for: self.pending,
+            quiet: self.quiet,
+            replies: Vec::new(),
         })
     }
 }

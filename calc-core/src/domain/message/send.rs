@@ -66,6 +66,11 @@ input! {
             /// How long to wait for the reply, which is then in `answer_text`.
             wait: Span,
         }
+        flags {
+            /// Wait for a reply from each recipient that is running, and return them all in
+            /// `replies`. If the wait ends first, those that came are returned.
+            every,
+        }
     }
 
     /// Replies to a message's sender.
@@ -178,6 +183,7 @@ pub(crate) fn post_message(
         message.thread = Some(prompt.thread.unwrap_or_else(|| prompt.uid.clone()));
         message.reply_to = Some(prompt.uid);
     }
+    message.quiet = super::runaway::is_runaway(change, &message)?;
     let topic = match message.kind {
         MessageKind::Message => Topic::MESSAGE_SENT,
         MessageKind::Request => Topic::MESSAGE_REQUEST,
@@ -203,6 +209,9 @@ impl SendMessage {
 
 impl Ask {
     pub(crate) fn apply(&self, change: &mut Change) -> Result<Message> {
+        if self.every && self.wait.is_none() {
+            return Err(Error::invalid("collecting every reply needs a wait", "Add --wait 5m."));
+        }
         let mut request = draft_message(
             change,
             MessageKind::Request,

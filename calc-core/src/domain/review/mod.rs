@@ -11,6 +11,7 @@ use crate::kernel::reader::{Named, Reader};
 use crate::{Error, ErrorCode, Finding, LogEntry, Note, Result, Task};
 
 mod blind;
+pub(crate) mod changes;
 pub(crate) mod finding;
 mod location;
 pub(crate) mod own_work;

@@ -95,7 +95,7 @@ pub(super) fn is_named(task: &TaskRecord, path: &str) -> bool {
 }
 
 /// Why an uncommitted file needs to be named, if it does. A deletion and a symlink never do.
-fn reason_to_name(
+pub(super) fn reason_to_name(
     checkout: &dyn Workspace,
     inspector: &dyn Inspector,
     head: Option<&str>,

@@ -218,7 +218,11 @@ impl Drawing {
         for concern in reader.list::<ConcernRecord>(concern::OPEN).first(rows)? {
             let (text, reason) =
                 (escape::inline(&concern.text, 1000), escape::inline(&concern.reason, 400));
-            self.fixed(&format!("- [ ] {} Not applied: “{text}” {DOT} *{reason}*", concern.id()));
+            let what = match concern.talkers.is_empty() {
+                true => format!("Not applied: “{text}”"),
+                false => format!("Runaway talk: {text}"),
+            };
+            self.fixed(&format!("- [ ] {} {what} {DOT} *{reason}*", concern.id()));
         }
         let needs = Needs::of(reader, rows)?;
         self.expiry.at = needs.changes_at;

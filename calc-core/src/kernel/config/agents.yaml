@@ -15,6 +15,7 @@ settings:
   stale_after: 4h           # a silent owner's task then moves to Needs Human
   lock_ttl: 30m             # how long a lock outlives its holder's last activity
   hop_limit: 8              # the longest chain of replies with no person in it
+  talk_limit: 12            # answers by one agent to others in 20 minutes; more wake nobody
   reviewer: another_agent   # or another_session, for a team with one vendor
 
 # Checks that a submitted task gets beside its review, by tag.
@@ -86,6 +87,10 @@ routing:
 #   max_runs: 200
 #   max_tokens: 5000000       # as the agents report them; no cap unless set
 #   limit_lasts: 1h           # a usage limit whose notice gives no time
+
+# consult:                    # lets agents start each other for a second opinion, after `calc trust`
+#   per_hour: 10              # between them; your own do not count
+#   timeout: 10m              # for one answer
 
 # capture:                    # conversations are recorded on this machine, for the next agent
 #   enabled: true

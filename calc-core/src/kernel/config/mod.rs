@@ -9,6 +9,7 @@ use crate::{Error, ErrorCode, Result, Span};
 
 pub(crate) mod bus;
 pub(crate) mod capture;
+pub(crate) mod consult;
 pub(crate) mod orchestrator;
 
 /// The `agents.yaml` that a new store starts with. Its sections stand in for any that a file lacks.
@@ -38,6 +39,8 @@ pub struct Config {
     bus: crate::BusConfig,
     #[serde(deserialize_with = "or_default")]
     pub(crate) capture: capture::CaptureConfig,
+    #[serde(deserialize_with = "consult::section")]
+    consult: Option<crate::ConsultConfig>,
 }
 
 /// One agent of the roster.
@@ -56,6 +59,10 @@ pub struct AgentConfig {
     /// The argument list that `calc run` starts it with, for a person to use.
     #[serde(deserialize_with = "or_default")]
     pub interactive: Vec<String>,
+    /// The argument list that `calc consult` starts it with, with the prompt on stdin. Whoever
+    /// writes it sees to it that it changes nothing.
+    #[serde(deserialize_with = "or_default")]
+    pub consult: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -64,6 +71,7 @@ pub(crate) struct Settings {
     pub stale_after: Span,
     pub lock_ttl: Span,
     pub hop_limit: u32,
+    pub talk_limit: u32,
     pub reviewer: Reviewer,
 }
 
@@ -73,6 +81,7 @@ impl Default for Settings {
             stale_after: Span::hours(4),
             lock_ttl: Span::minutes(30),
             hop_limit: 8,
+            talk_limit: 12,
             reviewer: Reviewer::AnotherAgent,
         }
     }
@@ -171,6 +180,13 @@ impl Config {
     /// The orchestrator's commands and caps.
     pub fn orchestrator(&self) -> &crate::OrchestratorConfig {
         &self.orchestrator
+    }
+
+    /// Whether agents may consult each other, and the limits on that.
+    pub fn consult(&self) -> crate::ConsultConfig {
+        self.consult
+            .clone()
+            .unwrap_or(crate::ConsultConfig { enabled: false, ..Default::default() })
     }
 
     /// How panes are treated.

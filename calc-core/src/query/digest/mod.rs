@@ -35,6 +35,10 @@ input! {
             /// discoveries and events, and no limit for handoffs.
             since: Span,
         }
+        flags {
+            /// For an agent that is consulted: only the team's part, without other consultations.
+            consulted,
+        }
     }
 }
 
@@ -71,13 +75,15 @@ impl BuildDigest {
         let budget = budget(reader, self.budget)?;
         let footnote = if budget >= 10 * FOOTNOTE.len() { FOOTNOTE } else { "" };
         let room = budget - footnote.len();
+        let one_part = |sections| -> Result<Digest> {
+            let keys = &mut ShownKeys::new();
+            let mut part = Part::new(sections, keys)?;
+            part.fill(room, keys)?;
+            Ok(Digest { text: part.draw(room, ""), omitted: part.omitted() })
+        };
         let mut digest = match &self.day {
-            Some(day) => {
-                let keys = &mut ShownKeys::new();
-                let mut part = Part::new(day::sections(reader, day)?, keys)?;
-                part.fill(room, keys)?;
-                Digest { text: part.draw(room, ""), omitted: part.omitted() }
-            }
+            Some(day) => one_part(day::sections(reader, day)?)?,
+            None if self.consulted => one_part(shared::sections(reader, self, room)?)?,
             None => self.current(reader, room, recap)?,
         };
         digest.text += footnote;

@@ -9,7 +9,7 @@ use crate::domain::decision::{self, DecisionRecord};
 use crate::domain::events::{PUBLISHED, PublishedRecord};
 use crate::domain::log::LogRecord;
 use crate::domain::memory::{self};
-use crate::domain::message::record::{DISCOVERIES, MessageRecord};
+use crate::domain::message::record::{CONSULTATIONS, DISCOVERIES, MessageRecord};
 use crate::domain::objective::ObjectiveRecord;
 use crate::domain::task::note::{self, NoteKind};
 use crate::domain::task::record::{READY, TaskRecord};
@@ -18,7 +18,7 @@ use crate::domain::{lock, log, session};
 use crate::kernel::config::DigestSource;
 use crate::kernel::reader::{Named, Reader};
 use crate::kernel::state::Record;
-use crate::{MemoryKind, Result, Span, TaskStatus, Timestamp};
+use crate::{MemoryKind, Outcome, Result, Span, TaskStatus, Timestamp};
 
 /// How far back discoveries and events go, unless the caller says otherwise.
 const DEFAULT_WINDOW: Span = Span::hours(24);
@@ -73,6 +73,7 @@ pub(super) fn sections<'a>(
             "calc events --topic calc.discovery",
             discovery,
         )?,
+        gather.consultations(since, input.consulted)?,
         gather.newest("Decisions in force", decision::IN_FORCE, "calc decisions", decision)?,
         memories("Rules", MemoryKind::Rule)?,
         memories("What failed before", MemoryKind::Failure)?,
@@ -161,7 +162,8 @@ impl<'a> Gatherer<'a> {
         });
         let concerns = reader.list::<ConcernRecord>(concern::OPEN).map(|concern| {
             let concern = concern?;
-            Ok(format!("- {} not applied: {}", concern.id(), quoted(&concern.text, SHORT)))
+            let kind = if concern.talkers.is_empty() { "not applied" } else { "runaway talk" };
+            Ok(format!("- {} {kind}: {}", concern.id(), quoted(&concern.text, SHORT)))
         });
         let total =
             task::count_tasks(reader, TaskStatus::NeedsHuman)? + reader.count(concern::OPEN)?;
@@ -208,6 +210,28 @@ impl<'a> Gatherer<'a> {
         let total = reader.count(log::HANDOFFS)?;
         let section = Section::lazy("Recent handoffs, newest first", items, total, "calc log");
         Ok(section.usual_rows(recent.max(LATEST_HANDOFFS)))
+    }
+
+    /// An agent that is consulted is shown none, so that its answer is its own.
+    fn consultations(&self, since: Timestamp, is_hidden: bool) -> Result<Section<'a>> {
+        let reader = self.reader;
+        let line = move |question: MessageRecord| {
+            let (id, asked) = (question.id(), quoted(&question.text, SHORT));
+            let mut line = format!("- {id} {} asked {}: {asked}", question.from, question.to);
+            for answer in question.replies(reader)? {
+                let verb = if answer.outcome == Some(Outcome::Failed) { " failed" } else { "" };
+                line += &format!("\n  {}{verb}: {}", answer.from, quoted(&answer.text, LONG));
+            }
+            Ok(line)
+        };
+        let total = if is_hidden { 0 } else { reader.count(CONSULTATIONS)? };
+        let items = reader
+            .newest::<MessageRecord>(CONSULTATIONS)
+            .take(total as usize)
+            .take_while(move |question| !question.as_ref().is_ok_and(|it| it.at < since))
+            .map(move |question| line(question?));
+        let heading = "Second opinions (`calc message thread ID` has them in full)";
+        Ok(Section::lazy(heading, items, total, "calc message list").usual_rows(LATEST_HANDOFFS))
     }
 
     fn notepad(&self) -> Section<'a> {
