@@ -2,6 +2,7 @@
 //!
 //! To add a CLI, give it a test at the end, and its loosest settings in `permit_everything`.
 
+use calc_core::Timestamp;
 use serde_json::{Value, json};
 
 use crate::common::agents::{Agents, Step};
@@ -126,11 +127,13 @@ fn gemini_consults_claude_and_codex_from_its_shell() {
 #[test]
 fn a_real_limit_makes_its_agent_unavailable_and_loses_no_other_answer() {
     let Some((project, agents)) = project() else { return };
-    agents.model("codex").queue([Step::Limit { resets_at: 4_000_000_020 }]);
+    let resets_at = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() + 3 * 24 * 3600;
+    agents.model("codex").queue([Step::Limit { resets_at }]);
     let answers = agents.sandbox.json(&["consult", "claude", "codex", QUESTION])["answers"].take();
     assert_eq!(column(&answers, "outcome"), ["answered", "limited"]);
     assert!(answers[0]["tokens"].as_u64() > Some(0));
     let listed = project.json(&["agent", "list"])["agents"].take();
     let codex = listed.as_array().unwrap().iter().find(|agent| agent["handle"] == "codex");
-    assert!(codex.unwrap()["unavailable_until"].as_str().unwrap().starts_with("2096-10-02T07:0"));
+    let until = codex.unwrap()["unavailable_until"].as_str().unwrap().parse::<Timestamp>().unwrap();
+    assert_eq!(until.unix_millis() as u64 / 60_000, resets_at / 60, "{codex:?}");
 }
