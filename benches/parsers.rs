@@ -16,7 +16,7 @@ const RUNS: usize = 2;
 const WORST_RATIO: f64 = 20.0;
 
 /// A name, the file, what it opens and closes with, and its item, in which `%` is a number.
-const SHAPES: [[&str; 5]; 13] = [
+const SHAPES: [[&str; 5]; 22] = [
     ["board", "TODO.md", "", "", "- [ ] **S-%** Task % @codex #tag\n  wrapped\n  - [x] Part\n"],
     [
         "board, table",
@@ -51,6 +51,57 @@ const SHAPES: [[&str; 5]; 13] = [
         "",
         "---\nid: task-%\ntitle: >-\n  Task\nstatus: Done\n---\nText\n",
     ],
+    [
+        "spec-kit",
+        "tasks.md",
+        "## Phase 1\n",
+        "",
+        "- [ ] T%1 [P] [US1] Task %\n- [ ] T%2 Next\n- Remark\n",
+    ],
+    [
+        "Kiro",
+        "tasks.md",
+        "# Implementation Plan\n",
+        "",
+        "- [ ] %. Task\n- [ ]* %.1 Part\n  - _Requirements: 1.1_\n",
+    ],
+    [
+        "plan",
+        "plan.md",
+        "# Plan: X\n",
+        "",
+        "- [ ] % Task\n  - After: 0\n  - Files: f%\n  - Criterion: It works\n",
+    ],
+    [
+        "Task Master",
+        "tasks.json",
+        "{\"tasks\": [",
+        "\"Last\"]}",
+        "{\"id\": %, \"title\": \"Task\", \"dependencies\": [0], \"subtasks\": [{\"title\": \"Part\"}]},\n",
+    ],
+    [
+        "GitHub",
+        "issues.json",
+        "[",
+        "{\"state\": \"OPEN\", \"title\": \"Last\"}]",
+        "{\"number\": %, \"title\": \"Task\", \"state\": \"OPEN\", \"labels\": [{\"name\": \"bug\"}]},\n",
+    ],
+    [
+        "CSV",
+        "Jira.csv",
+        "Summary,Issue key,Status,Description,Parent\n",
+        "",
+        "Task %,S-%,To Do,\"Two\nlines\",S-0\n",
+    ],
+    [
+        "ADRs",
+        "adr/%-title.md",
+        "",
+        "",
+        "# %. Title\n\n## Status\n\nAccepted\n\n## Decision\n\nText\n",
+    ],
+    ["memory bank", "progress.md", "", "", "## What Works\n- Old %\n## What's Left\n- New %\n"],
+    ["handoff", "HANDOFF.md", "", "", "- Remark %\n- [ ] Task %\n"],
     [
         "notepad",
         "topic.md",

@@ -73,7 +73,7 @@ pub use domain::task::subtasks::TaskProgress;
 pub use domain::task::{Task, TaskStatus};
 pub use domain::usage::{ShowUsage, Usage, UsageReport, UsageRow};
 pub use formats::export::{Export, Exported};
-pub use formats::import::{Import, ImportFormat, ImportReport, MAX_IMPORT_BYTES};
+pub use formats::import::{Import, ImportFormat, ImportReport, ImportedTask, MAX_IMPORT_BYTES};
 pub use formats::notepad::{
     AppendToNotepad, CheckNotepad, CloseNotepad, ListNotepads, NewNotepad, Notepad, NotepadEntry,
     NotepadList, NotepadReceipt, NotepadStart, NotepadTopic, PasteIntoNotepad,

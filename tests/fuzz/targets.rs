@@ -14,7 +14,7 @@ mod envelope;
 
 pub type Target = fn(&[u8]);
 
-pub const ALL: [(&str, Target); 18] = [
+pub const ALL: [(&str, Target); 20] = [
     ("board", |input| view(".context/STATE.md", input)),
     ("log", |input| view(".context/LOG.md", input)),
     ("decisions", |input| view(".context/DECISIONS.md", input)),
@@ -24,6 +24,8 @@ pub const ALL: [(&str, Target); 18] = [
     ("import-markdown", import_markdown),
     ("import-json", import_json),
     ("import-backlog", import_backlog),
+    ("import-plan", import_plan),
+    ("import-tracker", import_tracker),
     ("notepad", notepad),
     ("config", config),
     ("arguments", arguments),
@@ -187,6 +189,33 @@ fn import_json(input: &[u8]) {
     let name = if input.starts_with(b"{\n") { "bridge.json" } else { "issues.jsonl" };
     scratch.write(name, input);
     import(&scratch, Import::new(name));
+}
+
+/// A source, and a later version of it that is brought in as an update.
+fn import_versions(input: &[u8], formats: &[ImportFormat]) {
+    let (scratch, [first, later]) = (Scratch::new(), parts(input));
+    for format in formats {
+        scratch.write("source", first);
+        let source = Import::new("source").format(*format);
+        import(&scratch, source.clone());
+        let store = scratch.in_memory();
+        tolerated(store.run(source.clone()));
+        scratch.write("source", later);
+        if tolerated(store.run(source.clone().update(true))).is_some() {
+            assert_eq!(store.run(source.update(true)).unwrap().imported, 0);
+        }
+    }
+    scratch.write("tasks.md", first);
+    tolerated(scratch.in_memory().run(Import::new("tasks.md")));
+}
+
+fn import_plan(input: &[u8]) {
+    use ImportFormat::{Adr, Handoff, Kiro, MemoryBank, Plan, SpecKit};
+    import_versions(input, &[Plan, SpecKit, Kiro, MemoryBank, Handoff, Adr]);
+}
+
+fn import_tracker(input: &[u8]) {
+    import_versions(input, &[ImportFormat::TaskMaster, ImportFormat::Github, ImportFormat::Csv]);
 }
 
 fn import_backlog(input: &[u8]) {

@@ -43,7 +43,7 @@ fn folders_settings_and_odd_fields_are_read_and_nothing_is_run() {
         "id: BACK-1\ntitle: Fix: the #12 bug\nstatus: Baking\nassignee: [@codex, @dana]\n\
          labels:\n  - ui\n  - 'two words'\npriority: high\ncreated_date: '2026-02-03 14:30'\n\
          updated_date: 03/02/2026\nonStatusChange: touch ran",
-        "<!-- SECTION:DESCRIPTION:BEGIN -->\nText\n<!-- AC:BEGIN -->\n- [ ] #1 Works\n<!-- AC:END -->\n",
+        "<!-- SECTION:DESCRIPTION:BEGIN -->\nText\n## Acceptance Criteria\n<!-- AC:BEGIN -->\n- [ ] #1 Works\n<!-- AC:END -->\n",
     );
     write(
         "tasks/back-1.10 - B",
@@ -90,6 +90,7 @@ fn folders_settings_and_odd_fields_are_read_and_nothing_is_run() {
     ["- [ ] #1 Works", "onStatusChange: touch ran", "@dana"]
         .iter()
         .for_each(|part| assert_has(body, part));
+    assert_eq!(first["criteria"], json!(["Works"]));
     assert_lacks(body, "<!--");
     assert_eq!(sandbox.task("back-1.10")["parent"], "T-001");
     assert_eq!(sandbox.task("back-2")["after"], json!(["T-001"]));
@@ -103,4 +104,14 @@ fn folders_settings_and_odd_fields_are_read_and_nothing_is_run() {
     }
     assert_has(&sandbox.ok(&["decisions"]), "(rejected) Use CSV");
     assert!(!sandbox.path("ran").exists());
+}
+
+#[test]
+fn the_settings_may_be_at_the_root_of_the_project() {
+    let sandbox = Sandbox::new();
+    sandbox.write("backlog.config.yml", "statuses: [Ideas, Served]\n");
+    sandbox
+        .write("backlog/tasks/task-1 - A.md", "---\nid: task-1\ntitle: A\nstatus: Served\n---\n");
+    sandbox.ok(&["import", "backlog"]);
+    assert_eq!(tasks(&sandbox), ["done: A"]);
 }

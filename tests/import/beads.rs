@@ -39,7 +39,7 @@ fn a_beads_file_comes_in_once_with_its_ids_findable() {
     let task = sandbox.task("MY-APP-A1");
     assert_eq!((&task["after"], &task["tags"]), (&json!(["T-002"]), &json!(["ui", "bug"])));
     assert_eq!(task["created_at"], "2026-01-02T11:04:05.123Z");
-    assert_has(task["body"].as_str().unwrap(), "Fixed");
+    assert_eq!(task["criteria"], json!(["Fixed"]));
     assert_eq!(
         column(&sandbox.json(&["task", "list", "--ready"])["tasks"], "title"),
         ["Child", "Only a title"]
@@ -130,7 +130,7 @@ fn every_status_and_kind_of_link_is_understood_on_lines_of_any_length() {
     let tasks = links.map(|id| sandbox.task(id));
     assert_eq!(
         column(&json!(tasks), "status"),
-        ["doing", "doing", "blocked", "blocked", "todo", "todo", "done"]
+        ["doing", "doing", "blocked", "blocked", "todo", "blocked", "done"]
     );
     assert_eq!(
         tasks.each_ref().map(|task| task["after"] == json!(["T-001"])),
@@ -138,4 +138,30 @@ fn every_status_and_kind_of_link_is_understood_on_lines_of_any_length() {
     );
     assert_eq!(column(&json!(tasks), "parent")[3..], ["", "T-001", "T-001", ""]);
     assert!(tasks.iter().all(|task| task["body"].as_str().unwrap().len() > 50_000));
+}
+
+#[test]
+fn what_beads_would_not_offer_is_not_ready_and_no_field_is_lost() {
+    let fallback = json!([{"depends_on_id": "a", "type": "conditional-blocks"}]);
+    let rows = [
+        json!({"id": "a", "title": "Now", "defer_until": "2001-01-01T00:00:00Z", "spec_id": "SPEC-9",
+            "metadata": {"colour": "teal"}, "content_hash": "f00"}),
+        json!({"id": "b", "title": "Later", "defer_until": "2999-01-01T00:00:00Z"}),
+        json!({"id": "c", "title": "Gate", "issue_type": "gate"}),
+        json!({"id": "d", "title": "Pinned", "pinned": true}),
+        json!({"id": "e", "title": "Fallback", "dependencies": fallback}),
+    ];
+    let (sandbox, warnings) =
+        crate::imported("issues.jsonl", rows.map(|row| format!("{row}\n")).concat());
+    assert_eq!(crate::ready(&sandbox), ["T-001"]);
+    assert_eq!(sandbox.task("e")["reason"], "it is needed only if a fails");
+    ["spec_id: SPEC-9", "teal"]
+        .iter()
+        .for_each(|part| assert_has(&sandbox.ok(&["task", "show", "a"]), part));
+    assert_has(&warnings, "bookkeeping: content_hash");
+
+    sandbox.write("issues.jsonl", r#"{"id": "a", "status": "tombstone"}"#);
+    sandbox.ok(&["import", "issues.jsonl", "--update"]);
+    let deleted = sandbox.task("a");
+    assert_eq!((&deleted["status"], &deleted["title"]), (&json!("dropped"), &json!("Now")));
 }

@@ -52,8 +52,9 @@ fn every_kind_of_item_box_and_status_is_read() {
         "TASKS.md",
         "# Tasks\n\n+ [>] Started\n-[x] No space\n- [ ] Tagged #in-progress\n- ✅ Signed\n\
          - [ ] ~~Struck out~~\n- [ ] Same\n- [ ] Same\n\n## Backlog\n\n- No box\n        - [ ] Too deep\n\
-         1) Numbered\n---\n## Recently done\n- Shipped it\n\n## Notes\n\n- Only a remark\n\
-         ## Complete the move\n- [ ] Pack\n",
+         1) [ ] Numbered\n---\n## Recently done\n- [ ] Unticked\n\n## Notes\n\n- Only a remark\n\
+         ## Complete the move\n- [ ] Pack\n  - [x] Buy a box\n  - Acceptance criteria:\n    - [ ] It shuts\n\
+         - [ ] Post\n  - [x] Buy a stamp\n## Out of scope\n- [ ] Move the piano\n",
     );
     assert_eq!(
         tasks(&sandbox),
@@ -61,22 +62,39 @@ fn every_kind_of_item_box_and_status_is_read() {
             "doing: Started",
             "done: No space",
             "doing: Tagged",
-            "done: Signed",
             "dropped: Struck out",
             "todo: Same",
             "todo: Same",
-            "todo: No box",
             "todo: Too deep",
             "todo: Numbered",
-            "done: Shipped it",
+            "todo: Unticked",
             "todo: Pack",
+            "done: Buy a box",
+            "todo: Post",
+            "done: Buy a stamp",
         ]
     );
-    for part in
-        ["line 3: the box [>] is taken as doing", "line 7: it is struck", "line 22: skipped"]
-    {
+    assert_eq!(sandbox.task("10")["criteria"], json!(["It shuts"]));
+    for part in [
+        "line 3: the box [>] is taken as doing",
+        "line 6: skipped",
+        "line 7: it is struck",
+        "line 18: the box [ ] is not ticked",
+        "line 22: skipped",
+    ] {
         assert_has(&warnings, part);
     }
+}
+
+#[test]
+fn without_boxes_the_bullets_are_tasks_but_for_descriptions() {
+    let (sandbox, _) = imported(
+        "TODO.md",
+        "- ✅ Signed\n\n## Backlog\n\n1) Numbered\n\n## Recently done\n- Shipped it\n\n\
+         ## What works\n- Search\n\n## Non-goals\n- Sell abroad\n",
+    );
+    assert_eq!(tasks(&sandbox), ["done: Signed", "todo: Numbered", "done: Shipped it"]);
+    assert_eq!(sandbox.json(&["import", "TODO.md"])["passed_over"], 2);
 }
 
 #[test]
@@ -85,7 +103,7 @@ fn ids_links_and_details_are_kept_and_lookalikes_stay_in_the_title() {
         "TODO.md",
         "- [ ] t009 Fix `a*b` in __init__.py (P1)\n  - a detail\n\n  ```\n  - [ ] an example\n  ```\n\
          - [ ] Ship [it](https://example.com), after t009 [S-2] @gemini\n\
-         - [ ] UTF-8 in S3 for @types/node, see #12\n- [ ] **B2**: Bold id\n",
+         - [ ] UTF-8 in S3 for @types/node, see #12\n- [ ] **B2**: Bold id\n- [ ] T-002 Old\n",
     );
     assert_eq!(
         ["1", "2", "3", "4"].map(|id| sandbox.task(id)["title"].clone()),
@@ -100,7 +118,8 @@ fn ids_links_and_details_are_kept_and_lookalikes_stay_in_the_title() {
     assert_eq!(sandbox.task("1")["priority"], 1);
     assert_eq!(sandbox.task("S-2")["after"], json!(["T-001"]));
     assert_eq!(sandbox.task("b2")["id"], "T-004");
-    assert_has(&warnings, "line 1: t009 is now T-001");
+    assert_eq!(sandbox.task("t009")["id"], "T-001");
+    assert_has(&warnings, "line 10: T-002 is now T-005");
 }
 
 #[test]
@@ -139,7 +158,7 @@ fn a_source_that_cannot_come_in_whole_changes_nothing() {
     assert_has(&sandbox.fails(&["import", "big.md"], 2, "too_large"), "big.md, line 2");
     sandbox.write("latin.md", b"- [ ] Fine\n- [ ] Caf\xe9\n");
     assert_has(&sandbox.fails(&["import", "latin.md"], 2, "invalid_input"), "line 2: the encoding");
-    assert_has(&sandbox.fails(&["import", "README.md"], 2, "invalid_input"), "nothing to import");
+    assert_has(&sandbox.fails(&["import", "README.md"], 2, "invalid_input"), "not clear");
     sandbox.fails(&["import", "."], 4, "not_found");
     sandbox.add("Own");
     for own in [".context", ".context/STATE.md"] {

@@ -63,7 +63,7 @@ fn entries_may_be_bullets_and_the_format_may_be_named() {
 fn a_hand_kept_context_folder_comes_in_beside_the_store_and_stays_as_it_was() {
     let sandbox = Sandbox::repository();
     let state = "# State\n\n## Objective\n\nShip v2.\n\n## Doing\n\n- [ ] T-007 Draft the PRD @claude\n\n\
-                 ## Needs Human\n\n- Pick a name\n\n## Ready for Review\n\n- (none)\n\n## Queue\n\n- [ ] Test it\n";
+                 ## Needs Human\n\n- [ ] Pick a name\n\n## Ready for Review\n\n- (none)\n\n## Queue\n\n- [ ] Test it\n";
     let files = [
         ("STATE.md", state),
         ("log.md", LOG),

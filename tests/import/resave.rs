@@ -37,3 +37,32 @@ fn a_source_imports_the_same_and_adds_nothing_to_the_clean_one() {
         }
     }
 }
+
+#[test]
+fn a_plan_or_an_export_lists_the_same_tasks_however_it_was_saved() {
+    let sandbox = Sandbox::new();
+    for name in [
+        "specs/001-basket/tasks.md",
+        "kiro/tasks.md",
+        "tasks.json",
+        "issues.json",
+        "Jira.csv",
+        "memory-bank/progress.md",
+        "HANDOFF.md",
+        "PLAN.md",
+        "adr/0002-keep-prices-in-cents.md",
+    ] {
+        let text = sample_text(&format!("plans/{name}"));
+        let report = |bytes: &[u8]| {
+            sandbox.write(name, bytes);
+            sandbox.json(&["import", name, "--dry-run"])
+        };
+        let expected = report(text.as_bytes());
+        // One tab for up to four spaces flattens the plan's two levels into one.
+        for (way, bytes) in
+            resaves(&text).into_iter().filter(|it| (name, it.0) != ("PLAN.md", "tabs"))
+        {
+            assert_eq!(report(&bytes), expected, "{name}, {way}");
+        }
+    }
+}

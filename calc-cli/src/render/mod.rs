@@ -5,6 +5,7 @@ use style::Tone;
 
 pub mod consult;
 mod conversation;
+pub mod import;
 mod knowledge;
 mod landing;
 pub mod message;

@@ -91,6 +91,12 @@ pub(crate) fn canonical(prefix: char, typed: &str) -> Option<String> {
     }
 }
 
+/// Whether an id is spelt as CALC's own are, `T-007` or `7`, and so never means an imported one.
+pub(crate) fn is_own_spelling(prefix: char, typed: &str) -> bool {
+    let typed = typed.trim().to_ascii_uppercase();
+    typed.starts_with(|c: char| c.is_ascii_digit()) || typed.starts_with(&format!("{prefix}-"))
+}
+
 /// A prefix on an id that skips the check for ids which a sync has renumbered.
 pub(crate) const SKIP_CHECK_PREFIX: &str = "new:";
 

@@ -101,9 +101,11 @@ impl<'a> Reader<'a> {
         let uid: Uid = self.observe(format!("{} {typed}", R::KIND), || {
             let typed = crate::base::ids::unguarded(typed);
             let id = ids::canonical(R::PREFIX, typed);
-            let found = id.as_ref().map(|id| self.lookup::<R>(&R::by_id(), id));
-            let found = match found.transpose()?.flatten() {
-                None => R::by_other_name(self, typed)?,
+            let by_id = || id.as_ref().map_or(Ok(None), |id| self.lookup::<R>(&R::by_id(), id));
+            // A file's `T030` is not CALC's `T-030`.
+            let own = if ids::is_own_spelling(R::PREFIX, typed) { by_id()? } else { None };
+            let found = match own {
+                None => R::by_other_name(self, typed)?.map_or_else(by_id, |it| Ok(Some(it)))?,
                 found => found,
             };
             found.map(|record| Uid::stored(record.uid())).ok_or_else(|| {

@@ -59,9 +59,11 @@ impl Import {
         };
         let source = self.read(&*call.store.shared.workspace, progress)?;
         if self.dry_run {
-            return call.trial(|change| source.apply(change, progress));
+            return call.trial(|change| source.apply(change, self.mode(), progress));
         }
-        call.write(|change| source.apply(change, progress).inspect(|_| progress("saving", 0, 0)))
+        call.write(|change| {
+            source.apply(change, self.mode(), progress).inspect(|_| progress("saving", 0, 0))
+        })
     }
 }
 

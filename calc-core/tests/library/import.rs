@@ -69,6 +69,14 @@ const PIECES: &[&str] = &[
     "[a](b)",
     "[a]: b",
     "===",
+    "\n- [ ] 1. ",
+    "\n- [-]* 1.1 ",
+    "\n- [ ] T001 [P] ",
+    "\n## Phase 1\n",
+    "\n## Next\n",
+    "\n  - After: 1",
+    "\n  Criteria:\n",
+    "Summary,Status\n",
 ];
 
 fn any_text() -> impl Strategy<Value = String> {
@@ -103,6 +111,22 @@ proptest! {
                 Ok(_) => prop_assert_eq!(store.run(Import::new(file))?.imported, 0),
                 Err(error) => prop_assert_eq!(error.code, ErrorCode::InvalidInput),
             }
+        }
+    }
+
+    #[test]
+    fn any_text_in_any_format_imports_once_and_then_has_nothing_to_update(
+        text in any_text(),
+        format in select(ImportFormat::ALL),
+    ) {
+        let store = Store::builder("human").workspace(Everywhere(text)).with_backend(MemoryBackend::new());
+        let import = Import::new("a").format(format);
+        match store.run(import.clone()) {
+            Ok(_) => {
+                let again = store.run(import.update(true))?;
+                prop_assert_eq!((again.imported, again.updated), (0, 0));
+            }
+            Err(error) => prop_assert_eq!(error.code, ErrorCode::InvalidInput),
         }
     }
 

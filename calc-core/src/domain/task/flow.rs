@@ -244,7 +244,7 @@ pub(crate) fn close_task(change: &mut Change, task: &mut TaskRecord) -> Result<(
 }
 
 /// Ends the reviews and the locks of a task that has closed, and tells its owner.
-pub(super) fn end_work_on(change: &mut Change, task: &TaskRecord) -> Result<()> {
+pub(crate) fn end_work_on(change: &mut Change, task: &TaskRecord) -> Result<()> {
     let (id, status) = (task.id(), task.status);
     review::drop_open_stages(change, task, &format!("{id} is {status}"))?;
     lock::release_task_leases(change, task)?;

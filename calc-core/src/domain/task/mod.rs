@@ -15,6 +15,7 @@ pub(crate) mod flow;
 pub(crate) mod handover;
 pub(crate) mod landing;
 pub(crate) mod note;
+pub(crate) mod origin;
 pub(crate) mod query;
 pub(crate) mod record;
 pub(crate) mod related;

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::TaskStatus;
+use super::origin::{self, Origin};
 use super::subtasks::{self, children_of, done_children_of, open_children_of};
 use super::waiting::{self, Derived, UNSETTLED};
 use crate::base::actor::Identity;
@@ -94,6 +95,8 @@ pub(crate) struct TaskRecord {
     #[serde(skip_serializing)]
     pub derived: Derived,
     pub aliases: Vec<String>,
+    /// Set if it was imported.
+    pub origin: Option<Origin>,
     /// An estimate of what doing it means reading.
     pub tokens: Option<u64>,
     pub assignee: Option<String>,
@@ -168,6 +171,9 @@ impl Record for TaskRecord {
         for dependency in &self.after {
             lists.add(dependents_of(dependency), &place);
         }
+        if let Some(origin) = self.origin.as_ref().filter(|origin| !origin.list.is_empty()) {
+            lists.add(origin::imported_from(&origin.list), &place);
+        }
         for alias in &self.aliases {
             lists.add(known_as(alias), &place);
         }
@@ -203,7 +209,7 @@ impl Named for TaskRecord {
     }
 
     fn by_other_name(state: &State, name: &str) -> Result<Option<Self>> {
-        state.list(&known_as(name)).next().transpose()
+        origin::find_by_alias(state, name)
     }
 }
 
@@ -289,7 +295,7 @@ pub(crate) fn save_task(change: &mut Change, topic: Topic, task: &mut TaskRecord
 }
 
 /// Saves a task, and leaves the other tasks to `settle`.
-pub(super) fn store_task(change: &mut Change, topic: Topic, task: &mut TaskRecord) -> Result<()> {
+pub(crate) fn store_task(change: &mut Change, topic: Topic, task: &mut TaskRecord) -> Result<()> {
     let before = change.get::<TaskRecord>(&task.uid)?.unwrap_or_default();
     let is_closed = task.status.is_closed();
     task.updated_at = change.now;

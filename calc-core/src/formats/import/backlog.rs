@@ -8,11 +8,14 @@ use super::front_matter::{Field, fields};
 use super::labels::{
     field, id_in, normal_form, priority_named, split_time, status_in, trim_joints,
 };
+use super::log_entries::DraftEntry;
 use super::outline::front_matter_lines;
-use super::source::Files;
+use super::recognise::ADR_FOLDERS;
+use super::source::{Document, Files};
+use super::{adr, criteria};
 use crate::base::text;
 use crate::formats::views::{fenced, heading};
-use crate::{Result, TaskStatus};
+use crate::{PathKind, Result, TaskStatus};
 
 /// If two files have the same id, the one in the earlier folder keeps it.
 pub(super) const TASK_FOLDERS: [&str; 4] = ["tasks", "completed", "drafts", "archive"];
@@ -54,7 +57,11 @@ pub(super) fn read(
             path.clone(),
         )
     });
-    let mut settings = Settings::default();
+    let at_root = ["/..", ""].map(|up| format!("{folder}{up}/backlog.config.yml"));
+    let mut settings = match at_root.iter().find(|path| files.kind(path) == PathKind::File) {
+        Some(path) => Settings::read(path, &files.text(path)?, draft),
+        None => Settings::default(),
+    };
     for (done, name) in inside.iter().enumerate() {
         (files.progress)("reading files", done as u64, inside.len() as u64);
         let (path, lower) = (format!("{folder}/{name}"), name.to_lowercase());
@@ -65,7 +72,7 @@ pub(super) fn read(
             "config.yml" | "config.yaml" => {
                 settings = Settings::read(&path, &files.text(&path)?, draft)
             }
-            "decisions" if is_sheet => decision(&path, &files.text(&path)?, draft),
+            "decisions" if is_sheet => adr::read(&Document::new(&path, &files.text(&path)?), draft),
             area if is_sheet && holds_tasks => {
                 task(&path, &files.text(&path)?, area, &settings, draft)
             }
@@ -76,11 +83,13 @@ pub(super) fn read(
         }
     }
     settings.spell_links_as_ids(draft);
+    let list = text::content_key(&[&files.place(folder)?]);
+    draft.tasks.iter_mut().for_each(|task| task.list.clone_from(&list));
     Ok(())
 }
 
 /// `[3, 1]` for `task-003.01`.
-fn numbers(id: &str) -> Vec<u64> {
+pub(super) fn numbers(id: &str) -> Vec<u64> {
     id.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok()).collect()
 }
 
@@ -207,12 +216,16 @@ fn without_id(heading: &str) -> &str {
 }
 
 /// Whether a file by itself is one task.
-pub(super) fn is_task_file(path: &str, text: &str) -> bool {
+pub(super) fn is_task_file(document: &Document) -> bool {
+    let Document { path, text, .. } = *document;
     let lines: Vec<&str> = text.lines().take(200).collect();
     let front = fields(&lines[..front_matter_lines(&lines)]);
     let has = |name| front.iter().any(|field| field.name == name);
     let named = path.rsplit('/').next().and_then(|name| id_in(name.split_once(" - ")?.0, false));
-    (has("id") && has("status")) || named.is_some_and(|id| entries::decision_number(id).is_none())
+    let is_decision = ADR_FOLDERS.contains(&document.folder_name())
+        || front.iter().any(|it| it.name == "id" && entries::decision_number(&it.text()).is_some());
+    (has("id") && has("status") && !is_decision)
+        || named.is_some_and(|id| entries::decision_number(id).is_none())
 }
 
 /// `area` is the folder of the project that the file is in.
@@ -245,6 +258,7 @@ pub(super) fn task(path: &str, text: &str, area: &str, settings: &Settings, draf
     } else if task_file.text("status").is_none() {
         draft.warn(&task.origin, "it has no status, and is taken as todo");
     }
+    task.criteria = criteria::in_body(&task_file.body.join("\n"));
     task.body = format!("{}\n\n{}", task_file.body.join("\n").trim(), kept.join("\n"));
     draft.tasks.push(task);
 }
@@ -273,6 +287,7 @@ fn take<'a>(
             task.assignee = field.values.first().cloned();
             kept.extend((field.values.len() > 1).then_some(&*field.typed));
         }
+        "modifiedfiles" => task.files.clone_from(&field.values),
         "labels" | "tags" => task.tags.clone_from(&field.values),
         "dependencies" => {
             let ids = field.values.iter().flat_map(|ids| ids.split(','));
@@ -292,7 +307,8 @@ fn take<'a>(
     None
 }
 
-fn decision(path: &str, text: &str, draft: &mut Draft) {
+/// A file with one decision, and the status that its fields give.
+pub(super) fn decision(path: &str, text: &str) -> (DraftEntry, Option<String>) {
     let task_file = TaskFile::read(path, text);
     let mut entry = entries::entry(
         format!("{path}, line 1"),
@@ -303,9 +319,8 @@ fn decision(path: &str, text: &str, draft: &mut Draft) {
     entry.number = task_file.id().and_then(|id| entries::decision_number(&id)).or(entry.number);
     entry.at =
         task_file.text("date").and_then(|date| split_time(&date)).map(|(at, _)| at).or(entry.at);
-    entry.standing = task_file.text("status").and_then(|status| text::words(&status).next());
     let others = task_file.fields.iter().filter(|field| !["id", "title"].contains(&&*field.name));
     let others: Vec<&str> = others.map(|field| &*field.typed).collect();
     entry.body = format!("{}\n\n{}", entry.body, others.join("\n")).trim().to_owned();
-    entries::add(entry, Genre::Decisions, draft);
+    (entry, task_file.text("status"))
 }

@@ -1,11 +1,12 @@
 //! Reading a beads `issues.jsonl`.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use serde_json::{Map, Value};
 
 use super::draft::{Draft, DraftComment, DraftTask};
-use super::{bad_line, json_lines, status_named};
+use super::row::{Row, report_discarded, section};
+use super::{bad_line, criteria, json_lines, status_named};
 use crate::base::ids::Uid;
 use crate::base::text;
 use crate::domain::task::LOWEST_PRIORITY;
@@ -14,102 +15,83 @@ use crate::{Result, TaskStatus, Timestamp};
 /// The fields that follow the description in a task's body, with their headings.
 const BODY_PARTS: [(&str, &str); 4] = [
     ("design", "Design"),
-    ("acceptance_criteria", "Acceptance criteria"),
+    ("acceptancecriteria", "Acceptance criteria"),
     ("notes", "Notes"),
-    ("external_ref", "External reference"),
+    ("externalref", "External reference"),
 ];
-
-/// One JSON object, with its keys in lower case.
-struct Row(Map<String, Value>);
-
-impl Row {
-    fn new(fields: Map<String, Value>) -> Self {
-        Self(fields.into_iter().map(|(key, value)| (key.trim().to_lowercase(), value)).collect())
-    }
-
-    fn text(&self, key: &str) -> Option<String> {
-        match self.0.get(key)? {
-            Value::Null => None,
-            Value::String(text) => text::optional(Some(text)),
-            other => Some(other.to_string()),
-        }
-    }
-
-    fn word(&self, key: &str) -> Option<String> {
-        self.text(key).map(|word| word.to_lowercase())
-    }
-
-    fn items(&self, key: &str) -> &[Value] {
-        match self.0.get(key) {
-            None | Some(Value::Null) => &[],
-            Some(Value::Array(items)) => items,
-            Some(single) => std::slice::from_ref(single),
-        }
-    }
-
-    /// The objects in a list. A bare value stands for an object with only `main_key`.
-    fn rows(&self, key: &str, main_key: &str) -> Vec<Self> {
-        let row = |item: &Value| {
-            Self::new(
-                item.as_object()
-                    .cloned()
-                    .unwrap_or_else(|| Map::from_iter([(main_key.to_owned(), item.clone())])),
-            )
-        };
-        self.items(key).iter().map(row).collect()
-    }
-
-    fn time(&self, key: &str, warn: &mut impl FnMut(String)) -> Option<Timestamp> {
-        self.text(key)?
-            .parse()
-            .map_err(|error| warn(format!("{error}, so `{key}` is left out")))
-            .ok()
-    }
-}
+const DELETED: &str = "tombstone";
+const BOOKKEEPING: [&str; 7] = [
+    "contenthash",
+    "dependencycount",
+    "dependentcount",
+    "commentcount",
+    "sourcerepo",
+    "compactionlevel",
+    "originalsize",
+];
 
 pub(super) fn read(path: &str, text: &str) -> Result<Draft> {
     let mut draft = Draft::of("beads");
-    let mut places = HashMap::new();
-    for row in json_lines(path, text) {
-        let (line, row) = row.map(|(line, fields)| (line, Row::new(fields)))?;
-        let origin = format!("{path}, line {line}");
+    let (mut places, mut discarded) = (HashMap::new(), BTreeSet::new());
+    for row in json_lines::<Map<String, Value>>(path, text) {
+        let (line, fields) = row?;
+        // `_type` and `type` would have one key.
+        let kind = fields.iter().find(|(name, _)| name.trim().eq_ignore_ascii_case("_type"));
+        let kind = kind.and_then(|(_, kind)| Some(kind.as_str()?.trim().to_lowercase()));
+        let fields = fields.into_iter().filter(|(name, _)| !name.eq_ignore_ascii_case("_type"));
+        let (mut row, origin) = (Row::new(fields), format!("{path}, line {line}"));
         let mut warn = |warning: String| draft.report.warnings.push(format!("{origin}: {warning}"));
-        let skip = match (row.word("_type").as_deref(), row.word("status").as_deref()) {
-            (Some("memory"), _) => {
-                let parts: Vec<String> =
-                    ["key", "value"].iter().filter_map(|key| row.text(key)).collect();
+        let skip = match kind.as_deref() {
+            Some("memory") => {
+                let parts =
+                    Vec::from_iter(["key", "value"].iter().filter_map(|it| row.text(&[it])));
                 draft.memories.extend((!parts.is_empty()).then(|| parts.join(": ")));
                 continue;
             }
-            (Some("issue") | None, Some("tombstone")) => "it was deleted".to_owned(),
-            (Some("issue") | None, _) => {
+            Some("issue") | None => {
+                let is_deleted =
+                    row.peek("status").is_some_and(|it| it.eq_ignore_ascii_case(DELETED));
                 let title = row
-                    .text("title")
+                    .text(&["title"])
+                    .or(is_deleted.then(String::new))
                     .ok_or_else(|| bad_line(path, line, "the issue has no `title`"))?;
-                let task = DraftTask { origin: origin.clone(), ..task(&row, title, &mut warn) };
+                row.discard(|key| BOOKKEEPING.contains(&key), &mut discarded);
+                let task = DraftTask { origin: origin.clone(), ..task(row, title, &mut warn) };
                 let place = *places.entry(task.uid.clone()).or_insert(draft.tasks.len());
-                if place == draft.tasks.len() {
+                if place < draft.tasks.len() {
+                    let earlier = std::mem::replace(&mut draft.tasks[place], task);
+                    format!("the same issue at {} is replaced by this one", earlier.origin)
+                } else {
                     draft.tasks.push(task);
-                    continue;
+                    if !is_deleted {
+                        continue;
+                    }
+                    "it was deleted".to_owned()
                 }
-                let earlier = std::mem::replace(&mut draft.tasks[place], task);
-                format!("the same issue at {} is replaced by this one", earlier.origin)
             }
-            (Some(other), _) => format!("`{other}` is not a kind of line that CALC keeps"),
+            Some(other) => format!("`{other}` is not a kind of line that CALC keeps"),
         };
         warn(format!("skipped one: {skip}"));
         draft.report.skipped += 1;
     }
+    report_discarded(path, discarded, &mut draft);
     Ok(draft)
 }
 
-fn task(row: &Row, title: String, warn: &mut impl FnMut(String)) -> DraftTask {
-    let word = row.word("status").unwrap_or_else(|| "open".to_owned());
-    let status = status_named(&word).unwrap_or_else(|| {
+fn time(row: &mut Row, key: &str, warn: &mut impl FnMut(String)) -> Option<Timestamp> {
+    let typed = row.text(&[key])?;
+    typed.parse().map_err(|error| warn(format!("{error}, so it is left out"))).ok()
+}
+
+fn task(mut row: Row, title: String, warn: &mut impl FnMut(String)) -> DraftTask {
+    let word = row.word(&["status"]).unwrap_or_else(|| "open".to_owned());
+    let is_deleted = word == DELETED;
+    let status = status_named(&word).or(is_deleted.then_some(TaskStatus::Dropped));
+    let status = status.unwrap_or_else(|| {
         warn(format!("the status `{word}` is taken as todo"));
         TaskStatus::Todo
     });
-    let priority = row.word("priority").and_then(|typed| {
+    let priority = row.word(&["priority"]).and_then(|typed| {
         let priority = typed
             .trim_start_matches('p')
             .parse()
@@ -120,13 +102,14 @@ fn task(row: &Row, title: String, warn: &mut impl FnMut(String)) -> DraftTask {
             None
         })
     });
-    let mut body: Vec<String> = row.text("description").into_iter().collect();
-    body.extend(
-        BODY_PARTS
-            .iter()
-            .filter_map(|(key, heading)| Some(format!("## {heading}\n\n{}", row.text(key)?))),
-    );
-    let (source_id, created_at) = (row.text("id"), row.time("created_at", warn));
+    let accepted_when = row.peek("acceptancecriteria").unwrap_or_default();
+    let mut body: Vec<String> = row.text(&["description"]).into_iter().collect();
+    let criteria = match accepted_when.is_empty() {
+        true => criteria::in_body(&body.concat()),
+        false => criteria::listed(&accepted_when.lines().collect::<Vec<_>>()),
+    };
+    body.extend(BODY_PARTS.iter().filter_map(|(key, it)| Some(section(it, &row.text(&[key])?))));
+    let (source_id, created_at) = (row.text(&["id"]), time(&mut row, "createdat", warn));
     // Two projects can both have a `bd-1`, so the creation time is part of the name.
     let name = source_id
         .as_deref()
@@ -136,34 +119,52 @@ fn task(row: &Row, title: String, warn: &mut impl FnMut(String)) -> DraftTask {
         uid: Uid::of_content(&["beads", &name, &created_at.unwrap_or_default().to_string()]),
         source_id,
         title,
+        criteria,
         status,
-        reason: row
-            .text("close_reason")
-            .or((status == TaskStatus::Blocked).then(|| format!("{word} in beads"))),
+        is_only_an_update: is_deleted,
+        reason: row.text(&["closereason", "deletereason"]).or_else(|| {
+            (status == TaskStatus::Blocked || is_deleted).then(|| format!("{word} in beads"))
+        }),
+        not_before: row.peek("deferuntil").and_then(|typed| typed.parse().ok()),
         priority,
-        tags: row.rows("labels", "name").iter().filter_map(|label| label.text("name")).collect(),
-        assignee: row.text("assignee"),
-        created_by: row.text("created_by").or(row.text("owner")),
+        tags: row.texts(&["labels"]),
+        assignee: row.text(&["assignee"]),
+        created_by: row.text(&["createdby", "owner"]),
         created_at,
-        updated_at: row.time("updated_at", warn),
-        closed_at: row.time("closed_at", warn),
+        updated_at: time(&mut row, "updatedat", warn),
+        closed_at: time(&mut row, "closedat", warn),
         ..DraftTask::default()
     };
-    task.tags.extend(row.word("issue_type").filter(|kind| kind != "task"));
-    for link in row.rows("dependencies", "depends_on_id") {
-        let Some(target) = link.text("depends_on_id") else {
+    let kind = row.word(&["issuetype"]).filter(|kind| kind != "task");
+    // What `bd ready` does not offer either.
+    let is_set = |key| row.peek(key).is_some_and(|value| value.eq_ignore_ascii_case("true"));
+    let held = match () {
+        () if word == "pinned" || is_set("pinned") => Some("pinned"),
+        () if kind.as_deref() == Some("gate") => Some("a gate"),
+        () if is_set("istemplate") => Some("a template"),
+        () if is_set("ephemeral") => Some("ephemeral"),
+        () => None,
+    };
+    held.into_iter().for_each(|what| task.hold(format!("{what} in beads")));
+    task.tags.extend(kind);
+    for mut link in row.rows(&["dependencies"], "depends_on_id") {
+        let Some(target) = link.text(&["dependsonid"]) else {
             warn("a dependency names no issue, and is left out".to_owned());
             continue;
         };
-        match link.word("type").as_deref().unwrap_or("blocks").replace('_', "-").as_str() {
-            "blocks" | "blocked-by" | "conditional-blocks" | "waits-for" => task.after.push(target),
+        match link.word(&["type"]).as_deref().unwrap_or("blocks").replace('_', "-").as_str() {
+            "blocks" | "blocked-by" | "waits-for" => task.after.push(target),
+            "conditional-blocks" => {
+                task.hold(format!("it is needed only if {target} fails"));
+                task.after.push(target);
+            }
             "parent-child" | "parent" if task.parent.is_none() => task.parent = Some(target),
             other => body.push(format!("Linked ({other}): {target}")),
         }
     }
-    for comment in row.rows("comments", "text") {
-        let (by, at) = (comment.text("author"), comment.time("created_at", warn));
-        task.comments.extend(comment.text("text").map(|text| DraftComment { by, text, at }));
+    for mut comment in row.rows(&["comments"], "text") {
+        let (by, at) = (comment.text(&["author"]), time(&mut comment, "createdat", warn));
+        task.comments.extend(comment.text(&["text"]).map(|text| DraftComment { by, text, at }));
     }
-    DraftTask { body: body.join("\n\n"), ..task }
+    DraftTask { body: row.into_body(body), ..task }
 }

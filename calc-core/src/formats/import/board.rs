@@ -1,10 +1,15 @@
 //! Reading a markdown board such as `TODO.md`, or a hand-kept `STATE.md`.
 
+use std::collections::HashMap;
+
+use super::criteria;
 use super::draft::{Draft, DraftTask};
-use super::labels::{field, normal_form, status_in};
+use super::labels::{field, has_phrase, is_out_of_scope, normal_form, status_in};
 use super::outline::{Block, Kind, Outline, dedented};
+use super::source::Document;
 use super::task_line::{TaskLine, is_placeholder, split_box};
 use crate::TaskStatus::{self, Doing, Done, Dropped, Review, Todo};
+use crate::base::ids::Uid;
 use crate::base::text;
 
 /// Under a heading with one of these words, a bullet is a remark unless it has a box.
@@ -26,18 +31,48 @@ const REMARKS: [&str; 16] = [
     "glossary",
     "resources",
 ];
+/// The same, for headings under which the first release did see tasks.
+const DESCRIPTIONS: [&str; 14] = [
+    "what works",
+    "what this is",
+    "implemented",
+    "summary",
+    "description",
+    "background",
+    "introduction",
+    "current features",
+    "existing features",
+    "key files",
+    "tech stack",
+    "how to",
+    "assumptions",
+    "lessons",
+];
 const TITLE_COLUMNS: [&str; 9] =
     ["task", "title", "todo", "item", "name", "feature", "summary", "what", "description"];
 /// A placeholder for the name of a table's title column.
 const TITLE: &str = "*";
+
+/// What a heading or an item is, or is part of.
+///
+/// A task's uid covers that of the nearest candidate above it. The first release took every
+/// candidate for a task, so uids are worked out as it did even for those that are now passed over.
+#[derive(Clone, Copy, Default)]
+struct Owner {
+    /// Its place among the candidates.
+    candidate: Option<usize>,
+    /// Its place in the draft.
+    task: Option<usize>,
+}
 
 #[derive(Clone, Copy, Default)]
 struct Section {
     level: usize,
     status: Option<TaskStatus>,
     is_remarks: bool,
-    /// The task that this heading is, or is part of.
-    task: Option<usize>,
+    is_description: bool,
+    is_out_of_scope: bool,
+    owner: Owner,
 }
 
 /// What a line of the file became.
@@ -50,29 +85,52 @@ enum Use {
 }
 
 struct Reading<'a> {
-    path: &'a str,
+    document: &'a Document<'a>,
     outline: &'a Outline<'a>,
     draft: &'a mut Draft,
     uses: Vec<Use>,
     sections: Vec<Section>,
-    /// For each list item that is open, the task that it is or is part of.
-    items: Vec<Option<usize>>,
+    /// One for each list item that is open.
+    items: Vec<Owner>,
+    /// The line and uid of all that looks like a task.
+    candidates: Vec<(usize, Uid)>,
     columns: Vec<String>,
     has_boxes: bool,
+    /// For each line, whether it is under a label such as "Acceptance criteria".
+    is_criterion: Vec<bool>,
 }
 
-pub(super) fn read(path: &str, outline: &Outline, draft: &mut Draft) {
-    let is_boxed =
-        |block: &Block| matches!(block.kind, Kind::Item(_)) && split_box(&block.text).0.is_some();
+/// By its line, the uid of each task that the first release made of a file. The draft notes them.
+pub(super) fn former_uids(path: &str, outline: &Outline, draft: &mut Draft) -> HashMap<usize, Uid> {
+    let document = Document::new(path, "");
+    let candidates = read(&document, outline, &mut Draft::default());
+    let former = candidates.iter().map(|(line, uid)| (document.origin(*line), uid.clone()));
+    draft.former_tasks.extend(former);
+    candidates.into_iter().collect()
+}
+
+/// Whether a heading below the title has a status line under it.
+pub(super) fn has_cards(outline: &Outline) -> bool {
+    let is_status = |line: &str| field(line).is_some_and(|(name, _)| name == "status");
+    let is_card = |two: &[Block]| {
+        matches!(two[0].kind, Kind::Heading(2..)) && two[1].text.lines().any(is_status)
+    };
+    outline.blocks.windows(2).any(is_card)
+}
+
+/// Returns the line and uid of each candidate.
+pub(super) fn read(document: &Document, outline: &Outline, draft: &mut Draft) -> Vec<(usize, Uid)> {
     let mut reading = Reading {
-        path,
+        document,
         outline,
         draft,
         uses: vec![Use::Nothing; outline.lines.len()],
         sections: Vec::new(),
         items: Vec::new(),
+        candidates: Vec::new(),
         columns: Vec::new(),
-        has_boxes: outline.blocks.iter().any(is_boxed),
+        has_boxes: outline.has_boxes(),
+        is_criterion: criteria::under_labels(&outline.lines),
     };
     for (index, block) in outline.blocks.iter().enumerate() {
         match &block.kind {
@@ -83,7 +141,7 @@ pub(super) fn read(path: &str, outline: &Outline, draft: &mut Draft) {
             Kind::Paragraph | Kind::Literal => {}
         }
     }
-    reading.finish();
+    reading.finish()
 }
 
 impl Reading<'_> {
@@ -116,21 +174,25 @@ impl Reading<'_> {
         if !is_title && (has_status || is_card || line.tick.is_some()) {
             let taken: Vec<_> =
                 fields.iter().map(|(place, name, value)| (*place, line.set(name, value))).collect();
-            section.task = self.add(line, block, outer.task);
-            self.mark(under, section.task.map_or(Use::Nothing, Use::BodyOf));
+            section.owner = self.add(line, block, outer.owner, true).unwrap_or_default();
+            self.mark(under, section.owner.task.map_or(Use::Nothing, Use::BodyOf));
             for fields in taken.chunk_by(|one, next| one.0 == next.0) {
                 if fields.iter().all(|(_, is_taken)| *is_taken) {
                     self.mark(fields[0].0..fields[0].0 + 1, Use::Taken);
                 }
             }
-        } else if let Some(task) = outer.task {
-            self.mark(block.lines.start..end, Use::BodyOf(task));
+        } else if outer.owner.candidate.is_some() {
+            self.mark(block.lines.start..end, outer.owner.task.map_or(Use::Nothing, Use::BodyOf));
+            section.is_out_of_scope |= is_out_of_scope(&block.text);
         } else {
             self.mark(block.lines.clone(), Use::Taken);
             let status = status_in(&block.text).filter(|_| !is_title || words.len() <= 2);
             section.status = status.or(outer.status).filter(|_| !has_any(&REMARKS));
             section.is_remarks = has_any(&REMARKS) || (outer.is_remarks && status.is_none());
             section.is_remarks &= !is_title;
+            let is_description = outer.is_description || has_phrase(&block.text, &DESCRIPTIONS);
+            section.is_description = is_description && status.is_none() && !is_title;
+            section.is_out_of_scope |= is_out_of_scope(&block.text) && !is_title;
             if words.len() <= 2 && has_any(&["objective", "goal"]) {
                 section.is_remarks = true;
                 self.mark(under, Use::Objective);
@@ -161,20 +223,21 @@ impl Reading<'_> {
     fn item(&mut self, depth: usize, block: &Block) {
         self.items.truncate(depth);
         let section = self.section();
-        let parent = self.items.last().copied().flatten().or(section.task);
+        let above = self.items.last().copied().filter(|above| above.candidate.is_some());
+        let above = above.unwrap_or(section.owner);
         let mut line = TaskLine::parse(&block.text, block.bold.as_deref());
         let is_marked = line.task.source_id.is_some() || line.stated.is_some();
-        let is_task = match (line.tick, parent) {
+        let is_candidate = match (line.tick, above.candidate) {
             (Some(_), _) => true,
             _ if section.is_remarks => false,
             (None, Some(_)) => is_marked,
             _ if is_marked || section.status.is_some() => true,
-            // Beside boxes, the bullets under a file's title are its introduction.
-            _ if self.has_boxes => {
-                line.doubts.push("this bullet has no box or status, and is taken as a task".into());
-                section.level > 1
-            }
-            _ => true,
+            _ => !self.has_boxes || section.level > 1,
+        };
+        let is_criterion = self.is_criterion.get(block.lines.start) == Some(&true);
+        let is_task = match line.tick {
+            Some(_) => !is_criterion || above.task.is_none(),
+            None => !self.has_boxes && !section.is_description && !is_criterion,
         };
         if block.struck * 2 > line.task.title.len()
             && line.stated.is_none()
@@ -185,11 +248,16 @@ impl Reading<'_> {
                 line.doubts.push("it is struck through, so it is taken as dropped".into());
             }
         }
-        let task = is_task.then(|| self.add(line, block, parent)).flatten();
-        if let Some(task) = task {
-            self.mark(block.text_end..block.lines.end, Use::BodyOf(task));
+        let owner = is_candidate.then(|| self.add(line, block, above, is_task)).flatten();
+        let owner = owner.unwrap_or(above);
+        match owner.task {
+            Some(task) if owner.task != above.task => {
+                self.mark(block.text_end..block.lines.end, Use::BodyOf(task))
+            }
+            Some(_) => {}
+            None => self.draft.report.passed_over += 1,
         }
-        self.items.push(task.or(parent));
+        self.items.push(owner);
     }
 
     fn header(&mut self, cells: &[String], block: &Block) {
@@ -200,7 +268,8 @@ impl Reading<'_> {
         let has_status = ["status", "state", "done"].into_iter().any(|name| place(name).is_some());
         let title = TITLE_COLUMNS.into_iter().find_map(place).or(place("id").map(|id| id + 1));
         let is_board = has_status || place("task").is_some() || section.status.is_some();
-        let is_board = is_board && !section.is_remarks && (has_status || section.task.is_none());
+        let is_board =
+            is_board && !section.is_remarks && (has_status || section.owner.candidate.is_none());
         match title.filter(|title| is_board && *title < columns.len()) {
             Some(title) => {
                 columns[title] = TITLE.to_owned();
@@ -226,34 +295,57 @@ impl Reading<'_> {
             line.doubts
                 .push("the row has more cells than the table, so it is in the body too".into());
         }
-        self.add(line, block, self.section().task);
+        self.add(line, block, self.section().owner, true);
     }
 
-    /// Returns the task's place in the draft; none for a placeholder.
-    fn add(&mut self, mut line: TaskLine, block: &Block, parent: Option<usize>) -> Option<usize> {
-        let origin = format!("{}, line {}", self.path, block.lines.start + 1);
-        self.mark(block.lines.start..block.text_end, Use::Taken);
+    /// Notes a candidate, and adds it to the draft if it is a task. `None` for a placeholder.
+    fn add(
+        &mut self,
+        mut line: TaskLine,
+        block: &Block,
+        above: Owner,
+        is_task: bool,
+    ) -> Option<Owner> {
+        let origin = self.document.origin(block.lines.start);
         if is_placeholder(&line.task.title) {
+            self.mark(block.lines.start..block.text_end, Use::Taken);
             let text = text::one_line(self.outline.lines.get(block.lines.start)?, 80);
             self.draft.warn(&origin, format!("skipped a placeholder: {text}"));
             return None;
         }
+        let name: [&str; 3] = [
+            &normal_form(line.task.source_id.as_deref().unwrap_or_default()),
+            &normal_form(&line.task.title),
+            above.candidate.map_or("", |above| &*self.candidates[above].1),
+        ];
+        let uid = self.draft.uid_for("board", &name);
+        let candidate = Some(self.candidates.len());
+        self.candidates.push((block.lines.start, uid.clone()));
+        if !is_task || self.section().is_out_of_scope {
+            self.draft.former_tasks.push((origin, uid));
+            return Some(Owner { candidate, ..above });
+        }
+        self.mark(block.lines.start..block.text_end, Use::Taken);
         // An empty box under a task says that this part of it is still to do.
-        let is_open_part = parent.is_some() && line.tick == Some(' ');
+        let is_open_part = above.task.is_some() && line.tick == Some(' ');
         let under = self
             .section()
             .status
             .filter(|status| !is_open_part || ![Doing, Review, Done].contains(status));
         let status = match (line.tick, line.stated) {
-            (Some('x' | 'X' | '✓' | '✔'), _) => Done,
+            (Some('x' | 'X' | '✓' | '✔' | '✅'), _) => Done,
             (Some('-'), _) => Dropped,
+            (Some(tick), stated) if stated.or(under) == Some(Done) => {
+                line.doubts.push(format!("the box [{tick}] is not ticked, so it is not done"));
+                if tick == ' ' { Todo } else { Doing }
+            }
             (_, Some(stated)) => stated,
             (Some(tick @ ('>' | '/' | '~')), _) => {
                 let status = under.filter(|status| *status != Todo).unwrap_or(Doing);
                 line.doubts.push(format!("the box [{tick}] is taken as {status}"));
                 status
             }
-            (Some(tick), _) if tick != ' ' || under == Some(Done) => {
+            (Some(tick), _) if tick != ' ' => {
                 let status = under.unwrap_or(Todo);
                 line.doubts
                     .push(format!("the box [{tick}] is taken as {status}, as its section is"));
@@ -262,20 +354,15 @@ impl Reading<'_> {
             _ => under.unwrap_or(Todo),
         };
         line.doubts.iter().for_each(|doubt| self.draft.warn(&origin, doubt));
-        let parent_uid = parent.map(|parent| self.draft.tasks[parent].uid.clone());
-        let id = line.task.source_id.as_deref().unwrap_or_default();
-        let name = [
-            &normal_form(id),
-            &normal_form(&line.task.title),
-            parent_uid.as_deref().unwrap_or_default(),
-        ];
-        let uid = self.draft.uid_for("board", &name);
-        self.draft.tasks.push(DraftTask { uid, origin, status, parent_uid, ..line.task });
-        Some(self.draft.tasks.len() - 1)
+        let parent_uid = above.task.map(|parent| self.draft.tasks[parent].uid.clone());
+        let (list, is_unticked) = (self.document.list(&[]), line.tick == Some(' '));
+        let task = DraftTask { uid, origin, list, status, is_unticked, parent_uid, ..line.task };
+        self.draft.tasks.push(task);
+        Some(Owner { candidate, task: Some(self.draft.tasks.len() - 1) })
     }
 
     /// Gives each task its body, and reports the text that was not imported.
-    fn finish(self) {
+    fn finish(self) -> Vec<(usize, Uid)> {
         let mut start = 0;
         for run in self.uses.chunk_by(|one, next| one == next) {
             let lines = &self.outline.lines[start..start + run.len()];
@@ -284,18 +371,22 @@ impl Reading<'_> {
             match (run[0], said) {
                 (Use::Taken, _) | (_, None) => {}
                 (Use::BodyOf(task), _) => {
-                    let body = &mut self.draft.tasks[task].body;
-                    *body += &format!("\n{}\n", dedented(lines).trim_end_matches("\n---"));
+                    let (task, text) = (&mut self.draft.tasks[task], dedented(lines));
+                    task.criteria.extend(criteria::in_body(&text));
+                    task.body += &format!("\n{}\n", text.trim_end_matches("\n---"));
                 }
                 (Use::Objective, Some((first, last))) if self.draft.objective.is_none() => {
-                    let origin = format!("{}, line {}", self.path, start + first + 1);
+                    let origin = self.document.origin(start + first);
                     self.draft.objective = Some((origin, dedented(&lines[first..=last])));
                 }
-                (_, Some((first, last))) => {
-                    self.draft.leave_out(self.path, start + first..start + last + 1, lines[first])
-                }
+                (_, Some((first, last))) => self.draft.leave_out(
+                    self.document.path,
+                    start + first..start + last + 1,
+                    lines[first],
+                ),
             }
             start += run.len();
         }
+        self.candidates
     }
 }

@@ -4,19 +4,20 @@ use std::collections::HashMap;
 use std::fmt::Display;
 use std::ops::Range;
 
-use super::ImportReport;
 use super::log_entries::DraftEntry;
+use super::source::Document;
 use super::tally::{Progress, Tally};
-use crate::base::ids::{self, Uid};
+use super::{ImportReport, Mode};
+use crate::base::ids::Uid;
 use crate::base::text;
 use crate::domain::memory::MemoryRecord;
 use crate::domain::session;
+use crate::domain::task::criteria::criteria_from;
 use crate::domain::task::note::{NoteKind, NoteRecord};
-use crate::domain::task::record::{TaskRecord, known_as};
+use crate::domain::task::record::TaskRecord;
 use crate::domain::task::{self, DEFAULT_PRIORITY, edit};
 use crate::formats::views::board::TITLE_BYTES;
 use crate::kernel::change::Change;
-use crate::kernel::reader::Named;
 use crate::kernel::topics::Topic;
 use crate::{Error, Evidence, Result, TaskStatus, Timestamp};
 
@@ -32,6 +33,8 @@ pub(crate) struct Draft {
     pub decisions: Vec<DraftEntry>,
     /// Its file and line, and its text.
     pub objective: Option<(String, String)>,
+    /// The places and uids of lines that the first release took for tasks, rightly or not.
+    pub former_tasks: Vec<(String, Uid)>,
     /// How often each content has come up.
     occurrences: HashMap<String, u32>,
 }
@@ -41,10 +44,28 @@ pub(crate) struct DraftTask {
     pub uid: Uid,
     /// Its file and line, for warnings.
     pub origin: String,
+    /// The uid that the first release, which read every markdown file as a board, gave it.
+    pub former_uid: Option<Uid>,
+    /// Names the list that it is in, where a retitled task can be known by its id.
+    pub list: String,
+    /// Its id changes when a task is put before it.
+    pub may_be_renumbered: bool,
+    /// It is over, so it is not added; but it may close a task that was imported while open.
+    pub is_only_an_update: bool,
     pub source_id: Option<String>,
+    /// The feature or tag within which ids are unique. Links do not leave it.
+    pub group: Option<String>,
+    /// Its id means nothing outside the file.
+    pub has_no_alias: bool,
     pub title: String,
     pub body: String,
+    pub criteria: Vec<String>,
+    /// From the project's root.
+    pub files: Vec<String>,
     pub status: TaskStatus,
+    pub is_unticked: bool,
+    /// It is blocked until then.
+    pub not_before: Option<Timestamp>,
     /// Why it is blocked or was closed.
     pub reason: Option<String>,
     pub priority: Option<u8>,
@@ -53,7 +74,8 @@ pub(crate) struct DraftTask {
     /// Source ids, as is `parent`.
     pub after: Vec<String>,
     pub parent: Option<String>,
-    /// For a parent that is known by its place in the source.
+    /// For links that are known by their place in the source.
+    pub after_uids: Vec<Uid>,
     pub parent_uid: Option<Uid>,
     pub created_by: Option<String>,
     pub created_at: Option<Timestamp>,
@@ -97,6 +119,18 @@ impl Draft {
         self.warn(&format!("{path}, line {}", lines.start + 1), warning);
     }
 
+    /// Reports bullets, by their lines counted from 0, that are not tasks.
+    pub(super) fn pass_over(&mut self, document: &Document, lines: &[usize]) {
+        let Some(first) = lines.first() else { return };
+        self.report.passed_over += lines.len() as u64;
+        let numbers: Vec<String> =
+            lines.iter().take(20).map(|line| (line + 1).to_string()).collect();
+        let more = if lines.len() > numbers.len() { ", …" } else { "" };
+        let (count, numbers) = (text::counted(lines.len() as u64, "bullet"), numbers.join(", "));
+        let warning = format!("passed over {count} with no open work (at {numbers}{more})");
+        self.warn(&document.origin(*first), warning);
+    }
+
     /// A uid from an item's content. The second item with that content gets another.
     pub fn uid_for(&mut self, kind: &str, content: &[&str]) -> Uid {
         let key = text::content_key(&[&[kind], content].concat());
@@ -119,7 +153,7 @@ impl Draft {
         let mut first_seen = HashMap::new();
         for task in &self.tasks {
             let Some(id) = &task.source_id else { continue };
-            let first = *first_seen.entry(id.to_lowercase()).or_insert(task);
+            let first = *first_seen.entry((&task.group, id.to_lowercase())).or_insert(task);
             self.report.warnings.extend((first.uid != task.uid).then(|| {
                 let (origin, first) = (&task.origin, &first.origin);
                 format!("{origin}: the id {id} repeats; both are kept, and links go to {first}")
@@ -128,38 +162,19 @@ impl Draft {
         Ok(self)
     }
 
-    pub fn apply(&self, change: &mut Change, progress: Progress) -> Result<ImportReport> {
+    pub fn apply(
+        &self,
+        change: &mut Change,
+        mode: Mode,
+        progress: Progress,
+    ) -> Result<ImportReport> {
         let mut tally = Tally::new(self.report.clone(), self.len(), progress);
         self.add_objective(change, &mut tally)?;
-        self.add_tasks(change, &mut tally)?;
+        self.add_tasks(change, mode, &mut tally)?;
         self.add_log(change, &mut tally)?;
-        self.add_decisions(change, &mut tally)?;
+        self.add_decisions(change, mode, &mut tally)?;
         self.add_memories(change, &mut tally.report)?;
         Ok(tally.finish())
-    }
-
-    fn add_tasks(&self, change: &mut Change, tally: &mut Tally) -> Result<()> {
-        let mut tasks = Vec::new();
-        for draft in &self.tasks {
-            if tally.is_new::<TaskRecord>(change, &draft.uid, &draft.origin)? {
-                tasks.push((draft, draft.record(change, &mut tally.report)?));
-            }
-        }
-        self.link(change, &mut tasks, &mut tally.report)?;
-        for (draft, mut task) in tasks {
-            task.number = change.next_number::<TaskRecord>()?;
-            // An old id that looks like one of CALC's would lead to another task.
-            let old = draft.source_id.as_deref();
-            if let Some(old) =
-                old.filter(|old| ids::canonical('T', old).is_some_and(|id| id != task.id()))
-            {
-                tally.warn(&draft.origin, format!("{old} is now {}", task.id()));
-            }
-            change.save(Topic::TASK_IMPORTED, &task)?;
-            tally.add();
-        }
-        task::settle(change)?;
-        self.tasks.iter().try_for_each(|draft| draft.add_comments(change, &mut tally.report))
     }
 
     fn add_memories(&self, change: &mut Change, report: &mut ImportReport) -> Result<()> {
@@ -183,87 +198,53 @@ impl Draft {
         }
         Ok(())
     }
-
-    /// Turns source ids into references, leaving out unknown ids and those that would make a cycle.
-    fn link(
-        &self,
-        change: &Change,
-        tasks: &mut [(&DraftTask, TaskRecord)],
-        report: &mut ImportReport,
-    ) -> Result<()> {
-        let by_source_id: HashMap<String, &Uid> = self
-            .tasks
-            .iter()
-            .rev()
-            .filter_map(|draft| Some((draft.source_id.as_ref()?.to_lowercase(), &draft.uid)))
-            .collect();
-        for (draft, task) in tasks.iter_mut() {
-            let mut find = |id: &String, role: &str| -> Result<Option<Uid>> {
-                let uid = match by_source_id.get(&id.to_lowercase()) {
-                    Some(uid) => Some((*uid).clone()),
-                    None => change.list::<TaskRecord>(&known_as(id)).uids()?.pop(),
-                };
-                let warning = || {
-                    format!(
-                        "{}: its {role} {id} is not there, so the link is left out",
-                        draft.origin
-                    )
-                };
-                report.warnings.extend(uid.is_none().then(warning));
-                Ok(uid)
-            };
-            let after = draft.after.iter().filter_map(|id| find(id, "dependency").transpose());
-            text::add_new(&mut task.after, after.collect::<Result<Vec<_>>>()?);
-            let named = draft.parent.as_ref().map(|id| find(id, "parent")).transpose()?.flatten();
-            task.parent = named.or_else(|| draft.parent_uid.clone());
-        }
-        for (index, uid) in links_closing_cycles(tasks) {
-            let (draft, task) = &mut tasks[index];
-            task.after.retain(|dependency| *dependency != uid);
-            report.warnings.push(format!(
-                "{}: one dependency would make a cycle, and is left out",
-                draft.origin
-            ));
-        }
-        Ok(())
-    }
-}
-
-/// A depth-first walk, kept off the call stack because a chain can be as long as the file.
-fn links_closing_cycles(tasks: &[(&DraftTask, TaskRecord)]) -> Vec<(usize, Uid)> {
-    let places: HashMap<&Uid, usize> =
-        tasks.iter().enumerate().map(|(index, (_, task))| (&task.uid, index)).collect();
-    let (mut seen, mut on_path, mut closing) =
-        (vec![false; tasks.len()], vec![false; tasks.len()], Vec::new());
-    let mut path: Vec<(usize, usize)> = Vec::new();
-    for root in 0..tasks.len() {
-        path.extend((!seen[root]).then_some((root, 0)));
-        while let Some((index, link)) = path.pop() {
-            let uid = tasks[index].1.after.get(link);
-            (seen[index], on_path[index]) = (true, uid.is_some());
-            let Some(uid) = uid else { continue };
-            path.push((index, link + 1));
-            match places.get(uid) {
-                Some(&next) if on_path[next] => closing.push((index, uid.clone())),
-                Some(&next) if !seen[next] => path.push((next, 0)),
-                _ => {}
-            }
-        }
-    }
-    closing
 }
 
 impl DraftTask {
-    fn record(&self, change: &Change, report: &mut ImportReport) -> Result<TaskRecord> {
+    /// Keeps a task that would be queued from being handed out.
+    pub(super) fn hold(&mut self, reason: String) {
+        if self.status == TaskStatus::Todo {
+            (self.status, self.reason) = (TaskStatus::Blocked, Some(reason));
+        }
+    }
+
+    /// `status` is what the source's word stands for. An unknown word may mean that it is over.
+    pub(super) fn take_status(
+        &mut self,
+        word: &str,
+        status: Option<TaskStatus>,
+        source: &str,
+        draft: &mut Draft,
+    ) {
+        let word = text::one_line(word, 60);
+        if status.is_none() {
+            draft.warn(&self.origin, format!("the status `{word}` is unknown, so it is blocked"));
+        }
+        self.status = status.unwrap_or(TaskStatus::Blocked);
+        self.reason = (self.status == TaskStatus::Blocked).then(|| format!("{word} in {source}"));
+    }
+
+    /// An id of its source, alone and after its group.
+    pub(super) fn aliases_for(&self, id: Option<&str>) -> Vec<String> {
+        let Some(id) = id.filter(|_| !self.has_no_alias) else { return Vec::new() };
+        let qualified = self.group.iter().map(|group| format!("{group}:{id}"));
+        [id.to_owned()].into_iter().chain(qualified).collect()
+    }
+
+    pub(super) fn record(&self, change: &Change, warnings: &mut Vec<String>) -> Result<TaskRecord> {
         let texts = [&self.title, &self.body]
             .into_iter()
             .chain(self.comments.iter().map(|comment| &comment.text));
-        if texts.chain(&self.reason).any(|text| text.len() > text::MAX_TEXT_BYTES) {
+        if texts
+            .chain(&self.reason)
+            .chain(&self.criteria)
+            .any(|text| text.len() > text::MAX_TEXT_BYTES)
+        {
             return Err(text::too_large(&format!("{}: a text", self.origin)));
         }
         let created_at = self.created_at.unwrap_or(change.now);
         let (title, body) = split_title(&self.title, &self.body);
-        let mut warn = |warning: &str| report.warnings.push(format!("{}: {warning}", self.origin));
+        let mut warn = |warning: &str| warnings.push(warning.to_owned());
         if self.status == TaskStatus::Review {
             warn("it was in review, and is taken as doing until it is submitted");
         }
@@ -274,7 +255,8 @@ impl DraftTask {
             // A review needs a pinned commit, which no other tool's board has.
             status: if self.status == TaskStatus::Review { TaskStatus::Doing } else { self.status },
             priority: self.priority.unwrap_or(DEFAULT_PRIORITY),
-            aliases: self.source_id.iter().cloned().collect(),
+            aliases: self.aliases_for(self.source_id.as_deref()),
+            criteria: criteria_from(&self.criteria)?,
             created_by: self
                 .created_by
                 .as_ref()
@@ -289,6 +271,19 @@ impl DraftTask {
         };
         let tag = |tag: &String| edit::tag_from(tag).map_err(|refusal| warn(&refusal.message)).ok();
         text::add_new(&mut task.tags, self.tags.iter().filter_map(tag));
+        let mut files = Vec::new();
+        for typed in &self.files {
+            match change.workspace.locate_from_root(typed)? {
+                place if place.is_inside() => files.push(place.path),
+                _ => warn(&format!("{} is outside the project", text::one_line(typed, 200))),
+            }
+        }
+        text::add_new(&mut task.files, files);
+        let deferred =
+            self.not_before.filter(|at| *at > change.now && task.status == TaskStatus::Todo);
+        if deferred.is_some() {
+            task.status = TaskStatus::Blocked;
+        }
         let who = self
             .assignee
             .as_ref()
@@ -317,18 +312,26 @@ impl DraftTask {
                 task.evidence =
                     Some(Evidence::lacking(format!("closed before the import{reason}")));
             }
-            _ => task.reason = self.reason.clone(),
+            _ => {
+                let deferred = deferred.map(|at| format!("deferred until {}", at.to_minute()));
+                task.reason = deferred.or_else(|| self.reason.clone());
+            }
         }
         Ok(task)
     }
 
-    fn add_comments(&self, change: &mut Change, report: &mut ImportReport) -> Result<()> {
+    pub(super) fn add_comments(
+        &self,
+        change: &mut Change,
+        task: &Uid,
+        report: &mut ImportReport,
+    ) -> Result<()> {
         for (index, comment) in self.comments.iter().enumerate() {
             let place = comment.at.map_or(index.to_string(), |at| at.to_string());
-            let uid = Uid::of_content(&[&self.uid, &place, &comment.text]);
+            let uid = Uid::of_content(&[task, &place, &comment.text]);
             if change.get::<NoteRecord>(&uid)?.is_none() {
                 let mut note =
-                    task::new_note(change, &self.uid, NoteKind::Comment, comment.text.clone())?;
+                    task::new_note(change, task, NoteKind::Comment, comment.text.clone())?;
                 note.by = comment.by.as_ref().map_or(note.by, |name| text::one_line(name, 128));
                 change.save(
                     Topic::TASK_COMMENT,

@@ -7,6 +7,7 @@ use super::labels::{field, id_in, normal_form, split_time, trim_joints};
 use super::log_entries::DraftEntry;
 use super::outline::{Block, Kind, Outline, dedented};
 use super::task_line::is_placeholder;
+use crate::base::ids::Uid;
 use crate::base::text;
 
 const ID_PREFIXES: [&str; 4] = ["d", "adr", "dec", "decision"];
@@ -130,10 +131,14 @@ pub(super) fn read(path: &str, outline: &Outline, genre: Genre, draft: &mut Draf
     }
 }
 
-pub(super) fn add(mut entry: DraftEntry, genre: Genre, draft: &mut Draft) {
+pub(super) fn uid_of(entry: &DraftEntry, genre: Genre, draft: &mut Draft) -> Uid {
     let when = entry.at.unwrap_or_default().to_string();
     let name = [&*when, &normal_form(&entry.title), &normal_form(&entry.body)];
-    entry.uid = draft.uid_for(if genre == Genre::Log { "log" } else { "decision" }, &name);
+    draft.uid_for(if genre == Genre::Log { "log" } else { "decision" }, &name)
+}
+
+pub(super) fn add(mut entry: DraftEntry, genre: Genre, draft: &mut Draft) {
+    entry.uid = uid_of(&entry, genre, draft);
     match genre {
         Genre::Log => draft.log.push(entry),
         Genre::Decisions => draft.decisions.push(entry),

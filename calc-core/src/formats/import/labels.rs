@@ -37,6 +37,17 @@ pub(crate) fn status_named(word: &str) -> Option<TaskStatus> {
     })
 }
 
+/// Whether the text has one of these phrases, which are in lower case, as whole words.
+pub(super) fn has_phrase(text: &str, phrases: &[&str]) -> bool {
+    let words = format!(" {} ", text::words(text).take(12).collect::<Vec<_>>().join(" "));
+    phrases.iter().any(|phrase| words.contains(&format!(" {phrase} ")))
+}
+
+/// Whether a heading is over things that are not to be done.
+pub(super) fn is_out_of_scope(heading: &str) -> bool {
+    has_phrase(heading, &["non goals", "non goal", "out of scope", "not in scope", "not planned"])
+}
+
 pub(super) fn status_sign(sign: char) -> Option<TaskStatus> {
     SIGNS.iter().find(|(signs, _)| signs.contains(sign)).map(|(_, status)| *status)
 }
@@ -112,6 +123,23 @@ pub(super) fn trim_joints(text: &str) -> &str {
     let text = text.trim_matches(is_joint);
     let text = text.strip_prefix("- ").unwrap_or(text);
     text.strip_suffix(" -").unwrap_or(text).trim_matches(is_joint)
+}
+
+/// A time as Jira writes it: `21/Oct/26 9:12 PM`.
+pub(super) fn jira_time(text: &str) -> Option<Timestamp> {
+    let (day, rest) = number(text.trim(), 1..=2)?;
+    let (month, rest) = rest.strip_prefix(['/', '-'])?.split_once(['/', '-'])?;
+    let month = 1 + MONTHS.iter().position(|name| name.eq_ignore_ascii_case(month))?;
+    let (year, rest) = number(rest, 2..=4)?;
+    let (hour, rest) = number(rest.trim_start(), 1..=2).unwrap_or((0, ":00"));
+    let (minute, rest) = number(rest.strip_prefix(':')?, 2..=2)?;
+    let hour = match rest.trim().to_lowercase().as_str() {
+        "am" => hour % 12,
+        "pm" => hour % 12 + 12,
+        _ => hour,
+    };
+    let year = if year < 100 { 2000 + year } else { year };
+    format!("{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:00Z").parse().ok()
 }
 
 fn number(text: &str, digits: std::ops::RangeInclusive<usize>) -> Option<(u32, &str)> {

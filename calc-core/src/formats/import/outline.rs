@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
+use super::task_line::split_box;
 use crate::formats::views::{fenced, list_item};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -51,6 +52,26 @@ impl<'a> Outline<'a> {
             walk.take(event, range);
         }
         Self { lines, blocks: walk.blocks }
+    }
+
+    /// The first heading, if it is of the top level and no text stands before it.
+    pub fn title(&self) -> Option<&str> {
+        self.title_block().map(|block| block.text.as_str())
+    }
+
+    pub fn title_block(&self) -> Option<&Block> {
+        let first = self.blocks.iter().find(|block| block.kind != Kind::Literal);
+        first.filter(|block| block.kind == Kind::Heading(1))
+    }
+
+    pub fn headings(&self) -> impl Iterator<Item = &str> {
+        let headings = self.blocks.iter().filter(|block| matches!(block.kind, Kind::Heading(_)));
+        headings.map(|block| block.text.as_str())
+    }
+
+    pub fn has_boxes(&self) -> bool {
+        let mut items = self.blocks.iter().filter(|block| matches!(block.kind, Kind::Item(_)));
+        items.any(|block| split_box(&block.text).0.is_some())
     }
 }
 

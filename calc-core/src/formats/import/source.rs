@@ -1,29 +1,25 @@
-//! Recognising what a path holds, and reading it.
+//! Reading what a path holds, with the reader for its kind.
+
+use serde_json::Value;
 
 use super::draft::Draft;
 use super::entries::{self, Genre};
-use super::outline::{Kind, Outline};
+use super::outline::Outline;
 use super::tally::Progress;
-use super::{ImportFormat, ImportReport, MAX_IMPORT_BYTES, backlog, beads, board, bridge_file};
+use super::{
+    ImportFormat, ImportReport, ImportedTask, MAX_IMPORT_BYTES, Mode, adr, backlog, beads, board,
+    bridge_file, github, kiro, notes, plan, recognise, spec_kit, spreadsheet, task_master,
+};
 use crate::base::text;
+use crate::domain::task::record::TaskRecord;
 use crate::formats::export;
 use crate::kernel::change::Change;
+use crate::kernel::state::Record;
 use crate::kernel::workspace::Workspace;
 use crate::{Error, ErrorCode, PathKind, Result};
 
-const HINT: &str = "Name a beads or Backlog.md project, a markdown board, log or decision file, \
-                    a hand-kept .context folder, a bridge file or a `calc export` file.";
-/// The files of a folder that is kept by hand.
-const HAND_KEPT: [&str; 8] = [
-    "state.md",
-    "todo.md",
-    "tasks.md",
-    "board.md",
-    "backlog.md",
-    "log.md",
-    "handoffs.md",
-    "decisions.md",
-];
+pub(super) const HINT: &str = "Name another tool's tasks, log or decisions, or a `calc export` \
+                               file. `calc import --help` lists what can be read.";
 
 /// A source that has been read and understood, so that the store's lock is not held for that.
 pub(crate) enum Source {
@@ -33,29 +29,84 @@ pub(crate) enum Source {
 }
 
 impl Source {
-    pub fn apply(&self, change: &mut Change, progress: Progress) -> Result<ImportReport> {
-        match self {
-            Self::Foreign(draft) => draft.apply(change, progress),
-            Self::Bridge(rows) => rows.apply(change, progress),
-            Self::Own(records) => records.apply(change, progress),
-        }
+    pub fn apply(
+        &self,
+        change: &mut Change,
+        mode: Mode,
+        progress: Progress,
+    ) -> Result<ImportReport> {
+        let before = change.events.len();
+        let mut report = match self {
+            Self::Foreign(draft) => draft.apply(change, mode, progress)?,
+            _ if mode == Mode::Update => {
+                let message = "--update does not apply to a bridge file or a CALC export";
+                return Err(Error::invalid(message, "Leave it out. `calc sync` joins two stores."));
+            }
+            Self::Bridge(rows) => rows.apply(change, progress)?,
+            Self::Own(records) => records.apply(change, progress)?,
+        };
+        let added =
+            change.events[before..].iter().filter(|it| it.new && it.kind == TaskRecord::KIND);
+        let added = added.map(|event| ImportedTask::of(change, &event.uid));
+        report.tasks.splice(0..0, added.collect::<Result<Vec<_>>>()?);
+        Ok(report)
+    }
+}
+
+/// One file of an import.
+#[derive(Clone, Copy)]
+pub(super) struct Document<'a> {
+    /// As it was typed.
+    pub path: &'a str,
+    /// From the project's root, so the same however it was typed.
+    pub place: &'a str,
+    pub text: &'a str,
+}
+
+impl<'a> Document<'a> {
+    pub fn new(path: &'a str, text: &'a str) -> Self {
+        Self { path, place: path, text }
+    }
+
+    pub fn name(&self) -> &'a str {
+        self.path.rsplit('/').next().unwrap_or(self.path)
+    }
+
+    /// At the project's root, the file's name stands in.
+    pub fn folder_name(&self) -> &'a str {
+        self.place.rsplit('/').nth(1).unwrap_or(self.place.trim_end_matches(".md"))
+    }
+
+    /// Names a line, which is counted from 0, in a warning.
+    pub fn origin(&self, line: usize) -> String {
+        format!("{}, line {}", self.path, line + 1)
+    }
+
+    /// The name of a list of tasks in this file.
+    pub fn list(&self, part: &[&str]) -> String {
+        text::content_key(&[&[self.place], part].concat())
     }
 }
 
 /// The files of one import, which share its limit.
 pub(super) struct Files<'a> {
-    workspace: &'a dyn Workspace,
+    pub workspace: &'a dyn Workspace,
     pub progress: Progress<'a>,
     room: usize,
 }
 
-fn nothing_at(path: &str) -> Error {
+pub(super) fn nothing_at(path: &str) -> Error {
     Error::new(ErrorCode::NotFound, format!("there is nothing to import at {path}"), HINT)
 }
 
-fn own_store(path: &str) -> Error {
+pub(super) fn own_store(path: &str) -> Error {
     let hint = "To copy a store, run `calc export` in its project and import that file.";
     Error::invalid(format!("{path} belongs to a CALC store"), hint)
+}
+
+fn unclear(path: &str, formats: &str) -> Error {
+    let hint = format!("Nothing was imported. Say what it is with --format {formats}.");
+    Error::invalid(format!("it is not clear what {path} holds"), hint)
 }
 
 impl<'a> Files<'a> {
@@ -73,167 +124,128 @@ impl<'a> Files<'a> {
         text::decode(&bytes, path)
     }
 
-    /// The files under a folder, each by its path from there.
-    fn walk(&self, folder: &str) -> Result<Vec<String>> {
-        let (mut files, mut pending) = (Vec::new(), vec![String::new()]);
-        while let Some(inner) = pending.pop() {
-            for entry in self.workspace.list_named(&format!("{folder}/{inner}"))? {
-                match entry.kind {
-                    _ if entry.path.starts_with('.') => {}
-                    PathKind::Folder => pending.push(format!("{inner}{}/", entry.path)),
-                    _ => files.push(format!("{inner}{}", entry.path)),
-                }
-            }
-        }
-        Ok(files)
+    pub fn place(&self, path: &str) -> Result<String> {
+        Ok(self.workspace.locate(path)?.path)
+    }
+
+    pub fn kind(&self, path: &str) -> PathKind {
+        self.workspace.locate(path).map_or(PathKind::Missing, |place| place.kind)
     }
 
     pub fn read(&mut self, path: &str, format: Option<ImportFormat>) -> Result<Source> {
-        match (self.workspace.locate(path)?.kind, format) {
-            (PathKind::Folder, None) => self.folder(path.trim_end_matches('/')),
-            (PathKind::Folder, Some(format)) => Err(Error::invalid(
-                format!("{path} is a folder, and a {format} is one file"),
-                "Name the file, or leave out the format.",
-            )),
-            _ => file(path, &self.text(path)?, format),
+        let place = self.workspace.locate(path)?;
+        if place.kind == PathKind::Folder {
+            return self.folder(path.trim_end_matches('/'), format);
         }
+        file(&Document { place: &place.path, ..Document::new(path, &self.text(path)?) }, format)
     }
 
-    fn folder(&mut self, folder: &str) -> Result<Source> {
-        let entries = self.workspace.list_named(&format!("{folder}/"))?;
-        let named = |names: &[&str], kind| -> Vec<String> {
-            let place = |name: &&str| {
-                entries
-                    .iter()
-                    .find(|entry| entry.kind == kind && entry.path.eq_ignore_ascii_case(name))
-            };
-            names.iter().filter_map(place).map(|entry| format!("{folder}/{}", entry.path)).collect()
-        };
-        if !named(&["store.json"], PathKind::File).is_empty()
-            && !named(&["journal"], PathKind::Folder).is_empty()
-        {
-            return Err(own_store(folder));
-        }
-        let hand_kept = named(&HAND_KEPT, PathKind::File);
-        let mut others = named(&["issues.jsonl"], PathKind::File);
-        others.extend(named(&[".beads", "backlog", ".backlog"], PathKind::Folder));
-        let has_config = !named(&["config.yml", "config.yaml"], PathKind::File).is_empty();
-        let is_backlog = !named(&backlog::TASK_FOLDERS[..3], PathKind::Folder).is_empty();
-        let (above, name) = folder.rsplit_once('/').unwrap_or((".", folder));
-
-        let mut draft = Draft::of("backlog");
-        if let Some((first, rest)) = others.split_first() {
-            let mut source = self.read(first, None)?;
-            if let Source::Foreign(draft) = &mut source {
-                for other in rest.iter().chain(&hand_kept) {
-                    draft.warn(other, "skipped: it takes an import of its own");
-                }
-            }
-            return Ok(source);
-        } else if is_backlog && (has_config || hand_kept.is_empty()) {
-            let inside = self.walk(folder)?;
-            backlog::read(self, folder, inside, &mut draft)?;
-        } else if !hand_kept.is_empty() {
-            draft = Draft::of("context");
-            for path in &hand_kept {
-                markdown(path, &self.text(path)?, None, &mut draft)?;
-            }
-            let visible = entries.iter().filter(|entry| !entry.path.starts_with('.'));
-            let paths = visible.map(|entry| format!("{folder}/{}", entry.path));
-            for path in paths.filter(|path| !hand_kept.contains(path)) {
-                let is_settings = path.ends_with("/agents.yaml") || path.ends_with("/CHARTER.md");
-                let advice = if is_settings {
-                    "copy what you need into the store's own"
-                } else {
-                    "import it by name if it holds work"
-                };
-                draft.warn(&path, format!("skipped: {advice}"));
-            }
-        } else if backlog::TASK_FOLDERS.contains(&name) || name == "decisions" {
-            let inside = self.walk(folder)?.iter().map(|file| format!("{name}/{file}")).collect();
-            backlog::read(self, above, inside, &mut draft)?;
-        } else {
-            let inner = named(&[".context"], PathKind::Folder).pop();
-            let is_hand_kept = |inner: &String| {
-                self.workspace
-                    .locate(&format!("{inner}/store.json"))
-                    .is_ok_and(|marker| marker.kind == PathKind::Missing)
-            };
-            return self.folder(&inner.filter(is_hand_kept).ok_or_else(|| nothing_at(folder))?);
-        }
-        draft.finish(folder, HINT).map(Source::Foreign)
+    /// Adds a markdown file to the draft, and returns what it was taken for.
+    pub fn markdown(
+        &mut self,
+        path: &str,
+        format: Option<ImportFormat>,
+        draft: &mut Draft,
+    ) -> Result<&'static str> {
+        let (place, text) = (self.place(path)?, self.text(path)?);
+        read_as(&Document { path, place: &place, text: &text }, format, draft)
     }
 }
 
-pub(super) fn file(path: &str, text: &str, format: Option<ImportFormat>) -> Result<Source> {
-    let extension = path.rsplit_once('.').unwrap_or_default().1.to_lowercase();
-    let is_json =
-        extension.starts_with("json") || (text.trim_start().starts_with('{') && extension != "md");
-    if format.is_some() || !is_json {
-        let mut draft = Draft::default();
-        draft.report.format = markdown(path, text, format, &mut draft)?.to_owned();
-        return draft.finish(path, HINT).map(Source::Foreign);
+pub(super) fn file(document: &Document, mut format: Option<ImportFormat>) -> Result<Source> {
+    let Document { path, text, .. } = *document;
+    let extension = document.name().rsplit_once('.').unwrap_or_default().1.to_lowercase();
+    let start = text.trim_start();
+    let is_array = start.strip_prefix('[').is_some_and(|it| it.trim_start().starts_with('{'));
+    let is_json = extension.starts_with("json")
+        || (extension != "md" && (is_array || start.starts_with('{')));
+    if format.is_none() && is_json {
+        if export::is_export(text) {
+            return export::read(path, text).map(Source::Own);
+        }
+        if let Some(rows) = bridge_file::read(path, text)? {
+            return Ok(Source::Bridge(rows));
+        }
+        format = json_format(document)?;
+        if format.is_none() {
+            return beads::read(path, text).map(Source::Foreign);
+        }
+    } else if format.is_none() && ["csv", "tsv"].contains(&extension.as_str()) {
+        if spreadsheet::is_unclear(text) {
+            return Err(unclear(path, "csv"));
+        }
+        format = Some(ImportFormat::Csv);
     }
-    if export::is_export(text) {
-        return export::read(path, text).map(Source::Own);
-    }
-    match bridge_file::read(path, text)? {
-        Some(rows) => Ok(Source::Bridge(rows)),
-        None => beads::read(path, text).map(Source::Foreign),
+    let mut draft = Draft::default();
+    draft.report.format = read_as(document, format, &mut draft)?.to_owned();
+    draft.finish(path, HINT).map(Source::Foreign)
+}
+
+fn json(document: &Document) -> Result<Value> {
+    serde_json::from_str(document.text).map_err(|cause| {
+        let message = format!("{} is not valid JSON: {cause}", document.path);
+        Error::invalid(message, "Nothing was imported. Mend the JSON there.")
+    })
+}
+
+/// `None` if it has an object on each line, as beads writes.
+fn json_format(document: &Document) -> Result<Option<ImportFormat>> {
+    let text = document.text.trim();
+    let json = match json(document) {
+        Err(error) if text.starts_with('[') => return Err(error),
+        Err(_) => return Ok(None),
+        Ok(json) => json,
+    };
+    match json {
+        _ if github::is_issue_list(&json) => Ok(Some(ImportFormat::Github)),
+        Value::Object(_) if json["title"].is_null() && !task_master::lists(&json).is_empty() => {
+            Ok(Some(ImportFormat::TaskMaster))
+        }
+        Value::Object(_) if !text.contains('\n') => Ok(None),
+        _ => Err(unclear(document.path, "github or task-master")),
     }
 }
 
-/// Adds a markdown file to the draft, and returns what it was taken for.
-fn markdown(
-    path: &str,
-    text: &str,
+/// Adds a file to the draft, and returns what it was taken for. With no format it is markdown.
+fn read_as(
+    document: &Document,
     format: Option<ImportFormat>,
     draft: &mut Draft,
 ) -> Result<&'static str> {
+    let Document { path, text, .. } = *document;
     if text.contains('\0') {
         return Err(Error::invalid(format!("{path} is not a text file"), HINT));
     }
-    if format.is_none() {
-        if text.lines().any(|line| {
-            line.starts_with("<!-- calc:entry ") || line.starts_with("<!-- calc:drawn ")
-        }) {
-            return Err(own_store(path));
+    let outline = std::cell::LazyCell::new(|| Outline::of(text));
+    let format = match format {
+        Some(format) => format,
+        None => {
+            let stamps = ["<!-- calc:entry ", "<!-- calc:drawn "];
+            if text.lines().any(|line| stamps.iter().any(|stamp| line.starts_with(stamp))) {
+                return Err(own_store(path));
+            }
+            if backlog::is_task_file(document) {
+                backlog::task(path, text, "tasks", &backlog::Settings::default(), draft);
+                return Ok("backlog");
+            }
+            let formats =
+                "board, plan, spec-kit, kiro, memory-bank, handoff, log, decisions or adr";
+            recognise::format_of(document, &outline).ok_or_else(|| unclear(path, formats))?
         }
-        if backlog::is_task_file(path, text) {
-            backlog::task(path, text, "tasks", &backlog::Settings::default(), draft);
-            return Ok("backlog");
-        }
-    }
-    let outline = Outline::of(text);
-    let format = format.unwrap_or_else(|| format_of(path, &outline));
+    };
     match format {
-        ImportFormat::Board => board::read(path, &outline, draft),
+        ImportFormat::Board => drop(board::read(document, &outline, draft)),
         ImportFormat::Log => entries::read(path, &outline, Genre::Log, draft),
         ImportFormat::Decisions => entries::read(path, &outline, Genre::Decisions, draft),
+        ImportFormat::Plan => plan::read(document, &outline, draft),
+        ImportFormat::SpecKit => spec_kit::read(document, &outline, draft),
+        ImportFormat::Kiro => kiro::read(document, &outline, draft),
+        ImportFormat::MemoryBank => notes::progress(document, &outline, draft),
+        ImportFormat::Handoff => notes::handoff(document, &outline, draft),
+        ImportFormat::Adr => adr::read(document, draft),
+        ImportFormat::TaskMaster => task_master::read(document, &json(document)?, draft)?,
+        ImportFormat::Github => github::read(document, json(document)?, draft)?,
+        ImportFormat::Csv => spreadsheet::read(document, draft)?,
     }
     Ok(format.as_str())
-}
-
-/// By the file's name, then its title, then its headings.
-fn format_of(path: &str, outline: &Outline) -> ImportFormat {
-    let by_words = |name: &str| {
-        let format = |word: String| match word.as_str() {
-            "decisions" | "decision" | "adr" | "adrs" => Some(ImportFormat::Decisions),
-            "todo" | "todos" | "tasks" | "state" | "board" | "backlog" => Some(ImportFormat::Board),
-            "log" | "worklog" | "devlog" | "changelog" | "journal" | "handoffs" => {
-                Some(ImportFormat::Log)
-            }
-            _ => None,
-        };
-        text::words(name).find_map(format)
-    };
-    let title = outline.blocks.first().filter(|block| block.kind == Kind::Heading(1));
-    let by_headings = || match entries::genre_of(outline) {
-        Some(Genre::Log) => ImportFormat::Log,
-        Some(Genre::Decisions) => ImportFormat::Decisions,
-        None => ImportFormat::Board,
-    };
-    by_words(path.rsplit('/').next().unwrap_or(path))
-        .or_else(|| by_words(&title?.text))
-        .unwrap_or_else(by_headings)
 }

@@ -14,7 +14,7 @@ pub(crate) type Progress<'a> = &'a dyn Fn(&str, u64, u64);
 
 pub(super) struct Tally<'a> {
     pub report: ImportReport,
-    /// For each file, the lines whose items the store already has.
+    /// For each `FILE, line` or the like, the places whose items the store already has.
     present: BTreeMap<String, Vec<String>>,
     progress: Progress<'a>,
     total: u64,
@@ -40,8 +40,13 @@ impl<'a> Tally<'a> {
         self.step();
     }
 
+    pub fn update(&mut self) {
+        self.report.updated += 1;
+        self.step();
+    }
+
     pub fn skip(&mut self, origin: &str) {
-        let (file, line) = origin.rsplit_once(", line ").unwrap_or((origin, "1"));
+        let (file, line) = origin.rsplit_once(' ').unwrap_or((origin, "1"));
         self.present.entry(file.to_owned()).or_default().push(line.to_owned());
         self.report.skipped += 1;
         self.step();
@@ -60,9 +65,7 @@ impl<'a> Tally<'a> {
     pub fn finish(mut self) -> ImportReport {
         for (file, lines) in self.present.iter().filter(|_| self.report.imported > 0) {
             let (plural, lines) = (if lines.len() == 1 { "" } else { "s" }, lines.join(", "));
-            self.report
-                .warnings
-                .push(format!("{file}, line{plural} {lines}: already in the store"));
+            self.report.warnings.push(format!("{file}{plural} {lines}: already in the store"));
         }
         self.report
     }

@@ -174,7 +174,7 @@ impl TaskLine {
 }
 
 /// The ids that follow words such as `depends on`.
-fn dependencies(text: &str) -> Vec<String> {
+pub(super) fn dependencies(text: &str) -> Vec<String> {
     let words: Vec<&str> =
         text.split([' ', '\t', '\n', ':', ',', '(']).filter(|word| !word.is_empty()).collect();
     let (mut ids, mut is_listing) = (Vec::new(), false);
