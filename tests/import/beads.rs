@@ -165,3 +165,16 @@ fn what_beads_would_not_offer_is_not_ready_and_no_field_is_lost() {
     let deleted = sandbox.task("a");
     assert_eq!((&deleted["status"], &deleted["title"]), (&json!("dropped"), &json!("Now")));
 }
+
+#[test]
+fn the_list_that_bd_prints_has_the_same_tasks_as_its_export() {
+    let issue = json!({
+        "id": "bd-1", "title": "Pack", "status": "closed", "issue_type": "task", "labels": ["ui"],
+        "comments": [{"id": 7, "issue_id": "bd-1", "text": "Sealed"}],
+    });
+    let (sandbox, warnings) = imported("list.json", format!("{:#}", json!([issue])));
+    assert_eq!(sandbox.task("bd-1")["status"], "done");
+    assert_has(&warnings, "bookkeeping: comments.id");
+    sandbox.write("issues.jsonl", issue.to_string());
+    assert_eq!(sandbox.json(&["import", "issues.jsonl"])["imported"], 0);
+}

@@ -145,6 +145,8 @@ fn decision_records_come_in_once_with_what_they_overturn() {
     assert_eq!(titles(), ["(proposed) Cache the catalogue", "Keep prices in cents"]);
     assert!(tasks(&sandbox).is_empty());
 
+    sandbox.write("adr/0004-empty.md", "");
+    assert_has(&sandbox.fails(&["import", "adr"], 2, "invalid_input"), "nothing to import");
     sandbox.write("0003-cache.md", proposal.replace("proposed", "accepted"));
     assert_eq!(sandbox.json(&["import", "0003-cache.md"])["imported"], 0);
     assert_eq!(sandbox.json(&["import", "0003-cache.md", "--update"])["updated"], 1);
@@ -159,6 +161,7 @@ fn a_file_of_an_unclear_kind_is_refused_until_its_format_is_named() {
         ("PRD.md", "# Shop\n\n- [ ] Pages load in a second\n", "board"),
         ("people.csv", "Name,Town\ncodex,Leeds\n", "csv"),
         ("list.json", "[{\"title\": \"One\"}]", "github"),
+        ("other.json", r#"[{"title": "One", "labels": [], "status": "done"}]"#, "task-master"),
     ] {
         sandbox.write(name, text);
         assert_has(&sandbox.run(&["import", name]).stderr, "--format");
@@ -174,4 +177,28 @@ fn a_dry_run_lists_the_tasks_and_adds_none() {
     assert_has(&listed, "Would import 8 items");
     assert_lacks(&listed, "docs/basket.md");
     assert!(tasks(&sandbox).is_empty());
+}
+
+#[test]
+fn a_final_phase_is_a_phase_and_an_example_is_no_task() {
+    let (sandbox, _) = imported(
+        "tasks.md",
+        "## Phase 1\n- [x] T001 Pack\n## Final Phase: Polish\n- [ ] T002 Post\n\
+         ## Parallel examples\n- [ ] T001 Pack the box\n## Found later\n- [ ] T003 Label\n",
+    );
+    assert_eq!(
+        tasks(&sandbox),
+        ["done: Phase 1", "done: Pack", "todo: Final Phase: Polish", "todo: Post", "todo: Label"]
+    );
+}
+
+#[test]
+fn in_a_memory_bank_the_bullets_under_a_signed_line_describe_it() {
+    let (sandbox, _) = imported(
+        "progress.md",
+        "## What's Left to Build\n\n⬜ **Refunds**\n- By card\n- By voucher\n\n\
+         ✅ **Basket**\n- Totals\n\n**Later:**\n- Gift cards\n",
+    );
+    assert_eq!(tasks(&sandbox), ["todo: Refunds", "todo: Gift cards"]);
+    assert_eq!(sandbox.task("1")["body"], "- By card\n- By voucher");
 }

@@ -86,10 +86,11 @@ fn a_jira_export_keeps_its_epics_links_and_repeated_columns() {
 #[test]
 fn a_spreadsheet_may_have_a_title_and_any_delimiter() {
     for delimiter in [",", ";", "\t"] {
-        let text = "Work for March\n\nID|Task|State\n1|Pack|done\n||\n2|Post|Unterwegs\n";
+        let text = "Work for March\n\nID|Task|State\n1|Pack|done\n||\n2|Post|Unterwegs\n|Total|\n";
         let (sandbox, warnings) = imported("list.csv", text.replace('|', delimiter));
         assert_eq!(tasks(&sandbox), ["done: Pack", "blocked: Post"]);
         assert_has(&warnings, "line 6: the status `Unterwegs` is unknown");
+        assert_has(&warnings, "line 7: skipped one");
     }
 }
 
@@ -107,4 +108,23 @@ fn a_broken_export_imports_nothing() {
         assert_has(&sandbox.fails(&["import", name], 2, "invalid_input"), part);
     }
     assert!(tasks(&sandbox).is_empty());
+}
+
+#[test]
+fn an_issue_that_is_labelled_as_blocked_is_not_handed_out() {
+    let issues = json!([
+        {"number": 1, "title": "Pack", "labels": [{"name": "status: blocked"}]},
+        {"number": 2.0, "title": "Post", "labels": [{"name": "not-blocked"}]},
+    ]);
+    let (sandbox, _) = imported("issues.json", issues.to_string());
+    assert_eq!(tasks(&sandbox), ["blocked: Pack", "todo: Post"]);
+    assert_eq!(sandbox.task("#2")["title"], "Post");
+}
+
+#[test]
+fn a_numbered_list_in_jira_markup_gives_criteria() {
+    let text = "Summary,Issue key,Issue Type,Description\n\
+                Pack,SHOP-1,Story,\"*Acceptance Criteria:*\n\n# It is sealed\n# It is light\"\n";
+    let (sandbox, _) = imported("Jira.csv", text);
+    assert_eq!(sandbox.task("SHOP-1")["criteria"], json!(["It is sealed", "It is light"]));
 }

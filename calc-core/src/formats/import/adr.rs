@@ -50,6 +50,9 @@ fn number_after(status: &str, phrases: &[&str]) -> Option<u32> {
 }
 
 pub(super) fn read(document: &Document, draft: &mut Draft) {
+    if document.text.trim().is_empty() {
+        return draft.warn(document.path, "skipped the file: it is empty");
+    }
     let (mut entry, stated) = backlog::decision(document.path, document.text);
     // The first release's uid covers the text, so it took an amended record for a new one.
     entry.former_uid = Some(entries::uid_of(&entry, entries::Genre::Decisions, draft));

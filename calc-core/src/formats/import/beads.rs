@@ -1,4 +1,4 @@
-//! Reading a beads `issues.jsonl`.
+//! Reading a beads `issues.jsonl`, or the output of `bd list --json`.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -30,16 +30,32 @@ const BOOKKEEPING: [&str; 7] = [
     "originalsize",
 ];
 
-pub(super) fn read(path: &str, text: &str) -> Result<Draft> {
+type Fields = Map<String, Value>;
+
+/// The issues that `bd list --json` printed, if the text is that.
+pub(super) fn issue_list(text: &str) -> Option<Vec<Fields>> {
+    let is_own =
+        |issue: &Fields| ["issue_type", "title"].iter().all(|key| issue.contains_key(*key));
+    let issues: Vec<Fields> = serde_json::from_str(text).ok()?;
+    (!issues.is_empty() && issues.iter().all(is_own)).then_some(issues)
+}
+
+/// Without a `list`, each line of the text is an issue.
+pub(super) fn read(path: &str, text: &str, list: Option<Vec<Fields>>) -> Result<Draft> {
+    let unit = if list.is_some() { "item" } else { "line" };
+    let rows: Box<dyn Iterator<Item = _>> = match list {
+        Some(issues) => Box::new((1..).zip(issues).map(Ok)),
+        None => Box::new(json_lines::<Fields>(path, text)),
+    };
     let mut draft = Draft::of("beads");
     let (mut places, mut discarded) = (HashMap::new(), BTreeSet::new());
-    for row in json_lines::<Map<String, Value>>(path, text) {
+    for row in rows {
         let (line, fields) = row?;
         // `_type` and `type` would have one key.
         let kind = fields.iter().find(|(name, _)| name.trim().eq_ignore_ascii_case("_type"));
         let kind = kind.and_then(|(_, kind)| Some(kind.as_str()?.trim().to_lowercase()));
         let fields = fields.into_iter().filter(|(name, _)| !name.eq_ignore_ascii_case("_type"));
-        let (mut row, origin) = (Row::new(fields), format!("{path}, line {line}"));
+        let (mut row, origin) = (Row::new(fields), format!("{path}, {unit} {line}"));
         let mut warn = |warning: String| draft.report.warnings.push(format!("{origin}: {warning}"));
         let skip = match kind.as_deref() {
             Some("memory") => {
@@ -56,7 +72,8 @@ pub(super) fn read(path: &str, text: &str) -> Result<Draft> {
                     .or(is_deleted.then(String::new))
                     .ok_or_else(|| bad_line(path, line, "the issue has no `title`"))?;
                 row.discard(|key| BOOKKEEPING.contains(&key), &mut discarded);
-                let task = DraftTask { origin: origin.clone(), ..task(row, title, &mut warn) };
+                let task = task(row, title, &mut discarded, &mut warn);
+                let task = DraftTask { origin: origin.clone(), ..task };
                 let place = *places.entry(task.uid.clone()).or_insert(draft.tasks.len());
                 if place < draft.tasks.len() {
                     let earlier = std::mem::replace(&mut draft.tasks[place], task);
@@ -83,7 +100,12 @@ fn time(row: &mut Row, key: &str, warn: &mut impl FnMut(String)) -> Option<Times
     typed.parse().map_err(|error| warn(format!("{error}, so it is left out"))).ok()
 }
 
-fn task(mut row: Row, title: String, warn: &mut impl FnMut(String)) -> DraftTask {
+fn task(
+    mut row: Row,
+    title: String,
+    discarded: &mut BTreeSet<String>,
+    warn: &mut impl FnMut(String),
+) -> DraftTask {
     let word = row.word(&["status"]).unwrap_or_else(|| "open".to_owned());
     let is_deleted = word == DELETED;
     let status = status_named(&word).or(is_deleted.then_some(TaskStatus::Dropped));
@@ -161,10 +183,14 @@ fn task(mut row: Row, title: String, warn: &mut impl FnMut(String)) -> DraftTask
             "parent-child" | "parent" if task.parent.is_none() => task.parent = Some(target),
             other => body.push(format!("Linked ({other}): {target}")),
         }
+        link.take(&["issueid"]);
+        link.discard_rest("dependencies", discarded);
     }
     for mut comment in row.rows(&["comments"], "text") {
         let (by, at) = (comment.text(&["author"]), time(&mut comment, "createdat", warn));
         task.comments.extend(comment.text(&["text"]).map(|text| DraftComment { by, text, at }));
+        comment.take(&["issueid"]);
+        comment.discard_rest("comments", discarded);
     }
     DraftTask { body: row.into_body(body), ..task }
 }

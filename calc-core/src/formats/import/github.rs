@@ -6,20 +6,23 @@ use serde_json::Value;
 
 use super::criteria;
 use super::draft::{Draft, DraftComment, DraftTask};
-use super::labels::normal_form;
+use super::labels::{normal_form, status_named};
 use super::row::{Row, key_of, report_discarded};
 use super::source::Document;
-use crate::TaskStatus::{Done, Dropped, Todo};
+use crate::TaskStatus::{Blocked, Done, Dropped, Todo};
 use crate::base::text;
 use crate::{Error, Result};
 
 const BOOKKEEPING: [&str; 4] = ["id", "nodeid", "reactiongroups", "reactions"];
 
 pub(super) fn is_issue_list(json: &Value) -> bool {
-    let is_own = |name: &String| ["number", "state", "url", "labels"].contains(&&*key_of(name));
-    json.as_array().is_some_and(|issues| {
-        issues.iter().all(|issue| issue.as_object().is_some_and(|it| it.keys().any(is_own)))
-    })
+    let has = |issue: &Value, keys: &[&str]| {
+        issue.as_object().is_some_and(|it| it.keys().any(|name| keys.contains(&&*key_of(name))))
+    };
+    // Another tracker's closed issues would be taken as open.
+    let is_own =
+        |issue| has(issue, &["number", "state", "url", "labels"]) && !has(issue, &["status"]);
+    json.as_array().is_some_and(|issues| issues.iter().all(is_own))
 }
 
 pub(super) fn read(document: &Document, json: Value, draft: &mut Draft) -> Result<()> {
@@ -96,6 +99,11 @@ fn task(mut row: Row, number: Option<u64>, title: String) -> DraftTask {
         closed_at,
         ..DraftTask::default()
     };
+    let says_blocked =
+        |label: &&String| label.rsplit([':', '/']).next().and_then(status_named) == Some(Blocked);
+    if let Some(label) = task.tags.iter().find(says_blocked) {
+        task.hold(format!("labelled {} on GitHub", text::quoted(label, 60)));
+    }
     // The REST API gives only their count, which is a row with no body.
     for mut comment in row.rows(&["comments"], "count") {
         let (by, at) = (comment.text(&["author"]), comment.time(&["createdat"]));

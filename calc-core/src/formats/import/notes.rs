@@ -5,7 +5,7 @@ use super::checklist::Checklist;
 use super::draft::{Draft, DraftTask};
 use super::entries::{self, Genre};
 use super::labels::{has_phrase, is_out_of_scope, normal_form, status_sign};
-use super::outline::{Kind, Outline, dedented};
+use super::outline::{Block, Kind, Outline, dedented};
 use super::source::Document;
 use super::task_line::{TaskLine, is_placeholder};
 use crate::TaskStatus::{self, Doing, Done, Todo};
@@ -58,6 +58,16 @@ fn status_under(heading: &str) -> Option<TaskStatus> {
     }
 }
 
+/// For a line such as `⬜ **Refunds**`, the end of the list under it, which describes that item.
+fn end_of_details(block: &Block, rest: &[Block]) -> Option<usize> {
+    let is_lead = block.kind == Kind::Paragraph
+        && block.bold.is_some()
+        && block.lines.len() == 1
+        && block.text.starts_with(|sign| status_sign(sign).is_some());
+    let list = rest.iter().take_while(|next| is_lead && matches!(next.kind, Kind::Item(_)));
+    list.map(|item| item.lines.end).max()
+}
+
 /// Without boxes, the tasks are the bullets under a heading such as "What's Left to Build".
 pub(super) fn progress(document: &Document, outline: &Outline, draft: &mut Draft) {
     if outline.has_boxes() {
@@ -65,7 +75,9 @@ pub(super) fn progress(document: &Document, outline: &Outline, draft: &mut Draft
     }
     let former_uids = board::former_uids(document.path, outline, draft);
     let (mut sections, mut passed_over) = (Vec::<(usize, Option<TaskStatus>)>::new(), Vec::new());
-    for block in &outline.blocks {
+    // The line after the last item that was read.
+    let mut end = 0;
+    for (place, block) in outline.blocks.iter().enumerate() {
         let line = block.lines.start;
         if let Kind::Heading(level) = block.kind {
             sections.retain(|(outer, _)| *outer < level);
@@ -74,9 +86,11 @@ pub(super) fn progress(document: &Document, outline: &Outline, draft: &mut Draft
             let own = status_under(&block.text).filter(|_| outer != Some(Done) && level > 1);
             sections.push((level, own.or(outer).filter(|_| !is_out_of_scope(&block.text))));
         }
-        if block.kind != Kind::Item(0) {
-            continue;
-        }
+        end = match end_of_details(block, &outline.blocks[place + 1..]) {
+            Some(end) => end,
+            None if block.kind == Kind::Item(0) && line >= end => block.lines.end,
+            None => continue,
+        };
         let TaskLine { task, stated, .. } = TaskLine::parse(&block.text, block.bold.as_deref());
         let under = sections.last().and_then(|(_, status)| *status);
         let is_over = stated == Some(Done) || block.struck * 2 > task.title.len();
@@ -84,7 +98,7 @@ pub(super) fn progress(document: &Document, outline: &Outline, draft: &mut Draft
         let status = status.filter(|_| !is_placeholder(&task.title));
         passed_over.extend(status.is_none_or(|status| status == Done).then_some(line));
         let Some(status) = status else { continue };
-        let below = outline.lines.get(block.text_end..block.lines.end).unwrap_or_default();
+        let below = outline.lines.get(block.text_end..end).unwrap_or_default();
         let uid = draft.uid_for("memory bank", &[&normal_form(&task.title)]);
         draft.tasks.push(DraftTask {
             uid,

@@ -26,6 +26,8 @@ fn plain(value: &Value) -> Option<String> {
             let names = ["login", "name", "title"].iter().filter_map(|name| fields.get(*name));
             names.filter_map(plain).next().or_else(|| Some(value.to_string()))
         }
+        // Some tools save 4 as 4.0.
+        Value::Number(number) => Some(number.to_string().trim_end_matches(".0").to_owned()),
         other => Some(other.to_string()),
     }
 }
@@ -93,6 +95,11 @@ impl Row {
     pub fn discard(&mut self, is_bookkeeping: impl Fn(&str) -> bool, names: &mut BTreeSet<String>) {
         let removed = self.0.extract_if(.., |(key, ..)| is_bookkeeping(key));
         names.extend(removed.map(|(_, name, _)| name));
+    }
+
+    /// Notes the names of the fields that were not taken from an object in the field `outer`.
+    pub fn discard_rest(self, outer: &str, names: &mut BTreeSet<String>) {
+        names.extend(self.0.iter().map(|(_, name, _)| format!("{outer}.{name}")));
     }
 
     /// The given parts of a body, and then the fields that were not taken, if they say anything.

@@ -166,9 +166,10 @@ pub(super) fn file(document: &Document, mut format: Option<ImportFormat>) -> Res
         if let Some(rows) = bridge_file::read(path, text)? {
             return Ok(Source::Bridge(rows));
         }
-        format = json_format(document)?;
+        let list = beads::issue_list(text);
+        format = if list.is_some() { None } else { json_format(document)? };
         if format.is_none() {
-            return beads::read(path, text).map(Source::Foreign);
+            return beads::read(path, text, list).map(Source::Foreign);
         }
     } else if format.is_none() && ["csv", "tsv"].contains(&extension.as_str()) {
         if spreadsheet::is_unclear(text) {

@@ -1,5 +1,7 @@
 //! Reading a spec-kit `tasks.md`: phases that run in order, and tasks such as `T012 [P] [US1] Title`.
 
+use std::collections::HashSet;
+
 use super::checklist::{Checklist, split_t_id};
 use super::draft::{Draft, DraftTask};
 use super::labels::{normal_form, trim_joints};
@@ -11,7 +13,7 @@ use crate::base::ids::Uid;
 use crate::base::text;
 
 pub(super) fn is_phase(heading: &str) -> bool {
-    text::words(heading).next().is_some_and(|word| word == "phase")
+    text::words(heading).find(|word| word != "final").is_some_and(|word| word == "phase")
 }
 
 /// Each phase's heading, and its lines.
@@ -77,15 +79,16 @@ pub(super) fn read(document: &Document, outline: &Outline, draft: &mut Draft) {
     let mut uids: Vec<Option<Uid>> = Vec::new();
     // The phase being read, and its task's place in the draft.
     let mut current: Option<(usize, usize)> = None;
-    let mut steps = Steps::default();
+    let (mut steps, mut ids) = (Steps::default(), HashSet::new());
     for item in &checklist.items {
         let phase = phases.partition_point(|(_, lines)| lines.end <= item.line);
         let phase =
             Some(phase).filter(|at| phases.get(*at).is_some_and(|it| it.1.start < item.line));
         let (id, rest) = split_t_id(&item.text);
         let above = item.parent.and_then(|parent| uids[parent].clone());
-        // The list ends with a checklist about the list itself.
-        if id.is_none() && phase.is_none() && above.is_none() {
+        let has_new_id = id.is_some_and(|id| ids.insert(id.to_lowercase()));
+        // After the phases come examples that repeat tasks, and a checklist about the list itself.
+        if !has_new_id && phase.is_none() && above.is_none() {
             passed_over.push(item.line);
             uids.push(None);
             continue;

@@ -103,13 +103,19 @@ pub(super) fn read(document: &Document, draft: &mut Draft) -> Result<()> {
         }
         let mut row = Row::new(cells);
         let title_key = TITLE.into_iter().find(|key| names.iter().any(|it| key_of(it) == *key));
-        let Some(title) = row.text(title_key.as_slice()) else {
+        let Some(title) = row.text(title_key.as_slice()).filter(|it| !it.starts_with("```")) else {
             draft.warn(&origin, "skipped one: the row has no title");
             draft.report.skipped += 1;
             continue;
         };
         row.discard(|key| BOOKKEEPING.iter().any(|start| key.starts_with(start)), &mut discarded);
         let source_id = row.text(&ID);
+        // Such as a row of totals, or a remark under the table.
+        if source_id.is_none() && !ids.is_empty() && !STATUS.iter().any(|key| row.has(key)) {
+            draft.warn(&origin, "skipped one: the row has no id and no status");
+            draft.report.skipped += 1;
+            continue;
+        }
         if let Some(id) = &source_id {
             for other in row.text(&["issueid"]).into_iter().chain([title.clone()]) {
                 ids.entry(other).or_insert_with(|| id.clone());
@@ -166,7 +172,10 @@ fn add(document: &Document, mut task: DraftTask, mut row: Row, draft: &mut Draft
     let mut body = Vec::from_iter(row.text(&["description", "carddescription", "notes", "body"]));
     let accepted_when = row.text(&["acceptancecriteria", "customfieldacceptancecriteria"]);
     body.extend(accepted_when.map(|text| section("Acceptance criteria", &text)));
-    task.criteria = criteria::in_body(&body.join("\n\n"));
+    let body_text = body.join("\n\n");
+    // In Jira's markup, `#` starts an item of a numbered list.
+    task.criteria =
+        criteria::in_body(&if is_key { body_text.replace("\n# ", "\n- ") } else { body_text });
     draft.tasks.push(DraftTask { body: row.into_body(body), ..task });
 }
 

@@ -78,7 +78,7 @@ func perform(_ step: Step, on store: Store) async throws -> any Encodable {
     case "end_run": return try store.endRun(step.required("id"), outcome: step.required("outcome"), detail: step.optional("detail"), excused: step.optional("excused"), tokens: step.optional("tokens"), unavailableUntil: step.optional("unavailable_until"))
     case "list_runs": return try store.listRuns(all: step.optional("all"), limit: step.optional("limit"), task: step.optional("task"))
     case "set_run_budget": return try store.setRunBudget(reset: step.optional("reset"), until: step.optional("until"))
-    case "import_from": return try store.importFrom(step.required("path"), dryRun: step.optional("dry_run"), format: step.optional("format"))
+    case "import_from": return try store.importFrom(step.required("path"), dryRun: step.optional("dry_run"), format: step.optional("format"), update: step.optional("update"))
     case "export": return try store.export()
     case "doctor": return try store.doctor(fix: step.optional("fix"))
     case "take_warnings": return try store.takeWarnings()
