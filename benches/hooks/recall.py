@@ -16,7 +16,7 @@ from pathlib import Path
 
 from project import Project, Session, program, scratch_project, stamp, verdict
 
-SPLITS = Path(__file__).resolve().parent.parent / "recall"
+SET = Path(__file__).resolve().parent.parent / "recall"
 SPLITS = ["tuning", "held-out"]
 TOKENIZERS = ["unicode61", "porter"]
 START = datetime(2026, 3, 2, 9, tzinfo=timezone.utc)
@@ -41,7 +41,7 @@ class Question:
 
 
 def read_conversations(split: str) -> list[list[Turn]]:
-    text = (SPLITS / split / "conversations.txt").read_text(encoding="utf-8")
+    text = (SET / split / "conversations.txt").read_text(encoding="utf-8")
     conversations = []
     for session, conversation in enumerate(re.split(r"(?m)^# .*\n", text)[1:], 1):
         turns = []
@@ -54,7 +54,7 @@ def read_conversations(split: str) -> list[list[Turn]]:
 
 
 def read_lines(split: str, name: str) -> list[str]:
-    return (SPLITS / split / name).read_text(encoding="utf-8").splitlines()
+    return (SET / split / name).read_text(encoding="utf-8").splitlines()
 
 
 def read_questions(split: str, turns: list[Turn]) -> list[Question]:
@@ -70,7 +70,7 @@ def baseline(turns: list[Turn], questions: list[Question], tokenizer: str) -> li
         db.execute(f"CREATE VIRTUAL TABLE turns USING fts5(text, tokenize = {tokenizer})")
         rows = [(row, f"{turn.prompt}\n{turn.reply}") for row, turn in enumerate(turns)]
         db.executemany("INSERT INTO turns (rowid, text) VALUES (?, ?)", rows)
-        select = "SELECT rowid FROM turns WSPLITS turns MATCH ? ORDER BY bm25(turns) LIMIT 5"
+        select = "SELECT rowid FROM turns WHERE turns MATCH ? ORDER BY bm25(turns) LIMIT 5"
         found = []
         for question in questions:
             query = " OR ".join(f'"{word}"' for word in re.findall(r"\w+", question.text))
