@@ -140,7 +140,7 @@ fn the_search_index_follows_edits_and_survives_damage_and_a_read_only_store() {
     project.ok(&["task", "edit", "2", "--title", "Feed the okapi"]);
     assert_eq!([found("walrus"), found("okapi")], [["T-001"], ["T-002"]]);
     project.write(
-        ".context/cache/search-v1.sqlite",
+        ".context/cache/search-v2.sqlite",
         "not a database, but long enough to look like one ".repeat(50),
     );
     assert_eq!(found("okapi"), ["T-002"]);

@@ -4,7 +4,8 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use calc_core::{AddTask, Decide, Doctor, ErrorCode, FinishTask, ListTasks, Store};
+use calc_core::backend::{Backend, FilesBackend, Position};
+use calc_core::{AddTask, Decide, Doctor, ErrorCode, FinishTask, ListTasks, Search, Store};
 
 use crate::common::{Sandbox, assert_has};
 use crate::{
@@ -102,18 +103,19 @@ fn half_an_entry_at_the_end_of_a_view_is_not_taken_for_a_hand_edit() {
     }
 }
 
-fn index_of(sandbox: &Sandbox) -> PathBuf {
-    let files =
-        fs::read_dir(sandbox.path(".context/cache")).unwrap().map(|file| file.unwrap().path());
-    files.into_iter().find(|file| file.extension().is_some_and(|end| end == "sqlite")).unwrap()
+const PAGE: usize = 4096;
+
+fn cached(sandbox: &Sandbox, name: &str) -> PathBuf {
+    let mut files = fs::read_dir(sandbox.path(".context/cache")).unwrap().flatten();
+    let is_wanted = |file: &str| file.starts_with(name) && file.ends_with(".sqlite");
+    files.find(|file| is_wanted(file.file_name().to_str().unwrap())).unwrap().path()
 }
 
 #[test]
 fn an_index_that_is_gone_cut_or_filled_with_garbage_changes_no_answer() {
-    const PAGE: usize = 4096;
     let (sandbox, mut dice) = (project(), Dice::new());
     fill(&sandbox, 12);
-    let (expected, path) = (contents(&sandbox), index_of(&sandbox));
+    let (expected, path) = (contents(&sandbox), cached(&sandbox, "index"));
     copy(&sandbox, ".context", "../kept");
     let index = fs::read(&path).unwrap();
     let noise: Vec<u8> = index.iter().map(|_| dice.below(256) as u8).collect();
@@ -140,13 +142,73 @@ fn an_index_that_is_gone_cut_or_filled_with_garbage_changes_no_answer() {
 }
 
 #[test]
+fn a_flipped_bit_in_either_index_gives_no_wrong_answer_and_no_wrong_write() {
+    let (sandbox, mut dice) = (project(), Dice::new());
+    let tasks: String = (1..=40).map(|number| format!("- [ ] Original {number}\n")).collect();
+    sandbox.write("TODO.md", tasks);
+    sandbox.ok(&["import", "TODO.md"]);
+    let answers = || {
+        let found = open(&sandbox).run(Search::new("original").limit(50)).unwrap().results;
+        (contents(&sandbox), found.into_iter().map(|hit| hit.id).collect::<Vec<_>>())
+    };
+    let expected = answers();
+    assert_eq!(expected.1.len(), 40);
+    copy(&sandbox, ".context", "../kept");
+    let flips = quick_or_long(60, 3000);
+    for flip in 0..flips {
+        copy(&sandbox, "../kept", ".context");
+        let path = cached(&sandbox, if flip % 3 == 2 { "search" } else { "index" });
+        let mut bytes = fs::read(&path).unwrap();
+        // Half of the flips are in the first bytes of a page, which say where its rows are.
+        let page = dice.below(bytes.len() / PAGE) * PAGE;
+        bytes[page + dice.below(if flip % 2 == 0 { PAGE } else { 128 })] ^= 1 << dice.below(8);
+        fs::write(&path, bytes).unwrap();
+        if dice.below(2) == 0 {
+            assert_eq!(answers(), expected, "flip {flip}");
+        }
+        assert_eq!(open(&sandbox).run(AddTask::new("Next")).unwrap().id, "T-041", "flip {flip}");
+        assert_eq!(open(&sandbox).run(ListTasks::new()).unwrap().tasks.len(), 41, "flip {flip}");
+    }
+    report(format!("{flips} bits flipped in the indexes"));
+}
+
+#[test]
+fn a_record_that_took_anothers_id_is_noticed_and_both_are_given_back() {
+    let [sandbox, other] = [project(), project()];
+    for (sandbox, title) in [(&sandbox, "First"), (&other, "Second")] {
+        open(sandbox).run(AddTask::new(title)).unwrap();
+        open(sandbox).run(Decide::new(title, "It is simple")).unwrap();
+    }
+    for step in ["claim", "submit"] {
+        other.by("codex").ok(&["task", step, "T-001"]);
+    }
+    // What a release with a damaged index wrote: sound transactions that give out used numbers.
+    let [journal, other] = [&sandbox, &other].map(|it| FilesBackend::open(it.path(".context")));
+    let (journal, start) = (journal.unwrap(), Position::start());
+    let entries: Vec<_> = other.unwrap().read(&start, 99).unwrap().into_iter().map(|it| it.0).collect();
+    let (_, head) = journal.read(&start, 99).unwrap().pop().unwrap();
+    journal.append(&head, &entries).unwrap().unwrap();
+    assert_has(&sandbox.run(&["task", "list"]).stderr, "two records have the id D-001");
+    assert!(!open(&sandbox).run(Doctor::new()).unwrap().ok);
+    let health = open(&sandbox).run(Doctor::new().fix(true)).unwrap();
+    assert_has(&format!("{health:?}"), "the later T-001 is now T-002");
+    for (id, title) in [("T-001", "First"), ("T-002", "Second")] {
+        assert_eq!(sandbox.task(id)["title"], title);
+        assert_has(&sandbox.read(".context/DECISIONS.md"), title);
+    }
+    assert_eq!(sandbox.task("T-002-R")["review_of"], "T-002");
+    assert_eq!(sandbox.run(&["task", "list"]).stderr, "");
+    assert_goes_on(&sandbox);
+}
+
+#[test]
 fn a_rebuild_that_is_stuck_holds_nobody_up_for_ever() {
     let sandbox = project();
     // Enough for a rebuild to wait for its turn.
     for _ in 0..3 {
         open(&sandbox).run(AddTask::new("Long").body("x".repeat(1 << 19))).unwrap();
     }
-    let index = index_of(&sandbox);
+    let index = cached(&sandbox, "index");
     fs::remove_file(&index).unwrap();
     let stuck = File::create(index.with_extension("lock")).unwrap();
     stuck.lock().unwrap();

@@ -8,6 +8,7 @@ mod common;
 mod clocks;
 mod corpus;
 mod damage;
+mod editors;
 mod full_disk;
 mod kills;
 mod limits;

@@ -105,7 +105,7 @@ impl Folder {
         })?;
         file::create_folder(&path.with_file_name(""))?;
         let is_as_read = || file::read_at_once(&path, MAX_BYTES).is_ok_and(|now| now == bytes);
-        if file::replace_if(&path, text.as_bytes(), is_as_read)?.is_some() {
+        if file::replace_if(&path, text.as_bytes(), is_as_read)? {
             *drawn = Some(DrawnWhole::new(text.as_bytes(), revision));
         }
         Ok(())

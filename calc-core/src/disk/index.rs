@@ -4,8 +4,9 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rusqlite::{Connection, OpenFlags, OptionalExtension};
+use rusqlite::{Connection, OptionalExtension};
 
+use super::checksummed;
 use crate::fs::file::{Context, FileId, Stat};
 use crate::fs::lock::{FileLock, HeldLock};
 use crate::fs::nofollow;
@@ -148,9 +149,7 @@ impl SqliteIndex {
             _ if !self.is_safe_to_open() => self.open = None,
             (Some((_, Role::Shared(open))), Some(id)) if *open == id => {}
             (_, Some(id)) => {
-                // SQLite falls back to read-only where it may not write.
-                let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-                let connection = Connection::open_with_flags(&self.path, flags)?;
+                let connection = checksummed::open(&self.path)?;
                 connection.busy_timeout(self.timeout)?;
                 // A small cache is faster here: rereading a page costs less than allocating memory
                 // to keep it.
@@ -187,7 +186,7 @@ impl SqliteIndex {
         if !self.is_usable() {
             let _ = [fs::remove_file(&path), fs::remove_file(rollback_journal_of(&path))];
             File::create_new(&path).at("create", &path)?;
-            let connection = Connection::open(&path).map_err(failure)?;
+            let connection = checksummed::open(&path).map_err(failure)?;
             let create = format!("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; {CREATE}");
             connection.execute_batch(&create).map_err(failure)?;
             self.open = Some((connection, Role::Aside { _lock: lock }));

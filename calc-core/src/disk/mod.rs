@@ -21,6 +21,7 @@ use crate::store::guard::StoreGuard;
 use crate::{Check, Result};
 
 mod bridge_file;
+mod checksummed;
 mod conversations;
 mod index;
 pub(crate) mod init;
@@ -31,6 +32,7 @@ mod open;
 mod parsed_config;
 mod paths;
 pub(crate) mod project;
+mod replaced;
 #[cfg(feature = "postgres")]
 mod replica;
 mod search_index;

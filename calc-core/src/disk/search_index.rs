@@ -8,14 +8,14 @@ use std::time::Duration;
 
 use rusqlite::{Connection, OptionalExtension, Params, params};
 
-use super::paths;
+use super::{checksummed, paths};
 use crate::fs::file::Context;
 use crate::fs::nofollow;
 use crate::query::search::index::{Document, Pattern, SearchIndex};
 use crate::{Error, ErrorCode, Result, Timestamp};
 
 /// A change to the tables, or to how text becomes terms, needs a new name.
-const FILE: &str = "search-v1.sqlite";
+const FILE: &str = "search-v2.sqlite";
 
 /// Terms arrive already cut and stemmed, and are ranked elsewhere, so FTS5 keeps only which
 /// documents have each.
@@ -69,7 +69,7 @@ impl SqliteSearchIndex {
                 .map_err(Error::index)?;
         }
         let open = || {
-            let connection = Connection::open(&path)?;
+            let connection = checksummed::open(&path)?;
             connection.busy_timeout(timeout)?;
             connection.execute_batch("PRAGMA synchronous = OFF")?;
             if connection.query_row("PRAGMA user_version", [], |row| row.get::<_, u32>(0))? == 0 {

@@ -3,10 +3,12 @@
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::paths;
+use super::replaced::{self, Replaced};
 use crate::base::actor::HAND_EDIT;
 use crate::base::json::to_json;
 use crate::base::text;
@@ -29,6 +31,10 @@ const RECORD_FILE: &str = "views.json";
 const MAX_BOARD_BYTES: usize = 4 << 20;
 /// How often a view is read again when somebody saves it just as it is being replaced.
 const ATTEMPTS: usize = 3;
+/// A file that is being saved grows by multiples of this.
+const BLOCK_BYTES: usize = 4096;
+/// How long after its last write a file that looks half saved is waited for.
+const LONGEST_SAVE: Duration = Duration::from_millis(300);
 
 /// What was last written to each view. If it is lost, each view is parsed once in full.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -40,6 +46,8 @@ struct Drawn {
     log: Option<DrawnLedger>,
     decisions: Option<DrawnLedger>,
     bridge: Option<DrawnWhole>,
+    #[serde(skip)]
+    is_outdated: bool,
 }
 
 impl Drawn {
@@ -52,7 +60,7 @@ impl Drawn {
         for ledger in [&mut self.log, &mut self.decisions].into_iter().flatten() {
             (ledger.revision, ledger.archived) = (None, 0);
         }
-        Self { rewrite_revision, ..self }
+        Self { rewrite_revision, is_outdated: true, ..self }
     }
 }
 
@@ -136,7 +144,8 @@ impl Folder {
         Ok(self.board_is_current(reader, &drawn.board)?
             && self.ledger_is_current::<LogRecord>(reader, &drawn.log)?
             && self.ledger_is_current::<DecisionRecord>(reader, &drawn.decisions)?
-            && self.bridge_is_current(reader, &drawn.bridge)?)
+            && self.bridge_is_current(reader, &drawn.bridge)?
+            && !Replaced::all(&self.path).iter().any(|file| file.is_touched))
     }
 
     fn board_is_current(&self, reader: &Reader, drawn: &Option<DrawnWhole>) -> Result<bool> {
@@ -159,6 +168,7 @@ impl Folder {
     pub(super) fn reconcile_views(&self, guard: &mut StoreGuard) -> Result<()> {
         let before = look(guard, |reader| self.drawn(reader))?;
         let mut drawn = before.clone();
+        let late_saves = self.take_in_late_saves(guard);
         let mut result = Ok(());
         // An edit to one view can change another, so repeat until all are current.
         for _ in 0..ATTEMPTS {
@@ -182,14 +192,39 @@ impl Folder {
             ];
             result = results.into_iter().flatten().collect();
         }
+        if before.is_outdated {
+            // They may hold what a redaction has removed.
+            Replaced::remove_all(&self.path);
+        }
         if drawn != before {
             let path = self.local(RECORD_FILE)?;
             nofollow::write(&path, to_json(&drawn).as_bytes()).at("write", &path)?;
         }
-        result
+        result.and(late_saves)
     }
 
-    /// The bytes and the text of a view. One that is gone, empty or unreadable reads as empty.
+    /// Takes in what editors wrote to views after those were replaced, and removes the old files.
+    fn take_in_late_saves(&self, guard: &mut StoreGuard) -> Result<()> {
+        let replaced = Replaced::all(&self.path);
+        for file in replaced.iter().filter(|file| file.is_touched || file.is_expired) {
+            let (bytes, saved) = self.read_saved(guard, &file.path, crate::MAX_IMPORT_BYTES)?;
+            let is_edited = !saved.is_empty() && bytes.is_some_and(|bytes| file.is_edited(&bytes));
+            if is_edited {
+                by_hand(guard, &file.view, |change| match file.view.as_str() {
+                    board::FILE => take_in_board(change, &saved),
+                    LogRecord::FILE => ledger::take_in::<LogRecord>(change, &saved, 0),
+                    DecisionRecord::FILE => ledger::take_in::<DecisionRecord>(change, &saved, 0),
+                    _ => Ok(()),
+                })?;
+            }
+            if is_edited || file.is_expired {
+                let _ = std::fs::remove_file(&file.path);
+            }
+        }
+        Ok(())
+    }
+
+    /// The bytes and the text of a view. One that is gone or empty reads as empty.
     fn read_view(
         &self,
         guard: &StoreGuard,
@@ -198,21 +233,34 @@ impl Folder {
         was_drawn: bool,
     ) -> Result<(Option<Vec<u8>>, String)> {
         let path = self.path.join(file);
-        let read =
-            file::read_opened(nofollow::open_to_read(&path), &path, limit).and_then(|bytes| {
-                let text = text::decode(bytes.as_deref().unwrap_or_default(), file)?;
-                Ok((bytes, text.replace('\0', "")))
-            });
+        let was_there = path.symlink_metadata().is_ok();
+        let (bytes, text) = self.read_saved(guard, &path, limit)?;
+        let was_set_aside = was_there && bytes.is_none();
+        if text.trim().is_empty() && was_drawn && !was_set_aside {
+            let fate = if was_there { "emptied" } else { "deleted" };
+            guard.warn(format!(
+                "{file} was {fate}; nothing is lost, and it is redrawn from the journal"
+            ));
+            return Ok((bytes, String::new()));
+        }
+        Ok((bytes, text))
+    }
+
+    /// The bytes and the text of what somebody saved. A file that cannot be read is set aside.
+    fn read_saved(
+        &self,
+        guard: &StoreGuard,
+        path: &Path,
+        limit: usize,
+    ) -> Result<(Option<Vec<u8>>, String)> {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let read = read_whole_save(path, limit).and_then(|bytes| {
+            let text = text::decode(bytes.as_deref().unwrap_or_default(), &name)?;
+            Ok((bytes, text.replace('\0', "")))
+        });
         match read {
-            Ok((bytes, text)) if text.trim().is_empty() && was_drawn => {
-                let fate = if bytes.is_some() { "emptied" } else { "deleted" };
-                guard.warn(format!(
-                    "{file} was {fate}; nothing is lost, and it is redrawn from the journal"
-                ));
-                Ok((bytes, String::new()))
-            }
-            Err(error) if error.kind() == ErrorKind::Invalid || nofollow::is_special(&path) => {
-                let kept = self.set_aside(&path)?;
+            Err(error) if error.kind() == ErrorKind::Invalid || nofollow::is_special(path) => {
+                let kept = self.set_aside(path)?;
                 guard.warn(format!(
                     "{error}. Its edits were not applied: it is kept as {}, and redrawn",
                     kept.display()
@@ -236,9 +284,9 @@ impl Folder {
         }
         let (drawing, revision) =
             look(guard, |reader| Ok((Drawing::of(reader)?, board::revision(reader)?)))?;
-        let (path, text) = (self.path.join(board::FILE), drawing.text());
+        let text = drawing.text();
         if bytes.as_deref() == Some(text.as_bytes())
-            || file::swap_if(&path, text.as_bytes(), || is_still(&path, &bytes))?
+            || replaced::replace(&self.path, board::FILE, &text, bytes.as_deref())?.is_some()
         {
             let whole = DrawnWhole::new(text.as_bytes(), revision);
             *drawn = Some(DrawnWhole { expiry: drawing.expiry, ..whole });
@@ -275,9 +323,7 @@ impl Folder {
             let archived = ledger::archived::<L>(reader)?;
             self.archive::<L>(reader, drawn.as_ref().map_or(0, |drawn| drawn.archived), archived)?;
             let text = format!("{}{}", L::HEADER, ledger::draw::<L>(reader, archived, u64::MAX)?);
-            if let Some(stat) =
-                file::replace_if(&path, text.as_bytes(), || is_still(&path, &bytes))?
-            {
+            if let Some(stat) = replaced::replace(&self.path, L::FILE, &text, bytes.as_deref())? {
                 *drawn = Some(DrawnLedger::new::<L>(reader, Some(stat))?);
             }
             Ok(())
@@ -303,9 +349,18 @@ impl Folder {
     }
 }
 
-fn is_still(path: &Path, bytes: &Option<Vec<u8>>) -> bool {
-    let limit = bytes.as_ref().map_or(0, Vec::len);
-    file::read_opened(nofollow::open_to_read(path), path, limit).is_ok_and(|now| now == *bytes)
+/// Reads a file, waiting briefly if an editor seems to be in the middle of saving it.
+fn read_whole_save(path: &Path, limit: usize) -> Result<Option<Vec<u8>>> {
+    let is_cut =
+        |bytes: &Vec<u8>| bytes.len().is_multiple_of(BLOCK_BYTES) && !bytes.ends_with(b"\n");
+    let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
+    loop {
+        let bytes = file::read_opened(nofollow::open_to_read(path), path, limit)?;
+        if !bytes.as_ref().is_some_and(is_cut) || age().is_none_or(|age| age > LONGEST_SAVE) {
+            return Ok(bytes);
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
 }
 
 /// The length of a view without an append that a full disk or a crash cut short. A partial entry

@@ -131,34 +131,56 @@ pub(crate) fn replace_if(
     path: &Path,
     bytes: &[u8],
     still_as_read: impl FnOnce() -> bool,
-) -> Result<Option<Stat>> {
-    let staged = stage(path, bytes).at("write", path)?;
-    if !still_as_read() {
-        return Ok(None);
-    }
-    let file = staged.persist(path).map_err(io::Error::from).at("write", path)?;
-    Ok(Some(Stat::from(&file.metadata().at("read", path)?)))
-}
-
-/// Like [`replace_if`], for a file that may be found empty after a power cut.
-pub(crate) fn swap_if(
-    path: &Path,
-    bytes: &[u8],
-    still_as_read: impl FnOnce() -> bool,
 ) -> Result<bool> {
     let staged = stage(path, bytes).at("write", path)?;
     if !still_as_read() {
         return Ok(false);
     }
-    swap_in(staged, path).at("write", path).map(|()| true)
+    staged.persist(path).map(|_| true).map_err(io::Error::from).at("write", path)
+}
+
+/// Like [`replace_if`], for a file that may be found empty after a power cut. `keep` may move the
+/// old file away before it is deleted.
+pub(crate) fn swap_if(
+    path: &Path,
+    bytes: &[u8],
+    still_as_read: impl FnOnce() -> bool,
+    keep: impl FnOnce(&Path),
+) -> Result<Option<Stat>> {
+    let staged = stage(path, bytes).at("write", path)?;
+    if !still_as_read() {
+        Ok(None)
+    } else if exchange(staged.path(), path) {
+        keep(staged.path());
+        stat_if_holding(staged.as_file(), bytes).at("read", path)
+    } else {
+        let file = staged.persist(path).map_err(io::Error::from);
+        file.and_then(|file| stat_if_holding(&file, bytes)).at("write", path)
+    }
+}
+
+/// Makes a file in one step, unless somebody else has made it meanwhile.
+pub(crate) fn create_whole(path: &Path, bytes: &[u8]) -> Result<Option<Stat>> {
+    match stage(path, bytes).and_then(|staged| Ok(staged.persist_noclobber(path)?)) {
+        Err(cause) if cause.kind() == ErrorKind::AlreadyExists => Ok(None),
+        file => file.and_then(|file| stat_if_holding(&file, bytes)).at("write", path),
+    }
+}
+
+/// `None` if the size shows that somebody has already written to the new file.
+fn stat_if_holding(file: &File, bytes: &[u8]) -> io::Result<Option<Stat>> {
+    Ok(Some(Stat::from(&file.metadata()?)).filter(|stat| stat.len() == bytes.len() as u64))
 }
 
 /// Renaming over a file makes ext4 write the new one out at once. Exchanging the two does not.
-pub fn swap_in(staged: tempfile::NamedTempFile, path: &Path) -> io::Result<()> {
+fn exchange(staged: &Path, path: &Path) -> bool {
     // In this order, the last that a watcher hears of `path` is that a file arrived there.
-    let is_swapped = !path.is_dir()
-        && renameat_with(CWD, path, CWD, staged.path(), RenameFlags::EXCHANGE).is_ok();
-    if is_swapped { Ok(()) } else { Ok(staged.persist(path).map(drop)?) }
+    !path.is_dir() && renameat_with(CWD, path, CWD, staged, RenameFlags::EXCHANGE).is_ok()
+}
+
+/// Puts a staged file in place in one step, without flushing it.
+pub fn swap_in(staged: tempfile::NamedTempFile, path: &Path) -> io::Result<()> {
+    if exchange(staged.path(), path) { Ok(()) } else { Ok(staged.persist(path).map(drop)?) }
 }
 
 /// Removes the temporary files that crashed writers left in a folder.

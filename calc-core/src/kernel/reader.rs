@@ -38,7 +38,7 @@ pub(crate) trait Named: Record + HasPrefix {
 
     /// The list that finds them by display id.
     fn by_id() -> String {
-        format!("id/{}", Self::KIND)
+        super::state::id_list(Self::KIND)
     }
 
     /// Finds one by a name that is not its display id.

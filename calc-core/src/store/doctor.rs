@@ -10,6 +10,7 @@ use crate::kernel::state::State;
 use crate::kernel::state::table::Table;
 use crate::query::health::{Check, Doctor, Health};
 use crate::records::KINDS;
+use crate::rewrite::repeated_ids;
 use crate::{ErrorCode, Result};
 
 /// A hash of a whole state, its position, and the number of transactions in it.
@@ -40,7 +41,8 @@ impl Doctor {
         }
         match journal {
             Ok(detail) => {
-                health.extend([Check::passed("journal", detail), check_index(store, &mut replay)?])
+                health.extend([Check::passed("journal", detail), check_index(store, &mut replay)?]);
+                health.extend(check_ids(store, self.fix)?);
             }
             Err(error) => health.extend([Check::failed("journal", error.in_full())]),
         }
@@ -79,4 +81,14 @@ fn check_index(store: &Store, replay: &mut Engine) -> Result<Check> {
     guard
         .engine
         .look(|_, _| Ok(Check::passed("index", "did not agree with the journal, and was rebuilt")))
+}
+
+/// Says nothing unless two records have one id.
+fn check_ids(store: &Store, fix: bool) -> Result<Option<Check>> {
+    let repeated = StoreGuard::new(store).read(&store.actor, |reader| reader.repeated_id())?;
+    let Some((id, _)) = repeated else { return Ok(None) };
+    Ok(Some(match fix {
+        true => Check::passed("ids", store.write_unnamed(repeated_ids::renumber)?.join("; ")),
+        false => Check::failed("ids", repeated_ids::warning(&id)),
+    }))
 }

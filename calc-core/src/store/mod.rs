@@ -209,6 +209,9 @@ impl Store {
                     return Ok(None);
                 }
             }
+            if let Some((id, _)) = change.repeated_id()? {
+                change.warn(crate::rewrite::repeated_ids::warning(&id));
+            }
             let answer = query(&change);
             self.warn(change.warnings.take());
             answer.map(Some)

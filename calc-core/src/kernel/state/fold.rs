@@ -100,11 +100,16 @@ impl State<'_> {
             };
             if event.set.contains_key("number") && record.number() > self.last_number(R::KIND)? {
                 self.set_value(NUMBERS, R::KIND, &record.number());
+            } else if event.set.contains_key("number") {
+                self.note_repeat(&record, &event.uid)?;
             }
             self.set_value(&records, &event.uid, &stored);
             after = Some(record);
         }
         self.relist(&event.uid, before.as_ref(), after.as_ref())?;
+        if let Some(before) = before.as_ref().filter(|_| event.set.contains_key("number")) {
+            self.end_repeat(before, after.as_ref(), &event.uid)?;
+        }
         after.iter().try_for_each(|after| after.derive(self, before.as_ref()))?;
         let mut revision = crc32fast::Hasher::new_with_initial(self.revision(R::KIND)?);
         revision.update(transaction.as_bytes());

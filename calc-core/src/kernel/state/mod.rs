@@ -10,6 +10,7 @@ use crate::base::ids::Uid;
 use crate::{Error, Result};
 
 pub(crate) mod fold;
+mod repeats;
 pub(crate) mod table;
 
 pub(crate) use table::Order;
@@ -74,6 +75,11 @@ impl Listings {
         let (list, sort) = (list.into(), sort.into());
         self.0.push(Listing { list, sort, counted: true });
     }
+}
+
+/// The list that finds records of a kind by display id.
+pub(crate) fn id_list(kind: &str) -> String {
+    format!("id/{kind}")
 }
 
 /// A number that sorts as text.
