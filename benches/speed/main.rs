@@ -1,6 +1,6 @@
 //! Whole `calc` processes beside their peers, and beside themselves on a store 1,000 times as large.
 //!
-//!     cargo bench --bench speed [-- peers scale rebuild]
+//!     cargo bench --bench speed [-- start peers scale lists rebuild]
 
 use std::env;
 use std::path::PathBuf;
@@ -10,13 +10,20 @@ mod board;
 #[path = "../../tests/common/mod.rs"]
 mod common;
 mod history;
+mod lists;
 mod measure;
 mod peers;
 mod rebuild;
 mod scale;
+mod start;
 
-const PARTS: [(&str, fn()); 3] =
-    [("peers", peers::run), ("scale", scale::run), ("rebuild", rebuild::run)];
+const PARTS: [(&str, fn()); 5] = [
+    ("start", start::run),
+    ("peers", peers::run),
+    ("scale", scale::run),
+    ("lists", lists::run),
+    ("rebuild", rebuild::run),
+];
 /// Is set once the network is gone.
 const SEALED: &str = "CALC_BENCH_SEALED";
 
@@ -28,7 +35,9 @@ fn kept() -> PathBuf {
 fn main() -> ExitCode {
     let named: Vec<String> = env::args().skip(1).filter(|word| word != "--bench").collect();
     if let Some(unknown) = named.iter().find(|name| PARTS.iter().all(|(part, _)| part != name)) {
-        eprintln!("There is no part `{unknown}`. Name any of peers, scale and rebuild.");
+        eprintln!(
+            "There is no part `{unknown}`. Name any of start, peers, scale, lists and rebuild."
+        );
         return ExitCode::FAILURE;
     }
     if env::var_os(SEALED).is_some() {

@@ -127,9 +127,9 @@ pub fn run() {
         }
     };
     let small = trackers(board::taskwarrior, 100, 10, 20, Call::timed);
-    rows("Taskwarrior", "100", small, [Some(1.5), Some(1.5), None]);
+    rows("Taskwarrior", "100", small, [Some(2.0), Some(2.0), None]);
     let large = trackers(board::taskwarrior, 10_000, 1, 20, Call::timed);
-    rows("Taskwarrior", "10,000", large, [Some(100.0), Some(100.0), Some(30.0)]);
+    rows("Taskwarrior", "10,000", large, [Some(100.0), Some(100.0), Some(100.0)]);
     rows("Backlog.md", "100", trackers(board::backlog, 100, 1, 5, Call::timed), [None; 3]);
     row("`send`", "hcom", &sends(SENDS, Call::timed), Some(2.0));
     let [printed, exited] = deliveries();

@@ -5,9 +5,9 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use calc_core::{Actor, Error, Project, Result, Store, StoreBuilder, Timestamp};
+use calc_core::{Actor, Error, Result, Store, StoreBuilder, Timestamp};
+use calc_runtime::Wake;
 use calc_runtime::app::{App, Policy, Runnable};
-use calc_runtime::{History, Wake};
 use serde::Serialize;
 
 use crate::output;
@@ -190,10 +190,6 @@ impl Context {
 
     pub fn exit_code(&self) -> ExitCode {
         self.exit_code.get()
-    }
-
-    pub fn history(&self) -> Result<Option<History>> {
-        History::of(&Project::find(self.folder())?)
     }
 }
 

@@ -135,6 +135,7 @@ pub mod internal {
     pub use crate::kernel::config::parse_yaml;
     pub use crate::query::claims::missing_files;
     pub use crate::query::events::split_cursor;
+    pub use crate::query::pins::AcceptedWork;
     pub use crate::query::search::recall::Recollection;
     pub use crate::rewrite::redact::{Redaction, Removal};
     pub use crate::rewrite::sync::Merged;

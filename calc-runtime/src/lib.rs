@@ -38,6 +38,8 @@ pub use consult::{Answer, AnswerOutcome, Consult, Consultation};
 #[doc(hidden)]
 pub use consult::{Progress, relay::serve as serve_consultations};
 pub use database::{Migration, store_builder};
+#[doc(hidden)]
+pub use git::check_repository;
 pub use git::{
     DiffTask, History, LandTasks, Landing, LandingReport, NotLanded, Redact, Redacted, SyncStore,
     Synced, TaskDiff, land, unlanded,

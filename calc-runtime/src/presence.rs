@@ -17,6 +17,8 @@ use crate::{AgentCli, Process};
 const KEPT_FOR: Span = Span::hours(72);
 /// Esc fires no hook, so a turn that has been silent for this long counts as over.
 const LONGEST_SILENCE: Span = Span::minutes(30);
+/// Hooks read every session that is remembered.
+const MAX_ENDED: usize = 12;
 
 /// What a session's hooks last reported.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -182,13 +184,16 @@ impl Registry {
         save(&self.file(&presence.agent, &presence.session, "json"), presence)
     }
 
-    /// Forgets sessions that ended long ago, but for the last of each CLI, which `doctor` reports.
+    /// Forgets all but the sessions that ended lately, and the last of each CLI, which `doctor` reports.
     pub(crate) fn forget_old(&self, now: Timestamp) {
-        let mut seen = std::collections::BTreeSet::new();
+        let (mut seen, mut ended) = (std::collections::BTreeSet::new(), 0);
         for presence in self.all() {
+            ended += usize::from(presence.state == Activity::Ended);
+            let is_old = now.since(presence.seen_at) > KEPT_FOR
+                || (presence.state == Activity::Ended && ended > MAX_ENDED);
             let is_last = !presence.cli_sessions.is_empty() && seen.insert(presence.cli);
             let is_running = presence.process.is_some() && presence.is_live();
-            if !is_last && !is_running && now.since(presence.seen_at) > KEPT_FOR {
+            if !is_last && !is_running && is_old {
                 for ending in ["json", "notes", "notices", "lock", "md", "typing", "woken", "limit"]
                 {
                     let _ = fs::remove_file(self.file(&presence.agent, &presence.session, ending));

@@ -420,3 +420,29 @@ fn what_was_said_cannot_pass_for_the_briefings_own_words() {
     assert_lacks(&briefing, "</hook_context>");
     assert_lacks(&briefing, "\u{1b}");
 }
+
+#[test]
+fn a_briefing_is_the_same_whatever_became_of_the_listing_of_sessions() {
+    let project = Sandbox::new();
+    for number in 1..=9 {
+        let session =
+            talked(&project, "claude", &format!("s{number}"), "Go", &format!("Reply {number}."));
+        if number != 4 {
+            session.end("exit");
+        }
+    }
+    let sessions = || project.ok(&["digest"]).split_once("## Latest session").unwrap().1.to_owned();
+    let expected = sessions();
+    assert_has(&expected, "Reply 9.");
+    assert_has(&expected, "more: `calc session list`");
+    const ENDED: &str = ".context/local/conversations/ended";
+    let whole = project.read(ENDED);
+    assert_eq!(whole.lines().count(), 9);
+    project.write(ENDED, &whole[..whole.len() / 2]);
+    assert_eq!(sessions(), expected);
+    std::fs::remove_file(project.path(ENDED)).unwrap();
+    assert_eq!(sessions(), expected);
+    talked(&project, "codex", "later", "Go", "The last reply.");
+    assert_eq!(project.read(ENDED).lines().count(), 9);
+    assert_has(&sessions(), "The last reply.");
+}

@@ -243,7 +243,6 @@ fn unreported_edits_are_reminded_of_once_and_logged_at_the_end() {
             ["The session ended without a check-out. Edited a.rs, b.rs. Last reply: Half way"]
         );
         assert!(locks(&project).is_empty());
-        assert_has(&project.git(&["-C", ".context", "show", "HEAD:LOG.md"]), "Half way");
     }
 }
 

@@ -67,7 +67,8 @@ fn the_log_has_what_was_done_and_nothing_that_was_said() {
     let mut client = Client::connect(&project, "codex");
     client.call("task", json!({"action": "add", "title": "hush, a title"})).unwrap();
     client.call("task", json!({"action": "claim", "id": "hush"})).unwrap_err();
-    project.write(".git/calc/index.lock", "");
+    client.call("checkout", json!({"summary": "hush, the first"})).unwrap();
+    project.write(".git/calc/HEAD", "garbage");
     client.call("checkout", json!({"summary": "hush, a summary"})).unwrap();
     drop(client);
 

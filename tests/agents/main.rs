@@ -12,6 +12,7 @@ mod consult_real_clis;
 mod conversations;
 mod delivery;
 mod hooks;
+mod housekeeping;
 mod install;
 mod log;
 mod mcp;

@@ -158,7 +158,7 @@ fn a_model_may_fill_every_unused_argument_with_an_empty_value() {
 #[test]
 fn a_snapshot_that_fails_at_a_check_out_is_reported() {
     let project = Sandbox::new();
-    project.write(".git/calc/index.lock", "");
+    project.write(".git/calc/HEAD", "garbage");
     let result =
         Client::connect(&project, "claude-code").call("checkout", json!({"summary": "Done"}));
     assert_has(&result.unwrap(), "warning: the handoff is stored, but no snapshot was taken");

@@ -17,6 +17,7 @@ mod ledgers;
 mod locks;
 mod memory;
 mod messages;
+mod moves;
 mod needs;
 mod races;
 mod resave;

@@ -39,8 +39,8 @@ READS = [
 class Clone:
     """Runs commands in one folder, and keeps each with what it printed."""
 
-    def __init__(self, folder: Path, told: list, now: str = "2026-04-02T09:00:00Z"):
-        self.folder, self.told, self.now = folder, told, now
+    def __init__(self, folder, told, now="2026-04-02T09:00:00Z", program=BUILT / "calc"):
+        self.folder, self.told, self.now, self.program = folder, told, now, program
         self.store = folder / ".context"
 
     def __call__(self, *arguments, by="human", status=0, stdin=""):
@@ -48,7 +48,7 @@ class Clone:
         if by in ("claude", "codex"):
             environment["CALC_SESSION"] = f"session-of-{by}"
         done = subprocess.run(
-            [BUILT / "calc", "--json", *arguments],
+            [self.program, "--json", *arguments],
             cwd=self.folder,
             env=environment,
             input=stdin,

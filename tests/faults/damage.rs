@@ -185,7 +185,8 @@ fn a_record_that_took_anothers_id_is_noticed_and_both_are_given_back() {
     // What a release with a damaged index wrote: sound transactions that give out used numbers.
     let [journal, other] = [&sandbox, &other].map(|it| FilesBackend::open(it.path(".context")));
     let (journal, start) = (journal.unwrap(), Position::start());
-    let entries: Vec<_> = other.unwrap().read(&start, 99).unwrap().into_iter().map(|it| it.0).collect();
+    let entries: Vec<_> =
+        other.unwrap().read(&start, 99).unwrap().into_iter().map(|it| it.0).collect();
     let (_, head) = journal.read(&start, 99).unwrap().pop().unwrap();
     journal.append(&head, &entries).unwrap().unwrap();
     assert_has(&sandbox.run(&["task", "list"]).stderr, "two records have the id D-001");

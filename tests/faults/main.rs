@@ -4,12 +4,16 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+#[allow(dead_code, reason = "the suite `agents` uses the rest")]
+#[path = "../agents/session.rs"]
+mod session;
 
 mod clocks;
 mod corpus;
 mod damage;
 mod editors;
 mod full_disk;
+mod hooks;
 mod kills;
 mod limits;
 mod links;

@@ -12,8 +12,18 @@ use crate::{
 
 const CALLS: &str = "write,pwrite64,copy_file_range,ftruncate,fsync,fdatasync,?rename,?renameat,\
                      renameat2,linkat,?mkdir,mkdirat,?unlink,unlinkat,openat";
-const FAULTS: [&str; 3] = ["signal=KILL", "error=EIO", "error=ENOSPC"];
+pub const FAULTS: [&str; 3] = ["signal=KILL", "error=EIO", "error=ENOSPC"];
 const SECRET: &str = "sk-live-4f9a8b7c6d5e";
+
+/// Says that the test is skipped, if not.
+pub fn can_trace(sandbox: &Sandbox) -> bool {
+    let probe = sandbox.program("strace").args(["-o", "/dev/null", "true"]).status();
+    let works = probe.is_ok_and(|status| status.success());
+    if !works {
+        skip("strace, or the right to use it");
+    }
+    works
+}
 
 /// One call of a run in which nothing fails.
 struct Call {
@@ -67,9 +77,7 @@ impl<'a> Trial<'a> {
 
     /// Fails each call in turn: in one way, or in a long run in every way. Returns the sound trace.
     fn fail_each_call(&self, label: &str, mut check: impl FnMut(&Sandbox)) -> Option<String> {
-        let probe = self.sandbox.program("strace").args(["-o", "/dev/null", "true"]).status();
-        if !probe.is_ok_and(|status| status.success()) {
-            skip("strace, or the right to use it");
+        if !can_trace(&self.sandbox) {
             return None;
         }
         self.reset();

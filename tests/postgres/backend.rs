@@ -127,3 +127,22 @@ fn a_row_that_was_tampered_with_is_damage() {
         assert_eq!(journal.read(&Position::start(), 1).unwrap_err().code, ErrorCode::Damaged);
     }
 }
+
+#[test]
+fn a_url_may_have_the_parameters_that_libpq_takes() {
+    let server = server!();
+    let folder = server.path("");
+    let by_socket = format!(
+        "postgres://calc:{}@:{}/postgres?host={}",
+        crate::common::postgres::PASSWORD,
+        server.port,
+        folder.display()
+    );
+    let parameters = "keepalives_count=3&client_encoding=UTF8&target_session_attrs=primary";
+    server.first_machine().add("One");
+    for url in [by_socket, format!("{}?{parameters}", server.url())] {
+        let machine = crate::common::Sandbox::repository().with_variable("CALC_DATABASE_URL", &url);
+        machine.ok(&["join"]);
+        assert_eq!(machine.all_tasks("title"), ["One"]);
+    }
+}

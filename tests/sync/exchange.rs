@@ -295,3 +295,37 @@ fn replacing_the_former_default_charter_in_one_clone_spares_an_edit_in_another()
     assert_eq!(meet(&first, &second)["concerns"], serde_json::json!([]));
     assert_eq!([first.read(CHARTER), second.read(CHARTER)], [edited.as_str(); 2]);
 }
+
+#[test]
+fn a_sync_that_only_sends_rewrites_nothing_here_and_still_keeps_locks_at_home() {
+    let (first, second) = pair(&["One"]);
+    const JOURNAL: &str = ".context/journal/000001.jsonl";
+    for round in 0..3 {
+        first.by("claude").ok(&["lock", "private.rs"]);
+        first.ok(&["task", "add", &format!("Round {round}"), "--body", &"long ".repeat(9000)]);
+        let journal = first.read(JOURNAL);
+        assert_eq!(first.json(&["sync"])["sent"], 1);
+        assert_eq!(first.read(JOURNAL), journal);
+    }
+    assert_eq!(first.json(&["sync"])["pushed"], false);
+    let segments = remote(&first).git(&["ls-tree", "--name-only", "calc-context", "journal/"]);
+    assert!(segments.lines().count() > 1, "{segments}");
+    second.add("From the second");
+    assert_eq!(meet(&first, &second)["received"], 3);
+    assert_eq!(second.json(&["locks"])["locks"], serde_json::json!([]));
+    assert_eq!(first.json(&["locks"])["locks"][0]["holder"], "claude");
+}
+
+#[test]
+fn a_redaction_elsewhere_reaches_what_a_sync_only_sent() {
+    const SECRET: &str = "sk-live-4f9a8b7c6d5e";
+    let (first, second) = pair(&[]);
+    // A session's first write also has events that stay in its clone.
+    let session = first.by("claude").with_variable("CALC_SESSION", "one");
+    session.add(&format!("Rotate {SECRET}"));
+    first.ok(&["sync"]);
+    second.ok(&["sync"]);
+    second.ok(&["redact", "T-001"]);
+    meet(&second, &first);
+    assert!(!first.read(".context/journal/000001.jsonl").contains(SECRET));
+}

@@ -19,7 +19,7 @@ pub struct Command {
     /// Say on stderr why a hook did nothing
     #[arg(long)]
     verbose: bool,
-    /// Rebuild the index for a hook that would not wait for it
+    /// Do the housekeeping that a hook would not wait for
     #[arg(long, hide = true)]
     rebuild: bool,
     /// Wake idle agents on behalf of hooks and the MCP server
@@ -52,7 +52,7 @@ impl Command {
             log_failure("hook not run: the CLI's name or CALC_NOW is wrong", error);
         })?;
         if self.rebuild {
-            return hook.rebuild().inspect_err(|error| log_failure("index rebuild failed", error));
+            return hook.rebuild().inspect_err(|error| log_failure("housekeeping failed", error));
         } else if self.wake {
             return wake_worker::run(context.folder());
         }

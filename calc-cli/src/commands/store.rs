@@ -84,8 +84,9 @@ fn init(context: &Context, path: Option<PathBuf>, check: bool) -> Result<()> {
 
 fn doctor(context: &Context, fix: bool) -> Result<()> {
     let mut health = context.app()?.run(Doctor::new().fix(fix))?;
-    health.extend(context.history()?.map(|history| history.check(fix)));
-    health.extend(calc_runtime::check_agent_clis(&calc_core::Project::find(context.folder())?));
+    let project = calc_core::Project::find(context.folder())?;
+    health.extend(calc_runtime::check_repository(context.store()?, &project, fix)?);
+    health.extend(calc_runtime::check_agent_clis(&project));
     health.extend([calc_runtime::check_recording(context.store()?)]);
     let Some(failed) = health.checks.iter().find(|check| !check.ok) else {
         return context.print(&health);

@@ -97,10 +97,14 @@ pub(crate) fn activity(
         let is_current = author.session.is_none() && known.state == SessionState::Open;
         known.is_own(author) || (known.who.handle == author.handle && (held_it || is_current))
     };
-    let recorded = storage.headers().into_iter().filter(|known| known.bytes > 0);
+    let claimed_at = task.as_ref().and_then(|task| task.claimed_at);
+    // A hook reads no conversation that was over before the claim, or it would slow with their number.
+    let from = claimed_at.filter(|_| report.is_automatic).map(|at| at.min(reader.now));
+    let mut listed = storage.list();
+    listed.retain(|it| it.bytes > 0 && (it.is_open || Some(it.updated_at) >= from));
+    let recorded = listed.iter().filter_map(|it| storage.header(&it.key));
     let (own, mut others): (Vec<_>, Vec<_>) = recorded.partition(is_authors);
 
-    let claimed_at = task.as_ref().and_then(|task| task.claimed_at);
     let mut entries = Vec::new();
     for conversation in &own {
         // A session often starts on its first task before it claims it.

@@ -9,6 +9,7 @@ pub(crate) mod digest;
 pub(crate) mod events;
 pub(crate) mod health;
 pub(crate) mod needs;
+pub(crate) mod pins;
 pub(crate) mod search;
 mod sentences;
 pub(crate) mod status;

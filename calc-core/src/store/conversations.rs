@@ -43,6 +43,12 @@ impl Store {
         self.conversations().headers()
     }
 
+    /// Like [`all_conversations`](Self::all_conversations), for those that are going on.
+    #[doc(hidden)]
+    pub fn open_conversations(&self) -> Vec<Conversation> {
+        self.conversations().open()
+    }
+
     /// Adds to a conversation of the caller's agent, and takes in what it says of that agent's
     /// limit and quota, even if recording is off. Returns the quota as it now stands.
     #[doc(hidden)]
@@ -97,7 +103,7 @@ impl Store {
             })?;
             let Some(after) = after else { return Ok((before, None)) };
             if before.is_none() && !capture.is_from_outside {
-                let expired = record::expired(storage.headers(), settings, reader.now);
+                let expired = record::expired(storage.list(), settings, reader.now);
                 expired.iter().try_for_each(|key| storage.remove(key, None))?;
             }
             let was_going = !capture.is_import

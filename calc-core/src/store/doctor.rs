@@ -24,6 +24,14 @@ fn summarise(table: &dyn Table, head: &Position) -> Result<(u32, Position, u64)>
     Ok((sum.finalize(), head.clone(), state.transaction_count()?))
 }
 
+impl Store {
+    /// The commits whose pins no task needs any more.
+    #[doc(hidden)]
+    pub fn spent_commits(&self) -> Result<crate::query::pins::SpentCommits> {
+        self.query(crate::query::pins::spent_commits)
+    }
+}
+
 impl Doctor {
     pub(crate) fn perform(self, call: &Call) -> Result<Health> {
         let (store, mut health) = (call.store, Health { ok: true, checks: Vec::new() });

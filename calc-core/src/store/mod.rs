@@ -14,6 +14,7 @@ use crate::kernel::journal::Transaction;
 use crate::kernel::reader::Reader;
 use crate::kernel::state::Record;
 use crate::kernel::workspace::Workspace;
+use crate::rewrite::repeated_ids;
 use crate::{Actor, Config, ErrorCode, Operation, Result, Timestamp};
 
 mod batch;
@@ -198,6 +199,7 @@ impl Store {
         let (mut guard, environment) = (StoreGuard::new(self), &self.shared.environment);
         let mut news = Vec::new();
         let answer = guard.draft(&self.actor, |mut change| {
+            self.warn(change.repeated_id()?.map(|(id, _)| repeated_ids::warning(&id)));
             if let Some(topic) = change.unsupported()? {
                 change.warn(format!(
                     "a newer CALC wrote a `{topic}` event that is not shown here; upgrade"
@@ -208,9 +210,6 @@ impl Store {
                     news = change.warnings.take();
                     return Ok(None);
                 }
-            }
-            if let Some((id, _)) = change.repeated_id()? {
-                change.warn(crate::rewrite::repeated_ids::warning(&id));
             }
             let answer = query(&change);
             self.warn(change.warnings.take());

@@ -2,10 +2,12 @@
 
 use super::Store;
 use crate::domain::concern;
-use crate::kernel::backend::Backend;
+use crate::kernel::backend::{Backend, Entry, Position};
 use crate::rewrite::sync::local::{self, LocalState};
-use crate::rewrite::sync::{JournalCopy, Merged, merge};
-use crate::{Concern, Error, Result};
+use crate::rewrite::sync::{JournalCopy, Merged, merge, shared_part};
+use crate::{Concern, Error, ErrorCode, Result};
+
+const MOST_UNSENT: usize = 10_000;
 
 impl Store {
     /// Brings this store and `other`, a private copy of a remote's journal, to one history.
@@ -25,8 +27,11 @@ impl Store {
             let (shared, own, merged) =
                 merge(&ours.entries, &theirs.entries, &here, &guard.loaded)?;
             let whole = own.map(|own| [&shared[..], &own].concat());
-            let is_done = whole.map_or(Ok(true), |whole| ours.overwrite(self.backend(), &whole))?;
-            Ok(is_done.then_some((shared, merged)))
+            let head = match whole {
+                Some(whole) => ours.overwrite(self.backend(), &whole)?,
+                None => Some(ours.head().clone()),
+            };
+            Ok(head.map(|head| (shared, Merged { sent_until: Some(head), ..merged })))
         })?;
         if merged.received > 0 {
             self.report_sync(local::OP);
@@ -34,6 +39,23 @@ impl Store {
         theirs.overwrite(other, &shared)?;
         self.query(|_| Ok(()))?;
         Ok(merged)
+    }
+
+    /// What other clones get of the transactions after `from`, and the position after the last.
+    /// `None` if the journal was rewritten since, or has gained so many that a merge is no slower.
+    #[doc(hidden)]
+    pub fn unsent_since(&self, from: &Position) -> Result<Option<(Vec<Entry>, Position)>> {
+        self.query(|_| Ok(()))?;
+        let entries = match self.backend().read(from, MOST_UNSENT) {
+            Err(error) if error.code == ErrorCode::HistoryChanged => return Ok(None),
+            entries => entries?,
+        };
+        if entries.len() >= MOST_UNSENT {
+            return Ok(None);
+        }
+        let head = entries.last().map_or(from, |(_, end)| end).clone();
+        let shared = entries.into_iter().filter_map(|(entry, _)| shared_part(entry).transpose());
+        Ok(Some((shared.collect::<Result<_>>()?, head)))
     }
 
     /// Puts something that a sync could not apply under Needs Human.

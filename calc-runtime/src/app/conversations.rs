@@ -88,12 +88,9 @@ impl App {
         if self.folder.is_none() || self.store.keeps_conversations_for().is_none() {
             return;
         }
-        for known in self
-            .store
-            .all_conversations()
-            .iter()
-            .filter(|known| all || known.state == SessionState::Open)
-        {
+        let known =
+            if all { self.store.all_conversations() } else { self.store.open_conversations() };
+        for known in &known {
             if let Err(error) = self.catch_up_on(known) {
                 tracing::warn!(
                     session = known.id(),

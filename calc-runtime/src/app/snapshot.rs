@@ -11,7 +11,9 @@ use crate::History;
 impl Runnable for CheckOut {
     fn run_in(self, app: &App, write_out: WriteOut<Handoff>) -> Result<Handoff> {
         let handoff = app.store.run(self)?;
-        if let Some(warning) = app.folder.as_ref().and_then(|folder| of_handoff(folder, &handoff)) {
+        // A hook leaves the snapshot to housekeeping.
+        let folder = app.folder.as_ref().filter(|_| !app.policy.is_hurried);
+        if let Some(warning) = folder.and_then(|folder| of_handoff(folder, &handoff)) {
             app.warn(warning);
         }
         write_out(&handoff).map(|()| handoff)
@@ -29,8 +31,14 @@ impl App {
 pub(crate) fn take(folder: &Path, author: &str, subject: &str) -> Result<bool> {
     let started = Instant::now();
     let history = Project::find(folder).and_then(|project| History::of(&project));
-    let result = history
-        .and_then(|history| history.map_or(Ok(false), |history| history.snapshot(author, subject)));
+    let result = history.and_then(|history| {
+        let Some(history) = history else { return Ok(false) };
+        let taken = history.snapshot(author, subject)?;
+        if taken && let Err(error) = history.pack_if_due() {
+            tracing::warn!(error = log::cause(&error), "snapshots not packed");
+        }
+        Ok(taken)
+    });
     match &result {
         Ok(taken) => tracing::info!(taken, took = ?started.elapsed(), "snapshot"),
         Err(error) => {

@@ -2,7 +2,7 @@
 
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use calc_core::internal::one_line;
 use calc_core::{Error, ErrorCode, Project, Result};
@@ -105,8 +105,7 @@ impl Git {
 
     /// Runs a command whose exit status 1 is an answer. Returns whether it was 0, and the output.
     pub fn ask(&self, arguments: &[&str]) -> Result<(bool, String)> {
-        let output = self.command().args(arguments).stdin(Stdio::null()).output();
-        let output = output.map_err(|cause| Error::io("run git in", &self.folder, &cause))?;
+        let output = Project::git_output(self.command().args(arguments), b"")?;
         if let Some(status @ (0 | 1)) = output.status.code() {
             return Ok((
                 status == 0,

@@ -14,9 +14,9 @@ use crate::{Activity, AgentCli, Presence, Registry, TerminalId};
 
 mod arrival;
 pub(crate) mod audience;
+mod housekeeping;
 mod news;
 mod notices;
-mod rebuild;
 mod recording;
 pub(crate) mod session;
 mod tree;
@@ -69,9 +69,9 @@ impl Hook {
     }
 
     /// Leaves slow work to `calc`, the given program, in the background: rebuilding a large index,
-    /// reading a long transcript,
-    /// waking idle agents and forwarding events. Without it, hooks say nothing until some other
-    /// call has rebuilt the index, do the waking themselves, and forward nothing.
+    /// reading a long transcript, taking snapshots, waking idle agents and forwarding events.
+    /// Without it, hooks say nothing until some other call has rebuilt the index, do the snapshots
+    /// and the waking themselves, and forward nothing.
     #[must_use]
     pub fn rebuilding_with(self, calc: impl Into<PathBuf>) -> Self {
         Self { calc: Some(calc.into()), ..self }
@@ -80,7 +80,7 @@ impl Hook {
     /// The work of that background process.
     #[doc(hidden)]
     pub fn rebuild(&self) -> Result<()> {
-        rebuild::run(&self.folder)
+        housekeeping::run(&self.folder, || self.builder(Actor::new("script")))
     }
 
     /// Handles one event, and returns what to print. Trouble of any kind is `None`, which blocks nothing.
@@ -143,7 +143,8 @@ impl Hook {
             return Ok(Some("ignored: its folder has no store"));
         };
         log::write_to_store_of(&cwd);
-        let store = self.builder(Actor::new(&agent).in_session(&id)).open(&cwd)?;
+        let builder = self.builder(Actor::new(&agent).in_session(&id));
+        let store = builder.lock_wait(LOCK_TIMEOUT).rebuild_index(false).open(&cwd)?;
         let app = App::new(&store, Some(&cwd), Policy::HOOK).with_program(self.calc.clone());
         let fresh = Presence::new(&agent, &id, cwd, store.now()?);
         let mut session = Session::open(project.clone(), app.clone(), fresh, LOCK_TIMEOUT)
@@ -161,15 +162,19 @@ impl Hook {
             let has_reminded = session.notes.is_reminded && !was_reminded;
             handled.and(session.record(input, payload, has_reminded))
         };
-        if let Some(calc) = self.calc.as_ref().filter(|_| app.needs_background()) {
-            tracing::info!(
-                "an index or a transcript is far behind, and is left to a background process"
-            );
-            rebuild::start(calc, self.cli, &project);
-        }
+        let is_due = matches!(session.presence.state, Activity::Idle | Activity::Ended)
+            && housekeeping::is_due(&project, session.now);
         let closed = session.close();
         if moment == Moment::Prompt {
             crate::consult::relay::start_if_allowed(&app, &project);
+        }
+        match &self.calc {
+            Some(calc) if is_due || app.needs_background() => {
+                tracing::info!("housekeeping is left to a background process");
+                housekeeping::start(calc, self.cli, &project);
+            }
+            None if is_due => housekeeping::take_snapshot(project.root()),
+            _ => {}
         }
         let woken =
             wake_worker::start_if_needed(&app, &project, self.cli, moment == Moment::Prompt);
@@ -177,7 +182,7 @@ impl Hook {
     }
 
     fn builder(&self, actor: Actor) -> StoreBuilder {
-        let builder = crate::store_builder(actor).lock_wait(LOCK_TIMEOUT).rebuild_index(false);
+        let builder = crate::store_builder(actor);
         match self.now {
             Some(now) => builder.clock(move || now),
             None => builder,

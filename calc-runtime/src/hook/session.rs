@@ -44,8 +44,6 @@ pub(crate) struct Notes {
     pub untold: Vec<String>,
     /// The last hook's warnings, so that one which comes up at every call is told only once.
     pub standing: Vec<String>,
-    /// The journal's position at the last snapshot.
-    pub snapshot_at: Option<String>,
     /// Its tool calls that may change files, and have not been seen to end.
     pub open_calls: Vec<OpenCall>,
     /// The files that it has read, and has not since been told are changed.
@@ -63,7 +61,6 @@ pub(crate) struct Session {
     pub presence: Presence,
     pub notes: Notes,
     pub now: Timestamp,
-    pub wants_snapshot: bool,
     /// Where this call was made from. The presence keeps where the session started.
     pub here: std::path::PathBuf,
     /// The files that this hook found a shell command to have changed.
@@ -90,7 +87,6 @@ impl Session {
             now: app.store().now()?,
             as_loaded: notes.clone(),
             seen_warnings: Vec::new(),
-            wants_snapshot: false,
             shell_edits: Vec::new(),
             caused: Vec::new(),
             notes,
@@ -143,11 +139,6 @@ impl Session {
         }
         self.registry.save(&self.presence)?;
         drop(self.lock);
-        if self.wants_snapshot {
-            let handle = &self.presence.handle;
-            // A snapshot that cannot be taken fails nothing, and `calc doctor` says why.
-            let _ = self.app.snapshot(handle, &format!("Record a turn of {handle}"));
-        }
         self.app.finish();
         Ok(())
     }

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use calc_core::internal::{mask, missing_files, one_line, quoted};
 use calc_core::{
-    CheckOut, Checkpoint, EndSession, ListEvents, ListMessages, ListTasks, LogKind, NoteKind,
-    Result, ShowLog, ShowTask, Task, TaskStatus, Timestamp, Unlock,
+    CheckOut, Checkpoint, EndSession, ListMessages, ListTasks, LogKind, NoteKind, Result, ShowLog,
+    ShowTask, Task, TaskStatus, Timestamp, Unlock,
 };
 
 use super::session::Session;
@@ -92,13 +92,6 @@ impl Session {
         {
             self.checkpoint()?;
         }
-        self.ask_for_snapshot()
-    }
-
-    fn ask_for_snapshot(&mut self) -> Result<()> {
-        let position = Some(self.app.run(ListEvents::new().limit(0))?.cursor);
-        self.wants_snapshot = position != self.notes.snapshot_at;
-        self.notes.snapshot_at = position;
         Ok(())
     }
 
@@ -173,9 +166,7 @@ impl Session {
         self.notes.edited.clear();
         self.notes.last_reply = None;
         self.notes.edited_for = None;
-        if self.app.run(EndSession::new())?.handle.is_some() {
-            self.ask_for_snapshot()?;
-        }
+        self.app.run(EndSession::new())?;
         (self.notes.holds_leases, self.notes.is_briefed) = (false, false);
         self.report(Activity::Ended);
         Ok(())

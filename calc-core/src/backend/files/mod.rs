@@ -18,6 +18,7 @@ mod copy;
 mod repair;
 mod rewrite;
 pub(crate) mod segment;
+mod tail;
 mod watch;
 
 use segment::{Mark, Stop};

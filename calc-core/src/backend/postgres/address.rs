@@ -11,8 +11,22 @@ use tokio_postgres::config::{Host, SslMode};
 use super::tls::{Tls, Verify};
 use crate::{Error, Result};
 
-/// Hosted services put these in their URLs for other clients.
-const IGNORED: [&str; 3] = ["pgbouncer", "supa", "gssencmode"];
+/// Parameters that hosted services add for other clients, and libpq's that change nothing here:
+/// text is always sent as UTF-8, and neither Kerberos nor compression is used.
+const IGNORED: [&str; 10] = [
+    "pgbouncer",
+    "supa",
+    "client_encoding",
+    "fallback_application_name",
+    "gssdelegation",
+    "gssencmode",
+    "gsslib",
+    "krbsrvname",
+    "sslcompression",
+    "sslsni",
+];
+/// Where the system's packages put the server's socket, for a URL that names no host.
+const SOCKET_FOLDER: &str = if cfg!(target_os = "linux") { "/var/run/postgresql" } else { "/tmp" };
 /// How long a silently dropped connection can go unnoticed.
 const KEEPALIVE: Duration = Duration::from_secs(30);
 
@@ -53,14 +67,35 @@ impl Address {
                 "sslrootcert" => tls.roots = path(),
                 "sslcert" => tls.certificate = path(),
                 "sslkey" => tls.key = path(),
+                "keepalives_count" => passed_on.push(format!("keepalives_retries={value}")),
+                "target_session_attrs" => {
+                    let wanted = match value {
+                        "primary" => "read-write",
+                        "standby" => "read-only",
+                        "prefer-standby" => "any",
+                        other => other,
+                    };
+                    passed_on.push(format!("{name}={wanted}"));
+                }
+                // Nothing older is ever used.
+                "ssl_min_protocol_version" if ["TLSv1", "TLSv1.1", "TLSv1.2"].contains(&value) => {}
                 _ if IGNORED.contains(&name) => {}
-                _ => passed_on.push(parameter),
+                _ => passed_on.push(parameter.to_owned()),
             }
+        }
+        let (before, after) =
+            place.split_at(place.find("//").filter(|_| user.is_empty()).map_or(1, |at| at + 2));
+        let mut place = place.to_owned();
+        // The driver would take a port with no host for a host with an empty name.
+        if let Some(rest) = after.strip_prefix(':') {
+            let (port, database) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+            passed_on.push(format!("port={port}"));
+            place = format!("{before}{database}");
         }
         let config = format!("{user}{place}?{}", passed_on.join("&")).parse::<Config>();
         let mut config = config.map_err(|cause| unusable(super::link::describe(&cause)))?;
         if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
-            return Err(unusable("it names no host"));
+            config.host_path(SOCKET_FOLDER);
         }
         let has_system_roots = tls.roots.take_if(|roots| roots.as_os_str() == "system").is_some();
         let by_default = if tls.roots.is_some() { Verify::Issuer } else { Verify::Nothing };
@@ -115,7 +150,20 @@ impl fmt::Debug for Address {
 
 #[cfg(test)]
 mod tests {
-    use super::Address;
+    use super::{Address, SOCKET_FOLDER};
+
+    #[test]
+    fn a_url_with_no_host_means_the_local_socket() {
+        for (url, rest) in [
+            ("postgres:///calc", "5432/calc"),
+            ("postgresql://", "5432"),
+            ("postgres://:5433/calc", "5433/calc"),
+            ("postgres://ann@:5433", "5433"),
+            ("postgres://ann@/calc?port=5434", "5434/calc"),
+        ] {
+            assert_eq!(Address::parse(url).unwrap().to_string(), format!("{SOCKET_FOLDER}:{rest}"));
+        }
+    }
 
     #[test]
     fn a_password_is_never_shown() {
@@ -127,7 +175,7 @@ mod tests {
             ("postgres://ann:hunter2/work", false),
             ("postgres://ann:hunter2@db/work?sslmode=hunter2", false),
             ("postgres://ann:hunter2@db/work?colour=red", false),
-            ("postgres://ann:hunter2@/work", false),
+            ("postgres://ann:hunter2@/work", true),
             ("mysql://ann:hunter2@db/work", false),
             ("host=db password=hunter2", false),
         ] {

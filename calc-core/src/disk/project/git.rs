@@ -83,7 +83,7 @@ impl Project {
     /// If git fails, the error's source is what it wrote to stderr. The code is `ReadOnly` if the
     /// command writes to the repository and this process may not.
     pub fn run_git(git: &mut Command, input: &[u8]) -> Result<String> {
-        let output = finish(git, input)?;
+        let output = Self::git_output(git, input)?;
         if output.status.success() {
             return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
         }
@@ -99,6 +99,30 @@ impl Project {
             Error::new(ErrorCode::System, format!("git failed: {cause}"), hint)
         };
         Err(error.caused_by(cause))
+    }
+
+    /// Like [`run_git`](Self::run_git), for a command whose exit status is an answer.
+    #[doc(hidden)]
+    pub fn git_output(git: &mut Command, input: &[u8]) -> Result<Output> {
+        let piped = git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let output = piped.spawn().and_then(|mut child| {
+            let stdin = child.stdin.take().filter(|_| !input.is_empty());
+            std::thread::scope(|scope| {
+                // If git stops reading, its exit status says why.
+                stdin.map(|mut stdin| scope.spawn(move || stdin.write_all(input)));
+                child.wait_with_output()
+            })
+        });
+        output.map_err(|cause| {
+            let (message, hint) = match git.get_current_dir().filter(|folder| !folder.is_dir()) {
+                Some(folder) => (
+                    format!("the folder {} no longer exists", folder.display()),
+                    "If it was a worktree, go on from the main checkout, and run `git worktree prune` there.",
+                ),
+                None => (format!("could not run git: {cause}"), "Install git and put it on PATH."),
+            };
+            Error::new(ErrorCode::System, message, hint).caused_by(cause)
+        })
     }
 
     pub(super) fn git(&self, arguments: &[&str]) -> Result<String> {
@@ -178,22 +202,6 @@ fn is_denied_writing(git: &Command) -> bool {
     // Try a real write, since a sandbox does not show in a folder's permissions.
     folders.iter().filter_map(|folder| tempfile::tempfile_in(folder).err()).any(|cause| {
         matches!(cause.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem)
-    })
-}
-
-fn finish(git: &mut Command, input: &[u8]) -> Result<Output> {
-    let piped = git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let output = piped.spawn().and_then(|mut child| {
-        let stdin = child.stdin.take();
-        std::thread::scope(|scope| {
-            // If git stops reading, its exit status says why.
-            scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
-            child.wait_with_output()
-        })
-    });
-    output.map_err(|cause| {
-        let message = format!("could not run git: {cause}");
-        Error::new(ErrorCode::System, message, "Install git and put it on PATH.").caused_by(cause)
     })
 }
 

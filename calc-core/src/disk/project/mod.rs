@@ -63,12 +63,22 @@ impl GitFolders {
     }
 
     fn main_checkout(&self, checkout: &Path) -> PathBuf {
-        match self.common.parent() {
-            Some(parent) if self.common.ends_with(".git") => parent.to_owned(),
-            _ if self.own == self.common => checkout.to_owned(),
-            // A bare repository has no main checkout, so it holds the store itself.
-            _ => follow(&self.common.join(ROOT_POINTER), "").unwrap_or_else(|| self.common.clone()),
+        let parent = self.common.parent().unwrap_or(&self.common);
+        if self.common.ends_with(".git") {
+            return parent.to_owned();
         }
+        // A bare repository has no main checkout. Its store is where it was first made: in the
+        // repository itself, or in the folder whose `.git` file names it.
+        let is_top = || follow(&parent.join(".git"), "gitdir: ").as_ref() == Some(&self.common);
+        let places = [
+            (self.own == self.common).then(|| checkout.to_owned()),
+            follow(&self.common.join(ROOT_POINTER), "").filter(|_| self.own != self.common),
+            Some(self.common.clone()),
+            is_top().then(|| parent.to_owned()),
+        ];
+        let mut places = places.into_iter().flatten();
+        let with_store = places.clone().find(|place| store_in(place).is_some());
+        with_store.or_else(|| places.next()).unwrap_or_default()
     }
 
     /// The name that git has for a linked worktree.

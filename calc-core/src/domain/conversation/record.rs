@@ -363,7 +363,7 @@ impl Recent {
 /// The keys of the conversations that are past the age limit or the size limit. The latest in
 /// each worktree stays however old it is, and so does one that may still be going on.
 pub(crate) fn expired(
-    mut all: Vec<Conversation>,
+    mut all: Vec<super::storage::Listed>,
     settings: &CaptureConfig,
     now: Timestamp,
 ) -> Vec<String> {
@@ -371,20 +371,21 @@ pub(crate) fn expired(
     let (mut bytes, mut worktrees, mut expired) = (0, Vec::new(), Vec::new());
     for conversation in all {
         bytes += conversation.bytes;
-        let is_over = conversation.state != SessionState::Open && conversation.bytes > 0;
+        let is_over = !conversation.is_open && conversation.bytes > 0;
         let is_spared = conversation.bytes > 0
             && !worktrees.contains(&conversation.worktree)
             && bytes <= settings.max_bytes();
         // One that has only just begun must not push out the one that it is briefed with.
-        if is_over || now.since(conversation.updated_at) > crate::Span::hours(24) {
+        if (is_over || now.since(conversation.updated_at) > crate::Span::hours(24))
+            && !worktrees.contains(&conversation.worktree)
+        {
             worktrees.push(conversation.worktree.clone());
         }
-        let used_at = conversation.spells.last().map(|spell| spell.at).unwrap_or_default();
-        let is_old = now.since(conversation.updated_at.max(used_at)) > settings.keep;
+        let is_old = now.since(conversation.used_at) > settings.keep;
         let is_excess =
             bytes > settings.max_bytes() && bytes > conversation.bytes && conversation.bytes > 0;
         if (is_old || is_excess) && !is_spared {
-            expired.push(conversation.key());
+            expired.push(conversation.key);
         }
     }
     expired

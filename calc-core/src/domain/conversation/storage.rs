@@ -149,6 +149,33 @@ impl Conversation {
     }
 }
 
+/// What conversations are chosen by, which is quicker to read for all of them than their headers.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Listed {
+    pub key: String,
+    pub number: u64,
+    pub is_open: bool,
+    pub updated_at: Timestamp,
+    /// The later of its last entry and the last tokens that it spent.
+    pub used_at: Timestamp,
+    pub bytes: u64,
+    pub worktree: Option<String>,
+}
+
+impl From<&Conversation> for Listed {
+    fn from(header: &Conversation) -> Self {
+        Self {
+            key: header.key(),
+            number: header.number,
+            is_open: header.state == SessionState::Open && !header.forgotten,
+            updated_at: header.updated_at,
+            used_at: header.updated_at.max(header.spells.last().map(|it| it.at).unwrap_or_default()),
+            bytes: header.bytes,
+            worktree: header.worktree.clone(),
+        }
+    }
+}
+
 /// Is given the header as it stands. Returns the new one with the entries to add, or nothing.
 pub(crate) type Update<'a> =
     &'a mut dyn FnMut(Option<Conversation>) -> Result<Option<(Conversation, Vec<SessionEntry>)>>;
@@ -161,6 +188,16 @@ pub(crate) trait ConversationStorage: Send + Sync {
 
     /// Every header, forgotten ones too, in no order.
     fn headers(&self) -> Vec<Conversation>;
+
+    /// Every conversation, forgotten ones too, in no order.
+    fn list(&self) -> Vec<Listed> {
+        self.headers().iter().map(Listed::from).collect()
+    }
+
+    /// The headers of those that are going on, in no order.
+    fn open(&self) -> Vec<Conversation> {
+        self.headers().into_iter().filter(|header| Listed::from(header).is_open).collect()
+    }
 
     /// Changes one conversation while nobody else can. A new one gets a number that none has had.
     fn update(&self, key: &str, update: Update) -> Result<Option<Conversation>>;

@@ -157,9 +157,16 @@ impl ShowReview {
             (Some(head), _) => {
                 let message = format!("the commit under review, {head}, is not in this repository");
                 let pin = format!("refs/calc/pins/{head}");
-                let hint = format!(
-                    "In the author's clone run `git push origin {pin}`, then here `git fetch origin {pin}`."
-                );
+                let age = task.closed_at.map(|at| reader.now.since(at));
+                let hint = match age >= Some(crate::query::pins::KEPT_FOR) {
+                    true => format!(
+                        "Commits are released 30 days after their task closes. `calc task show {}` has the findings.",
+                        task.id()
+                    ),
+                    false => format!(
+                        "In the author's clone run `git push origin {pin}`, then here `git fetch origin {pin}`."
+                    ),
+                };
                 return Err(Error::new(ErrorCode::NotFound, message, hint));
             }
         };

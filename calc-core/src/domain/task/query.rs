@@ -1,7 +1,7 @@
 //! Reading tasks.
 
 use super::TaskStatus::{self, Blocked, Doing, Done, Dropped, NeedsHuman, Review, Todo};
-use super::record::{READY, TaskRecord, dependents_of, lists_of};
+use super::record::{READY, TaskRecord, dependents_of, lists_of, meant_for_in, tagged_in};
 use super::subtasks::{as_trees, children_of, descendants};
 use crate::kernel::reader::{Reader, row_limit};
 use crate::kernel::state::{Order, Records, State};
@@ -95,12 +95,8 @@ impl ListTasks {
     pub(crate) fn answer(&self, reader: &Reader) -> Result<TaskList> {
         let limit = row_limit(self.limit, self.all);
         let tags = super::edit::tags_from(&self.tags)?;
-        let is_filtered = !tags.is_empty() || self.owner.is_some();
         let is_wanted = |task: &TaskRecord| {
-            let is_for = |name: &String| {
-                task.assignee.as_ref() == Some(name)
-                    || task.owner.as_ref().is_some_and(|owner| owner.answers_to(name))
-            };
+            let is_for = |name: &String| task.meant_for().any(|it| it == name);
             tags.iter().all(|tag| task.tags.contains(tag)) && self.owner.as_ref().is_none_or(is_for)
         };
         if self.after.is_some() || self.parent.is_some() || self.tree {
@@ -109,9 +105,16 @@ impl ListTasks {
         let (mut tasks, mut total) = (Vec::new(), 0);
         for status in self.statuses() {
             for list in lists_of(status).iter().filter(|list| !self.ready || **list == READY) {
+                let filtered = tags.iter().map(|tag| tagged_in(list, tag));
+                let filtered = filtered.chain(self.owner.iter().map(|it| meant_for_in(list, it)));
+                let mut counted = Vec::new();
+                for list in filtered {
+                    counted.push((reader.count(&list)?, list));
+                }
+                let list = counted.iter().min().map_or(*list, |(_, shortest)| shortest);
                 let records = tasks_in(reader, list, status);
-                // Only a filter makes it necessary to read the rows that are left out.
-                if !is_filtered {
+                // Only a second filter makes it necessary to read the rows that are left out.
+                if counted.len() < 2 {
                     let rows = records.map_first(limit - tasks.len(), |task| task.brief(reader))?;
                     match tasks.is_empty() {
                         true => tasks = rows,

@@ -44,6 +44,16 @@ pub(crate) fn reviews_in(list: &str) -> String {
     format!("reviews-in/{list}")
 }
 
+/// The tasks with a tag, among those of one of those lists.
+pub(crate) fn tagged_in(list: &str, tag: &str) -> String {
+    format!("tagged-in/{list}/{tag}")
+}
+
+/// The tasks that an agent or a handle owns or is assigned, among those of one of those lists.
+pub(crate) fn meant_for_in(list: &str, name: &str) -> String {
+    format!("meant-for-in/{list}/{name}")
+}
+
 /// Ready tasks meant for `assignee`, or for anyone.
 pub(crate) fn ready_for(assignee: Option<&str>) -> String {
     format!("ready-for/{}", assignee.unwrap_or_default())
@@ -155,6 +165,12 @@ impl Record for TaskRecord {
         if self.pair.is_some() {
             lists.add_counted(reviews_in(list), &rank);
         }
+        for tag in &self.tags {
+            lists.add_counted(tagged_in(list, tag), &rank);
+        }
+        for name in self.meant_for() {
+            lists.add_counted(meant_for_in(list, name), &rank);
+        }
         lists.add(Self::by_id(), self.id());
         if self.is_ready_to_land() {
             lists.add_counted(TO_LAND, &rank);
@@ -225,6 +241,11 @@ impl TaskRecord {
             && self.pair.is_none()
             && self.landed.is_none()
             && is_orchestrated()
+    }
+
+    /// Its assignee, and its owner's agent and handle.
+    pub fn meant_for(&self) -> impl Iterator<Item = &String> {
+        self.owner.iter().flat_map(|owner| [&owner.agent, &owner.handle]).chain(&self.assignee)
     }
 
     pub fn is_owned_by(&self, actor: &Identity) -> bool {

@@ -28,7 +28,12 @@ impl State<'_> {
     }
 
     /// If a record has given up a repeated id, gives the others back their places in the lists.
-    pub(super) fn end_repeat<R: Record>(&mut self, old: &R, new: Option<&R>, uid: &Uid) -> Result<()> {
+    pub(super) fn end_repeat<R: Record>(
+        &mut self,
+        old: &R,
+        new: Option<&R>,
+        uid: &Uid,
+    ) -> Result<()> {
         let Some(id) = id_of(Some(old)).filter(|id| id_of(new).as_ref() != Some(id)) else {
             return Ok(());
         };

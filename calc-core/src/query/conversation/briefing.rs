@@ -25,6 +25,26 @@ fn worktree_of(reader: &Reader) -> Result<Option<String>> {
     Ok(reader.workspace.worktree().or(record.worktree.filter(|_| is_callers)))
 }
 
+/// As many of this worktree's sessions as a briefing can show, the latest first, and how many more
+/// there are.
+fn latest_here(
+    reader: &Reader,
+    storage: &dyn ConversationStorage,
+    reviews: &BlindReviews,
+) -> Result<(Vec<Conversation>, usize)> {
+    let (mut listed, worktree) = (storage.list(), worktree_of(reader)?);
+    listed.retain(|it| it.bytes > 0 && it.worktree == worktree);
+    listed.sort_unstable_by_key(|it| (it.updated_at, it.number));
+    let mut here = Vec::new();
+    while let Some(next) = listed.pop_if(|_| here.len() <= MOST_EARLIER) {
+        let Some(known) = storage.header(&next.key) else { continue };
+        if !known.is_own(&reader.actor) && reviews.hiding(&known)?.is_none() {
+            here.push(known);
+        }
+    }
+    Ok((here, listed.len()))
+}
+
 /// The sections about conversations, in at most `max_bytes`. `None` if there is nothing to tell.
 pub(crate) fn sections(
     reader: &Reader,
@@ -35,8 +55,7 @@ pub(crate) fn sections(
         return Ok(None);
     }
     let reviews = BlindReviews::of(reader)?;
-    let (mut here, worktree) = (reviews.visible(storage)?, worktree_of(reader)?);
-    here.retain(|known| known.worktree == worktree && !known.is_own(&reader.actor));
+    let (here, unread) = latest_here(reader, storage, &reviews)?;
     let shared = newest_shared(reader, storage, &reviews)?
         .filter(|shared| here.first().is_none_or(|own| own.updated_at < shared.at));
     // The earlier sessions are sure of a third of the room, and get whatever else is left.
@@ -64,7 +83,7 @@ pub(crate) fn sections(
             heading + &Recap::of(reader, latest, &turns_of(storage, latest)?).in_full(room)
         }
     };
-    let (total, mut lines) = (earlier.len(), Vec::new());
+    let (total, mut lines) = (earlier.len() + unread, Vec::new());
     let mut room = max_bytes.saturating_sub(markdown.len() + FRAME_BYTES);
     for conversation in earlier.take(MOST_EARLIER) {
         let state = if conversation.state == SessionState::Limit {

@@ -33,6 +33,8 @@ pub struct Merged {
     pub has_changed_other: bool,
     pub renumbered: Vec<Renumbered>,
     pub concerns: Vec<Concern>,
+    /// The other journal now has all that this store shares up to here.
+    pub sent_until: Option<Position>,
 }
 
 /// A whole journal, with the position before each entry and after the last.
@@ -56,14 +58,21 @@ impl JournalCopy {
         &self.positions[self.entries.len()]
     }
 
-    /// Makes the journal hold `entries`. False if it has changed since it was read.
-    pub fn overwrite(&self, journal: &dyn Backend, entries: &[Entry]) -> Result<bool> {
+    /// Makes the journal hold `entries`, and returns its head. `None` if it has changed since it
+    /// was read.
+    pub fn overwrite(&self, journal: &dyn Backend, entries: &[Entry]) -> Result<Option<Position>> {
         let kept = common_start(&self.entries, entries);
         if kept == self.entries.len() && kept == entries.len() {
-            return Ok(true);
+            return Ok(Some(self.head().clone()));
         }
-        Ok(journal.replace_tail(&self.positions[kept], self.head(), &entries[kept..])?.is_some())
+        journal.replace_tail(&self.positions[kept], self.head(), &entries[kept..])
     }
+}
+
+/// What other clones get of an entry, if anything.
+pub(crate) fn shared_part(entry: Entry) -> Result<Option<Entry>> {
+    let parsed = Parsed::new(entry)?;
+    parsed.is_for_others().then(|| parsed.for_others()).transpose()
 }
 
 fn common_start(one: &[Entry], other: &[Entry]) -> usize {
@@ -105,7 +114,8 @@ struct Fork<'a> {
     common: &'a [Entry],
     ours: Vec<Parsed>,
     theirs: Vec<Parsed>,
-    /// The transactions that both have past the fork, as after a redaction or a restore.
+    /// The transactions that both have past the fork, as after a redaction, a restore, or a
+    /// sync that only sent.
     twins: HashMap<TransactionId, (usize, usize)>,
 }
 
@@ -148,7 +158,7 @@ impl<'a> Fork<'a> {
         };
         let mut lost = Lost::default();
         for (our, their) in self.twins.values() {
-            let (our, their) = (&self.ours[*our].entry, &self.theirs[*their].entry);
+            let (our, their) = (&self.ours[*our].for_others()?, &self.theirs[*their].entry);
             if our != their {
                 let (our, their) = (our.tree()?, their.tree()?);
                 match reach {

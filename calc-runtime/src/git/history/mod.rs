@@ -10,6 +10,7 @@ use calc_core::internal::{FileLock, create_folder, one_line, own, remove_folder,
 use calc_core::{Check, Error, Project, Result, Timestamp};
 
 mod purge;
+mod upkeep;
 
 pub(crate) const BRANCH: &str = "calc-context";
 /// A folder with a hard link to the journal's last segment, so that writes made since the last
@@ -17,6 +18,9 @@ pub(crate) const BRANCH: &str = "calc-context";
 const SEGMENT_LINK: &str = "lifeline";
 /// At this size the journal starts a new segment, which the hard link does not cover.
 const FULL_SEGMENT_BYTES: usize = 4 << 20;
+
+/// Says why the last snapshot failed, since one that is taken in the background can tell nobody.
+const FAILURE: &str = "snapshot-failure";
 
 const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -45,7 +49,9 @@ impl History {
     fn command(&self, work_tree: &Path) -> Command {
         let mut git = Project::git_command(work_tree);
         git.arg("--git-dir").arg(&self.repository).arg("--work-tree").arg(work_tree);
-        git.args(["-c", "core.excludesFile=/dev/null", "-c", "gc.autoDetach=false"]);
+        for setting in ["core.excludesFile=/dev/null", "gc.auto=0", "maintenance.auto=false"] {
+            git.args(["-c", setting]);
+        }
         git
     }
 
@@ -101,13 +107,19 @@ impl History {
 
     /// Commits the store as it stands, if it has changed. Returns whether it had.
     pub fn snapshot(&self, author: &str, subject: &str) -> Result<bool> {
-        self.with_lock(|| self.commit(author, subject))
+        let taken = self.with_lock(|| self.commit(author, subject));
+        let _ = match &taken {
+            Ok(_) => fs::remove_file(self.repository.join(FAILURE)),
+            Err(error) => fs::write(self.repository.join(FAILURE), &error.message),
+        };
+        taken
     }
 
     /// Runs `work` under a lock, because git fails if another git is using the repository.
     fn with_lock<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         create_folder(&self.repository)?;
         FileLock::new(self.repository.join("snapshot-turn"), LOCK_TIMEOUT).hold(|| {
+            self.clear_git_locks();
             if !self.is_linked() {
                 self.link()?;
             }
@@ -118,7 +130,11 @@ impl History {
     }
 
     fn commit(&self, author: &str, subject: &str) -> Result<bool> {
-        self.git(&["add", "--all"])?;
+        self.git(&["add", "--all"]).or_else(|_| {
+            // A power cut can leave git's index empty. It holds nothing that the files do not.
+            let _ = fs::remove_file(self.repository.join("index"));
+            self.git(&["add", "--all"])
+        })?;
         if self.git(&["diff", "--cached", "--name-only"])?.is_empty() {
             return Ok(false);
         }
@@ -190,8 +206,14 @@ impl History {
     /// Checks that snapshots can be taken, and with `fix` takes one.
     pub fn check(&self, fix: bool) -> Check {
         const NAME: &str = "history";
-        if fix && let Err(error) = self.snapshot("calc", "Check the store") {
+        let mend = || self.snapshot("calc", "Check the store").and_then(|_| self.pack_if_due());
+        if fix && let Err(error) = mend() {
             return Check::failed(NAME, format!("{error}. {}", error.hint));
+        }
+        if let Ok(cause) = fs::read_to_string(self.repository.join(FAILURE)) {
+            let cause = one_line(&cause, 500);
+            let detail = format!("the last snapshot failed: {cause}. Run `calc doctor --fix`.");
+            return Check::failed(NAME, detail);
         }
         match self.last_snapshot().filter(|_| self.is_linked()) {
             Some(at) => Check::passed(NAME, format!("last snapshot {}", at.to_minute())),

@@ -3,6 +3,7 @@
 use std::fs;
 
 use calc_core::Result;
+use calc_core::internal::create_folder;
 
 use super::{BRANCH, History};
 use crate::git::blobs;
@@ -11,6 +12,9 @@ impl History {
     /// Puts one new snapshot in the place of the first that holds a secret and all those after it.
     /// Returns how many were dropped. The journal in the new one has every change that they had.
     pub(crate) fn purge(&self, author: &str, is_secret: impl Fn(&[u8]) -> bool) -> Result<u64> {
+        // A pack that is being written would keep the secret.
+        create_folder(&self.repository)?;
+        let _packing = self.packing().take()?;
         self.with_lock(|| {
             let (branch, mut dropped) = (format!("refs/heads/{BRANCH}"), 0);
             let first = match self.last_snapshot() {
@@ -35,7 +39,7 @@ impl History {
             }
             self.commit(author, "Redact")?;
             self.git(&["reflog", "expire", "--expire=now", "--all"])?;
-            self.git(&["gc", "--quiet", "--prune=now"])?;
+            self.git(&["gc", "--quiet", "--force", "--prune=now"])?;
             Ok(dropped as u64)
         })
     }

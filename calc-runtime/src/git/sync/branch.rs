@@ -165,6 +165,13 @@ impl Branch {
         run(self.git().args(["update-ref", &format!("{SYNCED}/{}", self.remote), commit])).map(drop)
     }
 
+    /// The names of a commit's journal segments, in order.
+    pub fn segments(&self, commit: &str) -> Result<Vec<String>> {
+        let list = ["ls-tree", "-r", "-z", "--name-only", "--full-tree", commit, "--", "journal"];
+        let listing = run(self.git().args(list))?;
+        Ok(listing.split('\0').filter(|name| super::is_segment(name)).map(str::to_owned).collect())
+    }
+
     /// Writes the files of a commit that `is_wanted` accepts into a folder, as plain files.
     pub fn extract(
         &self,
@@ -201,9 +208,11 @@ impl Branch {
 
     /// A commit on top of `parent` with these files, each given by its name there and its path here.
     /// Its objects stay in `scratch`, so that what is never pushed never enters the repository.
+    /// With `is_whole`, the files have every segment of the journal.
     pub fn draft(
         &self,
         parent: Option<&str>,
+        is_whole: bool,
         files: &[(String, PathBuf)],
         scratch: &Path,
     ) -> Result<Draft<'_>> {
@@ -225,7 +234,8 @@ impl Branch {
             .args(["hash-object", "-w", "--no-filters", "--"])
             .args(files.iter().map(|(_, path)| path)))?;
         // A rewritten journal may have fewer segments than it had.
-        let old = run(draft.git().args(["ls-files", "--", "journal"]))?;
+        let old = is_whole.then(|| run(draft.git().args(["ls-files", "--", "journal"])));
+        let old = old.transpose()?.unwrap_or_default();
         let removals = old.lines().map(|name| {
             format!("0 {}\t{name}\n", "0".repeat(hashes.lines().next().map_or(40, str::len)))
         });

@@ -1,5 +1,6 @@
 //! Exchanging the store with other clones through a branch of the project's remote.
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -14,10 +15,12 @@ use crate::app::snapshot;
 use crate::git::history::BRANCH;
 
 mod branch;
+mod sent;
 mod settings;
 
 use branch::Branch;
 pub(crate) use branch::pushed_refs;
+use sent::Sent;
 use settings::{Outcome, Sides};
 
 const MARKER: &str = "store.json";
@@ -113,6 +116,19 @@ struct Exchange<'a> {
     branch: Branch,
     folder: PathBuf,
     scratch: PathBuf,
+    /// Whether a merge has run, which may have rewritten this store.
+    has_merged: Cell<bool>,
+}
+
+/// What is ready to be pushed.
+struct Outgoing {
+    /// How many transactions the remote would gain.
+    sent: u64,
+    differs: bool,
+    /// Whether `shared` has the whole journal, and not only its end.
+    is_whole: bool,
+    /// The remote would have all that this store shares up to here.
+    until: Option<Position>,
 }
 
 impl<'a> Exchange<'a> {
@@ -125,7 +141,8 @@ impl<'a> Exchange<'a> {
                 "To share it through git instead, move it back with `calc migrate files`.",
             ));
         }
-        Ok(Self { store, project, branch, folder, scratch: PathBuf::new() })
+        let (scratch, has_merged) = Default::default();
+        Ok(Self { store, project, branch, folder, scratch, has_merged })
     }
 
     fn run(mut self, work: impl FnOnce(&Self, &mut Synced) -> Result<()>) -> Result<Synced> {
@@ -135,8 +152,10 @@ impl<'a> Exchange<'a> {
             work(&self, &mut synced)
         });
         // Snapshot now, or a restore would undo the merge. If this fails, the next snapshot does it.
-        let subject = format!("Sync with {}", synced.remote);
-        let _ = snapshot::take(self.project.root(), self.store.actor().name(), &subject);
+        if self.has_merged.get() {
+            let subject = format!("Sync with {}", synced.remote);
+            let _ = snapshot::take(self.project.root(), self.store.actor().name(), &subject);
+        }
         match done {
             Ok(()) => Ok(synced),
             Err(error) => Err(with_progress(error, &synced)),
@@ -147,14 +166,15 @@ impl<'a> Exchange<'a> {
     fn merge_and_push(&self, mut tip: Option<String>, synced: &mut Synced) -> Result<()> {
         let unconfirmed = self.project.git_folder().unwrap_or(&self.folder).join(UNCONFIRMED_PUSH);
         for _ in 0..ATTEMPTS {
-            let (sent, needs_push) = self.merge(tip.as_deref(), synced)?;
-            if !needs_push {
+            let Outgoing { sent, differs, is_whole, until } = self.merge(tip.as_deref(), synced)?;
+            if !differs {
                 let _ = std::fs::remove_file(&unconfirmed);
                 return Ok(());
             }
             // A read redraws any view that the merge could not.
             self.store.run(ShowObjective::new())?;
-            let draft = self.branch.draft(tip.as_deref(), &self.files_to_push()?, &self.scratch)?;
+            let files = self.files_to_push()?;
+            let draft = self.branch.draft(tip.as_deref(), is_whole, &files, &self.scratch)?;
             let subject = format!(
                 "Sync {} from {}",
                 counted(sent, "transaction"),
@@ -170,6 +190,7 @@ impl<'a> Exchange<'a> {
             match (pushed, now) {
                 (Ok(commit), now) => {
                     (synced.sent, synced.pushed) = (sent, true);
+                    Sent::record(&self.folder, &commit, until);
                     // The fetch brought the commit into the repository, unless it failed.
                     return now.map_or(Ok(()), |_| self.branch.record_synced(&commit));
                 }
@@ -188,13 +209,46 @@ impl<'a> Exchange<'a> {
         self.scratch.join("shared")
     }
 
-    /// Merges a commit into the store, and leaves the journal to push in `shared`. Returns how
-    /// many transactions that adds to the commit's, and whether it differs from it at all.
-    fn merge(&self, tip: Option<&str>, synced: &mut Synced) -> Result<(u64, bool)> {
+    /// Merges a commit into the store, and leaves the journal to push in `shared`.
+    fn merge(&self, tip: Option<&str>, synced: &mut Synced) -> Result<Outgoing> {
         remove_folder(&self.scratch)?;
+        let outgoing = match tip.map(|tip| self.add_to(tip)).transpose()?.flatten() {
+            Some(outgoing) => outgoing,
+            None => self.merge_whole(tip, synced)?,
+        };
+        if let Some(tip) = tip.filter(|_| !outgoing.differs) {
+            Sent::record(&self.folder, tip, outgoing.until.clone());
+        }
+        Ok(outgoing)
+    }
+
+    /// If nobody has pushed since the last sync, adds what is new here without reading either
+    /// journal whole.
+    fn add_to(&self, tip: &str) -> Result<Option<Outgoing>> {
+        let from = Sent::until(&self.folder, tip)
+            .filter(|_| self.branch.last_synced().is_some_and(|commit| commit == tip));
+        let unsent = from.map(|from| self.store.unsent_since(&from)).transpose()?.flatten();
+        let Some((entries, until)) = unsent else { return Ok(None) };
+        let (shared, last) = (self.shared(), self.branch.segments(tip)?.pop());
+        self.branch
+            .extract(tip, &shared, |name| is_setting(name) || last.as_deref() == Some(name))?;
+        FilesBackend::open(&shared)?.extend_tail(&entries)?;
+        let sides = Sides { base: &shared, theirs: &shared, ours: &self.folder };
+        let mut differs = !entries.is_empty();
+        for name in settings::FILES {
+            if settings::is_missing(&sides, name)? {
+                return remove_folder(&self.scratch).map(|()| None);
+            }
+            differs |= settings::differ(&sides, name)?;
+        }
+        let sent = entries.len() as u64;
+        Ok(Some(Outgoing { sent, differs, is_whole: false, until: Some(until) }))
+    }
+
+    fn merge_whole(&self, tip: Option<&str>, synced: &mut Synced) -> Result<Outgoing> {
+        self.has_merged.set(true);
         let (shared, base) = (self.shared(), self.scratch.join("base"));
         create_folder(&base)?;
-        let is_setting = |name: &str| settings::FILES.contains(&name);
         if let Some(tip) = tip {
             self.branch.extract(tip, &shared, |name| {
                 name == MARKER || is_setting(name) || is_segment(name)
@@ -209,20 +263,21 @@ impl<'a> Exchange<'a> {
         if let Some(commit) = self.branch.last_synced() {
             self.branch.extract(&commit, &base, is_setting)?;
         }
-        let (sides, mut sent) =
-            (Sides { base: &base, theirs: &shared, ours: &self.folder }, merged.sent);
+        let sides = Sides { base: &base, theirs: &shared, ours: &self.folder };
+        let (mut sent, mut until) = (merged.sent, merged.sent_until);
         let mut needs_push = tip.is_none() || merged.has_changed_other;
         for name in settings::FILES {
             let outcome = settings::merge(self.store, &sides, name)?;
             synced.updated.extend((!matches!(outcome, Outcome::Kept)).then(|| name.to_owned()));
             if let Outcome::Conflicted(concern) = outcome {
                 synced.concerns.push(concern);
-                sent += self.store.merge_with(&FilesBackend::open(&shared)?)?.sent;
+                let again = self.store.merge_with(&FilesBackend::open(&shared)?)?;
+                (sent, until) = (sent + again.sent, again.sent_until);
             }
             needs_push |= settings::differ(&sides, name)?;
         }
         tip.map_or(Ok(()), |tip| self.branch.record_synced(tip))?;
-        Ok((sent, needs_push || sent > 0))
+        Ok(Outgoing { sent, differs: needs_push || sent > 0, is_whole: true, until })
     }
 
     fn check_remote(&self, shared: &Path) -> Result<()> {
@@ -289,6 +344,10 @@ fn verify(store: &Path) -> Result<()> {
         .take_warnings()
         .pop()
         .map_or(Ok(()), |fault| Err(Error::new(ErrorCode::Damaged, fault, "")))
+}
+
+fn is_setting(name: &str) -> bool {
+    settings::FILES.contains(&name)
 }
 
 fn is_segment(name: &str) -> bool {

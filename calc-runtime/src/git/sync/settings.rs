@@ -39,6 +39,14 @@ pub(super) fn differ(sides: &Sides, name: &str) -> Result<bool> {
     Ok(ours.is_some() && ours != read(sides.theirs, name)?)
 }
 
+/// Whether this clone's file is gone, or was put back from its template while the remote's has edits.
+pub(super) fn is_missing(sides: &Sides, name: &str) -> Result<bool> {
+    let (ours, Some(theirs)) = (read(sides.ours, name)?, read(sides.theirs, name)?) else {
+        return Ok(false);
+    };
+    Ok(ours.is_none_or(|ours| is_unedited(name, &ours) && !is_unedited(name, &theirs)))
+}
+
 pub(super) fn merge(store: &Store, sides: &Sides, name: &str) -> Result<Outcome> {
     // A link is neither pushed nor written through.
     let is_own = !sides.ours.join(name).is_symlink();

@@ -11,6 +11,7 @@ use super::command::Git;
 
 mod commit;
 mod contents;
+pub(crate) mod links;
 mod scratch;
 pub(crate) mod submodules;
 
@@ -146,21 +147,6 @@ impl Worktree {
             }
         }
         Ok(found)
-    }
-
-    /// Mends what a move of the project broke. `git worktree repair` would touch the user's too.
-    fn repair_links(&self, recorded: &Path) {
-        let dot_git = self.path.join(".git");
-        // CALC's own commands name both folders, so they work even if these writes fail.
-        if git_folder_of(&self.path).is_none() && !dot_git.is_dir() && !dot_git.is_symlink() {
-            let _ = fs::write(&dot_git, format!("gitdir: {}\n", self.git_folder.display()));
-        }
-        if recorded.canonicalize().ok().as_ref() != Some(&self.path) {
-            let _ = self.write_marker("gitdir", &format!("{}\n", dot_git.display()));
-        }
-        if let Some(link) = self.store_link().filter(|link| !link.exists()) {
-            let _ = fs::remove_file(link);
-        }
     }
 
     fn store_link(&self) -> Option<PathBuf> {

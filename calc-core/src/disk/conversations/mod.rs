@@ -12,10 +12,14 @@ use std::time::Duration;
 use super::paths;
 use crate::Result;
 use crate::base::json::to_json;
-use crate::domain::conversation::storage::{Conversation, ConversationStorage, Entries, Update};
+use crate::domain::conversation::storage::{
+    Conversation, ConversationStorage, Entries, Listed, Update,
+};
 use crate::fs::file::{self, Context};
 use crate::fs::lock::FileLock;
 use crate::fs::nofollow;
+
+mod listing;
 
 const UNINDEXED: &str = "unindexed";
 /// The number of the latest conversation.
@@ -104,9 +108,20 @@ impl ConversationStorage for ConversationFiles {
             .collect()
     }
 
+    fn list(&self) -> Vec<Listed> {
+        self.listed().unwrap_or_else(|| self.headers().iter().map(Listed::from).collect())
+    }
+
+    fn open(&self) -> Vec<Conversation> {
+        let mut headers = self.marked().unwrap_or_else(|| self.headers());
+        headers.retain(|header| Listed::from(header).is_open);
+        headers
+    }
+
     fn update(&self, key: &str, update: Update) -> Result<Option<Conversation>> {
         self.locked(|| {
             let Some((mut header, entries)) = update(self.header(key))? else { return Ok(None) };
+            self.mark(key)?;
             if header.number == 0 && header.bytes > 0 {
                 header.number = self.next_number()?;
             }
@@ -120,7 +135,8 @@ impl ConversationStorage for ConversationFiles {
                 file.and_then(|mut file| file.write_all(lines.as_bytes())).at("write", &path)?;
                 self.mark_unindexed(key)?;
             }
-            self.write_header(key, &header).map(|()| Some(header))
+            self.write_header(key, &header)?;
+            self.settle(key, Some(&header)).map(|()| Some(header))
         })
     }
 
@@ -144,12 +160,14 @@ impl ConversationStorage for ConversationFiles {
 
     fn remove(&self, key: &str, left: Option<Conversation>) -> Result<()> {
         self.locked(|| {
+            self.mark(key)?;
             remove_file(&self.file(key, "jsonl"))?;
             self.mark_unindexed(key)?;
-            match left {
-                Some(header) => self.write_header(key, &header),
-                None => remove_file(&self.file(key, "json")),
+            match &left {
+                Some(header) => self.write_header(key, header)?,
+                None => remove_file(&self.file(key, "json"))?,
             }
+            self.settle(key, left.as_ref())
         })
     }
 
