@@ -47,11 +47,15 @@ def new_project(folder):
     return folder
 
 
+def lack(tool):
+    if OUTER_ENVIRONMENT.get("CALC_FULL"):
+        pytest.fail(f"{tool} is missing")
+    pytest.skip(f"!!! SKIPPED: {tool} is missing. Run tests/run --full to install it.")
+
+
 def need_swift():
     if not shutil.which("swift") and not (TOOLS / "swift.ready").exists():
-        if OUTER_ENVIRONMENT.get("CALC_FULL"):
-            pytest.fail("Swift is missing")
-        pytest.skip("!!! SKIPPED: Swift is missing. Run tests/run --full to install it.")
+        lack("Swift")
 
 
 def driver_command(language, place):

@@ -6,7 +6,7 @@ import os
 import pytest
 
 import story
-from support import BUILT, OUTER_ENVIRONMENT, TOOLS, git, run
+from support import BUILT, TOOLS, git, lack, run
 
 RELEASED = TOOLS / "calc-1ad2991"
 
@@ -14,9 +14,7 @@ RELEASED = TOOLS / "calc-1ad2991"
 @pytest.fixture
 def released():
     if not RELEASED.exists():
-        if OUTER_ENVIRONMENT.get("CALC_FULL"):
-            pytest.fail("the released binary is missing")
-        pytest.skip("!!! SKIPPED: the released binary is missing. Run tests/run --full to build it.")
+        lack("the released binary")
     return RELEASED
 
 
