@@ -3,9 +3,11 @@ import { execFileSync } from "node:child_process";
 import { copyFileSync, mkdirSync, rmSync } from "node:fs";
 
 const profile = process.env.CALC_PROFILE ?? "release";
+// The same selection as in calc-cli/dist, so that nothing is compiled twice.
+const crates = ["--workspace", "--exclude", "calc-ffi"];
 const output = execFileSync(
   "cargo",
-  ["build", "--locked", "--profile", profile, "--message-format=json-render-diagnostics"],
+  ["build", "--locked", "--profile", profile, ...crates, "--message-format=json-render-diagnostics"],
   { encoding: "utf8", maxBuffer: Infinity, stdio: ["ignore", "pipe", "inherit"] },
 );
 const messages = output.trim().split("\n").map((line) => JSON.parse(line));

@@ -1,8 +1,13 @@
 """Each way of installing works outside the checkout, for a claim and a handoff."""
 
+import hashlib
 import json
+import os
+import re
 import shutil
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -22,6 +27,7 @@ pytestmark = pytest.mark.skipif(
     reason="!!! SKIPPED: the installs take minutes. Run tests/run --full.",
 )
 
+COMPILERS = re.compile(r"cargo.*|rust.*|cc|gcc|clang|calc")
 PYTHON = """
 import calc, pathlib
 assert (pathlib.Path(calc.__file__).parent / "py.typed").exists()
@@ -78,50 +84,116 @@ def board(project):
     assert [(each["summary"], each["to"]) for each in handoffs] == [("Claimed it", "claude")]
 
 
-def install_and_run_python(requirement, scratch, board):
-    build(sys.executable, "-m", "venv", "venv", cwd=scratch)
-    python = scratch / "venv/bin/python"
-    build(python, "-m", "pip", "install", requirement, cwd=scratch)
-    run(python, "-I", "-c", PYTHON, cwd=board)
+@pytest.fixture(scope="module")
+def packages(source, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("packages") / "not there yet"
+    build(source / "calc-cli/dist", folder, cwd=folder.parent)
+    return folder
 
 
-def test_an_abi3_wheel(source, board, tmp_path):
-    build(sys.executable, "-m", "maturin", "build", "--out", tmp_path, cwd=source)
-    (wheel,) = tmp_path.glob("calc_collab-*-cp310-abi3-*.whl")
-    install_and_run_python(wheel, tmp_path, board)
+@pytest.fixture
+def without_rust(packages, tmp_path, monkeypatch):
+    """Leaves on the PATH what a user has: the system's programs, git and Node."""
+    tools = tmp_path / "tools"
+    tools.mkdir()
+    for folder in map(Path, os.environ["PATH"].split(os.pathsep)):
+        for program in folder.glob("*"):
+            if not COMPILERS.fullmatch(program.name) and not (tools / program.name).is_symlink():
+                (tools / program.name).symlink_to(program)
+    monkeypatch.setenv("PATH", str(tools))
+    monkeypatch.delenv("PYTHONPATH")
+    assert not any(map(shutil.which, ["cargo", "rustc", "cc", "calc"]))
+
+
+def assert_command_works(folder, board):
+    """`folder` must hold the native program, which runs the demo and answers its own hook."""
+    assert (folder / "calc").read_bytes()[:4] in (b"\x7fELF", b"\xcf\xfa\xed\xfe")
+    user = {"cwd": board, "env": os.environ | {"PATH": f"{folder}:{os.environ['PATH']}"}}
+    assert "It stopped at a usage limit" in run("calc", "demo", **user)
+    run("calc", "install", "claude", **user)
+    (settings,) = (board / ".claude").glob("settings*.json")
+    command = json.loads(settings.read_text())["hooks"]["SessionStart"][0]["hooks"][0]["command"]
+    payload = {"hook_event_name": "SessionStart", "session_id": "one", "cwd": str(board)}
+    assert "Try the package" in run("sh", "-c", command, input=json.dumps(payload), **user)
+
+
+def claim_by_command(program, board):
+    run(program, "--as", "codex", "task", "claim", "T-001", cwd=board)
+    run(
+        program, "--as", "codex", "checkout", "--summary", "Claimed it", "--to", "claude", cwd=board
+    )
+
+
+def test_the_archive(packages, without_rust, board, tmp_path):
+    (archive,) = packages.glob("calc-*.tar.gz")
+    run("tar", "-xzf", archive, "--strip-components=1", cwd=tmp_path)
+    assert_command_works(tmp_path / "bin", board)
+    claim_by_command(tmp_path / "bin/calc", board)
+    assert ".TH calc-task-add" in (tmp_path / "share/man/man1/calc-task-add.1").read_text()
+    completions = "source share/bash-completion/completions/calc && complete -p calc"
+    assert "_calc" in run("bash", "-c", completions, cwd=tmp_path)
+
+
+def test_the_wheel(packages, without_rust, board, tmp_path):
+    (wheel,) = packages.glob("calc_collab-*-cp310-abi3-*.whl")
+    run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
+    run(tmp_path / "venv/bin/pip", "install", "--no-index", wheel)
+    assert_command_works(tmp_path / "venv/bin", board)
+    run(tmp_path / "venv/bin/python", "-I", "-c", PYTHON, cwd=board)
+
+
+def test_the_npm_package(packages, without_rust, board, tmp_path):
+    (tarball,) = packages.glob("calc-collab-*.tgz")
+    (tmp_path / "package.json").write_text("{}")
+    run("npm", "install", "--offline", "--ignore-scripts", tarball, cwd=tmp_path)
+    run("npm", "install", "--offline", "--global", "--prefix", tmp_path / "global", tarball)
+    assert_command_works(tmp_path / "global/bin", board)
+    run(tmp_path / "node_modules/.bin/calc", "status", cwd=board)
+    claim_from_typescript(tmp_path, board)
+
+
+def claim_from_typescript(folder, board):
+    (folder / "claim.mts").write_text(TYPESCRIPT)
+    (folder / "hand-off.cts").write_text(COMMONJS)
+    run(NODE_BIN / "tsc", "--strict", "--module", "node16", "claim.mts", "hand-off.cts", cwd=folder)
+    run("node", folder / "claim.mjs", cwd=board)
+    run("node", folder / "hand-off.cjs", cwd=board)
+
+
+def test_the_checksums(packages):
+    (sums,) = packages.glob("*.sha256")
+    others = sorted(set(packages.iterdir()) - {sums})
+    expected = {f"{hashlib.sha256(it.read_bytes()).hexdigest()}  {it.name}" for it in others}
+    assert len(others) == 3 and set(sums.read_text().splitlines()) == expected
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has glibc")
+def test_a_build_that_needs_too_new_a_glibc_is_refused(source, packages, tmp_path):
+    (wheel,) = packages.glob("*.whl")
+    minor = int(re.search(r"manylinux_2_(\d+)_", wheel.name)[1])
+    limit = {"env": BUILDING | {"CALC_GLIBC": f"2.{minor - 1}"}, "capture_output": True}
+    done = subprocess.run([source / "calc-cli/dist", tmp_path], text=True, **limit)
+    assert done.returncode == 1 and f"needs glibc 2.{minor}," in done.stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_npm_pack_in_a_checkout(source, packages, board, tmp_path):
+    build("npm", "pack", "--pack-destination", tmp_path, cwd=source / "calc-node")
+    (tmp_path / "package.json").write_text("{}")
+    run("npm", "install", "--offline", *tmp_path.glob("*.tgz"), cwd=tmp_path)
+    claim_from_typescript(tmp_path, board)
 
 
 def test_pip_install_from_git(source, board, tmp_path):
-    install_and_run_python(f"git+{source.as_uri()}", tmp_path, board)
-
-
-def test_the_npm_tarball(source, board, tmp_path):
-    build("npm", "ci", cwd=source / "calc-node")
-    build("npm", "pack", "--pack-destination", tmp_path, cwd=source / "calc-node")
-    (tarball,) = tmp_path.glob("calc-collab-*.tgz")
-    (tmp_path / "package.json").write_text("{}")
-    build("npm", "install", "--offline", tarball, cwd=tmp_path)
-    (tmp_path / "claim.mts").write_text(TYPESCRIPT)
-    (tmp_path / "hand-off.cts").write_text(COMMONJS)
-    run(
-        NODE_BIN / "tsc",
-        "--strict",
-        "--module",
-        "node16",
-        "claim.mts",
-        "hand-off.cts",
-        cwd=tmp_path,
-    )
-    run("node", tmp_path / "claim.mjs", cwd=board)
-    run("node", tmp_path / "hand-off.cjs", cwd=board)
+    build(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
+    build(tmp_path / "venv/bin/pip", "install", f"git+{source.as_uri()}", cwd=tmp_path)
+    run(tmp_path / "venv/bin/python", "-I", "-c", PYTHON, cwd=board)
 
 
 def test_cargo_install_from_git(source, board, tmp_path):
     options = ["--locked", "--debug", "--root", tmp_path]
     build("cargo", "install", "--git", source.as_uri(), *options, cwd=tmp_path)
-    calc = [tmp_path / "bin/calc", "--as", "codex"]
-    run(*calc, "task", "claim", "T-001", cwd=board)
-    run(*calc, "checkout", "--summary", "Claimed it", "--to", "claude", cwd=board)
+    claim_by_command(tmp_path / "bin/calc", board)
 
 
 def test_a_crate_that_depends_on_the_core_by_git(source, board, tmp_path):

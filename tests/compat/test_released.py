@@ -31,7 +31,9 @@ def test_neither_loses_a_record_of_the_other(released, tmp_path):
         task = writer("task", "add", f"Turn {turn}", "--body", "Long. " * 3000)["id"]
         writer("decide", f"Decision {turn}", "--why", "It is simple")
         writer("send", "gemini", f"Message {turn}")
-        writer.edit("STATE.md", lambda text: text.replace("## Queue\n", "## Queue\n- [ ] By hand\n"))
+        writer.edit(
+            "STATE.md", lambda text: text.replace("## Queue\n", "## Queue\n- [ ] By hand\n")
+        )
         writer("checkout", "--summary", f"Handoff {turn}")
         writer("sync")
         reader("task", "done", task, "--no-evidence", "Seen")
@@ -53,7 +55,10 @@ def test_a_clone_with_the_released_binary_takes_in_what_this_one_sends(released,
     git(project.parent, "clone", "-q", "--bare", "project", "remote.git")
     git(project.parent, "clone", "-q", "remote.git", "laptop")
     git(project, "remote", "add", "origin", "../remote.git")
-    new, old = story.Clone(project, []), story.Clone(project.parent / "laptop", [], program=released)
+    new, old = (
+        story.Clone(project, []),
+        story.Clone(project.parent / "laptop", [], program=released),
+    )
     for turn in range(5):
         new("task", "add", f"New {turn}", "--body", "Long. " * 8000)
         new("sync")
