@@ -110,3 +110,8 @@ pub fn ask(question: &str) -> String {
     let _ = std::io::stdin().read_line(&mut answer);
     answer.trim().to_owned()
 }
+
+/// Asks the person at the terminal a question whose answer is no unless they type yes.
+pub fn agrees(question: &str) -> bool {
+    matches!(ask(&format!("{question} [y/N]")).to_lowercase().as_str(), "y" | "yes")
+}

@@ -4,13 +4,17 @@ use std::fs;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde::{Deserialize, Serialize};
 
 use crate::AgentCli;
 
 const SHELLS: [&str; 7] = ["sh", "bash", "dash", "zsh", "ksh", "fish", "env"];
 const MAX_ANCESTORS: usize = 32;
+/// How long processes have to exit after each signal.
+pub(crate) const GRACE: Duration = Duration::from_secs(5);
 
 /// One process, told apart from any later one with the same id.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -127,6 +131,31 @@ pub(crate) fn spawn_detached(command: &mut Command, stdin: Stdio) -> std::io::Re
     // Reap the child, so that a long-lived caller is not left with zombies.
     std::thread::spawn(move || child.wait());
     Ok(id)
+}
+
+/// Ends a process and its descendants. A CLI's launcher may not pass a signal on to the CLI itself.
+pub(crate) fn end_family(id: u32) {
+    let listed = Command::new("ps").args(["-A", "-o", "pid=", "-o", "ppid="]).output();
+    let listed = String::from_utf8(listed.map(|it| it.stdout).unwrap_or_default());
+    let numbers: Vec<u32> =
+        listed.unwrap_or_default().split_whitespace().flat_map(str::parse).collect();
+    let (mut family, mut parents) = (Vec::new(), vec![id]);
+    while let Some(parent) = parents.pop() {
+        family.extend(Running::with_id(parent).map(|running| running.process));
+        parents
+            .extend(numbers.chunks_exact(2).filter(|pair| pair[1] == parent).map(|pair| pair[0]));
+    }
+    for signal in [Signal::TERM, Signal::KILL] {
+        family.retain(|process| !process.has_exited());
+        for id in family.iter().filter_map(|process| Pid::from_raw(process.id as i32)) {
+            // It fails only if the process has just exited.
+            let _ = kill_process(id, signal);
+        }
+        let started = Instant::now();
+        while !family.iter().all(Process::has_exited) && started.elapsed() < GRACE {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
 }
 
 #[cfg(test)]

@@ -18,10 +18,9 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::git::command::listed;
 use crate::git::worktree::parent_folders;
+use crate::process::GRACE;
 
 const POLL: Duration = Duration::from_millis(20);
-/// How long processes have to exit after each signal.
-const GRACE: Duration = Duration::from_secs(5);
 const RUNS: &str = "local/runs";
 /// How long a run's prompt and output are kept.
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);

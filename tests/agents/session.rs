@@ -52,6 +52,21 @@ impl Session {
         fields.to_string()
     }
 
+    /// Adds lines to its transcript, which is made if need be, and returns that file's path.
+    pub fn transcribe(&self, lines: &[Value]) -> std::path::PathBuf {
+        let file = self.place.home().join(format!("{}.jsonl", self.id));
+        let earlier = std::fs::read_to_string(&file).unwrap_or_default();
+        let text = lines.iter().fold(earlier, |text, line| format!("{text}{line}\n"));
+        std::fs::write(&file, text).unwrap();
+        file
+    }
+
+    /// Ends a call of a tool, with these lines new in its transcript. Returns what the agent is told.
+    pub fn after_writing(&self, lines: &[Value]) -> String {
+        let fields = json!({"tool_name": "Bash", "transcript_path": self.transcribe(lines)});
+        context(&self.fire(self.event("PostToolUse", "AfterTool"), fields))
+    }
+
     /// What the hook printed, or null. It must succeed, and keep stderr empty.
     #[track_caller]
     pub fn fire(&self, event: &str, fields: Value) -> Value {

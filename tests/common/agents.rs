@@ -29,6 +29,14 @@ fn programs() -> Option<[(&'static str, PathBuf); 3]> {
     ])
 }
 
+/// A reset some hours ahead and half-way through a minute: in seconds since 1970, and that minute.
+pub fn reset_in(hours: u64) -> (u64, String) {
+    let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs();
+    let seconds = now / 60 * 60 + hours * 3600 + 30;
+    let time = calc_core::Timestamp::from_unix_millis(seconds as i64 * 1000);
+    (seconds, time.to_string()[..16].to_owned())
+}
+
 fn write(path: &Path, text: &str) {
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(path, text).unwrap();

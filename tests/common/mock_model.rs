@@ -23,7 +23,9 @@ pub enum Step {
     Mcp(&'static str, Value),
     /// Says something in mid-turn, in the same answer as a tool call.
     SayAnd(String, Box<Step>),
-    /// Refuses the request as Claude's and Codex's services do at a usage limit that resets then.
+    /// Has a subagent of Claude's do something. Its requests take the next steps.
+    Delegate(String),
+    /// Refuses the request as each vendor's service does at a usage limit that resets then.
     Limit {
         resets_at: u64,
     },
@@ -61,6 +63,8 @@ impl Step {
 struct Script {
     steps: VecDeque<Step>,
     requests: Vec<String>,
+    /// Sent with every answer.
+    headers: String,
 }
 
 /// With no step left, it says "Done."
@@ -87,6 +91,16 @@ impl MockModel {
 
     pub fn queue(&self, steps: impl IntoIterator<Item = Step>) {
         self.script.lock().unwrap().steps.extend(steps);
+    }
+
+    /// From now on it says, as Claude's and Codex's services do, how much of five hours' quota is used.
+    pub fn report_quota(&self, percent: u32, resets_at: u64) {
+        let (claude, share) = ("anthropic-ratelimit-unified", f64::from(percent) / 100.0);
+        self.script.lock().unwrap().headers = format!(
+            "x-codex-primary-used-percent: {percent}\r\nx-codex-primary-window-minutes: 300\r\n\
+             x-codex-primary-reset-at: {resets_at}\r\n{claude}-status: allowed\r\n\
+             {claude}-5h-utilization: {share}\r\n{claude}-5h-reset: {resets_at}\r\n"
+        );
     }
 
     /// The JSON bodies of the requests so far, leaving out those for titles and the like.
@@ -125,13 +139,19 @@ impl MockModel {
             }
             ("200 OK", "text/event-stream", openai(step, number))
         } else if path.contains(":streamGenerateContent") {
-            ("200 OK", "text/event-stream", format!("data: {}\n\n", gemini(self.next(&request).0)))
+            match self.next(&request).0 {
+                Step::Limit { resets_at } => {
+                    ("429 Too Many Requests", "application/json", gemini_limit(resets_at))
+                }
+                step => ("200 OK", "text/event-stream", format!("data: {}\n\n", gemini(step))),
+            }
         } else if path.contains(":generateContent") {
             ("200 OK", "application/json", gemini(Step::say("{}")).to_string())
         } else {
             ("404 Not Found", "application/json", "{}".to_owned())
         };
-        let head = format!("content-type: {kind}\r\ncontent-length: {}", body.len());
+        let headers = self.script.lock().unwrap().headers.clone();
+        let head = format!("{headers}content-type: {kind}\r\ncontent-length: {}", body.len());
         write!(stream, "HTTP/1.1 {status}\r\n{head}\r\nconnection: close\r\n\r\n{body}")
     }
 }
@@ -148,6 +168,14 @@ fn refuse_at_limit(mut stream: TcpStream, resets_at: u64, kind: &str) -> std::io
          content-length: {}\r\nconnection: close\r\n\r\n{body}",
         body.len()
     )
+}
+
+fn gemini_limit(resets_at: u64) -> String {
+    let wait = resets_at - std::time::UNIX_EPOCH.elapsed().unwrap().as_secs();
+    let retry = json!({"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": format!("{wait}s")});
+    let message = "You exceeded your current quota.";
+    json!({"error": {"code": 429, "message": message, "status": "RESOURCE_EXHAUSTED", "details": [retry]}})
+        .to_string()
 }
 
 fn read_request(stream: &TcpStream) -> std::io::Result<(String, Value)> {
@@ -186,6 +214,10 @@ fn anthropic(step: Step, number: usize, model: &Value) -> String {
         }
         Step::Write(path, content) => tool("Write", json!({"file_path": path, "content": content})),
         Step::Read(path) => tool("Read", json!({"file_path": path})),
+        Step::Delegate(prompt) => tool(
+            "Agent",
+            json!({"description": "Help", "prompt": prompt, "run_in_background": false}),
+        ),
         Step::Mcp(name, input) => tool(&format!("mcp__calc__{name}"), input),
         _ => unreachable!("it was worked out or split"),
     };

@@ -186,6 +186,24 @@ impl Sandbox {
         self.json(&["task", "show", id])
     }
 
+    /// Its row in `calc agent list`.
+    #[track_caller]
+    pub fn agent(&self, handle: &str) -> Value {
+        let list = self.json(&["agent", "list"]);
+        list["agents"].as_array().unwrap().iter().find(|it| it["handle"] == handle).unwrap().clone()
+    }
+
+    /// The minute, such as `2026-04-02T09:30`, until which an agent gets no work, or nothing.
+    #[track_caller]
+    pub fn out_until(&self, handle: &str) -> String {
+        self.agent(handle)["unavailable_until"]
+            .as_str()
+            .unwrap_or_default()
+            .chars()
+            .take(16)
+            .collect()
+    }
+
     /// One field of every task, in the order that they are listed.
     #[track_caller]
     pub fn all_tasks(&self, field: &str) -> Vec<String> {

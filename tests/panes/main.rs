@@ -6,6 +6,7 @@ mod common;
 mod applescript;
 mod classify;
 mod injection;
+mod limits;
 mod real_clis;
 mod stage;
 mod states;

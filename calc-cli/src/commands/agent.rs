@@ -47,7 +47,7 @@ pub enum Agent {
         /// Give it no work until TIME, or for a length of time
         #[arg(long, value_name = "TIME")]
         unavailable_until: Option<When>,
-        /// End an earlier --unavailable-until
+        /// End a usage limit early, or an earlier --unavailable-until
         #[arg(long, conflicts_with = "unavailable_until")]
         available: bool,
     },

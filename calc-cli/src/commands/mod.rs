@@ -34,6 +34,7 @@ mod store;
 mod sync;
 mod task;
 mod trust;
+mod usage;
 
 const AFTER_HELP: &str =
     "A TEXT of `-` reads stdin. Ids are forgiving: T-007, t7 and 7 are one task.
@@ -95,6 +96,8 @@ pub enum Command {
     #[command(flatten)]
     Orchestrate(orchestrate::Command),
     #[command(flatten)]
+    Usage(usage::Command),
+    #[command(flatten)]
     Events(events::Command),
     #[command(flatten)]
     Bus(bus::Command),
@@ -149,6 +152,7 @@ impl Command {
             Self::Agent(command) => command.run(context),
             Self::Pane(command) => command.run(context),
             Self::Orchestrate(command) => command.run(context),
+            Self::Usage(command) => command.run(context),
             Self::Events(command) => command.run(context),
             Self::Bus(command) => command.run(context),
             Self::Notepad(command) => command.run(context),

@@ -1,14 +1,14 @@
-//! `calc orchestrate`, `calc stop` and `calc runs`.
+//! `calc orchestrate` and `calc stop`.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use calc_core::{Error, ErrorCode, ListRuns, Result};
+use calc_core::{Error, ErrorCode, Result};
 use calc_runtime::{Ending, Orchestrate, Orchestrator};
 use clap::{Args, Subcommand};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use super::{Rows, When};
+use super::When;
 use crate::context::Context;
 use crate::output;
 use crate::render::Render;
@@ -20,14 +20,6 @@ pub enum Command {
     Orchestrate(Options),
     /// End the orchestrator and its runs; their tasks return to the queue
     Stop,
-    /// List the orchestrator's runs
-    Runs {
-        /// Only those of this task, each with the folder that has its output
-        #[arg(long, value_name = "ID")]
-        task: Option<String>,
-        #[command(flatten)]
-        rows: Rows,
-    },
 }
 
 #[derive(Debug, Args)]
@@ -67,14 +59,6 @@ impl Command {
                 Ending::Stopped => report.render(),
                 _ => "No orchestrator is running here.".to_owned(),
             }),
-            Self::Runs { task, rows } => {
-                let (mut list, shows_output) = (ListRuns::new().all(rows.all), task.is_some());
-                (list.task, list.limit) = (task, rows.limit);
-                context.run_with(list, |list| {
-                    let output_of = |run: &_| orchestrator.output_of(run).filter(|_| shows_output);
-                    crate::render::orchestrator::runs(list, output_of)
-                })
-            }
         }
     }
 }

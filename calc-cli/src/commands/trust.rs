@@ -57,9 +57,7 @@ fn confirm(shown: &str) -> Result<()> {
             "these would run as you, outside any sandbox, or be sent the store's events:\n{shown}"
         ),
     );
-    if std::io::stdin().is_terminal()
-        && matches!(output::ask("Approve them? [y/N]").to_lowercase().as_str(), "y" | "yes")
-    {
+    if std::io::stdin().is_terminal() && output::agrees("Approve them?") {
         return Ok(());
     }
     let hint = "Read them, then answer y at a terminal or run `calc trust --yes`.";

@@ -17,6 +17,7 @@ pub mod table;
 pub mod task;
 pub mod team;
 pub mod time;
+pub mod usage;
 
 /// The most bytes of one text in a row of a list.
 const ROW_BYTES: usize = 160;

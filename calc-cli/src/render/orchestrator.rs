@@ -1,12 +1,11 @@
 //! The orchestrator's plans, runs and reports.
 
-use std::path::PathBuf;
-
 use calc_core::internal::counted;
-use calc_core::{Run, RunList, RunOutcome, Task};
+use calc_core::{RunOutcome, Task};
 use calc_runtime::{Ending, Hold, Plan, Report};
 
-use super::{Render, lines, list, row_text, section, whole_line};
+use super::usage::amount;
+use super::{Render, lines, row_text, section, whole_line};
 
 /// The most rows in one section of a plan or a report.
 const SECTION_ROWS: usize = 50;
@@ -59,15 +58,22 @@ impl Render for Report {
         let failed = self
             .runs
             .iter()
-            .filter(|run| !matches!(run.outcome, Some(RunOutcome::Finished | RunOutcome::Stopped)));
+            .filter(|run| matches!(run.outcome, Some(RunOutcome::Failed | RunOutcome::TimedOut)));
         let tokens = self.runs.iter().map(|run| run.tokens).fold(0, u64::saturating_add);
+        let limited = self.runs.iter().filter(|run| run.outcome == Some(RunOutcome::Limited));
+        let limited = Some(limited.count()).filter(|count| *count > 0);
+        let limited =
+            limited.map(|count| format!(", {count} at a usage limit")).unwrap_or_default();
         let done: Vec<_> = self.done.iter().filter(|task| !task.to_land).collect();
         let runs = counted(self.runs.len() as u64, "run");
         format!(
-            "{}\n{runs}, {} failed; {} reported.\n",
+            "{}\n{runs}, {} failed{limited}; {} reported.\n",
             ending(self.ending),
             failed.count(),
-            counted(tokens, "token")
+            amount(
+                tokens,
+                self.runs.iter().filter_map(|run| run.cost_usd).reduce(|sum, it| sum + it)
+            )
         ) + &rows("Done", &done, |it| finished(it))
             + &rows("Ready to land (`calc task land --all`)", &self.to_land, task)
             + &rows("Needs you (`calc task answer ID TEXT`)", &self.needs_human, task)
@@ -75,16 +81,4 @@ impl Render for Report {
             + &rows("Blocked, or with somebody else", &self.unfinished, task)
             + &rows("Warnings", &self.warnings, |warning| whole_line(warning))
     }
-}
-
-pub fn runs(runs: &RunList, output_of: impl Fn(&Run) -> Option<PathBuf>) -> String {
-    let row = |run: &Run| {
-        let outcome = run.outcome.map_or("running", RunOutcome::as_str);
-        let detail = row_text(run.detail.as_deref().unwrap_or_default());
-        let output =
-            output_of(run).map(|folder| format!("\n  {}", folder.display())).unwrap_or_default();
-        let (Run { id, task, handle, .. }, at) = (run, run.started_at.to_minute());
-        format!("{id} {at} {task:<9} {handle:<10} {outcome:<9} {detail}{output}")
-    };
-    list(runs.runs.iter().map(row), runs.omitted, "No runs.")
 }

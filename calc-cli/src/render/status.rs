@@ -107,6 +107,7 @@ fn agent_row(agent: Option<&Agent>, pane: Option<&Pane>, now: Timestamp) -> [Str
         limit.or(pane.and_then(|it| it.limit.as_ref()).map(|_| "at its usage limit".into()));
     let details = [
         limit.map(|limit| Tone::Attention.paint(limit)),
+        agent.and_then(|agent| agent.quota).map(|quota| quota.to_string()),
         agent.and_then(|agent| agent.status.as_deref()).map(row_text),
         tasks.or(pane.and_then(|pane| pane.task.clone())).map(|tasks| format!("on {tasks}")),
         agent.and_then(|agent| agent.worktree.as_ref()).map(|name| format!("in worktree {name}")),

@@ -28,6 +28,10 @@ impl Render for Agent {
             (!self.tasks.is_empty()).then(|| format!("on {}", self.tasks.join(" "))),
             self.worktree.as_ref().map(|name| format!("in worktree {name}")),
             self.unavailable_until.map(|until| format!("unavailable until {}", local(until))),
+            self.limit
+                .as_ref()
+                .map(|notice| format!("at its usage limit (“{}”)", row_text(notice))),
+            self.quota.map(|quota| quota.to_string()),
             self.last_seen.map(|at| format!("last seen {}", local(at))),
         ];
         format!(

@@ -9,6 +9,6 @@ default:
   noise: ['\b\d+(\.\d+)?(ms|[hms])\b', '[⠀-⣿]']
   limit:
     - '(?i)you.(ve|re) (hit|out of) (your )?(\S+ ){0,4}(limit|usage|credits|cap|budget)'
-    - '(?i)credit balance is too low|workspace is out of credits|you hit your spend cap'
+    - '(?i)credit balance is too low|workspace is out of credits|(hit|exceeded) (your|its) (\S+ )?spend(ing)? cap'
     - '(?i)^\W*quota exceeded\b|you exceeded your current quota'
     - '(?i)^\W*(api )?error\b.*(\b429\b|RESOURCE_EXHAUSTED|quota exceeded)'

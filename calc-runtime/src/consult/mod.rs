@@ -279,6 +279,7 @@ impl App {
             source_id: format!("consultation {} {}", question.id, question.at),
             observed: reply.observed.clone(),
             is_from_outside: true,
+            task: question.task.clone(),
             ..Capture::default()
         };
         if let Err(error) = self.store().acting_as(agent.as_str()).capture(&capture) {

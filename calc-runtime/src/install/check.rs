@@ -96,7 +96,9 @@ pub fn check_recording(store: &Store) -> Check {
     let mut all = store.all_conversations();
     all.retain(|known| !known.forgotten);
     all.sort_by_key(|known| known.updated_at);
-    let mut detail = format!("{} recorded on this machine.", counted(all.len() as u64, "session"));
+    // One without entries only keeps a count of tokens.
+    let count = all.iter().filter(|known| known.has_entries()).count();
+    let mut detail = format!("{} recorded on this machine.", counted(count as u64, "session"));
     for cli in AgentCli::ALL {
         let latest = all.iter().rev().find_map(|known| {
             known.transcript.as_ref().filter(|cursor| cursor.cli == cli.as_str())

@@ -17,8 +17,11 @@ use crate::install::{has_hooks, last_hook};
 use crate::process::Running;
 use crate::{AgentCli, Guarded, Presence, TerminalId, Trust};
 
+mod failover;
+mod relay;
 mod take_over;
 
+use relay::Relay;
 use take_over::Work;
 
 /// In an `interactive` command, this argument is replaced by the briefing.
@@ -32,6 +35,9 @@ pub struct Launch {
     agent: String,
     take_over: Option<String>,
     arguments: Vec<String>,
+    fails_over: bool,
+    /// What an agent at its usage limit left for it.
+    inherited: Option<Work>,
 }
 
 /// The session of an agent that was started.
@@ -41,6 +47,11 @@ pub struct Launched {
     app: App,
     presence: Presence,
     started_at: Timestamp,
+    /// Until when its agent was unavailable before it started.
+    was_out_until: Option<Timestamp>,
+    relay: Option<Relay>,
+    /// The first task that it took over.
+    task: Option<String>,
 }
 
 enum Program {
@@ -48,12 +59,40 @@ enum Program {
     Interactive(Vec<String>),
     /// It takes its prompt on stdin.
     Headless(Vec<String>),
+    /// A known CLI that takes over where there is no terminal.
+    Unattended(AgentCli),
+}
+
+impl Program {
+    fn find(&self, agent: &str, folder: &Path) -> Result<std::path::PathBuf> {
+        let name = match self {
+            Self::Known(cli) | Self::Unattended(cli) => cli.as_str(),
+            Self::Interactive(words) | Self::Headless(words) => &words[0],
+        };
+        which::which_in(name, std::env::var_os("PATH"), folder).map_err(|cause| {
+            let hint = format!("Install it, or set agents.{agent}.interactive in agents.yaml.");
+            Error::new(ErrorCode::NotFound, format!("there is no program called {name}"), hint)
+                .caused_by(cause)
+        })
+    }
 }
 
 impl Launch {
     /// An agent of the roster.
     pub fn new(agent: impl Into<String>) -> Self {
-        Self { agent: agent.into(), take_over: None, arguments: Vec::new() }
+        let (agent, arguments) = (agent.into(), Vec::new());
+        Self { agent, take_over: None, arguments, fails_over: false, inherited: None }
+    }
+
+    /// The agent's name.
+    pub fn agent(&self) -> &str {
+        &self.agent
+    }
+
+    /// Prepares for [`Launched::limit`]. Away from a terminal, the CLI's output then passes through
+    /// this process, since it may be the only sign of a limit.
+    pub fn failover(self) -> Self {
+        Self { fails_over: true, ..self }
     }
 
     /// Gives it another agent's tasks and locks, or else its latest session to carry on, and starts it
@@ -75,24 +114,23 @@ impl Launch {
             .as_ref()
             .map(|from| Work::of(store, from, folder))
             .transpose()?
+            .or_else(|| self.inherited.clone())
             .unwrap_or_default();
         let folder = work.checkout.as_deref().unwrap_or(folder);
         let folder = folder.canonicalize().map_err(|cause| Error::io("open", folder, &cause))?;
-        let name = match &program {
-            Program::Known(cli) => cli.as_str(),
-            Program::Interactive(words) | Program::Headless(words) => &words[0],
-        };
-        let file = which::which_in(name, std::env::var_os("PATH"), &folder).map_err(|cause| {
-            let hint = format!("Install it, or set agents.{agent}.interactive in agents.yaml.");
-            Error::new(ErrorCode::NotFound, format!("there is no program called {name}"), hint)
-                .caused_by(cause)
-        })?;
+        let file = program.find(&agent, &folder)?;
 
         let mut launched = Launched::open(store, &agent, &folder)?;
         match self.spawn(&mut launched, &program, Command::new(file), &work) {
             Ok(child) => Ok((child, launched)),
             Err(error) => launched.finish().and(Err(error)),
         }
+    }
+
+    /// The roster's spelling of the agent, if it could be started in `folder`.
+    pub(crate) fn check(&self, store: &Store, folder: &Path) -> Result<String> {
+        let (agent, program) = self.program(store, &Project::find(folder)?)?;
+        program.find(&agent, folder).map(|_| agent)
     }
 
     /// The roster's spelling of the agent, and what to run.
@@ -115,7 +153,12 @@ impl Launch {
             Trust::of(project)?.require(&Guarded::new(format!("agents.{agent}.{key}"), words))?;
             Ok::<_, Error>(words.to_vec())
         };
+        let is_unattended = self.inherited.is_some() && !std::io::stdin().is_terminal();
         let program = match agent.parse() {
+            _ if is_unattended && !settings.command.is_empty() => {
+                Program::Headless(approved("command", &settings.command)?)
+            }
+            Ok(cli) if is_unattended => Program::Unattended(cli),
             _ if !settings.interactive.is_empty() => {
                 Program::Interactive(approved("interactive", &settings.interactive)?)
             }
@@ -155,7 +198,7 @@ impl Launch {
         if !work.tasks.is_empty() {
             Briefing { handle, text, .. } = launched.app.brief_session(CheckIn::new())?;
         }
-        launched.presence.handle = handle;
+        (launched.presence.handle, launched.task) = (handle, work.tasks.first().cloned());
         let mut session = launched.session()?;
         session.presence.handle = launched.presence.handle.clone();
         let file = session.registry.file(&session.presence.agent, &session.presence.session, "md");
@@ -182,6 +225,14 @@ impl Launch {
                 command.args(&words[1..]).args(&self.arguments);
                 input = Some(whole);
             }
+            Program::Unattended(cli) => {
+                let headless = cli.adapter().headless(&launched.project.required_store()?, &[]);
+                command.args(&headless.words[1..]).envs(headless.variables);
+                input = Some(cli.adapter().literal_prompt(&whole));
+            }
+        }
+        if self.fails_over && !std::io::stdin().is_terminal() {
+            command.stdout(Stdio::piped()).stderr(Stdio::piped());
         }
         if input.is_some() {
             command.stdin(Stdio::piped());
@@ -189,10 +240,15 @@ impl Launch {
         let mut child = command
             .spawn()
             .map_err(|cause| Error::io("run", command.get_program().as_ref(), &cause))?;
+        launched.relay = Relay::of(&mut child, matches!(program, Program::Unattended(_)));
+        let is_first = self.inherited.is_none();
         if let Some((mut pipe, text)) = child.stdin.take().zip(input) {
             // It may exit without reading. What is piped to `calc run` follows the briefing.
             std::thread::spawn(move || {
-                if pipe.write_all(text.as_bytes()).is_ok() && !std::io::stdin().is_terminal() {
+                if pipe.write_all(text.as_bytes()).is_ok()
+                    && is_first
+                    && !std::io::stdin().is_terminal()
+                {
                     let _ = std::io::copy(&mut std::io::stdin(), &mut pipe);
                 }
             });
@@ -240,7 +296,16 @@ impl Launched {
         let builder = crate::store_builder(Actor::new(agent).in_session(id));
         let store = builder.clock(move || clock.now().unwrap_or(now)).open(folder)?;
         let app = App::new(&store, Some(folder), Policy::HOOK);
-        let launched = Self { project, app, presence, started_at: now };
+        let mut launched = Self {
+            project,
+            app,
+            presence,
+            started_at: now,
+            was_out_until: None,
+            relay: None,
+            task: None,
+        };
+        launched.was_out_until = launched.out_until()?;
         let mut session = launched.session()?;
         session.notes.is_wrapped = true;
         session.end_dead_sessions();

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use calc_core::{Error, ErrorCode, ListSessions, ListTasks, Project, Result, Store, TaskStatus};
 
 /// The tasks that an agent is in the middle of, or else its latest session.
-#[derive(Default)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Work {
     pub tasks: Vec<String>,
-    session: Option<String>,
+    pub session: Option<String>,
     /// Where the work is, if not in the caller's checkout.
     pub checkout: Option<PathBuf>,
 }

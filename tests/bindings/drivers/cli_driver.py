@@ -62,6 +62,7 @@ COMMANDS = {
     "set_objective": "objective TEXT",
     "show_message": "message show ID",
     "show_review": "review show ID",
+    "show_run": "runs ID",
     "show_session": "session show ID",
     "show_task": "task show ID",
     "show_thread": "message thread ID",

@@ -83,6 +83,8 @@ pub struct Capture {
     pub is_import: bool,
     /// The worktree of a session that is first seen from outside.
     pub worktree: Option<String>,
+    /// The id of the task that its tokens count towards, if it is seen from outside.
+    pub task: Option<String>,
 }
 
 impl Capture {
@@ -151,7 +153,8 @@ pub(crate) fn record(
         return Ok(None);
     }
     conversation.prompted_by = capture.prompted_by.clone().or(conversation.prompted_by);
-    let mut task = conversation.doing.clone();
+    let named = capture.task.as_ref().map(|id| reader.find::<TaskRecord>(id)).transpose()?;
+    let mut task = named.map(|task| task.uid).or(conversation.doing.clone());
     if !capture.is_from_outside {
         let owned = reader.list::<TaskRecord>(&owned_by(&reader.actor.handle));
         let doing = owned.first_where(1, |task| Ok(task.status == TaskStatus::Doing))?.pop();

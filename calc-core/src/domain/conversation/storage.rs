@@ -92,6 +92,11 @@ pub(crate) fn key_of(agent: &str, source_id: &str) -> String {
 }
 
 impl Conversation {
+    /// Whether anything that was said or done is kept.
+    pub fn has_entries(&self) -> bool {
+        self.bytes > 0
+    }
+
     pub(crate) fn key(&self) -> String {
         key_of(&self.who.agent, &self.source_id)
     }

@@ -54,8 +54,14 @@ pub(super) fn activity(
 /// Its errors carry no code, so they are told apart by their words.
 pub(super) fn is_quota_error(message: &str) -> bool {
     let message = message.to_lowercase();
-    let signs =
-        ["exhausted your", "exceeded your current quota", "quota exceeded", "resource_exhausted"];
+    let signs = [
+        "exhausted your",
+        "exceeded your current quota",
+        "quota exceeded",
+        "resource_exhausted",
+        "spending cap",
+        "spend cap",
+    ];
     signs.iter().any(|sign| message.contains(sign))
 }
 
