@@ -119,7 +119,9 @@ pub mod internal {
     };
     pub use crate::domain::conversation::storage::{Conversation, TranscriptCursor};
     pub use crate::domain::events::matches_topic;
-    pub use crate::domain::memory::instructions::{FileUpdate, plan as plan_instructions};
+    pub use crate::domain::memory::instructions::{
+        FILES as INSTRUCTION_FILES, FileUpdate, plan as plan_instructions,
+    };
     pub use crate::domain::review::changes::Changes;
     pub use crate::domain::session::availability::Limit;
     pub use crate::formats::notepad::shell_word;

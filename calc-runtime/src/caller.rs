@@ -100,9 +100,14 @@ fn session_of(folder: &Path, cli: AgentCli, id: Option<&str>) -> Option<Presence
     let mut sessions = Registry::of(&project).ok()?.all();
     sessions.retain(|session| session.cli == Some(cli) && session.state != Activity::Ended);
     if let Some(id) = id {
-        return sessions
-            .into_iter()
-            .find(|session| session.cli_sessions.iter().any(|own| own == id));
+        let known =
+            sessions.iter().find(|session| session.cli_sessions.iter().any(|own| own == id));
+        // A subagent's shell may have an id that no hook has given.
+        let by_process = || {
+            let own = Running::ancestors().find(|it| it.is(cli)).filter(|it| !it.is_daemon())?;
+            sessions.iter().find(|session| session.process.as_ref() == Some(&own.process))
+        };
+        return known.or_else(by_process).cloned();
     }
     let owner = |ancestor: Running| {
         sessions.iter().find(|session| session.process.as_ref() == Some(&ancestor.process)).cloned()

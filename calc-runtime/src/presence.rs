@@ -198,8 +198,15 @@ impl Registry {
                 {
                     let _ = fs::remove_file(self.file(&presence.agent, &presence.session, ending));
                 }
+                let _ = self.briefing_file(&presence).parent().map(fs::remove_dir_all);
             }
         }
+    }
+
+    /// Where `calc run` puts a session's briefing. Copilot CLI takes only a folder, and reads the
+    /// files in it that are named like this.
+    pub(crate) fn briefing_file(&self, presence: &Presence) -> PathBuf {
+        self.file(&presence.agent, &presence.session, "briefing").join("calc.instructions.md")
     }
 
     /// Where something about a session is kept.

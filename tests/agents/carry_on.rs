@@ -4,10 +4,10 @@ use std::time::{Duration, SystemTime};
 
 use calc_core::Timestamp;
 
-use crate::common::agents::{Agents, Step};
+use crate::common::agents::{Agents, REAL_CLIS, Step};
 use crate::common::{Run, Sandbox, assert_has, assert_lacks, column};
 use crate::conversations::{KEY, assert_nowhere};
-use crate::session::{CLIS, Session};
+use crate::session::Session;
 
 const THREE_DAYS: Duration = Duration::from_secs(3 * 24 * 3600);
 
@@ -37,12 +37,7 @@ fn installed() -> Option<(Sandbox, Agents)> {
 
 /// Plays one headless session that may run any command. Returns its first request.
 fn converse(agents: &Agents, place: &Sandbox, cli: &str, prompt: &str, steps: Vec<Step>) -> String {
-    let (model, mut arguments) = (agents.model(cli), Agents::headless(cli, prompt));
-    for argument in &mut arguments {
-        *argument = argument
-            .replace("Bash(calc *)", "Bash")
-            .replace("run_shell_command(calc)", "run_shell_command");
-    }
+    let (model, arguments) = (agents.model(cli), Agents::headless_with_shell(cli, prompt));
     let earlier = model.requests().len();
     model.queue(steps);
     Run::of(place.program(cli).args(arguments).spawn().unwrap());
@@ -73,8 +68,8 @@ fn work(agents: &Agents, cli: &str, is_limited: bool) {
     converse(agents, &agents.sandbox, cli, WORK[0], steps);
 }
 
-/// The first request of each other CLI, started three days later.
-fn carry_on(agents: &Agents, project: &Sandbox, from: &str) -> Vec<String> {
+/// The first request of each of these CLIs, started three days later.
+fn carry_on(agents: &Agents, project: &Sandbox, next: &[&str]) -> Vec<String> {
     let later = Timestamp::from(SystemTime::now() + THREE_DAYS).to_string();
     let place = agents.sandbox.with_variable("CALC_NOW", &later);
     let first_request = |cli: &str| {
@@ -85,7 +80,7 @@ fn carry_on(agents: &Agents, project: &Sandbox, from: &str) -> Vec<String> {
         project.ok(&["session", "forget", own["sessions"][0]["id"].as_str().unwrap()]);
         request
     };
-    CLIS.into_iter().filter(|cli| *cli != from).map(first_request).collect()
+    next.iter().copied().map(first_request).collect()
 }
 
 #[track_caller]
@@ -96,11 +91,11 @@ fn assert_told(request: &str, facts: &[&str]) {
     }
 }
 
-fn the_others_carry_on_after(cli: &str, is_limited: bool) {
+fn the_others_carry_on_after(cli: &str, is_limited: bool, next: &[&str]) {
     let Some((project, agents)) = installed() else { return };
     talk(&agents, cli);
     work(&agents, cli, is_limited);
-    for request in carry_on(&agents, &project, cli) {
+    for request in carry_on(&agents, &project, next) {
         assert_told(&request, &[&TALK[..], &WORK].concat());
         assert_told(
             &request,
@@ -120,27 +115,37 @@ fn the_others_carry_on_after(cli: &str, is_limited: bool) {
 
 #[test]
 fn the_others_carry_on_after_claude() {
-    the_others_carry_on_after("claude", false);
+    the_others_carry_on_after("claude", false, &["codex", "gemini"]);
 }
 
 #[test]
 fn the_others_carry_on_after_codex() {
-    the_others_carry_on_after("codex", false);
+    the_others_carry_on_after("codex", false, &["claude", "gemini"]);
 }
 
 #[test]
 fn the_others_carry_on_after_gemini() {
-    the_others_carry_on_after("gemini", false);
+    the_others_carry_on_after("gemini", false, &["claude", "codex"]);
+}
+
+#[test]
+fn the_others_carry_on_after_copilot() {
+    the_others_carry_on_after("copilot", false, &["claude", "codex"]);
+}
+
+#[test]
+fn the_others_carry_on_after_opencode() {
+    the_others_carry_on_after("opencode", false, &["claude", "copilot"]);
 }
 
 #[test]
 fn the_others_carry_on_after_claudes_usage_limit() {
-    the_others_carry_on_after("claude", true);
+    the_others_carry_on_after("claude", true, &["codex", "gemini", "copilot", "opencode"]);
 }
 
 #[test]
 fn the_others_carry_on_after_codexs_usage_limit() {
-    the_others_carry_on_after("codex", true);
+    the_others_carry_on_after("codex", true, &["claude", "gemini"]);
 }
 
 /// The 200 turns are played through the hooks, since a real CLI takes seconds for each.
@@ -165,7 +170,7 @@ fn a_long_sessions_first_instruction_and_last_turn_reach_the_other_clis() {
         "did not fit",
     ];
     assert!(Session::new(&project, "claude", "next").start("startup").len() <= 9000);
-    for request in carry_on(&agents, &project, "claude") {
+    for request in carry_on(&agents, &project, &["codex", "gemini"]) {
         assert_told(&request, &facts);
     }
 }
@@ -175,19 +180,19 @@ fn sessions_from_before_the_install_are_found_and_imported_once() {
     let project = Sandbox::repository();
     let Some(agents) = Agents::in_project(&project) else { return };
     project.write("check.sh", "echo 'AssertionError: offset 4096 is not 8192'; exit 1");
-    CLIS.iter().for_each(|cli| work(&agents, cli, false));
+    REAL_CLIS.iter().for_each(|cli| work(&agents, cli, false));
     std::fs::create_dir(project.path("../project-two")).unwrap();
     talk_elsewhere(&agents);
 
     let installed = agents.sandbox.ok(&["install"]);
     assert_has(&installed, "recorded on this machine");
-    assert_has(&installed, "Found 3 earlier sessions");
-    assert_eq!(project.json(&["session", "import"])["imported"], 3);
+    assert_has(&installed, "Found 5 earlier sessions");
+    assert_eq!(project.json(&["session", "import"])["imported"], 5);
     assert_eq!(
         column(&project.json(&["session", "list"])["sessions"], "agent"),
-        ["gemini", "codex", "claude"]
+        ["opencode", "copilot", "gemini", "codex", "claude"]
     );
-    for id in ["1", "2", "3"] {
+    for id in ["1", "2", "3", "4", "5"] {
         let recap = project.ok(&["session", "show", id]);
         for fact in [WORK[0], WORK[1], "uploader.py", WORK[4], WORK[5], WORK[6]] {
             assert_has(&recap, fact);
@@ -195,7 +200,7 @@ fn sessions_from_before_the_install_are_found_and_imported_once() {
     }
     project.ok(&["session", "forget", "2"]);
     let again = project.json(&["session", "import"]);
-    assert_eq!([&again["imported"], &again["skipped"]], [0, 3]);
+    assert_eq!([&again["imported"], &again["skipped"]], [0, 5]);
 }
 
 /// A session in a folder whose name starts like the project's.

@@ -26,6 +26,13 @@ fn permit_everything(project: &Sandbox) {
     gemini["tools"] = json!({"allowed": ["run_shell_command", "write_file"]});
     gemini["general"]["defaultApprovalMode"] = json!("auto_edit");
     project.write(path, gemini.to_string());
+    let opencode = json!({"permission": "allow", "agent": {"build": {"permission": "allow"}}});
+    project.write("../home/.config/opencode/config.json", opencode.to_string());
+    let approvals =
+        json!([{"kind": "write"}, {"kind": "commands", "commandIdentifiers": ["touch"]}]);
+    let copilot =
+        json!({"locations": {project.dir.to_str().unwrap(): {"tool_approvals": approvals}}});
+    project.write("../home/.copilot/permissions-config.json", copilot.to_string());
 }
 
 /// A project with an uncommitted change, in which agents may consult.
@@ -122,6 +129,16 @@ fn codex_consults_claude_over_mcp() {
 #[test]
 fn gemini_consults_claude_and_codex_from_its_shell() {
     consults("gemini", &["claude", "codex"], by_shell);
+}
+
+#[test]
+fn copilot_consults_opencode_from_its_shell() {
+    consults("copilot", &["opencode"], by_shell);
+}
+
+#[test]
+fn opencode_consults_copilot_over_mcp() {
+    consults("opencode", &["copilot"], by_mcp);
 }
 
 #[test]

@@ -394,6 +394,25 @@ fn every_recorded_payload_is_handled() {
 }
 
 #[test]
+fn a_cli_that_borrows_claudes_hooks_never_passes_for_claude_nor_is_handled_twice() {
+    let project = Sandbox::new();
+    project.ok(&["install", "claude"]);
+    let start = |place: &Sandbox, key: &str| {
+        Session::new(place, "claude", key).fire("SessionStart", json!({key: "1"}))
+    };
+    for key in ["cursor_version", "timestamp"] {
+        assert!(start(&project, key).is_null(), "{key}");
+    }
+    let copilot = project.with_variable("COPILOT_PROJECT_DIR", project.dir.to_str().unwrap());
+    assert_has(&start(&copilot, "timestamp")["additionalContext"].to_string(), "in as copilot");
+    project.ok(&["install", "copilot"]);
+    assert!(start(&copilot, "timestamp").is_null());
+    // A key that Claude Code gains later must not silence its hooks.
+    let claude = project.with_variable("CLAUDE_CODE_SESSION_ID", "turn_id");
+    assert_has(&context(&start(&claude, "turn_id")), "checked in as claude.");
+}
+
+#[test]
 fn odd_input_blocks_nothing_and_huge_input_is_answered() {
     let project = Sandbox::new();
     let inputs: [&[u8]; 6] = [

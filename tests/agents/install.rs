@@ -1,11 +1,18 @@
 use serde_json::{Value, json};
 
+use crate::common::agents::REAL_CLIS;
+use crate::common::samples::resaves;
 use crate::common::{CALC, Run, Sandbox, assert_has, assert_lacks, column};
-use crate::session::{CLIS, Session};
+use crate::session::Session;
 
-const INSTALL: [&str; 4] = ["install", "claude", "codex", "gemini"];
-const HOOK_FILES: [&str; 3] =
-    [".claude/settings.json", ".codex/hooks.json", ".gemini/settings.json"];
+const INSTALL: [&str; 6] = ["install", "claude", "codex", "gemini", "copilot", "opencode"];
+const PLUGIN: &str = ".opencode/plugins/calc.js";
+const HOOK_FILES: [&str; 4] = [
+    ".claude/settings.json",
+    ".codex/hooks.json",
+    ".gemini/settings.json",
+    ".github/hooks/calc.json",
+];
 
 const SETTINGS: &str = r#"{
   // Keep this comment.
@@ -113,6 +120,7 @@ fn a_file_that_cannot_be_edited_is_named_with_its_line_and_nothing_changes() {
             br#"{"mcpServers": {"calc": {"command": "calculator"}}}"#,
             "another MCP server",
         ),
+        (PLUGIN, b"export const Calculator = async () => ({});\n", "another plugin"),
     ] {
         let project = Sandbox::new();
         project.write(path, text);
@@ -159,17 +167,68 @@ fn a_symlinked_instruction_file_stays_a_symlink_with_one_block() {
 }
 
 #[test]
-fn settings_that_link_out_of_the_project_are_left_alone() {
+fn settings_that_link_out_of_the_project_are_skipped_and_the_rest_is_installed() {
+    for (link, target, skipped, clis) in [
+        (".claude", "", "Claude Code", "codex gemini copilot opencode"),
+        (".mcp.json", "mine", "Copilot CLI", "codex gemini opencode"),
+        (".opencode", "", "opencode", "claude codex gemini copilot"),
+        ("CLAUDE.md", "mine", "CLAUDE.md", "claude codex gemini copilot opencode"),
+    ] {
+        let project = Sandbox::new();
+        project.write("../home/mine", "{}");
+        std::os::unix::fs::symlink(project.home().join(target), project.path(link)).unwrap();
+        assert_has(&project.ok(&INSTALL), &format!("{skipped} was skipped"));
+        assert_eq!(project.json(&INSTALL)["clis"], json!(Vec::from_iter(clis.split(' '))));
+        assert_has(&check(&project, "codex hooks"), "installed, but never seen");
+        assert_eq!(project.json(&["doctor"])["ok"], true);
+        project.ok(&["uninstall"]);
+        assert_eq!(project.git(&["status", "--porcelain"]), format!("?? {link}"));
+        assert_eq!(std::fs::read_dir(project.home()).unwrap().count(), 1);
+        assert_eq!(project.read("../home/mine"), "{}");
+    }
+}
+
+#[test]
+fn an_install_that_skips_every_cli_fails() {
     let project = Sandbox::new();
     std::os::unix::fs::symlink(project.home(), project.path(".claude")).unwrap();
-    assert_has(&project.fails(&INSTALL, 2, "invalid_input"), "outside the project");
+    assert_has(&project.fails(&["install", "claude"], 2, "invalid_input"), "outside the project");
+}
+
+#[test]
+fn the_shared_list_of_mcp_servers_stays_until_its_last_cli_goes() {
+    let project = Sandbox::new();
+    project.ok(&["install", "claude", "copilot"]);
+    project.ok(&["uninstall", "claude"]);
+    assert_eq!(parsed(&project, ".mcp.json")["mcpServers"]["calc"]["command"], "calc");
+    project.ok(&["uninstall", "copilot"]);
+    assert_eq!(project.git(&["status", "--porcelain"]), "");
+    assert!(!project.path(".github").exists());
+}
+
+#[test]
+fn the_opencode_plugin_is_known_however_it_was_saved_and_kept_once_edited() {
+    let project = Sandbox::new();
+    project.ok(&["install", "opencode"]);
+    let plugin = project.read(PLUGIN);
+    for (way, saved) in resaves(&plugin).iter().filter(|(way, _)| !way.starts_with("UTF-16")) {
+        project.write(PLUGIN, saved);
+        assert_eq!(project.json(&["install", "opencode"])["changes"], json!([]), "{way}");
+        project.ok(&["uninstall"]);
+        assert!(!project.path(PLUGIN).exists(), "{way}");
+        project.ok(&["install", "opencode"]);
+    }
+    project.append(PLUGIN, "// Mine\n");
+    project.ok(&["install", "opencode"]);
+    assert_has(&project.fails(&["uninstall"], 2, "invalid_input"), "delete it yourself");
+    assert_eq!(project.read(PLUGIN), plugin + "// Mine\n");
 }
 
 #[test]
 fn a_teammate_without_calc_sees_no_error() {
     let project = Sandbox::new();
     project.ok(&INSTALL);
-    for (path, cli) in HOOK_FILES.iter().zip(CLIS) {
+    for (path, cli) in HOOK_FILES.iter().zip(REAL_CLIS) {
         // Changing this line would void every user's approval of the hooks in Codex.
         let command =
             format!("command -v calc >/dev/null 2>&1 && calc hook {cli} 2>/dev/null || true");

@@ -1,14 +1,14 @@
-//! The real Claude Code, Codex and Gemini CLIs, against a mock model.
+//! The real agent CLIs, against a mock model.
 
 use serde_json::json;
 
-use crate::common::agents::{Agents, Step};
+use crate::common::agents::{Agents, REAL_CLIS, Step};
 use crate::common::{Run, Sandbox, assert_has, assert_lacks, column};
 
 fn installed() -> Option<(Sandbox, Agents)> {
     let project = Sandbox::repository();
     let agents = Agents::in_project(&project)?;
-    assert_eq!(agents.sandbox.json(&["install"])["clis"], json!(["claude", "codex", "gemini"]));
+    assert_eq!(agents.sandbox.json(&["install"])["clis"], json!(REAL_CLIS));
     project.git(&["add", "."]);
     project.git(&["commit", "-qm", "Install CALC"]);
     Some((project, agents))
@@ -47,6 +47,7 @@ fn follows_the_protocol(cli: &'static str) {
     );
 
     assert_sent(&requests[0], "Ship the zebra importer");
+    assert_eq!(requests[0].matches("[CALC] Background").count(), 1);
     assert_lacks(&requests[0], "walrus");
     assert_sent(&requests[1], "The walrus schema changed");
     for task in [&by_shell, &by_mcp] {
@@ -62,6 +63,9 @@ fn follows_the_protocol(cli: &'static str) {
     assert_has(&project.task(&by_mcp)["notes"].to_string(), "Edited new.txt");
     assert_has(&project.ok(&["log"]), "ended without a check-out");
     assert_eq!(column(&project.json(&["locks"])["locks"], "holder"), ["maria"]);
+    let arrivals = project.json(&["events", "--topic", "agent.checkin"]);
+    assert_eq!(column(&arrivals["events"], "id").len(), 2, "{arrivals}");
+    assert_eq!(project.git(&["status", "--porcelain"]), "?? new.txt");
 }
 
 #[test]
@@ -77,6 +81,31 @@ fn codex_follows_the_protocol() {
 #[test]
 fn gemini_follows_the_protocol() {
     follows_the_protocol("gemini");
+}
+
+/// It runs Claude Code's hooks as well as its own.
+#[test]
+fn copilot_follows_the_protocol() {
+    follows_the_protocol("copilot");
+}
+
+#[test]
+fn opencode_follows_the_protocol() {
+    follows_the_protocol("opencode");
+}
+
+#[test]
+fn copilot_with_only_claudes_hooks_is_still_copilot() {
+    let project = Sandbox::repository();
+    let Some(agents) = Agents::in_project(&project) else { return };
+    project.ok(&["install", "claude"]);
+    project.by("maria").ok(&["lock", "README.md"]);
+    let write = Step::Write(project.path("README.md"), "Overwritten\n".to_owned());
+    let requests = agents.play("copilot", &project.dir, [write]);
+    assert_sent(&requests[0], "checked in as copilot");
+    assert_sent(&requests[1], "README.md is locked by maria");
+    assert_eq!(project.read("README.md"), "A project\n");
+    assert_eq!(column(&project.json(&["session", "list"])["sessions"], "agent"), ["copilot"]);
 }
 
 #[test]
@@ -139,11 +168,12 @@ fn codex_skips_hooks_that_nobody_approved_and_doctor_says_so() {
 
 #[test]
 fn calc_run_briefs_a_cli_without_hooks_and_opens_the_store_to_a_worktree() {
-    for cli in crate::session::CLIS {
+    for cli in REAL_CLIS {
         let project = Sandbox::new();
         let Some(agents) = Agents::in_project(&project) else { return };
         let id = project.add("Parse the \"ibex\" dates");
         project.by("maria").ok(&["task", "claim", &id]);
+        project.write(".context/agents.yaml", format!("agents: {{{cli}: {{}}}}\n"));
         agents.model(cli).queue([Step::shell("calc task checkpoint 1 Mine")]);
         let mut run = agents.sandbox.worktree("side").program("calc");
         run.args(["run", cli, "--"]).args(Agents::headless(cli, "Go ahead."));

@@ -9,23 +9,29 @@ use serde_json::json;
 pub use super::mock_model::{MockModel, Step};
 use super::{CALC, Run, Sandbox, skip, tools};
 
+pub const REAL_CLIS: [&str; 5] = ["claude", "codex", "gemini", "copilot", "opencode"];
 const DUMMY_KEY: &str = "dummy";
 
 pub struct Agents {
-    /// The project, with `claude`, `codex` and `gemini` on `PATH` and all that they need set.
+    /// The project, with each CLI on `PATH` and all that they need set.
     pub sandbox: Sandbox,
-    models: [MockModel; 3],
+    models: [MockModel; 5],
 }
 
-fn programs() -> Option<[(&'static str, PathBuf); 3]> {
+fn programs() -> Option<[(&'static str, PathBuf); 5]> {
     let modules = tools().join("agent-clis/node_modules");
-    let vendored = fs::read_dir(modules.join("@anthropic-ai")).ok()?.flatten();
-    let mut native: Vec<PathBuf> = vendored.map(|package| package.path().join("claude")).collect();
-    native.sort_by_key(|path| path.as_os_str().len());
+    // Of the packages for this platform, the plain one has the shortest name.
+    let native = |scope: &str, program: &str| {
+        let packages = fs::read_dir(modules.join(scope)).ok()?.flatten();
+        let paths = packages.map(|package| package.path().join(program));
+        paths.filter(|path| path.is_file()).min_by_key(|path| path.as_os_str().len())
+    };
     Some([
-        ("claude", native.into_iter().find(|path| path.is_file())?),
+        ("claude", native("@anthropic-ai", "claude")?),
         ("codex", modules.join("@openai/codex/bin/codex.js")),
         ("gemini", modules.join("@google/gemini-cli/bundle/gemini.js")),
+        ("copilot", native("@github", "copilot")?),
+        ("opencode", native(".", "bin/opencode")?),
     ])
 }
 
@@ -54,14 +60,16 @@ impl Agents {
         let (bin, temporary) = (home.with_file_name("bin"), home.with_file_name("tmp"));
         fs::create_dir_all(&temporary).unwrap();
         for (name, program) in programs {
-            let runner = if name == "claude" { "" } else { "node " };
+            let runner = if program.extension().is_some() { "node " } else { "" };
             let script = format!("#!/bin/sh\nexec {runner}'{}' \"$@\"\n", program.display());
             write(&bin.join(name), &script);
             fs::set_permissions(bin.join(name), fs::Permissions::from_mode(0o755)).unwrap();
         }
-        let models = [(); 3].map(|()| MockModel::start());
-        let [claude, codex, gemini] = models.each_ref().map(|model| model.url.as_str());
-        write_settings(project, codex);
+        let models = REAL_CLIS.map(MockModel::start);
+        let [claude, codex, gemini, copilot, opencode] =
+            models.each_ref().map(|model| model.url.as_str());
+        write_settings(project, codex, opencode);
+        let unpacked = tools().join("agent-clis/copilot");
         let binaries = Path::new(CALC).parent().unwrap().display();
         let path = format!("{binaries}:{}:{}", bin.display(), std::env::var("PATH").unwrap());
         let variables = [
@@ -83,13 +91,21 @@ impl Agents {
             ("GEMINI_API_KEY", DUMMY_KEY),
             ("GEMINI_MODEL", "gemini-2.5-flash"),
             ("GEMINI_CLI_TRUST_WORKSPACE", "true"),
+            ("COPILOT_OFFLINE", "true"),
+            ("COPILOT_PROVIDER_BASE_URL", copilot),
+            ("COPILOT_MODEL", "mock"),
+            // It would unpack its program into each new home.
+            ("COPILOT_PKG_CACHE_HOME", unpacked.to_str().unwrap()),
+            ("OPENCODE_DISABLE_MODELS_FETCH", "1"),
+            // opencode fetches a package for plugins, which CALC's does not use.
+            ("npm_config_offline", "true"),
         ];
         let with = |sandbox: Sandbox, (name, value)| sandbox.with_variable(name, value);
         Some(Self { sandbox: variables.into_iter().fold(project.clone(), with), models })
     }
 
     pub fn model(&self, cli: &str) -> &MockModel {
-        &self.models[["claude", "codex", "gemini"].iter().position(|name| *name == cli).unwrap()]
+        &self.models[REAL_CLIS.iter().position(|name| *name == cli).unwrap()]
     }
 
     /// The arguments that run a CLI headless on a prompt, free to edit files and to use `calc`.
@@ -99,9 +115,20 @@ impl Agents {
                 ("-p", "--permission-mode|acceptEdits|--allowedTools|Bash(calc *)|mcp__calc")
             }
             "codex" => ("exec", "--dangerously-bypass-hook-trust|-s|workspace-write"),
+            "copilot" => ("-p", "--allow-tool=write|--allow-tool=calc|--allow-tool=shell(calc:*)"),
+            "opencode" => ("run", "--title=Test"),
             _ => ("-p", "--approval-mode|auto_edit|--allowed-tools|run_shell_command(calc)"),
         };
         [before, prompt].into_iter().chain(after.split('|')).map(str::to_owned).collect()
+    }
+
+    /// Like `headless`, and free to run any command.
+    pub fn headless_with_shell(cli: &str, prompt: &str) -> Vec<String> {
+        let widen = |word: String| {
+            let word = word.replace("Bash(calc *)", "Bash").replace("shell(calc:*)", "shell");
+            word.replace("run_shell_command(calc)", "run_shell_command")
+        };
+        Self::headless(cli, prompt).into_iter().map(widen).collect()
     }
 
     /// Plays one headless session in a folder of the sandbox, and returns the requests that it made.
@@ -122,7 +149,7 @@ impl Agents {
     }
 }
 
-fn write_settings(project: &Sandbox, codex_url: &str) {
+fn write_settings(project: &Sandbox, codex_url: &str, opencode_url: &str) {
     let (home, root) = (project.home(), project.dir.to_str().unwrap());
     let claude = json!({
         "hasCompletedOnboarding": true,
@@ -156,4 +183,13 @@ trust_level = "trusted"
         "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
     });
     write(&home.join(".gemini/settings.json"), &gemini.to_string());
+    write(&home.join(".copilot/config.json"), &json!({"trustedFolders": [root]}).to_string());
+    let provider = json!({
+        "npm": "@ai-sdk/openai-compatible",
+        "options": {"baseURL": opencode_url, "apiKey": DUMMY_KEY},
+        "models": {"mock": {}},
+    });
+    let opencode =
+        json!({"model": "mock/mock", "provider": {"mock": provider}, "autoupdate": false});
+    write(&home.join(".config/opencode/opencode.json"), &opencode.to_string());
 }

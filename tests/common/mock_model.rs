@@ -71,14 +71,16 @@ struct Script {
 #[derive(Clone)]
 pub struct MockModel {
     pub url: String,
+    /// The CLI whose tools it calls.
+    cli: &'static str,
     script: Arc<Mutex<Script>>,
 }
 
 impl MockModel {
-    pub fn start() -> Self {
+    pub fn start(cli: &'static str) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let model = Self { url, script: Arc::default() };
+        let model = Self { url, cli, script: Arc::default() };
         let server = model.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -138,6 +140,12 @@ impl MockModel {
                 return refuse_at_limit(stream, resets_at, "usage_limit_reached");
             }
             ("200 OK", "text/event-stream", openai(step, number))
+        } else if path == "/chat/completions" {
+            let (step, number) = if has_tools { self.next(&request) } else { title() };
+            if let Step::Limit { resets_at } = step {
+                return refuse_until(stream, resets_at);
+            }
+            ("200 OK", "text/event-stream", chat_completion(step, number, self.cli))
         } else if path.contains(":streamGenerateContent") {
             match self.next(&request).0 {
                 Step::Limit { resets_at } => {
@@ -176,6 +184,18 @@ fn gemini_limit(resets_at: u64) -> String {
     let message = "You exceeded your current quota.";
     json!({"error": {"code": 429, "message": message, "status": "RESOURCE_EXHAUSTED", "details": [retry]}})
         .to_string()
+}
+
+/// The refusal of a provider that states its reset only in `retry-after`.
+fn refuse_until(mut stream: TcpStream, resets_at: u64) -> std::io::Result<()> {
+    let wait = resets_at - std::time::UNIX_EPOCH.elapsed().unwrap().as_secs();
+    let body = json!({"error": {"type": "rate_limit_error", "message": "Limited"}}).to_string();
+    write!(
+        stream,
+        "HTTP/1.1 429 Too Many Requests\r\ncontent-type: application/json\r\nretry-after: {wait}\r\n\
+         content-length: {}\r\nconnection: close\r\n\r\n{body}",
+        body.len()
+    )
 }
 
 fn read_request(stream: &TcpStream) -> std::io::Result<(String, Value)> {
@@ -279,6 +299,43 @@ fn openai(step: Step, number: usize) -> String {
     all.extend(items.map(|item| json!({"type": "response.output_item.done", "item": item})));
     all.push(json!({"type": "response.completed", "response": {"id": id, "usage": usage}}));
     events(&all)
+}
+
+fn chat_completion(step: Step, number: usize, cli: &str) -> String {
+    let tool = |name: &str, input: Value| {
+        let function = json!({"name": name, "arguments": input.to_string()});
+        let id = format!("call_{number}");
+        let call = json!({"index": 0, "id": id, "type": "function", "function": function});
+        json!({"role": "assistant", "tool_calls": [call]})
+    };
+    let delta = |step| match (step, cli) {
+        (Step::Say(text), _) => json!({"role": "assistant", "content": text}),
+        (Step::Shell(command) | Step::ShellWithApproval(command), _) => {
+            tool("bash", json!({"command": command, "description": "Run it"}))
+        }
+        (Step::Write(path, content), "copilot") => match std::fs::read_to_string(&path) {
+            Ok(old) => tool("edit", json!({"path": path, "old_str": old, "new_str": content})),
+            Err(_) => tool("create", json!({"path": path, "file_text": content})),
+        },
+        (Step::Read(path), "copilot") => tool("view", json!({"path": path})),
+        (Step::Mcp(name, input), "copilot") => tool(&format!("calc-{name}"), input),
+        (Step::Write(path, text), _) => tool("write", json!({"filePath": path, "content": text})),
+        (Step::Read(path), _) => tool("read", json!({"filePath": path})),
+        (Step::Mcp(name, input), _) => tool(&format!("calc_{name}"), input),
+        _ => unreachable!("it was worked out or split"),
+    };
+    let chunk = |delta: Value, finish: Option<&str>| {
+        let usage = json!({"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15});
+        let chunk = json!({
+            "id": format!("chat_{number}"), "object": "chat.completion.chunk", "created": 1,
+            "model": "mock", "usage": finish.map(|_| usage),
+            "choices": [{"index": 0, "delta": delta, "finish_reason": finish}],
+        });
+        format!("data: {chunk}\n\n")
+    };
+    let finish = if matches!(step, Step::Say(_)) { "stop" } else { "tool_calls" };
+    let parts: String = step.parts().into_iter().map(|part| chunk(delta(part), None)).collect();
+    format!("{parts}{}data: [DONE]\n\n", chunk(json!({}), Some(finish)))
 }
 
 fn gemini(step: Step) -> Value {

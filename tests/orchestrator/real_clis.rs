@@ -1,7 +1,10 @@
 //! The real CLIs, headless, with the built-in command lines. Only their model is a mock.
 
+use calc_core::Timestamp;
+use serde_json::json;
+
 use crate::common::agents::{Agents, Step};
-use crate::common::{CALC, Sandbox, assert_has};
+use crate::common::{CALC, Sandbox, assert_has, assert_lacks};
 use crate::team::{ids, runs};
 
 #[test]
@@ -89,4 +92,76 @@ fn claude_and_gemini_may_run_the_approved_check_and_no_other_program() {
         assert_has(&agents.model(cli).requests()[0], "sh check.sh 'a b'");
         assert_eq!(project.git(&["show", &format!("calc/{task}:ran.txt")]), "a b", "{cli}");
     }
+}
+
+#[test]
+fn copilot_drafts_and_opencode_reviews_and_each_may_run_only_the_check() {
+    let Some(agents) = Agents::in_project(&Sandbox::new()) else { return };
+    let project = &agents.sandbox;
+    let ran = project.path("../ran.txt");
+    project.write("check.sh", format!("echo \"$CALC_AGENT $1\" >> '{}'\n", ran.display()));
+    project.ok(&["install", "claude", "copilot", "opencode"]);
+    project.git(&["add", "--all"]);
+    project.git(&["commit", "-qm", "Install CALC"]);
+    project.write(
+        ".context/agents.yaml",
+        "agents: {copilot: {}, opencode: {}}\norchestrator: {check: [sh, check.sh, all]}\n",
+    );
+    project.ok(&["trust", "--yes"]);
+    project.ok(&["objective", "Ship refunds"]);
+    project.ok(&["task", "add", "Cap refunds", "--to", "copilot"]);
+    let file = project.dir.with_extension("worktrees").join("T-001/refunds.py");
+    let checks = || ["sh check.sh other", "sh check.sh all"].map(Step::shell);
+    agents.model("copilot").queue(checks());
+    agents.model("copilot").queue([
+        Step::Write(file, "CAP = 1\n".into()),
+        Step::Mcp("task", json!({"action": "checkpoint", "id": "T-001", "text": "Cap written"})),
+        Step::say("Drafted."),
+    ]);
+    agents.model("opencode").queue(checks());
+    agents.model("opencode").queue([Step::shell("calc review approve T-001-R")]);
+
+    let run = project.run(&["--json", "orchestrate"]).ok();
+    assert_eq!(ids(&run.json(), "done"), ["T-001"], "{}", run.stderr);
+    let mut runs = runs(project);
+    runs.sort();
+    assert_eq!(runs, ["T-001 copilot finished", "T-001-R opencode finished"]);
+    assert!(
+        run.json()["runs"].as_array().unwrap().iter().all(|run| run["tokens"].as_u64() > Some(0))
+    );
+    for cli in ["copilot", "opencode"] {
+        assert_has(&agents.model(cli).requests()[0], "Ship refunds");
+        assert_has(&project.read("../ran.txt"), &format!("{cli} all"));
+    }
+    assert_lacks(&project.read("../ran.txt"), "other");
+    assert_has(&project.task("T-001")["notes"].to_string(), "Cap written");
+    project.ok(&["task", "land", "T-001"]);
+    assert_eq!(project.read("refunds.py"), "CAP = 1\n");
+}
+
+#[test]
+fn copilot_and_opencode_are_unavailable_after_a_429() {
+    let Some(agents) = Agents::in_project(&Sandbox::new()) else { return };
+    let project = &agents.sandbox;
+    project.ok(&["install", "copilot", "opencode"]);
+    project.git(&["add", "--all"]);
+    project.git(&["commit", "-qm", "Install CALC"]);
+    project.write(".context/agents.yaml", "agents: {copilot: {}, opencode: {}}\n");
+    let resets_at = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() + 7200;
+    for cli in ["copilot", "opencode"] {
+        project.ok(&["task", "add", "Cap refunds", "--to", cli]);
+        agents.model(cli).queue([Step::Limit { resets_at }]);
+    }
+    project.run(&["orchestrate", "--once"]);
+    let mut runs = runs(project);
+    runs.sort();
+    assert_eq!(runs, ["T-001 copilot limited", "T-002 opencode limited"]);
+    let listed = project.json(&["agent", "list"])["agents"].take();
+    let until = |cli: &str| {
+        let agent = listed.as_array().unwrap().iter().find(|agent| agent["handle"] == cli).unwrap();
+        agent["unavailable_until"].as_str().unwrap().parse::<Timestamp>().unwrap()
+    };
+    // Copilot CLI does not pass the reset on.
+    assert!(until("copilot") > Timestamp::from(std::time::SystemTime::now()));
+    assert!((until("opencode").unix_millis() as u64 / 1000).abs_diff(resets_at) < 60, "{listed}");
 }

@@ -13,6 +13,8 @@ fn each_state_is_seen_and_only_an_idle_pane_is_typed_into(cli: &str, options: &s
     let (project, model) = (&agents.sandbox, agents.model(cli));
     let Some(tmux) = Tmux::start(project) else { return };
     project.ok(&["install", cli]);
+    // opencode asks for no approval unless it is told to.
+    project.write("opencode.json", json!({"permission": {"bash": "ask"}}).to_string());
     let (answer, may_answer) = channel::<()>();
     model.queue([Step::lazy(move |_| {
         let _ = may_answer.recv();
@@ -106,8 +108,24 @@ fn gemini() {
 }
 
 #[test]
+fn copilot() {
+    each_state_is_seen_and_only_an_idle_pane_is_typed_into("copilot", "-i");
+}
+
+#[test]
+fn opencode() {
+    each_state_is_seen_and_only_an_idle_pane_is_typed_into("opencode", "--prompt");
+}
+
+#[test]
 fn a_waiting_mcp_ask_of_each_cli_wakes_its_recipient() {
-    for (cli, recipient) in [("claude", "codex"), ("codex", "gemini"), ("gemini", "claude")] {
+    for (cli, recipient) in [
+        ("claude", "codex"),
+        ("codex", "gemini"),
+        ("gemini", "claude"),
+        ("copilot", "claude"),
+        ("opencode", "claude"),
+    ] {
         let Some(agents) = Agents::in_project(&Sandbox::new()) else { return };
         let project = &agents.sandbox;
         let Some(tmux) = Tmux::start(project) else { return };

@@ -1,4 +1,4 @@
-//! The three real CLIs in one folder at once, with mock models. Codex's shell is in its sandbox.
+//! The real CLIs in one folder at once, with mock models. Codex's shell is in its sandbox.
 
 use std::sync::mpsc;
 use std::time::Duration;
@@ -8,10 +8,7 @@ use crate::common::{Run, Sandbox, assert_has};
 
 fn start(agents: &Agents, cli: &str, steps: Vec<Step>) -> std::process::Child {
     agents.model(cli).queue(steps);
-    let allow_shell = |word: String| {
-        word.replace("Bash(calc *)", "Bash").replace("run_shell_command(calc)", "run_shell_command")
-    };
-    let arguments = Agents::headless(cli, "Go ahead.").into_iter().map(allow_shell);
+    let arguments = Agents::headless_with_shell(cli, "Go ahead.");
     agents.sandbox.program(cli).args(arguments).spawn().unwrap()
 }
 
@@ -24,6 +21,7 @@ fn one_agents_shell_cannot_silently_destroy_anothers_work() {
     project.git(&["config", "user.email", "test@example.com"]);
     project.write("api.py", "OLD = 1\n");
     project.write("format.sh", "sed -i 's/ = /=/' api.py\n");
+    project.write("remove.sh", "rm test_api.py\n");
     project.write("tidy.sh", "git checkout -q -- .\n");
     project.git(&["add", "."]);
     project.git(&["commit", "-qm", "Install CALC"]);
@@ -70,6 +68,18 @@ fn one_agents_shell_cannot_silently_destroy_anothers_work() {
         "Brought back test_api.py as claude left it",
     ] {
         assert_has(&told("codex"), part);
+    }
+
+    for cli in ["copilot", "opencode"] {
+        let steps = ["echo mine > api.py", "sh remove.sh", "calc recover test_api.py"];
+        Run::of(start(&agents, cli, steps.map(Step::shell).into())).ok();
+        for part in [
+            "It would change api.py, which claude has locked",
+            "You deleted or moved the uncommitted work of claude in test_api.py",
+            "Brought back test_api.py as claude left it",
+        ] {
+            assert_has(&told(cli), part);
+        }
     }
 
     Run::of(start(

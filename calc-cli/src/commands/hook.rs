@@ -14,7 +14,7 @@ const MAX_INPUT_BYTES: u64 = 256 << 20;
 
 #[derive(Debug, clap::Args)]
 pub struct Command {
-    /// claude, codex or gemini
+    /// claude, codex, gemini, copilot or opencode
     cli: String,
     /// Say on stderr why a hook did nothing
     #[arg(long)]

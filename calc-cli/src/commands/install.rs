@@ -22,7 +22,7 @@ pub enum Command {
 
 #[derive(Debug, Args)]
 pub struct Choice {
-    /// claude, codex or gemini [default: all that are found]
+    /// claude, codex, gemini, copilot or opencode [default: all that are found]
     #[arg(value_name = "CLI", value_parser = parse::<AgentCli>)]
     clis: Vec<AgentCli>,
     /// Show the diff, and change nothing

@@ -24,7 +24,7 @@ pub enum Command {
     Wake,
     /// Say what state the screen on stdin shows
     Classify {
-        /// claude, codex, gemini, or a CLI from the store's screens.yaml
+        /// claude, codex, gemini, copilot, opencode, or a CLI from the store's screens.yaml
         cli: String,
         /// The pane's title
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true, default_value = "")]

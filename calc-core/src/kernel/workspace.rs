@@ -35,7 +35,8 @@ impl Place {
         Self { path: path.into(), kind, worktree: None }
     }
 
-    pub(crate) fn is_inside(&self) -> bool {
+    #[doc(hidden)]
+    pub fn is_inside(&self) -> bool {
         !self.path.starts_with('/') && self.path.split('/').next() != Some("..")
     }
 }

@@ -9,7 +9,8 @@ use super::headless::{HeadlessCommand, OutputFields};
 use super::hook::{HookInput, HookSource, Moment, ToolUse};
 use super::read_only::ReadOnly;
 use super::settings::{self, Fault, HookEntry, SettingsFile};
-use super::transcript::Findings;
+use super::transcript::{Files, Findings, TranscriptSource};
+use crate::caller::variable;
 
 /// What CALC knows about one agent CLI. The methods only describe: none starts a process or writes
 /// a file.
@@ -47,6 +48,17 @@ pub(crate) trait Adapter: Sync {
     }
 
     // Reading and answering its hooks.
+
+    /// Whether the payload and the hook's environment show that this CLI fired it, whichever CLI
+    /// the hook was installed for.
+    fn has_fired(&self, input: &HookInput) -> bool {
+        variable(self.variables().session).is_some_and(|id| input.has("session_id", &id))
+    }
+
+    /// Keys that it never sends, and that other CLIs send when they run its hooks.
+    fn foreign_keys(&self) -> &'static [&'static str] {
+        &[]
+    }
 
     /// The fields that every payload has.
     fn hook_source(&self, input: &HookInput) -> Option<HookSource> {
@@ -113,6 +125,11 @@ pub(crate) trait Adapter: Sync {
         input.text("transcript_path").filter(|path| !path.is_empty())
     }
 
+    /// What its transcripts are kept in.
+    fn transcript_source(&self) -> &'static dyn TranscriptSource {
+        &Files
+    }
+
     /// The values of `type` in the transcript's lines that are worth reading. `""` stands for none.
     fn transcript_line_types(&self) -> &'static [&'static str];
 
@@ -148,7 +165,8 @@ pub(crate) trait Adapter: Sync {
     fn hook_entries(&self) -> &'static [HookEntry];
 
     /// The names of the entries that are missing from `text`, the content of the file with the hooks.
-    fn missing_hooks(&self, text: &str) -> Result<Vec<String>, Fault> {
+    /// `None` if they all are.
+    fn missing_hooks(&self, text: &str) -> Result<Option<Vec<String>>, Fault> {
         settings::missing_hooks(text, self.name(), self.hook_entries())
     }
 
@@ -224,6 +242,8 @@ pub(crate) struct ShellVariables {
 pub(crate) enum HookLookup {
     /// Only in the folder that it was started in.
     StartingFolder,
+    /// At the top of the checkout that it was started in, from any subfolder.
+    OwnCheckout,
     /// At the top of the main checkout, from any subfolder or worktree.
     MainCheckout,
 }
@@ -234,14 +254,18 @@ pub(crate) struct Start<'a> {
     pub outside_store: Option<&'a Path>,
     /// The briefing, unless the CLI's hooks will give it.
     pub briefing: Option<String>,
+    /// A file that has the briefing, alone in its folder.
+    pub briefing_file: &'a Path,
     /// A first prompt, in the user's voice.
     pub prompt: Option<String>,
     /// The user's own arguments, which will follow the adapter's.
     pub user_arguments: &'a [String],
 }
 
-/// The arguments that start a CLI, and any text for its stdin.
+/// The arguments and environment variables that start a CLI, and any text for its stdin.
+#[derive(Default)]
 pub(crate) struct Invocation {
     pub arguments: Vec<String>,
+    pub variables: Vec<(&'static str, String)>,
     pub stdin: Option<String>,
 }

@@ -30,12 +30,15 @@ pub(super) const ALLOWED_COMMANDS: [&str; 18] = [
 pub(crate) struct HeadlessCommand {
     /// The program, and then its arguments.
     pub words: Vec<String>,
-    pub variables: Vec<(&'static str, &'static str)>,
+    pub variables: Vec<(&'static str, String)>,
+    /// What its model must be told besides its task.
+    pub note: Option<&'static str>,
 }
 
 impl HeadlessCommand {
     pub fn new(words: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { words: words.into_iter().map(Into::into).collect(), variables: Vec::new() }
+        let words = words.into_iter().map(Into::into).collect();
+        Self { words, variables: Vec::new(), note: None }
     }
 
     pub(super) fn args(mut self, words: impl IntoIterator<Item = impl Into<String>>) -> Self {
@@ -43,8 +46,12 @@ impl HeadlessCommand {
         self
     }
 
-    pub(super) fn env(mut self, name: &'static str, value: &'static str) -> Self {
-        self.variables.push((name, value));
+    pub(super) fn env(mut self, name: &'static str, value: impl Into<String>) -> Self {
+        self.variables.push((name, value.into()));
         self
+    }
+
+    pub(super) fn note(self, note: &'static str) -> Self {
+        Self { note: Some(note), ..self }
     }
 }

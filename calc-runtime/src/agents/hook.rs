@@ -14,6 +14,10 @@ use crate::caller::variable;
 /// How a reminder starts. Some CLIs pass it on as if it were a prompt.
 pub(crate) const REMINDER_HEADING: &str = "[CALC] One reminder before you stop";
 
+/// What comes before a path in the input of `apply_patch`.
+const PATCH_PATHS: [&str; 4] =
+    ["*** Add File: ", "*** Update File: ", "*** Move to: ", "*** Delete File: "];
+
 /// The JSON that a CLI gives a hook. Fields that CALC has no use for are ignored.
 // A field can hold a whole file, so each is parsed only when an adapter asks for it.
 #[derive(Debug, Clone, Default)]
@@ -40,6 +44,17 @@ impl HookInput {
     /// Which event fired and in which session, as `cli` words it.
     pub(crate) fn source(&self, cli: AgentCli) -> Option<HookSource> {
         cli.adapter().hook_source(self)
+    }
+
+    /// The CLI that fired a hook which was installed for `named`, or `None` if CALC does not know it.
+    pub(crate) fn sender(&self, named: AgentCli) -> Option<AgentCli> {
+        let mut clis = [named].into_iter().chain(AgentCli::ALL.iter().copied());
+        let is_foreign = named.adapter().foreign_keys().iter().any(|key| self.has_field(key));
+        clis.find(|cli| cli.adapter().has_fired(self)).or((!is_foreign).then_some(named))
+    }
+
+    pub(super) fn has_field(&self, key: &str) -> bool {
+        self.0.contains_key(key)
     }
 
     /// A field, if it is there and has this type.
@@ -148,6 +163,18 @@ pub(crate) enum ToolUse {
     Read(Vec<String>),
     /// A shell command, and the folder that it runs in if that is not the payload's `cwd`.
     Shell(String, Option<String>),
+}
+
+impl ToolUse {
+    pub(super) fn of_patch(patch: &str) -> Self {
+        Self::Edit(patched_files(patch).map(str::to_owned).collect())
+    }
+}
+
+/// The files that the input of `apply_patch` names.
+pub(super) fn patched_files(patch: &str) -> impl Iterator<Item = &str> {
+    let path = |line| PATCH_PATHS.iter().find_map(|mark| str::strip_prefix(line, mark));
+    patch.lines().filter_map(path).map(str::trim)
 }
 
 /// A hook's input, as its CLI's adapter reads it.

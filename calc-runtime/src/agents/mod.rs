@@ -20,7 +20,9 @@ pub(crate) mod transcript;
 
 mod claude;
 mod codex;
+mod copilot;
 mod gemini;
+mod opencode;
 
 pub(crate) use adapter::{Adapter, HookLookup, Invocation, ShellVariables, Start};
 
@@ -52,6 +54,8 @@ register! {
     Claude: "Claude Code." => claude::Claude,
     Codex: "Codex CLI." => codex::Codex,
     Gemini: "Gemini CLI." => gemini::Gemini,
+    Copilot: "GitHub Copilot CLI." => copilot::Copilot,
+    Opencode: "opencode." => opencode::Opencode,
 }
 
 impl AgentCli {
@@ -108,6 +112,9 @@ mod tests {
             assert_eq!(serde_json::json!(cli), cli.as_str());
             assert!(crate::ScreenRules::default().classify(cli.as_str(), "", "").is_ok());
         }
-        assert_eq!("vim".parse::<AgentCli>().unwrap_err().hint, "Use claude, codex or gemini.");
+        assert_eq!(
+            "vim".parse::<AgentCli>().unwrap_err().hint,
+            "Use claude, codex, gemini, copilot or opencode."
+        );
     }
 }

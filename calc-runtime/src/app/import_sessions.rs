@@ -125,11 +125,10 @@ fn identify(
 ) -> Option<Earlier> {
     let checkout =
         |folder: &Path| Project::find(folder).ok().filter(|theirs| theirs.root() == project.root());
-    if file.extension()? != "jsonl"
-        || folder.as_deref().is_some_and(|folder| checkout(folder).is_none())
-    {
+    if folder.as_deref().is_some_and(|folder| checkout(folder).is_none()) {
         return None;
     }
+    let written_at = cli.adapter().transcript_source().written_at(file)?;
     let cursor = TranscriptCursor {
         cli: cli.to_string(),
         path: file.to_str()?.to_owned(),
@@ -142,7 +141,7 @@ fn identify(
     Some(Earlier {
         worktree: checkout(&folder.or(opening.cwd)?)?.worktree(),
         source_id: opening.session_id?,
-        written_at: file.metadata().ok()?.modified().ok()?.into(),
+        written_at,
         cli,
         cursor,
     })

@@ -52,7 +52,7 @@ inputs! {
 
     /// Says what state a screen shows.
     pub struct ClassifyPane {
-        /// `claude`, `codex`, `gemini`, or a CLI from the store's `screens.yaml`.
+        /// `claude`, `codex`, `gemini`, `copilot`, `opencode`, or a CLI from the store's `screens.yaml`.
         cli: String,
         /// The screen, plain or with its colours.
         screen: String,

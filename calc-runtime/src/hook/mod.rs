@@ -8,6 +8,7 @@ use calc_core::{Actor, ErrorCode, Lock, Project, Result, Span, StoreBuilder, Tim
 use crate::agents::hook::{HookEvent, HookInput, HookOutput, Moment};
 use crate::app::{App, Policy, log, wake_worker};
 use crate::caller::variable;
+use crate::install::has_hooks;
 use crate::process::Running;
 use crate::tree::command::{Action, Effect};
 use crate::{Activity, AgentCli, Presence, Registry, TerminalId};
@@ -127,9 +128,19 @@ impl Hook {
         if variable("CALC_OFF").is_some_and(|off| off != "0") {
             return Ok(Some("ignored: CALC_OFF is set"));
         }
-        let Some(input) = &HookEvent::read(self.cli, payload) else {
+        let Some(cli) = payload.sender(self.cli) else {
+            return Ok(Some("ignored: fired by a CLI that CALC does not know"));
+        };
+        let Some(input) = &HookEvent::read(cli, payload) else {
             return Ok(Some("ignored: not an event that CALC handles, or it names no session"));
         };
+        if cli != self.cli {
+            let project = Project::find(input.starting_folder().as_ref().unwrap_or(&self.folder));
+            return match project.is_ok_and(|project| has_hooks(&project, cli)) {
+                true => Ok(Some("ignored: fired by a CLI that has hooks of its own")),
+                false => Self { cli, ..self.clone() }.try_run(payload, print),
+            };
+        }
         let moment = input.moment;
         let effects = tree::effects(input, &self.folder);
         if moment == Moment::BeforeTool

@@ -3,12 +3,12 @@
 use calc_core::internal::counted;
 use calc_core::{Check, Project, Store, Timestamp};
 
-use super::{approval_steps, read};
+use super::{approval_steps, read, why_skipped};
 use crate::agents::HookLookup;
 use crate::{AgentCli, Registry};
 
-/// The hooks that `calc install` would add, or why that cannot be told.
-fn missing_events(project: &Project, cli: AgentCli) -> Result<Vec<String>, String> {
+/// The hooks that `calc install` would add, `None` if it has added none, or why that cannot be told.
+fn missing_events(project: &Project, cli: AgentCli) -> Result<Option<Vec<String>>, String> {
     let adapter = cli.adapter();
     let name = adapter.settings_files()[0].path;
     let is_in_main = adapter.hook_lookup() == HookLookup::MainCheckout;
@@ -19,8 +19,7 @@ fn missing_events(project: &Project, cli: AgentCli) -> Result<Vec<String>, Strin
 }
 
 pub(crate) fn has_hooks(project: &Project, cli: AgentCli) -> bool {
-    missing_events(project, cli)
-        .is_ok_and(|missing| missing.len() < cli.adapter().hook_entries().len())
+    missing_events(project, cli).is_ok_and(|missing| missing.is_some())
 }
 
 /// When one of the CLI's hooks last fired on this machine.
@@ -51,24 +50,25 @@ fn check_hooks(project: &Project, cli: AgentCli) -> Check {
     let (name, install) = (format!("{cli} hooks"), format!("`calc install {cli}`"));
     let seen = last_hook(project, cli).map(|at| format!("last seen firing at {}", at.to_minute()));
     match (missing_events(project, cli), seen) {
-        (Err(fault), _) => {
-            Check::failed(&name, format!("{fault}. Correct that, then run {install}."))
-        }
-        (Ok(missing), Some(seen)) if missing.is_empty() => {
+        (Err(fault), _) => match why_skipped(project, cli) {
+            Some(why) => Check::passed(&name, why),
+            None => Check::failed(&name, format!("{fault}. Correct that, then run {install}.")),
+        },
+        (Ok(Some(missing)), Some(seen)) if missing.is_empty() => {
             Check::passed(&name, format!("installed, and {seen}"))
         }
-        (Ok(missing), None) if missing.is_empty() => Check::passed(
+        (Ok(Some(missing)), None) if missing.is_empty() => Check::passed(
             &name,
             format!("installed, but never seen firing. {}", approval_steps(cli)),
         ),
-        (Ok(missing), _) if missing.len() < cli.adapter().hook_entries().len() => Check::failed(
+        (Ok(Some(missing)), _) => Check::failed(
             &name,
             format!("installed, but not for {}. Run {install}.", missing.join(", ")),
         ),
-        (Ok(_), Some(seen)) => {
+        (Ok(None), Some(seen)) => {
             Check::passed(&name, format!("not installed in this project, but {seen}"))
         }
-        (Ok(_), None) => Check::passed(&name, format!("not installed; {install} does that")),
+        (Ok(None), None) => Check::passed(&name, format!("not installed; {install} does that")),
     }
 }
 

@@ -1,9 +1,9 @@
 //! Wiring the agent CLIs into a project's store, and taking that out again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use calc_core::internal::{FileUpdate, create_folder, plan_instructions};
+use calc_core::internal::{FileUpdate, INSTRUCTION_FILES, create_folder, plan_instructions};
 use calc_core::{Error, Project, Result, Workspace};
 use serde::Serialize;
 
@@ -64,11 +64,11 @@ impl Installation {
                 || project.checkout().join(cli.adapter().project_folder()).is_dir()
         };
         let found: Vec<AgentCli> = AgentCli::ALL.iter().copied().filter(is_found).collect();
-        let mut plan = Self::new(project, if named.is_empty() { &found } else { named }, true);
-        let mut updates = plan.settings()?;
-        updates.extend(plan_instructions(project, BLOCK, Some(INSTRUCTIONS))?);
+        let mut plan = Self::new(project, if named.is_empty() { &found } else { named }, true)?;
+        let mut updates = plan.settings(&[])?;
+        updates.extend(plan.instructions(Some(INSTRUCTIONS))?);
         plan.changes = updates.into_iter().map(|update| change(update, false)).collect();
-        plan.next_steps = plan.clis.iter().map(|cli| approval_steps(*cli)).collect();
+        plan.next_steps.extend(plan.clis.iter().map(|cli| approval_steps(*cli)));
         for adapter in plan.clis.iter().map(|cli| cli.adapter()) {
             if project.checkout() != project.root()
                 && adapter.hook_lookup() == HookLookup::MainCheckout
@@ -85,11 +85,12 @@ impl Installation {
 
     /// Plans an uninstall, by default for every CLI. The store is left as it is.
     pub fn uninstall(project: &Project, named: &[AgentCli]) -> Result<Self> {
-        let mut plan = Self::new(project, named, false);
-        let mut updates = plan.settings()?;
+        let mut plan = Self::new(project, named, false)?;
         let stays = |cli: &AgentCli| !plan.clis.contains(cli) && has_hooks(project, *cli);
-        if !AgentCli::ALL.iter().any(stays) {
-            updates.extend(plan_instructions(project, BLOCK, None)?);
+        let staying: Vec<AgentCli> = AgentCli::ALL.iter().copied().filter(stays).collect();
+        let mut updates = plan.settings(&staying)?;
+        if staying.is_empty() {
+            updates.extend(plan.instructions(None)?);
         }
         let origins: Origins = plan.record().and_then(|record| load(&record)).unwrap_or_default();
         for mut update in updates {
@@ -109,22 +110,36 @@ impl Installation {
         Ok(plan)
     }
 
-    fn new(project: &Project, clis: &[AgentCli], is_install: bool) -> Self {
-        let is_meant = |cli: &AgentCli| clis.is_empty() || clis.contains(cli);
-        let clis = AgentCli::ALL.iter().copied().filter(is_meant).collect();
-        Self {
-            clis,
-            changes: Vec::new(),
-            next_steps: Vec::new(),
-            project: project.clone(),
-            is_install,
+    /// Leaves out each CLI whose settings are outside the project, and refuses if that leaves none.
+    fn new(project: &Project, meant: &[AgentCli], is_install: bool) -> Result<Self> {
+        let (mut clis, mut next_steps) = (Vec::new(), Vec::new());
+        for cli in AgentCli::ALL.iter().filter(|cli| meant.is_empty() || meant.contains(cli)) {
+            match why_skipped(project, *cli) {
+                Some(why) => next_steps.push(why),
+                None => clis.push(*cli),
+            }
         }
+        if clis.is_empty() {
+            return Err(Error::invalid(next_steps.join(" "), "Nothing was changed."));
+        }
+        Ok(Self { clis, changes: Vec::new(), next_steps, project: project.clone(), is_install })
     }
 
-    fn settings(&self) -> Result<Vec<FileUpdate>> {
-        let mut updates = Vec::new();
+    fn instructions(&mut self, body: Option<&str>) -> Result<Vec<FileUpdate>> {
+        let (outside, inside): (Vec<_>, Vec<_>) =
+            INSTRUCTION_FILES.into_iter().partition(|file| is_outside(&self.project, file));
+        let skipped = |file| format!("{file} was skipped: it links outside the project.");
+        self.next_steps.extend(outside.into_iter().map(skipped));
+        plan_instructions(&self.project, &inside, BLOCK, body)
+    }
+
+    /// A file that CLIs share is edited once, and not at all if one of `staying` needs it.
+    fn settings(&self, staying: &[AgentCli]) -> Result<Vec<FileUpdate>> {
+        let needed = staying.iter().flat_map(|cli| cli.adapter().settings_files());
+        let (mut updates, mut seen) = (Vec::new(), BTreeSet::from_iter(needed.map(|it| it.path)));
         for cli in &self.clis {
-            for SettingsFile { path: name, edit } in cli.adapter().settings_files() {
+            let files = cli.adapter().settings_files().iter();
+            for SettingsFile { path: name, edit } in files.filter(|file| seen.insert(file.path)) {
                 let path = self.project.locate_from_root(name)?.path;
                 let before = read(&self.project, name)?;
                 let text = before.as_deref().unwrap_or_default();
@@ -188,12 +203,27 @@ impl Installation {
             return self.project.write(&change.path, text.as_bytes());
         }
         std::fs::remove_file(&path).map_err(|cause| Error::io("remove", &path, &cause))?;
-        if folder != self.project.checkout() {
+        for folder in folder.ancestors().take_while(|folder| *folder != self.project.checkout()) {
             // It stays if it holds anything else.
             let _ = std::fs::remove_dir(folder);
         }
         Ok(())
     }
+}
+
+fn is_outside(project: &Project, path: &str) -> bool {
+    project.locate_from_root(path).is_ok_and(|place| !place.is_inside())
+}
+
+/// Settings that link outside the project may serve other projects too, so they are never changed.
+fn why_skipped(project: &Project, cli: AgentCli) -> Option<String> {
+    let adapter = cli.adapter();
+    let file = adapter.settings_files().iter().find(|file| is_outside(project, file.path))?;
+    Some(format!(
+        "{} was skipped: {} links outside the project. Put a copy in place of the link, or start it with `calc run {cli}`.",
+        adapter.title(),
+        file.path
+    ))
 }
 
 fn approval_steps(cli: AgentCli) -> String {

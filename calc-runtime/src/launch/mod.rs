@@ -14,8 +14,9 @@ use crate::agents::{HookLookup, Start};
 use crate::app::{App, Policy};
 use crate::hook::session::Session;
 use crate::install::{has_hooks, last_hook};
+use crate::presence::make_folder_for;
 use crate::process::Running;
-use crate::{AgentCli, Guarded, Presence, TerminalId, Trust};
+use crate::{AgentCli, Guarded, Presence, Registry, TerminalId, Trust};
 
 mod failover;
 mod relay;
@@ -78,7 +79,7 @@ impl Program {
 }
 
 impl Launch {
-    /// An agent of the roster.
+    /// An agent of the roster, or a CLI that CALC knows.
     pub fn new(agent: impl Into<String>) -> Self {
         let (agent, arguments) = (agent.into(), Vec::new());
         Self { agent, take_over: None, arguments, fails_over: false, inherited: None }
@@ -139,6 +140,9 @@ impl Launch {
         let Some((agent, settings)) =
             config.agents().find(|(name, _)| name.eq_ignore_ascii_case(&self.agent))
         else {
+            if let Ok(cli) = self.agent.parse::<AgentCli>() {
+                return Ok((cli.to_string(), Program::Known(cli)));
+            }
             let roster = config.agents().map(|(name, _)| name).collect::<Vec<_>>().join(", ");
             let hint = format!(
                 "Use one of {roster}, or add it to agents.yaml; `calc doctor` checks that file."
@@ -201,14 +205,16 @@ impl Launch {
         (launched.presence.handle, launched.task) = (handle, work.tasks.first().cloned());
         let mut session = launched.session()?;
         session.presence.handle = launched.presence.handle.clone();
-        let file = session.registry.file(&session.presence.agent, &session.presence.session, "md");
+        let file = session.registry.briefing_file(&session.presence);
         session.close()?;
         let whole = order.iter().fold(text.clone(), |text, order| format!("{text}\n{order}\n"));
+        make_folder_for(&file)?;
         replace_durably(&file, whole.as_bytes())?;
 
         let Presence { agent, session, cwd, .. } = &launched.presence;
         command
             .current_dir(cwd)
+            .env("PWD", cwd)
             .env("CALC_AGENT", agent)
             .env("CALC_SESSION", session)
             .env("CALC_BRIEFING", file);
@@ -269,16 +275,17 @@ impl Launch {
         let store = project.required_store()?;
         let adapter = cli.adapter();
         let finds_hooks =
-            adapter.hook_lookup() == HookLookup::MainCheckout || cwd == project.checkout();
+            adapter.hook_lookup() != HookLookup::StartingFolder || cwd == project.checkout();
         let has_working_hooks =
             finds_hooks && has_hooks(project, cli) && last_hook(project, cli).is_some();
         let invocation = adapter.interactive(Start {
             outside_store: (!store.starts_with(cwd)).then_some(store.as_path()),
             briefing: (!has_working_hooks).then_some(text),
+            briefing_file: &Registry::of(project)?.briefing_file(&launched.presence),
             prompt: order.filter(|_| self.arguments.is_empty()),
             user_arguments: &self.arguments,
         });
-        command.args(invocation.arguments).args(&self.arguments);
+        command.args(invocation.arguments).args(&self.arguments).envs(invocation.variables);
         Ok(invocation.stdin)
     }
 }

@@ -211,9 +211,11 @@ impl Job {
         }
         let app = App::new(&self.agent(), Some(&self.worktree.path), Policy::COMMAND);
         let prompt = super::prompt::build(&app, &self.run, &self.settings, &self.worktree)?;
+        let prompt =
+            self.launch.note.iter().fold(prompt, |prompt, note| format!("{prompt}\n{note}\n"));
         let prompt = self.folder.write("prompt.md", &prompt)?;
         let mut command = checker.command(&self.launch.words, &self.worktree);
-        command.envs(self.launch.variables.iter().copied());
+        command.envs(self.launch.variables.iter().cloned());
         command.envs(
             self.worktree.ignoring_made_files()?.map(|value| ("GIT_CONFIG_PARAMETERS", value)),
         );

@@ -3,7 +3,8 @@
 use crate::kernel::workspace::Workspace;
 use crate::{Error, Result};
 
-const FILES: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "GEMINI.md"];
+/// The instruction files, from the top of a checkout.
+pub const FILES: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "GEMINI.md"];
 /// Claude Code reads `AGENTS.md` only while there is no `CLAUDE.md`, unless that imports it.
 const IMPORT_AGENTS: &str = "@AGENTS.md\n";
 
@@ -18,10 +19,15 @@ pub struct FileUpdate {
     pub after: String,
 }
 
-/// The changes that put `body` in the block `name` of each instruction file, or with `None` remove it.
-pub fn plan(workspace: &dyn Workspace, name: &str, body: Option<&str>) -> Result<Vec<FileUpdate>> {
+/// The changes that put `body` in the block `name` of each of `files`, or with `None` remove it.
+pub fn plan(
+    workspace: &dyn Workspace,
+    files: &[&str],
+    name: &str,
+    body: Option<&str>,
+) -> Result<Vec<FileUpdate>> {
     let (mut updates, mut seen, mut has_own_agents_file) = (Vec::new(), Vec::new(), false);
-    for file in FILES {
+    for &file in files {
         let path = workspace.locate_from_root(file)?.path;
         if seen.contains(&path) {
             continue;

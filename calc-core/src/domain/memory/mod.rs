@@ -286,7 +286,8 @@ fn publish_rules(change: &mut Change) -> Result<()> {
     let mut updates = Vec::new();
     // With this fact in the journal, a replay of any version leaves the files alone.
     change.observe("instruction files", || {
-        instructions::plan(change.workspace, RULES_BLOCK, block).map(|planned| updates = planned)
+        instructions::plan(change.workspace, &instructions::FILES, RULES_BLOCK, block)
+            .map(|planned| updates = planned)
     })?;
     let write = |update: instructions::FileUpdate| Effect::WriteFile {
         path: update.path,

@@ -10,6 +10,8 @@ agents:
   gemini:
     about: Gemini CLI
     context_tokens: 1000000
+  # copilot: {about: Copilot CLI}   # once listed, these are given work too
+  # opencode: {about: opencode}
 
 settings:
   stale_after: 4h           # a silent owner's task then moves to Needs Human

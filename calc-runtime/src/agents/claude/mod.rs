@@ -38,10 +38,7 @@ const FILES: &[SettingsFile] = &[
         path: ".claude/settings.json",
         edit: |text, request| settings::edit_json(text, request, &[settings::hooks, allow_mcp]),
     },
-    SettingsFile {
-        path: ".mcp.json",
-        edit: |text, request| settings::edit_json(text, request, &[mcp_server]),
-    },
+    settings::SHARED_MCP_FILE,
 ];
 
 pub(super) struct Claude;
@@ -73,6 +70,10 @@ impl Adapter for Claude {
     /// The native installer names the program after its version.
     fn is_program(&self, path: &str) -> bool {
         crate::process::file_name(path).starts_with("claude") || path.contains("/claude/versions/")
+    }
+
+    fn foreign_keys(&self) -> &'static [&'static str] {
+        &["timestamp", "turn_id", "cursor_version", "hookEventName"]
     }
 
     fn hook_moment(&self, event: &str, input: &HookInput) -> Option<Moment> {
@@ -166,7 +167,7 @@ impl Adapter for Claude {
             start.briefing.map(|text| format!("--append-system-prompt={text}")),
             start.prompt,
         ];
-        Invocation { arguments: arguments.into_iter().flatten().collect(), stdin: None }
+        Invocation { arguments: arguments.into_iter().flatten().collect(), ..Invocation::default() }
     }
 
     fn headless(&self, _store: &Path, allowed: &[String]) -> HeadlessCommand {
@@ -198,10 +199,6 @@ impl Adapter for Claude {
     fn limit_notices(&self) -> &'static [&'static str] {
         &[r"(?i)^\W*(error: |claude (ai )?)?(usage|weekly|session|\d+-hour) limit reached"]
     }
-}
-
-fn mcp_server(settings: &Settings, request: &Request) -> Result<(), Fault> {
-    settings::mcp_server(settings, request, json!({}))
 }
 
 /// Approves CALC's MCP tools in advance. That is safe because none of them starts a program of the

@@ -16,9 +16,6 @@ mod config;
 mod output;
 mod transcript;
 
-/// What comes before a path in the input of `apply_patch`.
-const PATCH_PATHS: [&str; 4] =
-    ["*** Add File: ", "*** Update File: ", "*** Move to: ", "*** Delete File: "];
 const TIMEOUT_SECONDS: u32 = 10;
 const EXIT_TIMEOUT_SECONDS: u32 = 3;
 
@@ -71,6 +68,12 @@ impl Adapter for Codex {
         arguments.iter().any(|argument| argument == "app-server")
     }
 
+    /// Its hooks get no variable of its own.
+    fn has_fired(&self, input: &HookInput) -> bool {
+        let transcript = input.text("transcript_path").unwrap_or_default();
+        crate::process::file_name(&transcript).starts_with("rollout-")
+    }
+
     fn hook_moment(&self, event: &str, input: &HookInput) -> Option<Moment> {
         Some(match event {
             "SessionStart" => input.session_start(),
@@ -88,12 +91,7 @@ impl Adapter for Codex {
     fn hook_tool(&self, input: &HookInput) -> Option<ToolUse> {
         match input.text("tool_name")?.as_str() {
             "Bash" => input.shell_call(&[]),
-            "apply_patch" => {
-                let patch = input.tool_arguments(&["command"]).concat();
-                let path = |line| PATCH_PATHS.iter().find_map(|mark| str::strip_prefix(line, mark));
-                let paths = patch.lines().filter_map(path);
-                Some(ToolUse::Edit(paths.map(|path| path.trim().to_owned()).collect()))
-            }
+            "apply_patch" => Some(ToolUse::of_patch(&input.tool_arguments(&["command"]).concat())),
             _ => None,
         }
     }
@@ -165,7 +163,7 @@ impl Adapter for Codex {
             start.briefing.map(setting),
             start.prompt,
         ];
-        Invocation { arguments: arguments.into_iter().flatten().collect(), stdin: None }
+        Invocation { arguments: arguments.into_iter().flatten().collect(), ..Invocation::default() }
     }
 
     fn headless(&self, store: &Path, _allowed: &[String]) -> HeadlessCommand {

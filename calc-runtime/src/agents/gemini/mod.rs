@@ -172,12 +172,16 @@ impl Adapter for Gemini {
             |word: &String| matches!(&**word, "-p" | "-i") || word.starts_with("--prompt");
         let is_headless = |word: &String| matches!(word.split('=').next(), Some("-p" | "--prompt"));
         if start.user_arguments.iter().any(is_headless) {
-            return Invocation { arguments, stdin: parts.into_iter().next() };
+            return Invocation {
+                arguments,
+                stdin: parts.into_iter().next(),
+                variables: Vec::new(),
+            };
         }
         if !parts.is_empty() && !start.user_arguments.iter().any(has_prompt) {
             arguments.push(format!("--prompt-interactive={}", parts.join("\n")));
         }
-        Invocation { arguments, stdin: None }
+        Invocation { arguments, ..Invocation::default() }
     }
 
     fn headless(&self, _store: &Path, allowed: &[String]) -> HeadlessCommand {

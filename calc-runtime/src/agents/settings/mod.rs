@@ -31,6 +31,14 @@ pub(crate) struct SettingsFile {
     pub edit: fn(&str, &Request) -> Result<String, Fault>,
 }
 
+/// The list of MCP servers that several CLIs read.
+pub(super) const SHARED_MCP_FILE: SettingsFile = SettingsFile {
+    path: ".mcp.json",
+    edit: |text, request| {
+        edit_json(text, request, &[|settings, request| mcp_server(settings, request, json!({}))])
+    },
+};
+
 /// One hook that `calc install` adds.
 pub(crate) struct HookEntry {
     event: &'static str,
@@ -107,15 +115,16 @@ fn has_hook(settings: &Settings, cli: &str, entry: &HookEntry, entries: &[HookEn
     })
 }
 
-/// The names of those of `entries` that [`hooks`] would add to `text`.
+/// The names of those of `entries` that [`hooks`] would add to `text`, unless that is all.
 pub(super) fn missing_hooks(
     text: &str,
     cli: &str,
     entries: &[HookEntry],
-) -> Result<Vec<String>, Fault> {
+) -> Result<Option<Vec<String>>, Fault> {
     let settings = Settings::parse(text)?;
     let missing = entries.iter().filter(|entry| !has_hook(&settings, cli, entry, entries));
-    Ok(missing.map(HookEntry::label).collect())
+    let missing: Vec<String> = missing.map(HookEntry::label).collect();
+    Ok((missing.len() < entries.len()).then_some(missing))
 }
 
 type Part = fn(&Settings, &Request) -> Result<(), Fault>;

@@ -2,10 +2,9 @@
 //! line that is not understood is skipped.
 
 use std::collections::{HashMap, HashSet};
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use calc_core::internal::{Observed, TranscriptCursor, TranscriptPart, own};
+use calc_core::internal::{Observed, TranscriptCursor, TranscriptPart};
 use calc_core::{Quota, SessionEntry, SessionEntryKind as Kind, SessionState, Timestamp, Usage};
 use serde::Deserialize;
 use serde_json::Value;
@@ -13,8 +12,10 @@ use serde_json::Value;
 use super::AgentCli;
 use super::hook::REMINDER_HEADING;
 
-/// A longer line is passed over. One with a pasted image takes a few megabytes.
-const LINE_BYTES: u64 = 16 << 20;
+mod source;
+
+use source::LINE_BYTES;
+pub(super) use source::{Files, TranscriptSource};
 
 /// What an adapter finds in the lines of a transcript.
 #[derive(Default)]
@@ -50,8 +51,14 @@ impl Findings {
     }
 
     pub fn used(&mut self, key: String, tokens: Option<u64>) {
-        let used = tokens.map(|tokens| Observed::Used(self.at, Usage::new(tokens, None)));
-        self.observed.extend(used.map(|used| (Some(format!("tokens {key}")), used)));
+        if let Some(tokens) = tokens {
+            self.spent(key, Usage::new(tokens, None));
+        }
+    }
+
+    /// What one request used, from a CLI that also knows its cost.
+    pub fn spent(&mut self, key: String, usage: Usage) {
+        self.observed.push((Some(format!("tokens {key}")), Observed::Used(self.at, usage)));
     }
 
     /// What the session and its subagents have used so far.
@@ -124,15 +131,15 @@ pub(super) fn transcripts_in(folder: &Path) -> Vec<PathBuf> {
     listing(folder).flat_map(found).collect()
 }
 
-fn bytes_after(path: &str, offset: u64) -> u64 {
-    let file = Path::new(path).metadata().ok().filter(|file| file.is_file());
-    file.map_or(0, |file| file.len().saturating_sub(offset))
+fn bytes_after(cli: AgentCli, path: &str, offset: u64) -> u64 {
+    cli.adapter().transcript_source().unread_bytes(path.as_ref(), offset).unwrap_or(0)
 }
 
 /// How many bytes follow the cursor, in a transcript and in those of its subagents.
 pub(crate) fn unread_bytes(cursor: &TranscriptCursor) -> u64 {
-    let others = cursor.subagents.iter().map(|(path, offset)| bytes_after(path, *offset));
-    bytes_after(&cursor.path, cursor.offset) + others.sum::<u64>()
+    let Ok(cli) = cursor.cli.parse() else { return 0 };
+    let others = cursor.subagents.iter().map(|(path, offset)| bytes_after(cli, path, *offset));
+    bytes_after(cli, &cursor.path, cursor.offset) + others.sum::<u64>()
 }
 
 /// Reads the whole lines that start in the next `limit` bytes, and as much again of its subagents'.
@@ -142,10 +149,10 @@ pub(crate) fn read(
     mut limit: u64,
     now: Timestamp,
 ) -> (TranscriptPart, Findings) {
-    let (length, mut findings) = read_lines(cli, &from.path, from.offset, limit, now);
+    let (offset, _, mut findings) = read_lines(cli, &from.path, from.offset, limit, now);
     let mut own = std::mem::take(&mut findings.observed);
     let is_understood = !own.is_empty();
-    let mut to = TranscriptCursor { offset: from.offset + length, is_understood, ..from.clone() };
+    let mut to = TranscriptCursor { offset, is_understood, ..from.clone() };
     let found = |named: &[String]| {
         let files = cli.adapter().subagent_transcripts(from.path.as_ref(), named);
         files.into_iter().filter_map(|file| Some(file.to_str()?.to_owned()))
@@ -155,11 +162,11 @@ pub(crate) fn read(
     let mut observed = Vec::new();
     while let Some(path) = waiting.pop() {
         let offset = to.subagents.entry(path.clone()).or_default();
-        if path == from.path || bytes_after(&path, *offset) == 0 {
+        if path == from.path || bytes_after(cli, &path, *offset) == 0 {
             continue;
         }
-        let (length, theirs) = read_lines(cli, &path, *offset, limit, now);
-        (*offset, limit) = (*offset + length, limit.saturating_sub(length));
+        let (reached, length, theirs) = read_lines(cli, &path, *offset, limit, now);
+        (*offset, limit) = (reached, limit.saturating_sub(length));
         let used = theirs.observed.into_iter().filter(|(_, it)| matches!(it, Observed::Used(..)));
         observed.extend(used.map(|(key, used)| (key.map(|key| format!("{key} {path}")), used)));
         if !theirs.subagents.is_empty() {
@@ -197,23 +204,22 @@ pub(super) fn read_whole(cli: AgentCli, file: &Path, now: Timestamp) -> Vec<Obse
     }
 }
 
-/// Returns how many bytes were read, and what was in them.
+/// Returns the offset that it reached, how many bytes were read, and what was in them.
 fn read_lines(
     cli: AgentCli,
     path: &str,
     offset: u64,
     limit: u64,
     now: Timestamp,
-) -> (u64, Findings) {
+) -> (u64, u64, Findings) {
     #[derive(Deserialize)]
     struct Outline {
         r#type: Option<String>,
     }
-    let bytes = read_bytes(path, offset, limit).unwrap_or_default();
-    let end = bytes.iter().rposition(|byte| *byte == b'\n').map(|newline| newline + 1);
-    let end = end.unwrap_or(if bytes.len() as u64 >= LINE_BYTES { bytes.len() } else { 0 });
     let (adapter, mut findings) = (cli.adapter(), Findings { at: now, ..Findings::default() });
-    for line in bytes[..end].split(|byte| *byte == b'\n') {
+    let read = adapter.transcript_source().read(path.as_ref(), offset, limit);
+    let (bytes, reached) = read.unwrap_or((Vec::new(), offset));
+    for line in bytes.split(|byte| *byte == b'\n') {
         // Most of a transcript is copies of requests, which are not worth building a tree for.
         let kind =
             serde_json::from_slice(line).map(|outline: Outline| outline.r#type.unwrap_or_default());
@@ -227,17 +233,5 @@ fn read_lines(
             adapter.read_transcript_line(&line, &mut findings);
         }
     }
-    (end as u64, findings)
-}
-
-fn read_bytes(path: &str, offset: u64, limit: u64) -> io::Result<Vec<u8>> {
-    let mut file = own::open_to_read(path.as_ref())?;
-    let mut bytes =
-        Vec::with_capacity(file.metadata()?.len().saturating_sub(offset).min(limit) as usize);
-    file.seek(SeekFrom::Start(offset))?;
-    (&file).take(limit).read_to_end(&mut bytes)?;
-    if bytes.last().is_some_and(|byte| *byte != b'\n') {
-        BufReader::new(file).take(LINE_BYTES).read_until(b'\n', &mut bytes)?;
-    }
-    Ok(bytes)
+    (reached, bytes.len() as u64, findings)
 }
