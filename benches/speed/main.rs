@@ -1,6 +1,6 @@
 //! Whole `calc` processes beside their peers, and beside themselves on a store 1,000 times as large.
 //!
-//!     cargo bench --bench speed [-- start peers scale lists rebuild]
+//!     cargo bench --bench speed [-- start peers scale lists rebuild dependencies]
 
 use std::env;
 use std::path::PathBuf;
@@ -9,6 +9,7 @@ use std::process::{Command, ExitCode};
 mod board;
 #[path = "../../tests/common/mod.rs"]
 mod common;
+mod dependencies;
 mod history;
 mod lists;
 mod measure;
@@ -17,12 +18,13 @@ mod rebuild;
 mod scale;
 mod start;
 
-const PARTS: [(&str, fn()); 5] = [
+const PARTS: [(&str, fn()); 6] = [
     ("start", start::run),
     ("peers", peers::run),
     ("scale", scale::run),
     ("lists", lists::run),
     ("rebuild", rebuild::run),
+    ("dependencies", dependencies::run),
 ];
 /// Is set once the network is gone.
 const SEALED: &str = "CALC_BENCH_SEALED";
@@ -36,7 +38,7 @@ fn main() -> ExitCode {
     let named: Vec<String> = env::args().skip(1).filter(|word| word != "--bench").collect();
     if let Some(unknown) = named.iter().find(|name| PARTS.iter().all(|(part, _)| part != name)) {
         eprintln!(
-            "There is no part `{unknown}`. Name any of start, peers, scale, lists and rebuild."
+            "There is no part `{unknown}`. Name any of start, peers, scale, lists, rebuild and dependencies."
         );
         return ExitCode::FAILURE;
     }

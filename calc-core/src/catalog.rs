@@ -54,6 +54,10 @@ macro_rules! for_each_operation {
             send_back_task(SendBackTask) -> Task, prefetch, sync: carry, text: [reason];
             dismiss_concern(DismissConcern) -> Concern, write, sync: carry, text: [];
 
+            start_plan(StartPlan) -> Task, prefetch, sync: carry, text: [];
+            show_plan(ShowPlan) -> Breakdown, custom, sync: none, text: [];
+            accept_plan(AcceptPlan) -> Breakdown, write, sync: carry, text: [];
+
             request_review(RequestReview) -> Task, prefetch, sync: replay, text: [title, body, summary, tags];
             show_review(ShowReview) -> Review, read, sync: none, text: [];
             add_finding(AddFinding) -> Finding, prefetch, sync: replay, text: [location, evidence, fix];

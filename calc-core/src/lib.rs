@@ -67,12 +67,14 @@ pub use domain::task::flow::{AnswerTask, BlockTask, DropTask, EscalateTask, Reop
 pub use domain::task::handover::HandOverTask;
 pub use domain::task::landing::{Conflict, Landed, RecordLanding, SendBackTask};
 pub use domain::task::note::{Checkpoint, CommentOnTask, Note, NoteKind};
+pub use domain::task::plan::{Planning, StartPlan};
 pub use domain::task::query::{ListTasks, ShowTask, TaskList};
 pub use domain::task::related::{RelatedTask, Relation};
 pub use domain::task::subtasks::TaskProgress;
 pub use domain::task::{Task, TaskStatus};
 pub use domain::usage::{ShowUsage, Usage, UsageReport, UsageRow};
 pub use formats::export::{Export, Exported};
+pub use formats::import::accept::{AcceptPlan, Breakdown, ShowPlan};
 pub use formats::import::{Import, ImportFormat, ImportReport, ImportedTask, MAX_IMPORT_BYTES};
 pub use formats::notepad::{
     AppendToNotepad, CheckNotepad, CloseNotepad, ListNotepads, NewNotepad, Notepad, NotepadEntry,
@@ -135,6 +137,7 @@ pub mod internal {
     #[cfg(feature = "files")]
     pub use crate::fs::nofollow as own;
     pub use crate::kernel::config::parse_yaml;
+    pub use crate::kernel::scope::shared_path;
     pub use crate::query::claims::missing_files;
     pub use crate::query::events::split_cursor;
     pub use crate::query::pins::AcceptedWork;

@@ -5,6 +5,7 @@ mod common;
 
 mod bad_input;
 mod board_edits;
+mod board_nesting;
 mod bridge;
 mod demo;
 mod digest;
@@ -19,6 +20,7 @@ mod memory;
 mod messages;
 mod moves;
 mod needs;
+mod plans;
 mod races;
 mod resave;
 mod review;
@@ -26,6 +28,7 @@ mod review_contents;
 mod routing;
 mod sessions;
 mod settings;
+mod subtasks;
 mod tasks;
 
 const STATE: &str = ".context/STATE.md";

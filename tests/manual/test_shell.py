@@ -36,6 +36,15 @@ agents:
 stages: []
 END
 calc trust --yes"""
+PLANNERS = """mkdir docs; echo Refunds > docs/PRD.md; cat > .context/agents.yaml <<'END'
+agents:
+  one: {command: &agent [sh, -c, 'cat >/dev/null; case $CALC_TASK in
+    *-R) calc review approve $CALC_TASK;;
+    T-001) mkdir -p docs; echo "- [ ] Pay" > docs/PRD.plan.md;;
+    *) echo Paid > pay.txt;; esac']}
+  two: {command: *agent}
+END
+calc trust --yes"""
 REMOTE = "git clone -q --bare . ../remote.git && git remote add origin ../remote.git"
 
 # What a page takes for granted, by the command before which it must be so.
@@ -51,6 +60,11 @@ BEFORE = {
     ("import", "calc import TODO.md --dry-run"): "echo '- [ ] Paint' > TODO.md",
     ("import", "calc -C ../other"): "calc init ../other",
     ("orchestrator", "calc task add"): STAND_INS,
+    ("planning", "calc plan docs/PRD.md"): PLANNERS,
+    ("planning", 'calc task add "Login"'): "rm -rf .context .git/calc; calc init",
+    ("planning", "calc --as gemini review reject"): (
+        "calc --as codex task claim T-004; echo 1 > a.rs; calc --as codex task submit T-004"
+    ),
     ("sync", "calc sync --no-push"): "for n in 1 2 3 4; do calc send codex 'key s3cret-key'; done",
     ("sync", "calc sync"): REMOTE,
     ("sync", "calc redact --text"): "echo s3cret-key > key.txt",

@@ -11,4 +11,5 @@ mod pipeline;
 mod real_clis;
 mod runs;
 mod stopping;
+mod subtasks;
 mod team;

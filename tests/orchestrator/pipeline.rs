@@ -90,7 +90,8 @@ fn named_tasks_limit_it_to_them_their_parts_and_their_reviews() {
     done.sort();
     assert_eq!(done, ["T-001", "T-002", "T-003"]);
     assert_eq!(report["holds"][0]["reason"], "it waits for T-004, which --task leaves out");
-    assert_eq!(runs(&project).len(), 6);
+    // Only the innermost task is run and reviewed. Its parents close with it.
+    assert_eq!(runs(&project).len(), 2);
 }
 
 #[test]

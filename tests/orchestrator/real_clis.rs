@@ -69,6 +69,60 @@ fn a_prd_goes_through_draft_review_stress_test_and_rework_with_no_human_step() {
 }
 
 #[test]
+fn a_prd_is_drafted_reviewed_planned_accepted_built_as_sub_tasks_and_landed() {
+    let Some(agents) = Agents::in_project(&Sandbox::new()) else { return };
+    let project = &agents.sandbox.by("human");
+    // With two agents, each one's work is reviewed by the other.
+    project.write(".context/agents.yaml", "agents: {claude: {}, codex: {}}\n");
+    let write = |task: &str, file: &str, text: &str| {
+        Step::Write(project.dir.with_extension("worktrees").join(task).join(file), text.into())
+    };
+    let approve = |review: &str| {
+        [Step::shell(&format!("{CALC} review approve {review}")), Step::say("Approved.")]
+    };
+    let plan = "# Plan: Refunds\n\nNever more than was paid.\n\n\
+                - [ ] 1 Store refunds\n  - For: claude\n  - Files: store.txt\n  - Criterion: One row each\n\
+                - [ ] 2 Pay refunds\n  - For: codex\n  - After: 1\n  - Files: pay.txt\n";
+    let (claude, codex) = (agents.model("claude"), agents.model("codex"));
+
+    project.ok(&["task", "add", "Draft the refunds PRD", "--to", "claude"]);
+    project.ok(&["plan", "PRD.md", "--after", "T-001", "--to", "claude"]);
+    claude.queue([
+        write("T-001", "PRD.md", "# Refunds\nCapped at the amount paid.\n"),
+        Step::say("Drafted."),
+        Step::shell("cat PRD.md"),
+        write("T-002", "PRD.plan.md", plan),
+        Step::shell("calc plan show T-002"),
+        Step::say("Planned."),
+    ]);
+    codex.queue(approve("T-001-R"));
+    codex.queue(approve("T-002-R"));
+    let run = project.run(&["--json", "orchestrate"]).ok();
+    assert_eq!(ids(&run.json(), "done"), ["T-001", "T-002"], "{}", run.stderr);
+    for told in ["Capped at the amount paid.", "It has not been approved"] {
+        assert_has(claude.requests().last().unwrap(), told);
+    }
+    assert_has(codex.requests().last().unwrap(), "Every requirement in the document is in a task");
+    assert_eq!(ids(&project.json(&["task", "list", "--open"]), "tasks"), [""; 0]);
+
+    assert_eq!(project.json(&["plan", "accept", "T-002"])["accepted_as"], "T-005");
+    claude.queue([write("T-003", "store.txt", "rows\n"), Step::say("Rows are keyed by order.")]);
+    codex.queue(approve("T-003-R"));
+    codex.queue([Step::shell("cat PRD.md store.txt > pay.txt"), Step::say("Paid.")]);
+    claude.queue([Step::shell("calc review approve T-004-R"), Step::say("Approved.")]);
+    let run = project.run(&["--json", "orchestrate", "--task", "T-005"]).ok();
+    assert_eq!(project.task("T-005")["status"], "done", "{}", run.stderr);
+    for told in ["Never more than was paid.", "Rows are keyed by order."] {
+        assert_has(codex.requests().last().unwrap(), told);
+    }
+    assert!(codex.requests().iter().any(|request| request.contains("1. One row each")));
+
+    project.ok(&["task", "land", "--all"]);
+    assert_eq!(project.read("pay.txt"), "# Refunds\nCapped at the amount paid.\nrows\n");
+    assert_eq!(project.read("PRD.plan.md"), plan);
+}
+
+#[test]
 fn claude_and_gemini_may_run_the_approved_check_and_no_other_program() {
     let Some(agents) = Agents::in_project(&Sandbox::new()) else { return };
     let project = &agents.sandbox;

@@ -26,6 +26,11 @@ fn actions(id: &str, other: &str, words: &str) -> Vec<(&'static str, Value)> {
         ("add_task", json!({ "title": words })),
         ("add_task", json!({ "title": words, "after": [id] })),
         ("edit_task", json!({ "id": id, "add_after": [other] })),
+        ("add_task", json!({ "title": words, "parent": id })),
+        ("edit_task", json!({ "id": id, "parent": other })),
+        ("edit_task", json!({ "id": other, "parent": id })),
+        ("edit_task", json!({ "id": id, "parent": "none" })),
+        ("edit_task", json!({ "id": id, "add_criteria": [words] })),
         ("edit_task", said("title")),
         ("edit_task", json!({ "id": id, "to": "codex" })),
         ("next_task", json!({})),
@@ -146,11 +151,25 @@ fn check_board(store: &Store, board: &BTreeMap<(String, String), Value>) {
             );
         }
         if kind == "task" {
-            assert_eq!(
-                record["waiting"] == true,
-                tasks_in(record, "after").iter().any(is_open),
-                "{record}"
-            );
+            let children = || board.values().filter(|child| child["parent"] == *uid);
+            let has_open_children = children().any(|child| is_open(&child));
+            let is_blocked = |task: &Value| {
+                tasks_in(task, "after").iter().any(|it| is_open(it) && it["parent"] != task["uid"])
+            };
+            let parent = |task: &&Value| task.get("parent").filter(|it| it.is_string()).map(find);
+            let parents = std::iter::successors(parent(&record), parent).take(board.len());
+            let is_held = parents.take_while(is_open).any(|parent| {
+                is_blocked(parent)
+                    || ["blocked", "needs_human"].iter().any(|it| parent["status"] == *it)
+            });
+            let waits = is_blocked(record) || is_held || has_open_children;
+            assert_eq!(record["waiting"] == true, waits, "{record}");
+            assert!(record["closed_with_children"] != true || !has_open_children, "{record}");
+            let has_own_work = ["criteria", "round", "kept_open"].iter().any(|field| {
+                ![Value::Null, json!([]), json!(0), json!(false)].contains(&record[field])
+            });
+            let is_over = !has_open_children && children().any(|child| child["status"] == "done");
+            assert!(record["status"] != "todo" || has_own_work || !is_over, "{record}");
             assert!(
                 record["status"] != "review" || tasks_in(record, "stages").iter().any(is_open),
                 "{record}"
@@ -158,13 +177,18 @@ fn check_board(store: &Store, board: &BTreeMap<(String, String), Value>) {
             assert!(record["status"] != "doing" || record["owner"].is_object(), "{record}");
         }
     }
-    let mut waiting: BTreeMap<_, _> = store
-        .run(ListTasks::new().all(true))
-        .unwrap()
-        .tasks
-        .into_iter()
-        .map(|task| (task.id, task.after))
-        .collect();
+    // A task starts after its parent starts and its dependencies end, and ends after its sub-tasks.
+    let mut waiting: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for task in store.run(ListTasks::new().all(true)).unwrap().tasks {
+        let (start, end) = (|id: &String| format!("start {id}"), |id: &String| format!("end {id}"));
+        let after = task.after.iter().filter(|id| !task.children.contains(id));
+        waiting
+            .insert(start(&task.id), after.map(end).chain(task.parent.iter().map(start)).collect());
+        waiting.insert(
+            end(&task.id),
+            task.children.iter().map(end).chain([start(&task.id)]).collect(),
+        );
+    }
     while let Some(free) = waiting
         .iter()
         .find(|(_, after)| !after.iter().any(|id| waiting.contains_key(id)))

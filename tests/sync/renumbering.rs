@@ -146,3 +146,25 @@ fn a_board_that_both_imported_is_there_once() {
     assert_eq!(first.task("T-002")["owner"], "codex");
     assert_eq!(first.all_tasks("id").len(), 3);
 }
+
+#[test]
+fn a_renumbered_plan_that_both_accepted_is_there_once() {
+    let (first, second) = pair(&[]);
+    first.add("First's");
+    second.write("PRD.md", "# Refunds\n");
+    second.ok(&["plan", "PRD.md"]);
+    second.by("human").ok(&["task", "done", "T-001", "--no-evidence", "Agreed"]);
+    meet(&first, &second);
+    assert_has(first.task("T-002")["body"].as_str().unwrap(), "`calc plan show T-002`");
+
+    second.add("Second's");
+    for clone in [&first, &second] {
+        clone.write("PRD.plan.md", "- [ ] 1 Store\n- [ ] 2 Pay\n  - After: 1\n");
+        clone.by("human").ok(&["plan", "accept", "T-002"]);
+    }
+    meet(&first, &second);
+    assert_eq!(first.task("T-002")["plan"]["accepted_as"], "T-005");
+    assert_eq!(first.task("T-005")["children"], json!(["T-003", "T-004"]));
+    assert_eq!(first.all_tasks("id").len(), 6);
+    assert_eq!(first.json(&["status"])["concerns"], json!([]));
+}

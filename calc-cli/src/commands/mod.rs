@@ -26,6 +26,7 @@ mod message;
 mod notepad;
 mod orchestrate;
 mod pane;
+mod plan;
 mod recover;
 mod review;
 mod run;
@@ -75,6 +76,8 @@ pub enum Command {
     /// Add, claim, finish and read tasks
     #[command(subcommand)]
     Task(task::Command),
+    /// Have an agent break a document into sub-tasks, and accept its plan
+    Plan(plan::Command),
     /// Ask for a review, or give one
     #[command(subcommand)]
     Review(review::Command),
@@ -143,6 +146,7 @@ impl Command {
             Self::Session(command) => command.run(context),
             Self::Conversation(command) => command.run(context),
             Self::Task(command) => command.run(context),
+            Self::Plan(command) => command.run(context),
             Self::Review(command) => command.run(context),
             Self::Message(command) => command.run(context),
             Self::Consult(command) => command.run(context),

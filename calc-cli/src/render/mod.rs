@@ -10,6 +10,7 @@ mod knowledge;
 mod landing;
 pub mod message;
 pub mod orchestrator;
+pub mod plan;
 pub mod status;
 pub mod style;
 pub mod subtasks;

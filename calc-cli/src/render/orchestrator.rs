@@ -65,6 +65,8 @@ impl Render for Report {
         let limited =
             limited.map(|count| format!(", {count} at a usage limit")).unwrap_or_default();
         let done: Vec<_> = self.done.iter().filter(|task| !task.to_land).collect();
+        let is_plan = |task: &&Task| task.plan.as_ref().is_some_and(|it| it.accepted_as.is_none());
+        let plans: Vec<_> = self.done.iter().filter(is_plan).collect();
         let runs = counted(self.runs.len() as u64, "run");
         format!(
             "{}\n{runs}, {} failed{limited}; {} reported.\n",
@@ -76,6 +78,7 @@ impl Render for Report {
             )
         ) + &rows("Done", &done, |it| finished(it))
             + &rows("Ready to land (`calc task land --all`)", &self.to_land, task)
+            + &rows("Plans to accept (`calc plan show ID`)", &plans, |it| task(it))
             + &rows("Needs you (`calc task answer ID TEXT`)", &self.needs_human, task)
             + &rows("Not started", &self.holds, hold)
             + &rows("Blocked, or with somebody else", &self.unfinished, task)

@@ -7,7 +7,7 @@ use super::task::listing;
 use super::{row_text, section, whole_line};
 
 /// A deeper task is indented no further.
-const MAX_DEPTH: usize = 12;
+pub(super) const MAX_DEPTH: usize = 12;
 
 /// A list that `tree` put in order, with each sub-task indented under its parent.
 pub fn tree(tasks: &TaskList) -> String {

@@ -136,6 +136,7 @@ fn definition(task: &Task) -> String {
             "Evidence",
             task.evidence.as_ref().map(|evidence| evidence.summary()).unwrap_or_default(),
         ),
+        field("Plan", super::plan::standing(task)),
         field("Landing", landing(task)),
         field("Added", format!("{} by {}", local(task.created_at), task.created_by)),
         task.review_of

@@ -91,6 +91,12 @@ impl Scope {
     }
 }
 
+/// The first of the paths in `one` that could name a file that one in `other` does.
+pub fn shared_path<'a>(one: &'a [String], other: &[String]) -> Option<&'a String> {
+    let others: Vec<Scope> = other.iter().map(|path| Scope::guessed(path)).collect();
+    one.iter().find(|path| others.iter().any(|other| other.overlaps(&Scope::guessed(path), true)))
+}
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Step<'a> {
     Name(&'a str),

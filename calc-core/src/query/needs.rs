@@ -30,6 +30,8 @@ choice! {
         NotApplied = "not_applied",
         /// A message to the person has not been read.
         Message = "message",
+        /// A plan is finished, and its tasks are not queued until it is accepted.
+        PlanToAccept = "plan_to_accept",
         /// Finished work has not landed.
         ReadyToLand = "ready_to_land",
     }
@@ -83,6 +85,7 @@ impl Need {
             NeedKind::Runaway => text.clone(),
             NeedKind::NotApplied => format!("{id} was not applied: {text}"),
             NeedKind::Message => format!("{who} wrote in {id}{about}: {text}"),
+            NeedKind::PlanToAccept => format!("A plan is ready to accept: {task}"),
             NeedKind::ReadyToLand => format!("Ready to land: {task}"),
         }
     }
@@ -116,6 +119,7 @@ impl Need {
             NeedKind::SilentOwner => Some(format!("calc task handover {id}")),
             NeedKind::Runaway | NeedKind::NotApplied => Some(format!("calc dismiss {id}")),
             NeedKind::Message => Some("calc inbox".to_owned()),
+            NeedKind::PlanToAccept => Some(format!("calc plan show {id}")),
             NeedKind::ReadyToLand => Some(format!("calc task land {id}")),
         };
         Self { command, ..self }
@@ -151,7 +155,11 @@ impl Needs {
             let since = task.closed_at.unwrap_or(task.updated_at);
             needs.list.push(Need::of_task(NeedKind::ReadyToLand, &task, since));
         }
-        for list in [concern::OPEN, TO_LAND] {
+        for task in reader.list::<TaskRecord>(task::plan::TO_ACCEPT).first(rows)? {
+            let since = task.closed_at.unwrap_or(task.updated_at);
+            needs.list.push(Need::of_task(NeedKind::PlanToAccept, &task, since));
+        }
+        for list in [concern::OPEN, TO_LAND, task::plan::TO_ACCEPT] {
             needs.omitted += reader.count(list)?.saturating_sub(rows as u64);
         }
         needs.list.sort_by_key(|need| need.kind);

@@ -8,8 +8,9 @@ use crate::kernel::reader::Reader;
 use crate::query::briefing::briefing;
 use crate::query::{conversation, digest};
 use crate::{
-    AppendToNotepad, Briefing, BuildDigest, CheckIn, CloseNotepad, Digest, Import, ImportReport,
-    NewNotepad, NotepadReceipt, NotepadStart, NotepadTopic, PasteIntoNotepad, Result,
+    AppendToNotepad, Breakdown, Briefing, BuildDigest, CheckIn, CloseNotepad, Digest, Import,
+    ImportReport, NewNotepad, NotepadReceipt, NotepadStart, NotepadTopic, PasteIntoNotepad, Result,
+    ShowPlan,
 };
 
 impl BuildDigest {
@@ -64,6 +65,12 @@ impl Import {
         call.write(|change| {
             source.apply(change, self.mode(), progress).inspect(|_| progress("saving", 0, 0))
         })
+    }
+}
+
+impl ShowPlan {
+    pub(super) fn perform(self, call: &Call) -> Result<Breakdown> {
+        call.trial(|change| self.preview(change))
     }
 }
 

@@ -4,7 +4,7 @@ pub(crate) use super::output::{OutputFields, RunOutput, last_lines, sum_of};
 
 /// The `calc` commands that a headless agent may run without approval. None of them starts a
 /// program, or types the agent's words into a pane.
-pub(super) const ALLOWED_COMMANDS: [&str; 18] = [
+pub(super) const ALLOWED_COMMANDS: [&str; 19] = [
     "review",
     "task show",
     "task list",
@@ -16,6 +16,7 @@ pub(super) const ALLOWED_COMMANDS: [&str; 18] = [
     "task block",
     "task escalate",
     "task add",
+    "plan show",
     "digest",
     "inbox",
     "search",

@@ -80,7 +80,7 @@ pub(crate) fn dependencies(
     tip: &str,
     task: &Task,
 ) -> Result<Vec<Entry>> {
-    build(store, project, tip, &task.after, &[])
+    build(store, project, tip, &task.builds_on, &[])
 }
 
 fn build(
@@ -106,8 +106,9 @@ impl Builder<'_> {
         if entry.task.status == TaskStatus::Done
             && matches!(entry.standing, Standing::Pending(_) | Standing::NoWork)
         {
-            entry.task.after.iter().try_for_each(|id| self.visit(id))?;
-            let before = self.entries.iter().filter(|it| entry.task.after.contains(&it.task.id));
+            entry.task.builds_on.iter().try_for_each(|id| self.visit(id))?;
+            let before =
+                self.entries.iter().filter(|it| entry.task.builds_on.contains(&it.task.id));
             entry.needs =
                 before.clone().filter(|it| it.is_lacking()).map(|it| it.task.id.clone()).collect();
             if let Standing::Pending(mut work) = entry.standing {

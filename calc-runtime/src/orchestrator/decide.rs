@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use calc_core::internal::{HUMAN, counted, one_line};
-use calc_core::{OpenRun, OpenWork, OrchestratorConfig, Span, Survey, TaskStatus, Timestamp};
+use calc_core::internal::{HUMAN, counted, one_line, shared_path};
+use calc_core::{OpenRun, OpenWork, OrchestratorConfig, Span, Survey, Task, TaskStatus, Timestamp};
 
 use super::report::{Action, Ending, Hold, Plan};
 use crate::{Pane, PaneState};
@@ -38,6 +38,8 @@ struct Planner<'a> {
     plan: Plan,
     /// The agent of each run, under way or planned.
     busy: Vec<&'a str>,
+    /// Each task that is being worked on, or is about to be.
+    under_way: Vec<&'a Task>,
     free_panes: Vec<&'a Pane>,
     runs: u64,
     cap: Option<Ending>,
@@ -54,6 +56,7 @@ pub(super) fn decide(situation: &Situation) -> Plan {
         situation,
         plan: Plan::default(),
         busy: here.map(|open| open.run.agent.as_str()).collect(),
+        under_way: survey.running.iter().map(|open| &open.task).chain(&survey.in_hand).collect(),
         free_panes: situation.panes.iter().filter(|pane| situation.is_free(pane)).collect(),
         runs: survey.budget.runs,
         cap: None,
@@ -109,7 +112,7 @@ impl Situation<'_> {
     /// The task whose run must end before this one starts, so that the work it builds on is final.
     fn awaited<'a>(&'a self, work: &'a OpenWork) -> Option<&'a String> {
         let task = &work.task;
-        let mut sources = [&task.id].into_iter().chain(&task.review_of).chain(&task.after);
+        let mut sources = [&task.id].into_iter().chain(&task.review_of).chain(&task.builds_on);
         let will_run = |stage: &&String| {
             let open = self.survey.work.iter().find(|other| other.task.id == **stage);
             self.is_running(stage)
@@ -148,7 +151,11 @@ impl<'a> Planner<'a> {
 
     fn place(&mut self, work: &'a OpenWork) {
         match self.action_for(work) {
-            Ok(action) => self.plan.actions.push(action),
+            Ok(action) => {
+                let starts = matches!(action, Action::Start { .. } | Action::Assign { .. });
+                self.under_way.extend(starts.then_some(&work.task));
+                self.plan.actions.push(action);
+            }
             Err((reason, until)) => {
                 self.plan.holds.push(Hold { task: work.task.id.clone(), reason, until });
             }
@@ -179,6 +186,8 @@ impl<'a> Planner<'a> {
             });
         } else if let Some(until) = self.pane_deadline(work).filter(|_| work.runs == 0) {
             return Err(("its agent's pane may still take it".to_owned(), Some(until)));
+        } else if let Some((other, path)) = self.rival(&work.task) {
+            return Err((format!("{other} is being worked on, and also concerns {path}"), None));
         }
         let Some((agent, pane)) = self.choose(work) else {
             let headless =
@@ -217,6 +226,12 @@ impl<'a> Planner<'a> {
         Ok(Action::Start { task, agent: agent.clone() })
     }
 
+    /// A task under way that concerns one of the same files, and that file.
+    fn rival(&self, task: &'a Task) -> Option<(&'a String, &'a String)> {
+        let mut others = self.under_way.iter().filter(|other| other.id != task.id);
+        others.find_map(|other| Some((&other.id, shared_path(&task.files, &other.files)?)))
+    }
+
     /// Until when the pane of the agent that the task is meant for may take it up.
     fn pane_deadline(&self, work: &OpenWork) -> Option<Timestamp> {
         let situation = self.situation;
@@ -238,7 +253,7 @@ impl<'a> Planner<'a> {
             let suits_a_pane = work.runs == 0
                 && work.meant_for.is_none()
                 && (work.task.conflict.is_none() || situation.headless.is_empty())
-                && (work.task.after.is_empty() || situation.headless.is_empty());
+                && (work.task.builds_on.is_empty() || situation.headless.is_empty());
             let pane = self.free_panes.iter().position(|pane| suits_a_pane && pane.agent == *agent);
             let failures = work.failed.iter().filter(|failed| *failed == agent).count();
             let load = self.busy.iter().filter(|busy| *busy == agent).count();

@@ -252,7 +252,7 @@ impl<'a> Scheduler<'a> {
             let builds_on_others = |id: &String| {
                 let mut tasks = survey.work.iter().map(|work| &work.task);
                 tasks.any(|task| {
-                    task.id == *id && (!task.after.is_empty() || task.conflict.is_some())
+                    task.id == *id && (!task.builds_on.is_empty() || task.conflict.is_some())
                 })
             };
             plan.actions.retain(

@@ -357,7 +357,9 @@ impl Job {
         let is_same = |other: &Option<String>| {
             other.as_ref().is_some_and(|it| git.tree_of(it).is_ok_and(|it| it == tree))
         };
-        Ok(is_same(&self.run.base) || (is_same(&task.commit) && !self.was_withdrawn(task)?))
+        // A parent whose sub-tasks did all of the work is still reviewed against its criteria.
+        let has_no_work = is_same(&self.run.base) && task.progress.is_none();
+        Ok(has_no_work || (is_same(&task.commit) && !self.was_withdrawn(task)?))
     }
 
     /// Whether the last submit was taken back unjudged, so that the same work may be offered again.

@@ -110,7 +110,7 @@ impl Preparation<'_> {
         if ready.worktree.path.join(".gitmodules").exists() {
             // A submodule's new commit is only in the worktree of the task that made it.
             let task = &self.work.task;
-            for id in task.after.iter().chain(&task.review_of) {
+            for id in task.builds_on.iter().chain(&task.review_of) {
                 let other = self.store.run(calc_core::ShowTask::new(id))?;
                 sources.extend(Worktree::find(self.project, &other)?.map(|other| other.path));
             }
@@ -176,7 +176,8 @@ impl Preparation<'_> {
                 Merge::Tree(tree) => tree,
                 Merge::Conflicts(files) => {
                     let mut others = Vec::new();
-                    for (id, other) in merged.iter().filter(|(id, _)| !task.after.contains(id)) {
+                    for (id, other) in merged.iter().filter(|(id, _)| !task.builds_on.contains(id))
+                    {
                         let is_involved =
                             other.files(&git, &tip)?.iter().any(|it| files.contains(it));
                         others.extend(is_involved.then(|| id.clone()));
@@ -242,7 +243,7 @@ impl Preparation<'_> {
         let landed = self.landed_work(task, base)?;
         let is_stale = task.conflict.is_some()
             || landed.is_some()
-            || (ready.base.is_none() && !task.after.is_empty())
+            || (ready.base.is_none() && !task.builds_on.is_empty())
             || ready.base.as_ref() == Some(&head)
             || dependencies.iter().any(Entry::is_lacking)
             || !git.contains(&head, base)?;

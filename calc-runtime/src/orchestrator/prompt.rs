@@ -1,7 +1,7 @@
 //! What a headless agent is told.
 
 use calc_core::internal::{one_line, quote};
-use calc_core::{BuildDigest, Conflict, OrchestratorConfig, Result, Run, ShowTask, Task};
+use calc_core::{BuildDigest, Conflict, OrchestratorConfig, Relation, Result, Run, ShowTask, Task};
 
 use super::headless_agents::check_command;
 use crate::app::App;
@@ -39,7 +39,40 @@ pub(super) fn build(
 }
 
 fn definition(task: &Task) -> String {
-    quote(&format!("{}\n\n{}", task.title, task.body))
+    let mut text = quote(format!("{}\n\n{}", task.title, task.body).trim_end());
+    if !task.files.is_empty() {
+        text += &format!("\n\nIts files:\n\n{}", quote(&task.files.join("\n")));
+    }
+    if !task.criteria.is_empty() {
+        let criteria = task.criteria.iter().zip(1..).map(|(criterion, number)| {
+            let mark = if task.unmet.contains(criterion) { " (found not to be met)" } else { "" };
+            format!("{number}. {criterion}{mark}")
+        });
+        let criteria = quote(&criteria.collect::<Vec<_>>().join("\n"));
+        text += &format!("\n\nIt is done when all of these criteria are met:\n\n{criteria}");
+    }
+    text
+}
+
+/// A section on the tasks that have one relation to a task.
+fn related(task: &Task, relation: Relation, heading: &str) -> String {
+    let others: Vec<_> = task.related.iter().filter(|other| other.relation == relation).collect();
+    latest(heading, &others, |other| {
+        let text = format!("{}\n\n{}", other.title, other.summary);
+        format!("{} ({}):\n{}", other.id, other.status, quote(text.trim_end()))
+    })
+}
+
+/// What the task is a part of, and what was concluded before it.
+fn surroundings(task: &Task) -> String {
+    let duty = task.progress.as_ref().map(|_| {
+        "\nIts sub-tasks are over, and their work is in this folder. Check it against the task and its \
+         criteria, and mend what falls short. If nothing does, change nothing and say what you checked.\n"
+    });
+    duty.unwrap_or_default().to_owned()
+        + &related(task, Relation::Parent, "What it is a part of (do only your own part)")
+        + &related(task, Relation::Earlier, "What the tasks before it concluded")
+        + &related(task, Relation::Child, "What its sub-tasks concluded")
 }
 
 fn latest<T>(heading: &str, items: &[T], words: impl Fn(&T) -> String) -> String {
@@ -138,8 +171,9 @@ fn working(task: &Task, settings: &OrchestratorConfig, merging: &str) -> String 
          message as its summary.{check} A binary file, a large one or a secret is left out, unless you finish \
          with `calc task submit {id} --file PATH --summary TEXT`. Do not push. As you go, run \
          `calc task checkpoint {id} \"done; next; traps\"`, so that another agent could take over.\n\
-         {merging}{notes}{verdicts}{findings}",
+         {merging}{}{notes}{verdicts}{findings}",
         definition(task),
+        surroundings(task),
     )
 }
 
@@ -156,14 +190,23 @@ fn reviewing(review: &Task, subject: &Task) -> String {
             quote(&conflict.reason)
         )
     });
-    let rework = rework.unwrap_or_default();
+    let mut rework = rework.unwrap_or_default();
+    if subject.progress.is_some() {
+        rework += "Its sub-tasks did the work, and the diff has only what was added since, which may be \
+                   nothing. Judge the files in this folder.\n\n";
+    }
+    let unmet = (!subject.criteria.is_empty()).then_some(
+        " Check every criterion, and reject with `--unmet NUMBER` for each that is not met.",
+    );
     format!(
         "# Your task: {id}, {}\n\nAnother agent was asked this:\n\n{}\n\n{rework}This folder has its work, and \
          `calc review show {id}` prints the diff. {aim} Change no files. Record each fault with\n\n    \
          calc review finding {id} --severity blocker|major|minor|nit --location FILE:LINE \
          --evidence \"what you saw\" --fix \"what would mend it\"\n\nThen you must end with \
-         `calc review approve {id}` or `calc review reject {id}`. A verdict in words alone is lost.\n",
+         `calc review approve {id}` or `calc review reject {id}`. A verdict in words alone is lost.{}\n{}",
         one_line(&review.title, 200),
         definition(subject),
+        unmet.unwrap_or_default(),
+        related(subject, Relation::Parent, "What that task is a part of"),
     )
 }

@@ -35,7 +35,7 @@ impl Scope {
         let outside = all.iter().filter(|task| !task.status.is_closed() && !ids.contains(&task.id));
         let outside: HashSet<_> = outside.map(|task| &task.id).collect();
         let hold = |task: &Task| {
-            let other = task.after.iter().find(|id| outside.contains(id))?;
+            let other = task.after.iter().chain(&task.waits_for).find(|id| outside.contains(id))?;
             let reason = format!("it waits for {other}, which --task leaves out");
             Some(Hold { task: task.id.clone(), reason, until: None })
         };

@@ -6,6 +6,7 @@ import sys
 
 # Words in capitals are the fields that a command takes by position. Other fields become flags.
 COMMANDS = {
+    "accept_plan": "plan accept ID",
     "add_finding": "review finding ID",
     "add_task": "task add TITLE",
     "answer_task": "task answer ID TEXT",
@@ -61,11 +62,13 @@ COMMANDS = {
     "set_agent_status": "agent set",
     "set_objective": "objective TEXT",
     "show_message": "message show ID",
+    "show_plan": "plan show ID",
     "show_review": "review show ID",
     "show_run": "runs ID",
     "show_session": "session show ID",
     "show_task": "task show ID",
     "show_thread": "message thread ID",
+    "start_plan": "plan DOCUMENT",
     "submit_task": "task submit ID",
     "unlock": "unlock PATHS",
     "verify_task": "task verify ID",
@@ -75,6 +78,7 @@ PIPED = {"classify_pane": "screen", "handle_hook": "payload"}
 FLAGS = {
     "add_after": "after",
     "copies": "copy",
+    "criteria": "criterion",
     "sections": "section",
     "tags": "tag",
     "topics": "topic",

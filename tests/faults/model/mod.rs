@@ -35,8 +35,11 @@ enum Step {
 fn step() -> impl Strategy<Value = Step> {
     use Operation::*;
     let (task, agent, text) = (|| 0..TASKS, || prop::sample::select(&AGENTS[..]), || "Q[a-z]{9}");
+    let maybe = |chance| prop::option::weighted(chance, task());
     let operation = prop_oneof![
-        3 => (text(), 1..4_u8, prop::option::weighted(0.3, task())).prop_map(|(title, priority, after)| Add { title, priority, after }),
+        4 => (text(), 1..4_u8, maybe(0.3), maybe(0.4)).prop_map(|(title, priority, after, parent)| Add { title, priority, after, parent }),
+        3 => (task(), maybe(0.8)).prop_map(|(at, parent)| Nest(at, parent)),
+        1 => task().prop_map(AddCriterion),
         1 => (task(), text()).prop_map(|(at, title)| Retitle(at, title)),
         2 => (task(), task()).prop_map(|(at, other)| Depend(at, other)),
         3 => task().prop_map(Claim),
@@ -53,7 +56,12 @@ fn step() -> impl Strategy<Value = Step> {
         1 => text().prop_map(Decide),
     ];
     let edit = prop_oneof![
-        (text(), 1..4_u8).prop_map(|(title, priority)| Add { title, priority, after: None }),
+        (text(), 1..4_u8, maybe(0.4)).prop_map(|(title, priority, parent)| Add {
+            title,
+            priority,
+            after: None,
+            parent
+        }),
         (task(), text()).prop_map(|(at, title)| Retitle(at, title)),
         task().prop_map(Finish),
         text().prop_map(Decide),
@@ -67,10 +75,16 @@ fn step() -> impl Strategy<Value = Step> {
 
 fn call(store: &Store, agent: Agent, operation: &Operation) -> Outcome {
     let (name, input) = match operation {
-        Operation::Add { title, priority, after } => (
+        Operation::Add { title, priority, after, parent } => (
             "add_task",
-            json!({"title": title, "priority": priority, "after": Vec::from_iter(after.map(id))}),
+            json!({"title": title, "priority": priority, "after": Vec::from_iter(after.map(id)), "parent": parent.map(id)}),
         ),
+        Operation::Nest(at, parent) => {
+            ("edit_task", json!({"id": id(*at), "parent": parent.map_or("none".to_owned(), id)}))
+        }
+        Operation::AddCriterion(at) => {
+            ("edit_task", json!({"id": id(*at), "add_criteria": ["It works"]}))
+        }
         Operation::Retitle(at, title) => ("edit_task", json!({"id": id(*at), "title": title})),
         Operation::Depend(at, other) => {
             ("edit_task", json!({"id": id(*at), "add_after": [id(*other)]}))
@@ -100,11 +114,12 @@ fn call(store: &Store, agent: Agent, operation: &Operation) -> Outcome {
 
 fn lines(store: &Store) -> Vec<String> {
     let mut lines = Vec::new();
-    for Task { id, title, priority, status, owner, mut after, .. } in
+    for Task { id, title, priority, status, owner, mut after, parent, .. } in
         store.run(ListTasks::new().all(true)).unwrap().tasks
     {
         after.sort();
         lines.push(format!("{id} {title} P{priority} {status} {owner:?} {after:?}"));
+        lines.extend(parent.map(|parent| format!("{id} is in {parent}")));
     }
     let ready = store.run(ListTasks::new().ready(true)).unwrap().tasks;
     lines.extend(ready.iter().map(|task| format!("{} is ready", task.id)));
@@ -142,6 +157,15 @@ impl Seat {
         let folder = self.folder.as_ref()?;
         let board = folder.read(STATE);
         Some(match edit {
+            Operation::Add { title, priority, parent: Some(parent), .. } => {
+                let start = format!("- [ ] {} ", id(*parent));
+                let line = board.lines().find(|line| line.contains(&start)).unwrap();
+                let indent = line.split('-').next().unwrap();
+                (
+                    STATE,
+                    board.replace(line, &format!("{line}\n{indent}  - [ ] {title} · P{priority}")),
+                )
+            }
             Operation::Add { title, priority, .. } => (
                 STATE,
                 board.replace("## Queue\n", &format!("## Queue\n- [ ] {title} · P{priority}\n")),
@@ -172,17 +196,26 @@ fn play(mut seats: Vec<Seat>, steps: Vec<(usize, Step)>) {
                 let outcome = call(&seats[at].store, agent, &operation);
                 assert_eq!(outcome, model.apply(Some(agent), &operation), "{agent}: {operation:?}");
             }
-            Step::Edit { edit: Operation::Retitle(task, _) | Operation::Finish(task), .. }
-                if !model.is_open(task) =>
-            {
+            Step::Edit {
+                edit:
+                    Operation::Retitle(task, _)
+                    | Operation::Finish(task)
+                    | Operation::Add { parent: Some(task), .. },
+                ..
+            } if !model.is_open(task) => continue,
+            Step::Edit { edit: Operation::Finish(task), .. } if model.has_open_children(task) => {
                 continue;
             }
             Step::Edit { edit, late } => {
                 seats[at].store.run(ShowObjective::new()).unwrap();
                 let typed = seats[at].typed(&model, &edit);
                 if late {
-                    let add =
-                        Operation::Add { title: "Meanwhile".to_owned(), priority: 2, after: None };
+                    let add = Operation::Add {
+                        title: "Meanwhile".to_owned(),
+                        priority: 2,
+                        after: None,
+                        parent: None,
+                    };
                     assert_eq!(
                         call(&seats[other].store, "codex", &add),
                         model.apply(Some("codex"), &add)

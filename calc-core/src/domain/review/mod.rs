@@ -190,7 +190,7 @@ impl ShowReview {
             blind: blind::is_blind_to(reader, &task.uid, &pair.author.handle)?,
             notes: note::visible(reader, &task.uid)?,
             log: crate::domain::log::about(reader, &task.uid)?,
-            task: task.brief(reader)?,
+            task: Task { related: task.parents(reader)?, ..task.brief(reader)? },
             author: pair.author.handle,
             reviewer: review.owner.map(|owner| owner.handle),
             base: pair.base,

@@ -223,8 +223,10 @@ impl SubmitTask {
         };
         let mut pinned = Pinned::default();
         // All that differs from the orchestrator's base will land, so all of it must be reviewed.
+        // The orchestrator itself names the commit, from whichever checkout it was started in.
+        let made_in = task.worktree.clone().filter(|_| named_head.is_some());
         let is_fixed = task.work_branch.is_some()
-            && reader.workspace.worktree().is_some_and(|name| name.starts_with("T-"));
+            && made_in.iter().chain(&reader.workspace.worktree()).any(|it| it.starts_with("T-"));
         let named_base = named_base.filter(|_| !is_fixed);
         pinned.base = named_base.clone().or(task.base.clone());
         if let Some(base) = &pinned.base
@@ -260,8 +262,9 @@ impl SubmitTask {
         pinned.omitted.sort_by_key(|file| file.reason);
         pinned.omitted.truncate(MAX_TOUCHED);
         pinned.count = pinned.changed.len() as u64;
-        // A conflict may be resolved by keeping the other side.
-        let has_work = !pinned.changed.is_empty() || task.conflict.is_some();
+        // A conflict may be resolved by keeping the other side, and sub-tasks may have done it all.
+        let has_work =
+            !pinned.changed.is_empty() || task.conflict.is_some() || task.derived.done_children > 0;
         let Some(head) = pinned.head.as_deref().filter(|_| has_work) else {
             return Err(no_change(&pinned));
         };

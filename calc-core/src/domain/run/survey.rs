@@ -70,6 +70,9 @@ output! {
         /// The tasks that are ready to land, in the order that they finished.
         #[serde(default)]
         to_land: Vec<Task>,
+        /// The tasks with files that live sessions are working on, outside any run.
+        #[serde(default)]
+        in_hand: Vec<Task>,
         /// The roster, and everybody else who is active.
         agents: Vec<Agent>,
         /// What has been spent.
@@ -84,6 +87,12 @@ impl SurveyWork {
         let table = Table::new(reader.sound_config()?);
         let mut tasks =
             task::tasks_with_status(reader, TaskStatus::Doing).collect::<Result<Vec<_>>>()?;
+        let mut in_hand = Vec::new();
+        for task in tasks.iter().filter(|task| !task.offered && !task.files.is_empty()) {
+            if task.derived.open_children == 0 && is_attended(reader, task)? {
+                in_hand.push(task.clone().brief(reader)?);
+            }
+        }
         tasks.retain(is_on_offer);
         tasks.extend(reader.list::<TaskRecord>(READY).all()?);
         tasks.sort_by_key(|task| (!task.offered, task.pair.is_none()));
@@ -98,6 +107,7 @@ impl SurveyWork {
             to_land: task::landing::ready_to_land(reader)
                 .map(|task| task?.brief(reader))
                 .collect::<Result<_>>()?,
+            in_hand,
             agents: session::list_agents(reader)?,
             budget: current_budget(reader)?,
             now: reader.now,
@@ -145,7 +155,7 @@ fn open_work(reader: &Reader, table: &Table, task: TaskRecord) -> Result<OpenWor
         worktree: task.worktree.clone(),
         touched: task.touched.clone(),
         awaits: task::landing::reopened_foundation(reader, &task)?,
-        task: task.brief(reader)?,
+        task: Task { builds_on: task.builds_on(reader)?, ..task.brief(reader)? },
     })
 }
 

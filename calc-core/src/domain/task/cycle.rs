@@ -26,6 +26,23 @@ pub(crate) fn check_no_cycle(reader: &Reader, task: &TaskRecord, dependency: &Ui
     check_unreached(reader, task, Start(task.uid.clone()), HashSet::from([End(dependency.clone())]))
 }
 
+/// Refuses if having `parent`, or none, would make a task wait on itself.
+pub(crate) fn check_move(reader: &Reader, task: &TaskRecord, parent: Option<&Uid>) -> Result<()> {
+    // A parent that comes after its own sub-task starts to wait for it once it leaves.
+    if let Some(old) = task.parent.as_ref().filter(|old| Some(*old) != parent)
+        && reader.get::<TaskRecord>(old)?.is_some_and(|old| old.after.contains(&task.uid))
+    {
+        let moved = TaskRecord { parent: parent.cloned(), ..task.clone() };
+        check_unreached(
+            reader,
+            &moved,
+            Start(old.clone()),
+            HashSet::from([End(task.uid.clone())]),
+        )?;
+    }
+    parent.map_or(Ok(()), |parent| check_parent(reader, task, parent))
+}
+
 /// Refuses if being a sub-task of `parent` would make `task` wait on itself.
 pub(crate) fn check_parent(reader: &Reader, task: &TaskRecord, parent: &Uid) -> Result<()> {
     let moved = TaskRecord { parent: Some(parent.clone()), ..task.clone() };

@@ -3,7 +3,7 @@
 use std::hash::Hash;
 
 use super::criteria::criteria_from;
-use super::cycle::{check_no_cycle, check_parent};
+use super::cycle::{check_move, check_no_cycle};
 use super::record::{TaskRecord, save_and_view, save_task};
 use super::{DEFAULT_PRIORITY, LOWEST_PRIORITY, TaskStatus};
 use crate::base::ids::Uid;
@@ -164,7 +164,7 @@ pub(crate) fn assignee(reader: &Reader, task: &TaskRecord, typed: &str) -> Resul
 /// The task that `typed` names, if `task` may be a sub-task of it.
 fn parent_for(reader: &Reader, task: &TaskRecord, typed: &str) -> Result<Option<Uid>> {
     if matches!(typed.trim().to_lowercase().as_str(), NO_PARENT | "") {
-        return Ok(None);
+        return check_move(reader, task, None).map(|()| None);
     }
     let parent = reader.find::<TaskRecord>(typed)?;
     if task.parent.as_ref() == Some(&parent.uid) {
@@ -178,7 +178,7 @@ fn parent_for(reader: &Reader, task: &TaskRecord, typed: &str) -> Result<Option<
         use TaskStatus::{Blocked, Doing, NeedsHuman, Todo};
         parent.check_status(&[Todo, Doing, Blocked, NeedsHuman], "given a sub-task")?;
     }
-    check_parent(reader, task, &parent.uid)?;
+    check_move(reader, task, Some(&parent.uid))?;
     Ok(Some(parent.uid))
 }
 

@@ -167,6 +167,11 @@ impl FinishTask {
         task.check_no_open_children("finished")?;
         if !change.actor.is_person() {
             check_not_rejected(change, &task)?;
+            if task.plan.is_some() {
+                let message = format!("{id} writes a plan, which another agent must review");
+                let hint = format!("Use `calc task submit {id}`.");
+                return Err(Error::new(ErrorCode::WrongState, message, hint));
+            }
         }
         let evidence = self.evidence(change, &task)?;
         let summary = text::optional(self.summary.as_deref()).unwrap_or_default();

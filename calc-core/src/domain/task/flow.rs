@@ -87,7 +87,7 @@ input! {
     /// # Errors
     /// - `not_found`: there is no such task.
     /// - `not_yours`: somebody else has the task or a sub-task, and the caller is not a person.
-    /// - `wrong_state`: it is already closed.
+    /// - `wrong_state`: it is already closed, unless a person is turning down its plan.
     pub struct DropTask {
         required {
             /// The task.
@@ -187,7 +187,11 @@ impl ReopenTask {
 impl DropTask {
     pub(crate) fn apply(&self, change: &mut Change) -> Result<Task> {
         let mut task = change.find::<TaskRecord>(&self.id)?;
-        task.check_status(&[Todo, Doing, Review, Blocked, NeedsHuman], "dropped")?;
+        if task.has_plan_to_accept() && change.actor.is_person() {
+            task.evidence = None;
+        } else {
+            task.check_status(&[Todo, Doing, Review, Blocked, NeedsHuman], "dropped")?;
+        }
         task.check_control(&change.actor)?;
         let mut dropped = descendants(change, &task.uid, open_children_of)?;
         task.set_status(Dropped, text::optional(self.reason.as_deref()));

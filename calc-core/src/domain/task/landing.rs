@@ -98,11 +98,13 @@ pub(crate) fn ready_to_land<'a>(reader: &'a Reader) -> Records<'a, TaskRecord> {
 
 /// A task that was reopened, and that `task` builds on through work that has not landed.
 pub(crate) fn reopened_foundation(reader: &Reader, task: &TaskRecord) -> Result<Option<String>> {
-    let (mut pending, mut seen) = (task.after.clone(), std::collections::HashSet::new());
+    let (mut pending, mut seen) = (task.foundations(reader)?, std::collections::HashSet::new());
     while let Some(uid) = pending.pop() {
         match reader.get::<TaskRecord>(&uid)?.filter(|_| seen.insert(uid)) {
             Some(other) if !other.status.is_closed() => return Ok(Some(other.id())),
-            Some(other) if other.is_ready_to_land() => pending.extend(other.after),
+            Some(other) if other.is_ready_to_land() || other.closed_with_children => {
+                pending.extend(other.foundations(reader)?)
+            }
             _ => {}
         }
     }

@@ -2,8 +2,8 @@
 
 use crate::kernel::reader::{Named, Reader};
 use crate::{
-    Conflict, Evidence, Finding, Landed, LogEntry, Note, RelatedTask, Result, TaskProgress,
-    Timestamp, Verdict,
+    Conflict, Evidence, Finding, Landed, LogEntry, Note, Planning, RelatedTask, Result,
+    TaskProgress, Timestamp, Verdict,
 };
 
 pub(crate) mod claim;
@@ -16,6 +16,7 @@ pub(crate) mod handover;
 pub(crate) mod landing;
 pub(crate) mod note;
 pub(crate) mod origin;
+pub(crate) mod plan;
 pub(crate) mod query;
 pub(crate) mod record;
 pub(crate) mod related;
@@ -136,6 +137,8 @@ output! {
         children: Vec<String>,
         /// How far its sub-tasks are.
         progress: Option<TaskProgress>,
+        /// In a task that breaks a document down, what it is about.
+        plan: Option<Planning>,
         /// Its ids in the boards that it was imported from. They work wherever an id does.
         aliases: Vec<String>,
         /// Who added it.
@@ -150,6 +153,10 @@ output! {
         findings: Vec<Finding>,
         /// The log's entries about it. Empty in a list of tasks.
         log: Vec<LogEntry>,
+        /// The tasks whose work it starts from: those that it or a parent comes after, and its
+        /// finished sub-tasks. Empty in a list of tasks.
+        #[serde(default)]
+        builds_on: Vec<String>,
         /// Its parents, the tasks before it and its first 50 sub-tasks. Empty in a list of tasks.
         #[serde(default)]
         related: Vec<RelatedTask>,
@@ -173,6 +180,7 @@ impl TaskRecord {
             waits_for: self.waits_for(reader)?,
             children: self.child_ids(reader)?,
             progress: self.progress(),
+            plan: self.plan.as_ref().map(|plan| plan.view(reader)).transpose()?,
             to_land: self.is_ready_to_land(),
             after: reader.ids_of::<Self>(&self.after)?,
             parent: reader.id_of::<Self>(self.parent.as_ref())?,
@@ -205,6 +213,7 @@ impl TaskRecord {
             notes: Vec::new(),
             findings: Vec::new(),
             log: Vec::new(),
+            builds_on: Vec::new(),
             related: Vec::new(),
         })
     }
@@ -215,6 +224,7 @@ impl TaskRecord {
             notes: note::visible(reader, &self.uid)?,
             findings: crate::domain::review::finding::about(reader, &self)?,
             log: crate::domain::log::about(reader, &self.uid)?,
+            builds_on: self.builds_on(reader)?,
             related: self.related(reader)?,
             ..self.brief(reader)?
         })

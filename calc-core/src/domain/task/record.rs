@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::TaskStatus;
 use super::origin::{self, Origin};
+use super::plan::{PlanLink, TO_ACCEPT, planned_in};
 use super::subtasks::{self, children_of, done_children_of, open_children_of};
 use super::waiting::{self, Derived, UNSETTLED};
 use crate::base::actor::Identity;
@@ -102,6 +103,7 @@ pub(crate) struct TaskRecord {
     pub criteria: Vec<String>,
     /// The criteria that a rejection named, until the next submit.
     pub unmet: Vec<String>,
+    pub plan: Option<PlanLink>,
     #[serde(skip_serializing)]
     pub derived: Derived,
     pub aliases: Vec<String>,
@@ -205,6 +207,12 @@ impl Record for TaskRecord {
             (None, _) | (_, TaskStatus::Dropped) => {}
             (Some(parent), TaskStatus::Done) => lists.add_counted(done_children_of(parent), &rank),
             (Some(parent), _) => lists.add_counted(open_children_of(parent), &place),
+        }
+        if let Some(plan) = &self.plan {
+            lists.add(planned_in(&plan.file), &place);
+            if self.has_plan_to_accept() {
+                lists.add_counted(TO_ACCEPT, &place);
+            }
         }
         if self.derived.waits.is_some() || subtasks::is_out_of_step(self) {
             lists.add_counted(UNSETTLED, &place);

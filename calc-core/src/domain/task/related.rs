@@ -58,16 +58,25 @@ impl TaskRecord {
             [(Relation::Parent, parents), (Relation::Earlier, earlier), (Relation::Child, children)]
         {
             for task in tasks {
-                let summary = match relation {
-                    Relation::Parent => task.body.clone(),
-                    _ => task.conclusion(reader)?.unwrap_or_default(),
-                };
-                let summary = text::clip(summary.trim(), SUMMARY_BYTES).into_owned();
-                let (id, status) = (task.id(), task.status);
-                related.push(RelatedTask { id, relation, title: task.title, status, summary });
+                related.push(task.related_as(reader, relation)?);
             }
         }
         Ok(related)
+    }
+
+    /// The part of `related` that holds no author's account, for a blind reviewer.
+    pub fn parents(&self, reader: &Reader) -> Result<Vec<RelatedTask>> {
+        let parents = self.ancestors(reader).take(PARENTS);
+        parents.map(|parent| parent?.related_as(reader, Relation::Parent)).collect()
+    }
+
+    fn related_as(self, reader: &Reader, relation: Relation) -> Result<RelatedTask> {
+        let summary = match relation {
+            Relation::Parent => self.body.clone(),
+            _ => self.conclusion(reader)?.unwrap_or_default(),
+        };
+        let summary = text::clip(summary.trim(), SUMMARY_BYTES).into_owned();
+        Ok(RelatedTask { id: self.id(), relation, title: self.title, status: self.status, summary })
     }
 
     /// What it comes after, then what its parents do, then its siblings that finished last.

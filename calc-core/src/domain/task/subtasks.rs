@@ -10,7 +10,7 @@ use crate::base::ids::{self, Uid};
 use crate::base::text;
 use crate::kernel::change::Change;
 use crate::kernel::journal::StoredEvent;
-use crate::kernel::reader::Named;
+use crate::kernel::reader::{Named, Reader};
 use crate::kernel::record_kind::HasPrefix;
 use crate::kernel::state::{Record, State};
 use crate::kernel::topics::Topic;
@@ -63,6 +63,32 @@ impl TaskRecord {
             let parent = state.get::<Self>(&uid).transpose()?;
             Some(parent.inspect(|parent| next = parent.parent.clone()))
         })
+    }
+
+    /// The tasks that it comes after, itself or through a parent, and its finished sub-tasks.
+    pub fn foundations(&self, state: &State) -> Result<Vec<Uid>> {
+        let (mut found, mut child) = (self.after.clone(), self.uid.clone());
+        for parent in self.ancestors(state) {
+            let parent = parent?;
+            for uid in parent.after.into_iter().filter(|uid| *uid != child) {
+                // A parent that comes after its own sub-task does not pass that on to the others.
+                let other = state.get::<Self>(&uid)?;
+                if other.is_some_and(|other| other.parent.as_ref() != Some(&parent.uid)) {
+                    found.push(uid);
+                }
+            }
+            child = parent.uid;
+        }
+        if self.derived.done_children > 0 {
+            found.extend(state.list::<Self>(&done_children_of(&self.uid)).uids()?);
+        }
+        let mut seen = HashSet::from([self.uid.clone()]);
+        found.retain(|uid| seen.insert(uid.clone()));
+        Ok(found)
+    }
+
+    pub fn builds_on(&self, reader: &Reader) -> Result<Vec<String>> {
+        reader.ids_of::<Self>(&self.foundations(reader)?)
     }
 
     pub fn progress(&self) -> Option<TaskProgress> {

@@ -4,6 +4,7 @@ use crate::base::text;
 use crate::kernel::workspace::Workspace;
 use crate::{Error, Result, TaskStatus};
 
+pub(crate) mod accept;
 mod adr;
 mod backlog;
 mod beads;

@@ -1,6 +1,6 @@
 //! Drawing `STATE.md`.
 
-use super::stamp::{Footer, TaskStamp, mark, mark_part};
+use super::stamp::{Footer, NestStamp, TaskStamp, mark, mark_part};
 use crate::TaskStatus::{self, Blocked, Doing, Done, NeedsHuman, Review, Todo};
 use crate::base::escape::{self, DOT};
 use crate::base::text;
@@ -10,6 +10,7 @@ use crate::domain::objective::ObjectiveRecord;
 use crate::domain::review;
 use crate::domain::task::note::{self, NoteKind};
 use crate::domain::task::record::TaskRecord;
+use crate::domain::task::subtasks::as_trees;
 use crate::domain::task::{self, DEFAULT_PRIORITY};
 use crate::kernel::reader::{Named, Reader};
 use crate::kernel::state::{Record, State};
@@ -27,13 +28,16 @@ const SECTIONS: [(TaskStatus, &str, usize); 6] = [
     (Todo, "Queue", 20),
     (Done, "Done", 10),
 ];
-const INTRODUCTION: &str = "Edit freely: add, tick, retitle or move a line, and end it with @name to say \
+const INTRODUCTION: &str = "Edit freely: add, tick, retitle, indent or move a line, and end it with @name to say \
     whose it is. The next `calc` command takes it in.";
 
 pub(crate) const TITLE_BYTES: usize = 200;
 pub(super) const OBJECTIVE_BYTES: usize = 4000;
 const ASIDE_BYTES: usize = 240;
 const TAGS_SHOWN: usize = 8;
+const CRITERIA_SHOWN: usize = 6;
+/// A longer criterion is not drawn, so that an edit never cuts one short.
+const CRITERION_BYTES: usize = 400;
 
 /// Changes whenever something that the board shows may have.
 pub(crate) fn revision(state: &State) -> Result<Vec<u32>> {
@@ -52,7 +56,18 @@ fn word(name: &str) -> String {
 }
 
 /// The read-only details on a task's line. Edits to them are ignored.
-fn aside(reader: &Reader, task: &TaskRecord) -> Result<String> {
+fn aside(reader: &Reader, task: &TaskRecord, is_nested: bool) -> Result<String> {
+    let parent = reader.id_of::<TaskRecord>(task.parent.as_ref().filter(|_| !is_nested))?;
+    let progress = task.progress().filter(|_| !task.status.is_closed());
+    let parts = [
+        parent.map(|parent| format!("part of {parent}")),
+        progress.map(|progress| progress.to_string()),
+        text::optional(Some(&standing(reader, task)?)),
+    ];
+    Ok(parts.into_iter().flatten().collect::<Vec<_>>().join("; "))
+}
+
+fn standing(reader: &Reader, task: &TaskRecord) -> Result<String> {
     let ids = |tasks: &[TaskRecord]| tasks.iter().map(Named::id).collect::<Vec<_>>().join(", ");
     let aside = match (task.status, &task.pair) {
         (Done, Some(pair)) => pair.verdict.map(|verdict| verdict.to_string()),
@@ -93,7 +108,13 @@ fn aside(reader: &Reader, task: &TaskRecord) -> Result<String> {
 
 /// A task's line, and the stamp of what the line says.
 pub(crate) fn task_line(reader: &Reader, task: &TaskRecord) -> Result<(String, TaskStamp)> {
-    let (title, aside) = (text::one_line(&task.title, TITLE_BYTES), aside(reader, task)?);
+    line_at(reader, task, 0)
+}
+
+/// The same for a line that is nested `depth` deep.
+fn line_at(reader: &Reader, task: &TaskRecord, depth: usize) -> Result<(String, TaskStamp)> {
+    let (title, aside) =
+        (text::one_line(&task.title, TITLE_BYTES), aside(reader, task, depth > 0)?);
     let (who, tags) = (who(task).map(word), &task.tags[..task.tags.len().min(TAGS_SHOWN)]);
     let prefixed = |sign, name: &String| format!("{sign}{}", escape::inline(name, usize::MAX));
     let labels = (who.iter().map(|name| prefixed('@', name)))
@@ -101,7 +122,8 @@ pub(crate) fn task_line(reader: &Reader, task: &TaskRecord) -> Result<(String, T
         .chain(tags.iter().map(|tag| prefixed('#', tag)));
     let parts = [
         format!(
-            "- [{}] {} {}",
+            "{}- [{}] {} {}",
+            "  ".repeat(depth),
             if task.status == Done { 'x' } else { ' ' },
             task.id(),
             escape::inline(&title, usize::MAX)
@@ -124,6 +146,23 @@ pub(crate) fn task_line(reader: &Reader, task: &TaskRecord) -> Result<(String, T
     };
     let parts: Vec<String> = parts.into_iter().filter(|part| !part.is_empty()).collect();
     Ok((parts.join(&format!(" {DOT} ")), stamp))
+}
+
+/// The first `rows` tasks with a status, and as many again of their parents with that status.
+fn with_parents(reader: &Reader, status: TaskStatus, rows: usize) -> Result<Vec<TaskRecord>> {
+    let mut tasks: Vec<TaskRecord> =
+        task::tasks_with_status(reader, status).take(rows).collect::<Result<_>>()?;
+    let mut next = 0;
+    while let Some(task) = tasks.get(next).filter(|_| tasks.len() < 2 * rows) {
+        if let Some(uid) = &task.parent
+            && tasks.iter().all(|other| other.uid != *uid)
+        {
+            let parent = reader.get::<TaskRecord>(uid)?;
+            tasks.extend(parent.filter(|parent| parent.status == status));
+        }
+        next += 1;
+    }
+    Ok(tasks)
 }
 
 /// The objective as it is drawn, before escaping.
@@ -164,6 +203,7 @@ fn need_line(need: &Need) -> Option<String> {
     let what = match need.kind {
         NeedKind::Request => format!("{who} asks in {id}{about}: “{}”", shown(&need.text)),
         NeedKind::Message => format!("{who} wrote in {id}{about}: “{}”", shown(&need.text)),
+        NeedKind::PlanToAccept => format!("The plan that {who} wrote in {id} is ready to accept"),
         NeedKind::SilentOwner => {
             let (since, title) = (need.since.to_minute(), shown(need.title.as_deref()?));
             format!("No sign of {who} since {since}, who has {id} {title}")
@@ -243,14 +283,38 @@ impl Drawing {
         Ok(needs.omitted)
     }
 
-    fn section(&mut self, reader: &Reader, status: TaskStatus, rows: usize) -> Result<()> {
-        for task in task::tasks_with_status(reader, status).take(rows) {
-            let task = task?;
-            let (line, stamp) = task_line(reader, &task)?;
-            self.body += &format!("{line}\n");
-            self.footer.tasks.insert(task.id(), stamp);
+    /// A task's line, and under it the first criteria of one that is open.
+    fn task(&mut self, reader: &Reader, task: &TaskRecord, depth: usize) -> Result<()> {
+        let (line, stamp) = line_at(reader, task, depth)?;
+        self.body += &format!("{line}\n");
+        self.footer.tasks.insert(task.id(), stamp);
+        let parent = mark_part(task.parent.as_deref().unwrap_or_default());
+        let mut nest = NestStamp { parent, is_nested: depth > 0, criteria: Vec::new() };
+        if !task.status.is_closed() {
+            let indent = "  ".repeat(depth + 1);
+            let whole = task.criteria.iter().filter(|it| it.len() <= CRITERION_BYTES);
+            for criterion in whole.take(CRITERIA_SHOWN) {
+                // An older version then passes over the line.
+                let shown = escape::inline(criterion, usize::MAX);
+                self.fixed(&format!("{indent}- Criterion: {shown}"));
+                nest.criteria.push(mark_part(criterion));
+            }
+            if let rest @ 1.. = task.criteria.len() - nest.criteria.len() {
+                self.fixed(&format!("{indent}- …and {rest} more: `calc task show {}`", task.id()));
+            }
         }
-        let mut rest = task::count_tasks(reader, status)?.saturating_sub(rows as u64);
+        if nest != NestStamp::default() {
+            self.footer.nests.insert(task.id(), nest);
+        }
+        Ok(())
+    }
+
+    fn section(&mut self, reader: &Reader, status: TaskStatus, rows: usize) -> Result<()> {
+        let tasks = with_parents(reader, status, rows)?;
+        for (task, depth) in as_trees(&tasks) {
+            self.task(reader, task, depth)?;
+        }
+        let mut rest = task::count_tasks(reader, status)?.saturating_sub(tasks.len() as u64);
         let mut command = format!("calc task list --status {status}");
         if status == NeedsHuman {
             rest = self.other_needs(reader, rows)?;

@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::board::{self, Drawing, FILE, OBJECTIVE_BYTES};
-use super::board_parse::{self, Line, Tick};
+use super::board_parse::{self, Line, SavedBoard, Tick};
+use super::nesting::{self, Placed};
 use super::notes;
 use super::stamp::{Footer, TaskStamp, mark, mark_part};
 use super::task_edits::{Field, TypedTask, with_hidden_end};
@@ -29,7 +30,10 @@ pub(crate) fn take_in_board(change: &mut Change, saved: &str) -> Result<()> {
             if current.text().starts_with(before) {
                 before = &before[..whole_lines];
             }
-            Footer { drawing: text::content_key(&[saved]), ..current.footer }
+            let mut footer = Footer { drawing: text::content_key(&[saved]), ..current.footer };
+            // It may be old or cut short, so a criterion that it lacks was not removed.
+            footer.nests.values_mut().for_each(|nest| nest.criteria.clear());
+            footer
         }
     };
     let board = board_parse::parse(before, after, &drawn);
@@ -38,7 +42,7 @@ pub(crate) fn take_in_board(change: &mut Change, saved: &str) -> Result<()> {
     if let Some(typed) = board.objective.as_deref().filter(|_| !is_cut_short) {
         take_in_objective(change, &drawn, typed.trim())?;
     }
-    take_in_lines(change, &drawn, &board.lines)?;
+    take_in_lines(change, &drawn, &board)?;
     for id in &board.dismissed {
         if let Err(refusal) = change.attempt(|change| DismissConcern::new(id).apply(change))? {
             change.warn(format!("{FILE}: {refusal}"));
@@ -63,7 +67,8 @@ fn take_in_objective(change: &mut Change, drawn: &Footer, typed: &str) -> Result
     field.merge(change, |change| SetObjective::new(objective).apply(change))
 }
 
-fn take_in_lines(change: &mut Change, drawn: &Footer, lines: &[Line]) -> Result<()> {
+fn take_in_lines(change: &mut Change, drawn: &Footer, board: &SavedBoard) -> Result<()> {
+    let lines = &board.lines;
     let has_drawn_title = |line: &Line| {
         let stamp = line.id.as_ref().and_then(|id| drawn.tasks.get(id));
         stamp.is_some_and(|stamp| stamp.title == mark_part(&line.typed.title))
@@ -71,15 +76,18 @@ fn take_in_lines(change: &mut Change, drawn: &Footer, lines: &[Line]) -> Result<
     let originals: HashSet<_> =
         lines.iter().filter(|line| has_drawn_title(line)).map(|line| &line.id).collect();
     let mut repeats: HashMap<&str, u32> = HashMap::new();
+    let mut placed = Vec::new();
     for line in lines {
         // A line that was copied and retitled beside its original is a new task.
         let is_copy = originals.contains(&line.id) && !has_drawn_title(line);
-        match meant_task(change, drawn, line)?.filter(|_| !is_copy) {
+        placed.push(match meant_task(change, drawn, line)?.filter(|_| !is_copy) {
             Some((uid, stamp)) => {
-                with_status(line, stamp.status).merge(change, &drawn.drawing, &uid, &stamp)?
+                let (typed, id) = (with_status(line, stamp.status), line.id.as_deref());
+                Some(Placed { line, id, uid, stamp, typed })
             }
             None if line.typed.title.is_empty() => {
-                change.warn(format!("{FILE}: there is no task for “{}”", line.typed.line))
+                change.warn(format!("{FILE}: there is no task for “{}”", line.typed.line));
+                None
             }
             None => {
                 let repeat =
@@ -88,9 +96,16 @@ fn take_in_lines(change: &mut Change, drawn: &Footer, lines: &[Line]) -> Result<
                 let mut typed = with_status(line, Todo);
                 // The end of the file is under Done, but an open box there is new work.
                 typed.status.take_if(|status| *status == Done && line.tick == Some(Tick::Empty));
-                typed.add(change, &drawn.drawing, &key, |_| {})?;
+                let (uid, stamp) = typed.create(change, &key, |_| {})?;
+                Some(Placed { line, id: None, uid, stamp, typed })
             }
-        }
+        });
+    }
+    placed.iter_mut().flatten().for_each(|line| line.stay_queued_if_indented(drawn));
+    nesting::take_in_parents(change, drawn, &placed)?;
+    nesting::take_in_criteria(change, drawn, &placed, &board.criteria)?;
+    for Placed { uid, stamp, typed, .. } in nesting::in_closing_order(change, &placed)? {
+        typed.merge(change, &drawn.drawing, uid, stamp)?;
     }
     let present: HashSet<&String> = lines.iter().filter_map(|line| line.id.as_ref()).collect();
     let missing: Vec<&str> =

@@ -31,6 +31,8 @@ pub(super) struct Line {
     pub tick: Option<Tick>,
     /// The status of the section that it is in.
     pub under: Option<TaskStatus>,
+    /// The place in `SavedBoard::lines` of the line that it is indented under.
+    pub parent: Option<usize>,
     /// All of it but its status.
     pub typed: TypedTask,
 }
@@ -40,8 +42,28 @@ pub(super) struct SavedBoard {
     /// `None` if the section is gone.
     pub objective: Option<String>,
     pub lines: Vec<Line>,
+    /// Each criterion, with the place of the line that it is under, if there is one.
+    pub criteria: Vec<(Option<usize>, String)>,
     pub dismissed: Vec<String>,
     pub notes: String,
+    /// The indent and the place of each line that the next could be nested under, outermost first.
+    open: Vec<(usize, usize)>,
+}
+
+/// In columns.
+fn indent_of(line: &str) -> usize {
+    let spaces = line.chars().take_while(|c| c.is_whitespace());
+    spaces.map(|c| if c == '\t' { 4 } else { 1 }).sum()
+}
+
+/// The text of a line such as `- Criterion: it is quick`.
+fn criterion_in(line: &str) -> Option<String> {
+    let (label, text) = split_box(list_item(line).unwrap_or(line.trim())).1.split_once(':')?;
+    let is_bold = label.starts_with("**") && !label.ends_with("**");
+    let text = text.strip_prefix("**").filter(|_| is_bold).unwrap_or(text);
+    let label = label.trim_matches('*').trim().to_lowercase();
+    let text = unescape(&text.split_whitespace().collect::<Vec<_>>().join(" "));
+    (["criterion", "criteria"].contains(&label.as_str()) && !text.is_empty()).then_some(text)
 }
 
 fn section_named(heading: &str) -> Option<Section> {
@@ -73,6 +95,11 @@ pub(super) fn parse(before_footer: &str, after_footer: &str, drawn: &Footer) -> 
             let named = heading(line)
                 .filter(|_| !is_fenced)
                 .map(|(level, name)| (level, section_named(name)));
+            if named.is_some() {
+                board.open.clear();
+            } else if !is_fenced && board.take_criterion(line, section, is_drawn) {
+                continue;
+            }
             match named {
                 _ if is_drawn => continue,
                 Some((level, Some(next))) if level <= 2 || section != Section::Notes => {
@@ -87,6 +114,9 @@ pub(super) fn parse(before_footer: &str, after_footer: &str, drawn: &Footer) -> 
             }
             if !is_fenced && section != Section::Notes && board.take_item(line, section, drawn) {
                 continue;
+            }
+            if !line.trim().is_empty() {
+                board.open.truncate(board.depth_at(indent_of(line)));
             }
             match &mut board.objective {
                 Some(objective) if section == Section::Objective => {
@@ -103,6 +133,24 @@ pub(super) fn parse(before_footer: &str, after_footer: &str, drawn: &Footer) -> 
 }
 
 impl SavedBoard {
+    /// How many of the open lines a line with this indent is nested under. As in markdown, that
+    /// takes two columns.
+    fn depth_at(&self, indent: usize) -> usize {
+        self.open.iter().take_while(|(outer, _)| outer + 2 <= indent).count()
+    }
+
+    /// Returns false if the line is not a criterion of a task.
+    fn take_criterion(&mut self, line: &str, section: Section, is_drawn: bool) -> bool {
+        let Some(text) = criterion_in(line).filter(|_| section != Section::Notes) else {
+            return false;
+        };
+        let outer = self.open[..self.depth_at(indent_of(line))].last();
+        let owner = outer.or(self.open.last()).map(|(_, place)| *place);
+        let is_criterion = owner.is_some() || is_drawn;
+        self.criteria.extend(is_criterion.then_some((owner, text)));
+        is_criterion
+    }
+
     /// Returns false if the line is not about a task or a concern.
     fn take_item(&mut self, line: &str, section: Section, drawn: &Footer) -> bool {
         let item = list_item(line);
@@ -133,7 +181,10 @@ impl SavedBoard {
             let under = if let Section::Tasks(status) = section { Some(status) } else { None };
             // An empty box is a line that somebody has only begun.
             if id.is_some() || !typed.title.is_empty() {
-                self.lines.push(Line { id, tick, under, typed });
+                self.open.truncate(self.depth_at(indent_of(line)));
+                let parent = self.open.last().map(|(_, place)| *place);
+                self.open.push((indent_of(line), self.lines.len()));
+                self.lines.push(Line { id, tick, under, parent, typed });
             } else {
                 return rest.is_empty();
             }

@@ -6,6 +6,7 @@ mod board_parse;
 pub(crate) mod decisions;
 pub(crate) mod ledger;
 pub(crate) mod log;
+mod nesting;
 pub(crate) mod notes;
 pub(crate) mod stamp;
 pub(crate) mod task_edits;

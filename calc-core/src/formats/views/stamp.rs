@@ -60,6 +60,27 @@ impl TaskStamp {
     }
 }
 
+/// Where a task's line was drawn, and what was drawn under it.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct NestStamp {
+    /// The mark of its parent's uid, whether or not the parent was drawn.
+    pub parent: String,
+    /// It was indented under its parent's line.
+    pub is_nested: bool,
+    pub criteria: Vec<String>,
+}
+
+impl NestStamp {
+    fn parse(text: &str) -> Option<Self> {
+        let mut parts = text.split('.');
+        Some(Self {
+            parent: parts.next()?.to_owned(),
+            is_nested: parts.next()? == "1",
+            criteria: split_marks(parts.next()?),
+        })
+    }
+}
+
 fn split_marks(text: &str) -> Vec<String> {
     text.split('+').filter(|mark| !mark.is_empty()).map(str::to_owned).collect()
 }
@@ -75,17 +96,22 @@ pub(crate) struct Footer {
     pub text: Vec<String>,
     /// By display id.
     pub tasks: BTreeMap<String, TaskStamp>,
+    /// The same, for the tasks that have a parent or criteria.
+    pub nests: BTreeMap<String, NestStamp>,
 }
 
 impl fmt::Display for Footer {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { drawing, objective, notes, text, tasks } = self;
+        let Self { drawing, objective, notes, text, tasks, nests } = self;
         let text = text.join("+");
         write!(
             formatter,
             "{COMMENT_OPENING} {FOOTER_NAME} id={drawing} objective={objective} notes={notes} text={text}"
         )?;
         tasks.iter().try_for_each(|(id, stamp)| write!(formatter, " {id}={stamp}"))?;
+        for (id, NestStamp { parent, is_nested, criteria }) in nests {
+            write!(formatter, " +{id}={parent}.{}.{}", u8::from(*is_nested), criteria.join("+"))?;
+        }
         writeln!(formatter, " {COMMENT_CLOSING}")
     }
 }
@@ -118,6 +144,9 @@ impl Footer {
                 "objective" => footer.objective = value.to_owned(),
                 "notes" => footer.notes = value.to_owned(),
                 "text" => footer.text = split_marks(value),
+                id if id.starts_with('+') => footer
+                    .nests
+                    .extend(NestStamp::parse(value).map(|stamp| (id[1..].to_uppercase(), stamp))),
                 id => footer
                     .tasks
                     .extend(TaskStamp::parse(value).map(|stamp| (id.to_uppercase(), stamp))),

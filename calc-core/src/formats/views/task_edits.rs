@@ -83,6 +83,17 @@ impl TypedTask {
         key: &[&str],
         complete: impl FnOnce(&mut TaskRecord),
     ) -> Result<()> {
+        let (uid, blank) = self.create(change, key, complete)?;
+        self.merge(change, drawing, &uid, &blank)
+    }
+
+    /// The first half of `add`: a task with its title alone, and the stamp to `merge` the rest with.
+    pub fn create(
+        &self,
+        change: &mut Change,
+        key: &[&str],
+        complete: impl FnOnce(&mut TaskRecord),
+    ) -> Result<(Uid, TaskStamp)> {
         let uid = match change.recall(key)? {
             Some(uid) => Uid::stored(uid),
             None => {
@@ -98,7 +109,7 @@ impl TypedTask {
             priority: DEFAULT_PRIORITY,
             ..TaskStamp::default()
         };
-        self.merge(change, drawing, &uid, &blank)
+        Ok((uid, blank))
     }
 
     pub fn merge(

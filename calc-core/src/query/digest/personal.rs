@@ -113,7 +113,8 @@ fn describe(reader: &Reader, task: &TaskRecord, longest: usize) -> Result<String
         let room = if rows.len() == 1 { 2 * longest } else { longest / 2 };
         rows.push(format!("Details: {}", quoted(&task.body, room)));
     }
-    rows.extend(lines::criteria(task, longest));
+    let reviewed = task.pair.as_ref().map(|pair| reader.load(&pair.of)).transpose()?;
+    rows.extend(lines::criteria(reviewed.as_ref().unwrap_or(task), longest));
     rows.extend(lines::related(&task.related(reader)?, longest));
     if !task.files.is_empty() {
         rows.push(format!("Files: {}", text::one_line(&task.files.join(", "), SHORT)));

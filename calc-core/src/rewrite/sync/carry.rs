@@ -13,7 +13,7 @@ use crate::domain::decision::DecisionRecord;
 use crate::domain::log::{self, LogRecord};
 use crate::domain::objective::ObjectiveRecord;
 use crate::domain::review::finding::FindingRecord;
-use crate::domain::task::cycle::check_parent;
+use crate::domain::task::cycle::check_move;
 use crate::domain::task::note::NoteRecord;
 use crate::domain::task::record::TaskRecord;
 use crate::domain::task::subtasks::closes_with_children;
@@ -132,9 +132,10 @@ fn dispute(event: &StoredEvent, now: &Map<String, Value>, moved: &RemoteChanges)
 /// Why a task cannot have the parent that an event gives it, now that the other side moved tasks too.
 fn cycle_through_parent(change: &mut Change, event: &StoredEvent) -> Result<Option<String>> {
     let parent = event.set.get("parent").filter(|_| event.kind == TaskRecord::KIND);
-    let Some(parent) = parent.and_then(Value::as_str) else { return Ok(None) };
+    let Some(parent) = parent else { return Ok(None) };
+    let parent = parent.as_str().map(Uid::stored);
     let task = change.load::<TaskRecord>(&event.uid)?;
-    let checked = change.attempt(|change| check_parent(change, &task, &Uid::stored(parent)))?;
+    let checked = change.attempt(|change| check_move(change, &task, parent.as_ref()))?;
     Ok(checked.err().map(|refusal| refusal.message))
 }
 

@@ -158,7 +158,7 @@ fn finished(store: &Store, project: &Project, id: &str) -> Result<String> {
         return Err(refuse(format!("{id} is not done: its status is {}", task.status), hint));
     }
     let commit = project.git_folder().map(|_| super::work::finished_commit(project, &task));
-    if commit.transpose()?.flatten().is_none() {
+    if commit.transpose()?.flatten().is_none() && task.progress.is_none() {
         let hint = "`calc task show` says what backs it.";
         return Err(Error::new(ErrorCode::NoEvidence, format!("{id} has no commit to land"), hint));
     }
