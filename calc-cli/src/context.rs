@@ -1,7 +1,6 @@
 //! What every command is run with: the folder, the caller, the store and the form of output.
 
 use std::cell::{Cell, OnceCell};
-use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -10,8 +9,8 @@ use calc_runtime::Wake;
 use calc_runtime::app::{App, Policy, Runnable};
 use serde::Serialize;
 
-use crate::output;
 use crate::render::Render;
+use crate::{output, progress, terminal};
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Options of every command")]
@@ -82,6 +81,7 @@ impl Context {
             return Ok(app);
         }
         let store = self.builder(self.actor())?.open(self.folder())?;
+        calc_runtime::app::projects::remember(self.folder());
         Ok(self.keep(store, Some(self.folder())))
     }
 
@@ -94,6 +94,7 @@ impl Context {
     pub fn finish(&self) {
         self.app.get().inspect(|app| app.finish());
         self.print_warnings();
+        drop(progress::erase());
     }
 
     /// From here on, operations see the project's files but not its store, which need not exist.
@@ -110,7 +111,7 @@ impl Context {
         let app = App::new(&store, folder, Policy::COMMAND);
         self.app.get_or_init(|| {
             let app = app.with_program(program).reporting_wakes(report_wakes);
-            app.reporting_warnings(|warning| output::tell("warning", warning))
+            app.reporting_warnings(output::warn)
         })
     }
 
@@ -180,7 +181,7 @@ impl Context {
 
     fn print_warnings(&self) {
         for warning in self.app.get().map(App::take_warnings).unwrap_or_default() {
-            output::tell("warning", &warning);
+            output::warn(&warning);
         }
     }
 
@@ -210,9 +211,10 @@ pub fn stopped_clock() -> Result<Option<Timestamp>> {
 fn show_progress(transactions: u64) {
     use std::sync::atomic::{AtomicU32, Ordering};
     static REPORTS: AtomicU32 = AtomicU32::new(0);
-    // A log file needs fewer lines than somebody who is watching.
-    let every = if std::io::stderr().is_terminal() { 4 } else { 32 };
-    if REPORTS.fetch_add(1, Ordering::Relaxed) % every == 1 {
-        output::tell("calc", &format!("rebuilding the index: {transactions} transactions read"));
+    let text = format!("rebuilding the index: {transactions} transactions read");
+    if terminal::stderr().is_terminal() {
+        progress::show(&text);
+    } else if REPORTS.fetch_add(1, Ordering::Relaxed) % 32 == 1 {
+        output::tell("calc", &text);
     }
 }

@@ -3,13 +3,13 @@
 use std::process::ExitCode;
 
 use calc_core::{Error, ErrorKind};
-use clap::Parser;
 
 mod commands;
 mod context;
 mod mcp;
 mod output;
 mod pager;
+mod progress;
 mod render;
 mod terminal;
 mod text;
@@ -18,7 +18,7 @@ use commands::Cli;
 use context::Context;
 
 fn main() -> ExitCode {
-    let cli = match Cli::parse_named().map_or_else(Cli::try_parse, Ok) {
+    let cli = match Cli::read() {
         Ok(cli) => cli,
         Err(usage) => return report_usage(&usage),
     };
@@ -62,9 +62,20 @@ fn report_usage(usage: &clap::Error) -> ExitCode {
             600,
         );
         output::print_error(&Error::invalid(message, "Run the command with --help."), true);
-    } else {
+    } else if usage.use_stderr() || !page_help(usage) {
         // With nowhere to print, the exit code still says it.
         let _ = usage.print();
     }
     if usage.use_stderr() { exit_code(ErrorKind::Invalid) } else { ExitCode::SUCCESS }
+}
+
+/// Returns whether the pager has shown it.
+fn page_help(help: &clap::Error) -> bool {
+    if help.kind() != clap::error::ErrorKind::DisplayHelp {
+        return false;
+    }
+    terminal::adapt();
+    let text = help.render();
+    let has_colour = terminal::stdout().has_colour;
+    pager::page(&if has_colour { text.ansi().to_string() } else { text.to_string() })
 }

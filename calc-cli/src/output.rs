@@ -9,7 +9,7 @@ use rustix::fs::{OFlags, fcntl_getfl, fstat, stat};
 
 use crate::render::style::{self, Tone};
 use crate::render::time::localised;
-use crate::terminal;
+use crate::{progress, terminal};
 
 /// Set once stdout is known to have no reader.
 static HAS_NO_READER: AtomicBool = AtomicBool::new(false);
@@ -19,6 +19,13 @@ pub fn print(text: &str) -> Result<()> {
     let text = style::escaped(text);
     let newline = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
     print_exactly(&format!("{text}{newline}"))
+}
+
+/// Draws lines over the last ones from the top left, which does not flicker as clearing would.
+pub fn replace_screen(lines: &[String]) -> Result<()> {
+    let lines: Vec<_> =
+        lines.iter().map(|line| format!("\x1b[K{}", style::escaped(line))).collect();
+    print_exactly(&format!("\x1b[H{}\x1b[J", lines.join("\n")))
 }
 
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
@@ -45,6 +52,7 @@ pub fn print_json_text(json: &str) -> Result<()> {
 }
 
 fn print_exactly(text: &str) -> Result<()> {
+    let _erased = progress::erase();
     let mut stdout = std::io::stdout().lock();
     stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()).map_err(|cause| {
         match cause.kind() {
@@ -84,6 +92,16 @@ pub fn is_closed_pipe(error: &Error) -> bool {
     error.code == ErrorCode::Interrupted && HAS_NO_READER.load(Ordering::Relaxed)
 }
 
+/// The label for one of the store's warnings.
+pub fn label_of(warning: &str) -> &'static str {
+    if calc_core::internal::is_good_news(warning) { "note" } else { "warning" }
+}
+
+/// Writes one of the store's warnings to stderr.
+pub fn warn(warning: &str) {
+    tell(label_of(warning), warning);
+}
+
 /// Writes a line to stderr. If that fails there is nowhere left to say so.
 pub fn tell(label: &str, text: &str) {
     let style = match label {
@@ -93,6 +111,7 @@ pub fn tell(label: &str, text: &str) {
         "hint" | "note" => Tone::Id.style(),
         _ => Tone::Faint.style(),
     };
+    let _erased = progress::erase();
     let _ = writeln!(std::io::stderr(), "{style}{label}:{style:#} {}", printable(&localised(text)));
 }
 
@@ -105,6 +124,7 @@ pub fn print_error(error: &Error, as_json: bool) {
 
 /// Asks the person at the terminal for one line. The end of input is an empty answer.
 pub fn ask(question: &str) -> String {
+    let _erased = progress::erase();
     let _ = write!(std::io::stderr(), "{} ", printable(question));
     let mut answer = String::new();
     let _ = std::io::stdin().read_line(&mut answer);

@@ -42,6 +42,11 @@ pub fn stderr() -> &'static Stream {
     if is_adapted() { &STREAM } else { &PLAIN }
 }
 
+/// The width of stdout, which help needs before it is known whether to [`adapt`].
+pub fn columns_for_help() -> Option<usize> {
+    Stream::of(Term::stdout(), ColorChoice::Never).columns()
+}
+
 impl Stream {
     fn of(term: Term, choice: ColorChoice) -> Self {
         // Some agent CLIs give their shell a terminal, but a model reads it, and presses no key.

@@ -32,6 +32,19 @@ impl Text {
         self.0 == "-"
     }
 
+    /// The text, if it is nothing but ids such as `7`, `t7`, `T-007` and `T-007-R`.
+    pub fn as_task_ids(&self) -> Option<&str> {
+        let is_id = |word: &str| {
+            let number = word.trim_start_matches(['t', 'T', '#']).trim_start_matches('-');
+            let (number, stage) = number.split_once('-').unwrap_or((number, "R"));
+            number.parse::<u64>().is_ok()
+                && stage.starts_with(char::is_alphabetic)
+                && stage.len() < 4
+        };
+        let mut words = self.0.split([' ', ',']).filter(|word| !word.is_empty()).peekable();
+        (words.peek().is_some() && words.all(is_id)).then_some(&self.0)
+    }
+
     pub fn read(self) -> Result<String> {
         if !self.is_stdin() {
             return Ok(self.0);

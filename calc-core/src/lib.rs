@@ -126,6 +126,7 @@ pub mod internal {
     };
     pub use crate::domain::review::changes::Changes;
     pub use crate::domain::session::availability::Limit;
+    pub use crate::domain::task::flow::is_good_news;
     pub use crate::formats::notepad::shell_word;
     #[cfg(feature = "files")]
     pub use crate::fs::file::{
@@ -136,7 +137,7 @@ pub mod internal {
     pub use crate::fs::lock::{FileLock, HeldLock};
     #[cfg(feature = "files")]
     pub use crate::fs::nofollow as own;
-    pub use crate::kernel::config::parse_yaml;
+    pub use crate::kernel::config::{notify::Notify, parse_yaml};
     pub use crate::kernel::scope::shared_path;
     pub use crate::query::claims::missing_files;
     pub use crate::query::events::split_cursor;

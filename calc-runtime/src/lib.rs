@@ -20,11 +20,14 @@ mod install;
 mod launch;
 #[doc(hidden)]
 pub mod local_time;
+mod notice;
 mod orchestrator;
 mod pane;
 mod presence;
 mod process;
 mod supervise;
+#[doc(hidden)]
+pub mod team_window;
 mod tree;
 mod trust;
 

@@ -1,11 +1,13 @@
 //! Looking at this machine's processes: through `/proc` where there is one, and `ps` elsewhere.
 
 use std::fs;
+use std::io::{Read, Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use calc_core::internal::one_line;
 use rustix::process::{Pid, Signal, kill_process};
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +17,8 @@ const SHELLS: [&str; 7] = ["sh", "bash", "dash", "zsh", "ksh", "fish", "env"];
 const MAX_ANCESTORS: usize = 32;
 /// How long processes have to exit after each signal.
 pub(crate) const GRACE: Duration = Duration::from_secs(5);
+/// A program that takes longer than this to answer is frozen, or is asking for a permission.
+const BRIEFLY: Duration = Duration::from_secs(10);
 
 /// One process, told apart from any later one with the same id.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -156,6 +160,32 @@ pub(crate) fn end_family(id: u32) {
             std::thread::sleep(Duration::from_millis(20));
         }
     }
+}
+
+/// Runs a program that should end at once, and returns what it printed.
+pub(crate) fn run_briefly(command: &mut Command, input: &str) -> std::io::Result<String> {
+    let (mut stdin, mut stdout, mut stderr) =
+        (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
+    stdin.write_all(input.as_bytes())?;
+    stdin.rewind()?;
+    command.stdin(Stdio::from(stdin)).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    let (mut child, started) = (command.spawn()?, Instant::now());
+    let status = loop {
+        if let Some(status) = child.try_wait()? {
+            break status;
+        } else if started.elapsed() > BRIEFLY {
+            child.kill()?;
+            child.wait()?;
+            return Err(std::io::Error::other("it did not answer"));
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    };
+    let (file, mut bytes) = (if status.success() { &mut stdout } else { &mut stderr }, Vec::new());
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    let text = String::from_utf8_lossy(&bytes).into_owned();
+    let complaint = if text.trim().is_empty() { status.to_string() } else { one_line(&text, 200) };
+    if status.success() { Ok(text) } else { Err(std::io::Error::other(complaint)) }
 }
 
 #[cfg(test)]

@@ -52,6 +52,7 @@ impl Guarded {
         all.push(Self::consulting(&config.consult()));
         all.push(Self::new("orchestrator.setup", &config.orchestrator().setup));
         all.push(Self::new("orchestrator.check", &config.orchestrator().check));
+        all.push(Self::new("notify", config.notify().command()));
         all.push(Self::landing(config.orchestrator()));
         #[cfg(feature = "bus")]
         all.extend(crate::bus::sink::Sink::all_in(config).iter().map(|sink| sink.guarded()));
@@ -126,13 +127,17 @@ pub(crate) fn find_program(root: &Path, name: &str) -> Result<PathBuf> {
 
 /// Where this user keeps one kind of thing for a project, outside it.
 pub(crate) fn private_path(kind: &str, project: &Project) -> Result<PathBuf> {
+    Ok(private_folder(kind)?.join(fingerprint(&project.root().as_os_str().as_encoded_bytes())))
+}
+
+/// Where this user keeps one kind of thing for all projects.
+pub(crate) fn private_folder(kind: &str) -> Result<PathBuf> {
     let absolute = |name| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
     let data = absolute("XDG_DATA_HOME").or_else(|| Some(absolute("HOME")?.join(".local/share")));
     let data = data.ok_or_else(|| {
         Error::new(ErrorCode::System, "there is nowhere to keep approvals and tokens", "Set HOME.")
     })?;
-    let project = fingerprint(&project.root().as_os_str().as_encoded_bytes());
-    Ok(data.join("calc").join(kind).join(project))
+    Ok(data.join("calc").join(kind))
 }
 
 /// A SHA-256 of a value's JSON, in hex.

@@ -46,7 +46,11 @@ fn install_is_local_safe_to_repeat_and_undone_by_uninstall() {
     assert_has(&project.cd("src").ok(&INSTALL), "approve the hooks");
     project.ok(&["status"]);
     assert_eq!(project.json(&INSTALL)["changes"], json!([]));
-    assert_eq!(std::fs::read_dir(project.home()).unwrap().count(), 0);
+    // Nothing is written outside the project but its line in the list of projects.
+    let found = project.program("find").arg(project.home()).args(["-type", "f"]).output().unwrap();
+    let found = String::from_utf8(found.stdout).unwrap();
+    assert_eq!(found.lines().count(), 1);
+    assert_has(&found, "/.local/share/calc/projects/");
     assert_eq!(parsed(&project, HOOK_FILES[0])["permissions"], json!({"allow": ["mcp__calc"]}));
     assert_lacks(&project.read(".codex/config.toml"), "sandbox");
 

@@ -85,7 +85,7 @@ fn each_call_acts_as_the_session_that_made_it() {
 fn a_bad_call_is_told_the_next_step() {
     let project = Sandbox::repository();
     let mut client = Client::connect(&project, "any");
-    assert_has(&client.call("status", json!({})).unwrap_err(), "calc init");
+    assert_has(&client.call("status", json!({})).unwrap_err(), "calc install");
     project.ok(&["init"]);
     client.call("status", json!({})).unwrap();
     for (tool, arguments, hint) in [

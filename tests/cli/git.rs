@@ -12,7 +12,7 @@ fn init_is_safe_to_repeat_and_check_changes_nothing() {
     let sandbox = Sandbox::repository();
     assert_has(&sandbox.ok(&["init", "--check"]), ".context/CHARTER.md");
     assert!(!sandbox.path(".context").exists() && !sandbox.path(".git/calc").exists());
-    assert_has(&sandbox.fails(&["status"], 4, "no_store"), "calc init");
+    assert_has(&sandbox.fails(&["status"], 4, "no_store"), "calc install");
     sandbox.ok(&["init"]);
     sandbox.add("Kept");
     sandbox.append(SETTINGS, "# mine\n");

@@ -27,9 +27,11 @@ def section(text, heading):
 def commands(path=()):
     """Each command, with its arguments and flags as `-h` shows them."""
     text = run(BUILT / "calc", *path, "-h")
-    headings = ["Arguments", "Options", *([] if path else ["Options of every command"])]
+    headings = ["Arguments", "Options"] if path else ["Options of every command"]
     found = {path: [row for heading in headings for row in section(text, heading)]}
-    for name in section(text, "Commands"):
+    groups = set(re.findall(r"^(\S.*):$", text, re.MULTILINE)) - set(headings)
+    names = [name for group in (["Commands"] if path else groups) for name in section(text, group)]
+    for name in sorted(names):
         found |= commands((*path, name)) if name != "help" else {}
     return found
 

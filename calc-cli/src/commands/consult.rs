@@ -1,7 +1,6 @@
 //! `calc consult`.
 
-use std::io::{IsTerminal, Write};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use calc_core::{Error, ErrorCode, Result, Span};
 use calc_runtime::{AnswerOutcome, Consult, Consultation, Progress};
@@ -9,12 +8,12 @@ use calc_runtime::{AnswerOutcome, Consult, Consultation, Progress};
 use super::orchestrate::catch_signals;
 use super::parse;
 use crate::context::Context;
-use crate::output;
 use crate::render::Render;
 use crate::text::Text;
+use crate::{output, progress};
 
-/// How often a log is told who has not answered. A terminal's one line is redrawn each second.
-const LOG_EVERY: u64 = 30;
+/// How often a log is told who has not answered.
+const LOG_EVERY: Duration = Duration::from_secs(30);
 
 #[derive(Debug, clap::Args)]
 #[command(override_usage = "calc consult [OPTIONS] [AGENT]... <TEXT>")]
@@ -64,10 +63,16 @@ impl Command {
 
         let is_interrupted = catch_signals()?;
         let app = app.map_store(|store| store.interruptible(is_interrupted));
-        let mut screen = Screen::new(!context.is_json());
-        let printed = app.consult(&consult, &mut |progress| screen.show(&progress), &mut |done| {
-            output::require_reader()?;
-            print_end(context, done)
+        let mut seen = Consultation::default();
+        let printed = progress::logged("consulting", LOG_EVERY, || {
+            app.consult(
+                &consult,
+                &mut |news| show(&news, &mut seen, !context.is_json()),
+                &mut |done| {
+                    output::require_reader()?;
+                    print_end(context, done)
+                },
+            )
         });
         printed.map(drop)
     }
@@ -90,49 +95,16 @@ fn print_end(context: &Context, consultation: &Consultation) -> Result<()> {
 }
 
 /// Answers go to stdout as they come, and progress to stderr.
-struct Screen {
-    prints_answers: bool,
-    is_terminal: bool,
-    seen: Consultation,
-    started: Instant,
-    /// The second at which the progress was last shown.
-    shown_at: u64,
-}
-
-impl Screen {
-    fn new(prints_answers: bool) -> Self {
-        let (is_terminal, seen) = (std::io::stderr().is_terminal(), Consultation::default());
-        Self { prints_answers, is_terminal, seen, started: Instant::now(), shown_at: 0 }
+fn show(news: &Progress, seen: &mut Consultation, prints_answers: bool) {
+    seen.follow(news);
+    let awaited = seen.awaited().join(", ");
+    if !awaited.is_empty() {
+        progress::step(&format!("waiting for {awaited}"), 0, 0);
     }
-
-    fn show(&mut self, progress: &Progress) {
-        self.seen.follow(progress);
-        let (awaited, seconds) = (self.seen.awaited().join(", "), self.started.elapsed().as_secs());
-        match progress {
-            Progress::Started(started) => output::tell(&started.id, &format!("asking {awaited}")),
-            Progress::Answered(answer) => {
-                self.redraw("");
-                if self.prints_answers {
-                    // If this fails, so does the last line, and the answers stay in the inbox.
-                    let _ = output::print(&answer.render());
-                }
-            }
-            Progress::Waiting if seconds > self.shown_at && !awaited.is_empty() => {
-                self.shown_at = seconds;
-                let line =
-                    format!("waiting for {awaited} ({})", Span::from(Duration::from_secs(seconds)));
-                self.redraw(&line);
-                if !self.is_terminal && seconds % LOG_EVERY == 0 {
-                    output::tell(&self.seen.id, &line);
-                }
-            }
-            Progress::Waiting => {}
-        }
-    }
-
-    fn redraw(&self, line: &str) {
-        if self.is_terminal {
-            let _ = write!(std::io::stderr(), "\r\x1b[K{}", calc_core::internal::printable(line));
-        }
+    match news {
+        Progress::Started(started) => output::tell(&started.id, &format!("asking {awaited}")),
+        // If this fails, so does the last line, and the answers stay in the inbox.
+        Progress::Answered(answer) if prints_answers => _ = output::print(&answer.render()),
+        Progress::Answered(_) | Progress::Waiting => {}
     }
 }

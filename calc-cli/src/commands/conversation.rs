@@ -7,6 +7,7 @@ use clap::Subcommand;
 
 use super::Rows;
 use crate::context::Context;
+use crate::progress;
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
@@ -53,7 +54,7 @@ impl Command {
             Self::Show { id, turn, limit } => {
                 let mut show = ShowSession::new(id);
                 (show.turn, show.limit) = (turn, limit);
-                context.run(show)
+                context.paged().run(show)
             }
             Self::Forget { ids } => context.run_with(ForgetSessions::new(ids), |forgotten| {
                 let ids: Vec<&str> =
@@ -61,7 +62,11 @@ impl Command {
                 format!("Forgot {}. The agent CLIs' own transcripts are untouched.", ids.join(", "))
             }),
             Self::Import { dry_run } => {
-                let report = context.app()?.import_sessions(&ImportSessions { dry_run })?;
+                let (app, import) = (context.app()?, ImportSessions { dry_run });
+                let step = |done, total| progress::step("reading transcripts", done, total);
+                let report = progress::during("looking for transcripts", || {
+                    app.import_sessions_reporting(&import, &step)
+                })?;
                 context.print_with(&report, |report| {
                     let verb = if dry_run { "Would import" } else { "Imported" };
                     let left = [

@@ -6,6 +6,7 @@ use calc_runtime::Migration;
 use clap::{Args, Subcommand};
 
 use crate::context::Context;
+use crate::progress::during;
 use crate::render::lines;
 use crate::text::{Text, read_optional};
 
@@ -60,7 +61,8 @@ impl Command {
         let (moved, headline) = match self {
             Self::Migrate { to, options, force } => match read_optional(to)? {
                 Some(to) if to == "files" => {
-                    let moved = options.migration(context, None).to_files(force)?;
+                    let migration = options.migration(context, None);
+                    let moved = during("moving the store", || migration.to_files(force))?;
                     let headline = match (moved.changed, &moved.server) {
                         (false, _) => "The store is in files already.".to_owned(),
                         (true, None) => "The store is in files.".to_owned(),
@@ -74,7 +76,8 @@ impl Command {
                     return Err(Error::invalid("--force goes with `files` alone", "Leave it out."));
                 }
                 url => {
-                    let moved = options.migration(context, url).to_database()?;
+                    let migration = options.migration(context, url);
+                    let moved = during("moving the store", || migration.to_database())?;
                     let next = match moved.changed {
                         true => {
                             "On each other machine, run `calc join URL --project NAME` in its clone."
@@ -86,7 +89,8 @@ impl Command {
                 }
             },
             Self::Join { url, options } => {
-                let moved = options.migration(context, read_optional(url)?).join()?;
+                let migration = options.migration(context, read_optional(url)?);
+                let moved = during("copying the store", || migration.join())?;
                 let headline = format!("The store is {}.", place(&moved));
                 (moved, headline)
             }

@@ -1,7 +1,5 @@
 //! `calc import`, which reports its progress on stderr.
 
-use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use calc_core::{Import, ImportFormat, ImportReport, Result};
@@ -9,7 +7,7 @@ use calc_runtime::app::App;
 
 use super::parse;
 use crate::context::Context;
-use crate::{output, render};
+use crate::{output, progress, render};
 
 const REPORT_EVERY: Duration = Duration::from_secs(1);
 
@@ -43,24 +41,8 @@ impl Arguments {
     }
 }
 
-/// Progress is printed from another thread, so that a long step with no count is reported too.
 fn run_showing_progress(app: &App, import: Import) -> Result<ImportReport> {
-    let latest = Arc::new(Mutex::new(String::new()));
-    let heard = Arc::clone(&latest);
-    let record = move |step: &str, done: u64, total: u64| {
-        let count = if total > 0 { format!(", {done} of {total}") } else { String::new() };
-        *heard.lock().unwrap_or_else(PoisonError::into_inner) = format!("{step}{count}");
-    };
-    let app = app.map_store(|store| store.watched(record));
-    let (running, ended) = channel::<()>();
-    std::thread::scope(|scope| {
-        scope.spawn(move || {
-            while ended.recv_timeout(REPORT_EVERY) == Err(RecvTimeoutError::Timeout) {
-                let step = latest.lock().unwrap_or_else(PoisonError::into_inner).clone();
-                output::tell("calc", &format!("importing: {step}"));
-            }
-        });
-        let _running = running;
-        app.run(import)
-    })
+    let step = |step: &str, done, total| progress::step(&format!("importing: {step}"), done, total);
+    let app = app.map_store(|store| store.watched(step));
+    progress::logged("importing", REPORT_EVERY, || app.run(import))
 }

@@ -6,8 +6,8 @@ use clap::Args;
 
 use super::orchestrate::catch_signals;
 use crate::context::Context;
-use crate::output;
 use crate::render::Render;
+use crate::{output, progress, terminal};
 
 #[derive(Debug, Args)]
 pub struct Land {
@@ -32,8 +32,10 @@ impl Land {
         (options.dry_run, options.squash) = (self.dry_run, self.squash);
         let should_stop = catch_signals()?;
         let report = context.app()?.without_key(|store| {
-            let progress = |line: &str| output::tell("calc", line);
-            options.run_reporting(&store.interruptible(should_stop), context.folder(), &progress)
+            let store = store.interruptible(should_stop);
+            progress::during("landing", || {
+                options.run_reporting(&store, context.folder(), &show_step)
+            })
         })?;
         let mut json = serde_json::json!(report);
         // With one task named, the result is that task too.
@@ -56,5 +58,12 @@ impl Land {
             }
         };
         context.print_failed(&json, |_| report.render(), &error)
+    }
+}
+
+fn show_step(step: &str) {
+    match terminal::stderr().is_terminal() {
+        true => progress::step(step, 0, 0),
+        false => output::tell("calc", step),
     }
 }

@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use calc_core::internal::create_folder;
 use calc_core::{Error, Result};
-use clap::{CommandFactory, Subcommand};
+use clap::Subcommand;
 
-use super::Cli;
 use crate::output;
 
 #[derive(Debug, Subcommand)]
@@ -24,7 +23,7 @@ pub enum Command {
 
 impl Command {
     pub fn run(self) -> Result<()> {
-        let (mut cli, mut text) = (Cli::command(), Vec::new());
+        let (mut cli, mut text) = (super::help::with_examples(), Vec::new());
         match self {
             Self::Completions { shell } => {
                 clap_complete::generate(shell, &mut cli, "calc", &mut text)

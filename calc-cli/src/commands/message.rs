@@ -33,9 +33,9 @@ pub enum Command {
         /// Data for a program
         #[arg(long, value_name = "JSON")]
         payload: Option<Text>,
-        /// How long until it expires
-        #[arg(long, value_name = "DURATION", value_parser = parse::<Span>)]
-        deadline: Option<Span>,
+        /// When it expires, or after how long
+        #[arg(long, value_name = "TIME")]
+        deadline: Option<super::When>,
         /// Wait this long for the reply, and print it
         #[arg(long, value_name = "DURATION", value_parser = parse::<Span>)]
         wait: Option<Span>,
@@ -131,6 +131,7 @@ impl Command {
             Self::Ask { message, kind, payload, deadline, wait, every } => {
                 let mut ask = Ask::new(message.agent, message.text.read()?).every(every);
                 (ask.task, ask.in_reply_to, ask.kind) = (message.task, message.in_reply_to, kind);
+                let deadline = deadline.map(|when| when.span_ahead(context)).transpose()?;
                 (ask.payload, ask.deadline, ask.wait) =
                     (payload.map(Text::read_json).transpose()?, deadline, wait);
                 let printed = context.app()?.respond(ask, |request| {

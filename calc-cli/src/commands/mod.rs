@@ -3,7 +3,10 @@
 //! Every enum of commands is deferred, so that only the arguments of the one that runs are built.
 //! A doc comment on a struct of arguments would then replace its command's help, so none has one.
 
-use calc_core::{Span, Timestamp};
+use std::ffi::OsString;
+use std::mem::ManuallyDrop;
+
+use clap::error::ErrorKind::{InvalidValue, ValueValidation};
 use clap::{Args, FromArgMatches, Parser, Subcommand};
 
 use crate::context::{Context, Global};
@@ -15,6 +18,7 @@ mod conversation;
 mod database;
 mod demo;
 mod events;
+mod help;
 mod hook;
 mod import;
 mod install;
@@ -24,6 +28,7 @@ mod lock;
 mod manual;
 mod message;
 mod notepad;
+mod notify;
 mod orchestrate;
 mod pane;
 mod plan;
@@ -31,11 +36,16 @@ mod recover;
 mod review;
 mod run;
 mod session;
+mod status;
 mod store;
 mod sync;
 mod task;
 mod trust;
+mod up;
 mod usage;
+mod when;
+
+use when::When;
 
 const AFTER_HELP: &str =
     "A TEXT of `-` reads stdin. Ids are forgiving: T-007, t7 and 7 are one task.
@@ -52,22 +62,42 @@ pub struct Cli {
 }
 
 impl Cli {
-    /// Parses a valid command line with only the command that it names, since building the others
-    /// takes a tenth of the time of a write. Help and mistakes are left to the whole parser.
-    pub fn parse_named() -> Option<Self> {
-        let all = Command::augment_subcommands(clap::Command::new("calc"));
-        let named = std::env::args_os().skip(1).find_map(|word| all.find_subcommand(word))?;
-        let parser = Global::augment_args(clap::Command::new("calc")).subcommand(named.clone());
-        std::mem::forget(all);
-        Self::from_arg_matches_mut(&mut parser.try_get_matches().ok()?).ok()
+    /// Parses the command line. With no command, it is `status`.
+    pub fn read() -> Result<Self, clap::Error> {
+        let words: Vec<OsString> = std::env::args_os().collect();
+        let all = ManuallyDrop::new(Command::augment_subcommands(clap::Command::new("calc")));
+        let named = words.iter().skip(1).find_map(|word| all.find_subcommand(word));
+        if let Some(Ok(cli)) = named.map(|command| Self::parse_as(command, &words)) {
+            return Ok(cli);
+        }
+        let mut with_status = words.clone();
+        with_status.insert(words.len().min(1), "status".into());
+        match all.find_subcommand("status").map(|status| Self::parse_as(status, &with_status)) {
+            Some(Ok(cli)) => Ok(cli),
+            Some(Err(error)) if [ValueValidation, InvalidValue].contains(&error.kind()) => {
+                Err(error)
+            }
+            _ => Self::from_arg_matches_mut(&mut help::command().try_get_matches_from(words)?),
+        }
+    }
+
+    /// Parses with one command only, since building the others takes a tenth of the time of a
+    /// write. Help and mistakes are left to the whole parser.
+    fn parse_as(command: &clap::Command, words: &[OsString]) -> Result<Self, clap::Error> {
+        let parser = Global::augment_args(clap::Command::new("calc")).subcommand(command.clone());
+        Self::from_arg_matches_mut(&mut parser.try_get_matches_from(words)?)
     }
 }
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Show the board, the agents and the locks at a glance
-    Status,
+    /// Show what needs you, and the work; the same as `calc` alone
+    Status(status::Command),
+    /// Open the team in tmux beside a live status, or go back to it
+    Up(up::Command),
+    /// Send a test notice, in the way that `notify` in agents.yaml says
+    Notify(notify::Command),
     #[command(flatten)]
     Session(session::Command),
     /// Read, forget and import the agents' recorded conversations
@@ -142,7 +172,9 @@ impl Command {
 
     pub fn run(self, context: &Context) -> calc_core::Result<()> {
         match self {
-            Self::Status => context.print(&context.app()?.overview()?),
+            Self::Status(command) => command.run(context),
+            Self::Up(command) => command.run(context),
+            Self::Notify(command) => command.run(context),
             Self::Session(command) => command.run(context),
             Self::Conversation(command) => command.run(context),
             Self::Task(command) => command.run(context),
@@ -183,45 +215,6 @@ pub struct Rows {
     /// Show every row
     #[arg(long)]
     all: bool,
-}
-
-/// A time, or a length of time from now.
-#[derive(Debug, Clone, Copy)]
-pub enum When {
-    At(Timestamp),
-    Relative(Span),
-}
-
-impl std::str::FromStr for When {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let when = text.parse().map(Self::At).or_else(|_| text.parse().map(Self::Relative));
-        when.map_err(|_| {
-            "write a time as 2026-04-02T08:30:00Z, or a length of time as 90m".to_owned()
-        })
-    }
-}
-
-impl When {
-    pub fn ahead(self, context: &Context) -> calc_core::Result<Timestamp> {
-        self.resolve(context, Timestamp::plus)
-    }
-
-    pub fn ago(self, context: &Context) -> calc_core::Result<Timestamp> {
-        self.resolve(context, Timestamp::minus)
-    }
-
-    fn resolve(
-        self,
-        context: &Context,
-        offset: fn(Timestamp, Span) -> Timestamp,
-    ) -> calc_core::Result<Timestamp> {
-        match self {
-            Self::At(time) => Ok(time),
-            Self::Relative(span) => Ok(offset(context.store()?.now()?, span)),
-        }
-    }
 }
 
 /// Parses one of the library's values, with its hint in any error.

@@ -75,8 +75,8 @@ impl Options {
         }
         let clock = context.store()?.clone();
         let orchestrator = orchestrator.stop_when(catch_signals()?).on_progress(move |line| {
-            let now = clock.now().map(|now| now.to_string()).unwrap_or_default();
-            output::tell(now.get(11..19).unwrap_or_default(), line);
+            let now = calc_runtime::local_time::zoned(clock.now().unwrap_or_default());
+            output::tell(&now.strftime("%H:%M:%S").to_string(), line);
         });
         context.print(&orchestrator.run(&options)?)
     }

@@ -184,6 +184,6 @@ fn offer_checkout(launched: &Launched, may_ask: bool) -> Result<()> {
     }
     let checkout = CheckOut::new(summary).next(output::ask("What is next?"));
     let handoff = launched.app().run(checkout)?;
-    launched.app().take_warnings().iter().for_each(|warning| output::tell("warning", warning));
+    launched.app().take_warnings().iter().for_each(|warning| output::warn(warning));
     output::print(&handoff.render())
 }

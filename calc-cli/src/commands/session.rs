@@ -1,11 +1,11 @@
 //! Check-in, check-out, the digest, the log and the objective.
 
 use calc_core::{
-    BuildDigest, CheckIn, CheckOut, PinInDigest, Result, SetObjective, ShowLog, ShowObjective, Span,
+    BuildDigest, CheckIn, CheckOut, PinInDigest, Result, SetObjective, ShowLog, ShowObjective,
 };
 use clap::{Args, Subcommand};
 
-use super::{Rows, parse};
+use super::{Rows, When};
 use crate::context::Context;
 use crate::text::{Text, read_optional};
 
@@ -29,9 +29,9 @@ pub enum Command {
         #[arg(long, value_name = "BYTES")]
         budget: Option<u32>,
         /// How far back handoffs, discoveries and events go [default: 24h, and any age for handoffs]
-        #[arg(long, value_name = "DURATION", value_parser = parse::<Span>)]
-        since: Option<Span>,
-        /// Summarise one day instead: 2026-04-02, today or yesterday (UTC)
+        #[arg(long, value_name = "TIME")]
+        since: Option<When>,
+        /// Summarise one day instead: 2026-4-2, today or yesterday
         #[arg(long, value_name = "DATE", conflicts_with = "since")]
         day: Option<String>,
         /// Add a section of your own: a heading, then one item a line
@@ -98,6 +98,7 @@ impl Command {
             Self::Digest { unpin: Some(id), .. } => context.run(PinInDigest::new(id).unpin(true)),
             Self::Digest { budget, since, day, sections, .. } => {
                 let mut digest = BuildDigest::new().sections(read_all(sections)?);
+                let since = since.map(|when| when.span_ago(context)).transpose()?;
                 (digest.budget, digest.since, digest.day) = (budget, since, day);
                 context.run_with(digest, |digest| digest.text.clone())
             }

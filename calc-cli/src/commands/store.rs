@@ -8,8 +8,8 @@ use calc_runtime::Initialized;
 use clap::Subcommand;
 
 use crate::context::Context;
-use crate::output;
 use crate::render::{Render, lines};
+use crate::{output, progress};
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
@@ -68,7 +68,11 @@ fn init(context: &Context, path: Option<PathBuf>, check: bool) -> Result<()> {
         }
         create_folder(&start)?;
     }
-    context.print_with(&calc_runtime::init(&start, &context.actor(), check)?, |done: &Initialized| {
+    let done = calc_runtime::init(&start, &context.actor(), check)?;
+    if !check {
+        calc_runtime::app::projects::remember(&start);
+    }
+    context.print_with(&done, |done: &Initialized| {
         let path = done.path.display();
         let made = lines(done.created.iter().map(|made| format!("  {made}")));
         let headline = match (made.is_empty(), check) {
@@ -83,10 +87,12 @@ fn init(context: &Context, path: Option<PathBuf>, check: bool) -> Result<()> {
 }
 
 fn doctor(context: &Context, fix: bool) -> Result<()> {
-    let mut health = context.app()?.run(Doctor::new().fix(fix))?;
+    let check = || context.app()?.run(Doctor::new().fix(fix));
+    let mut health = progress::during("checking the store", check)?;
     let project = calc_core::Project::find(context.folder())?;
     health.extend(calc_runtime::check_repository(context.store()?, &project, fix)?);
     health.extend(calc_runtime::check_agent_clis(&project));
+    health.extend(context.app()?.check_notices());
     health.extend([calc_runtime::check_recording(context.store()?)]);
     let Some(failed) = health.checks.iter().find(|check| !check.ok) else {
         return context.print(&health);

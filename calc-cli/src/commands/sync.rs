@@ -6,6 +6,7 @@ use calc_runtime::{Redact, Redacted, SyncStore, Synced};
 use clap::{ArgGroup, Subcommand};
 
 use crate::context::Context;
+use crate::progress;
 use crate::render::{Render, lines, section};
 use crate::text::{Text, read_optional};
 
@@ -45,7 +46,7 @@ impl Command {
             Self::Redact { id, text } => {
                 let mut redact = Redact::default();
                 (redact.id, redact.text) = (id, read_optional(text)?);
-                context.print(&redact.run(store, start)?)
+                context.print(&progress::during("redacting", || redact.run(store, start))?)
             }
         }
     }

@@ -113,7 +113,18 @@ pub struct TaskAndReason {
 }
 
 impl TaskAndReason {
+    /// Refuses a reason that is only an id, since a second task was surely meant.
     fn read(self) -> Result<(String, String)> {
+        let Some(second) = self.reason.as_ref().and_then(Text::as_task_ids) else {
+            return self.read_any();
+        };
+        let message = format!("`{second}` looks like a second task, so nothing was changed");
+        let hint =
+            format!("Name one task at a time. If it is the reason, write `--reason '{second}'`.");
+        Err(Error::invalid(message, hint))
+    }
+
+    fn read_any(self) -> Result<(String, String)> {
         Ok((self.id, read_optional(self.reason.or(self.flagged))?.unwrap_or_default()))
     }
 }
@@ -177,6 +188,9 @@ pub struct List {
     /// Show sub-tasks under their parents
     #[arg(long)]
     tree: bool,
+    /// Include reviews, as --ready, --owner, --tag, an open --status and --json do
+    #[arg(long)]
+    reviews: bool,
     #[command(flatten)]
     rows: Rows,
 }
@@ -271,8 +285,27 @@ impl Command {
     pub fn run(self, context: &Context) -> Result<()> {
         match self {
             Self::Add(add) => change(context, add.read()?),
-            Self::List(List { status, ready, tags, owner, after, parent, open, tree, rows }) => {
-                let mut list = ListTasks::new().ready(ready).tags(tags).all(rows.all);
+            Self::List(List {
+                status,
+                ready,
+                tags,
+                owner,
+                after,
+                parent,
+                open,
+                tree,
+                reviews,
+                rows,
+            }) => {
+                // An open review is somebody's work, so whoever asks for that is shown it.
+                let seeks_work =
+                    ready || owner.is_some() || status.is_some_and(|it| !it.is_closed());
+                let has_reviews = reviews || seeks_work || !tags.is_empty() || context.is_json();
+                let mut list = ListTasks::new()
+                    .without_reviews(!has_reviews)
+                    .ready(ready)
+                    .tags(tags)
+                    .all(rows.all);
                 (list.status, list.owner, list.limit) = (status, owner, rows.limit);
                 (list.after, list.parent, list.open, list.tree) = (after, parent, open, tree);
                 if tree { context.run_with(list, subtasks::tree) } else { context.run(list) }
@@ -322,7 +355,7 @@ impl Command {
                 change(context, task.read().map(|(id, why)| ReleaseTask::new(id).note(why))?)
             }
             Self::Block(task) => {
-                change(context, task.read().map(|(id, why)| BlockTask::new(id, why))?)
+                change(context, task.read_any().map(|(id, why)| BlockTask::new(id, why))?)
             }
             Self::Escalate(task) => {
                 change(context, task.read().map(|(id, why)| EscalateTask::new(id, why))?)

@@ -87,6 +87,7 @@ impl Server {
         }
         let cancelled = context.ct.clone();
         let store = builder.open(&self.folder)?.interruptible(move || cancelled.is_cancelled());
+        calc_runtime::app::projects::remember(&self.folder);
         let app = App::new(&store, Some(&self.folder), Policy::MCP);
         Ok(app.with_program(std::env::current_exe().ok()))
     }
@@ -131,7 +132,10 @@ impl Server {
 }
 
 fn tool_result(outcome: Result<String>, warnings: &[String]) -> CallToolResult {
-    let warnings: String = warnings.iter().map(|warning| format!("\nwarning: {warning}")).collect();
+    let warnings: String = warnings
+        .iter()
+        .map(|warning| format!("\n{}: {warning}", crate::output::label_of(warning)))
+        .collect();
     let content = |text: String| vec![ContentBlock::text(printable(&(text + &warnings)))];
     match outcome {
         Ok(text) => CallToolResult::success(content(text)),

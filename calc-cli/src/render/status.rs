@@ -1,14 +1,16 @@
 //! The status: what needs the person, and then how the work stands.
 
-use calc_core::internal::{HUMAN, counted};
-use calc_core::{Agent, Need, NeedKind, Status, TaskCounts, Timestamp};
-use calc_runtime::app::Overview;
+use std::path::Path;
+
+use calc_core::internal::{HUMAN, counted, quoted};
+use calc_core::{Agent, Error, Need, NeedKind, Status, TaskCounts, Timestamp, Usage};
+use calc_runtime::app::{AgentWork, Overview, Recent};
 use calc_runtime::{Pane, PaneState};
 
-use super::style::Tone;
+use super::style::{Tone, width};
 use super::table::Table;
 use super::time::{local, roughly};
-use super::{Render, lines, row_text, section, task, team};
+use super::{Render, lines, row_text, section, task, team, whole_line};
 use crate::terminal;
 
 const BAR_COLUMNS: u64 = 20;
@@ -88,10 +90,13 @@ fn summary(status: &Status) -> String {
 }
 
 /// What is known of one handle, from the store and from its pane.
-fn agent_row(agent: Option<&Agent>, pane: Option<&Pane>, now: Timestamp) -> [String; 3] {
-    let handle = agent.map(|it| &it.handle).or(pane.map(|it| &it.handle));
+fn agent_row(agent: Option<&Agent>, pane: Option<&Pane>, overview: &Overview) -> [String; 3] {
+    let (handle, now) = (agent.map(|it| &it.handle).or(pane.map(|it| &it.handle)), overview.now);
+    let is_its_dialog =
+        |need: &Need| need.kind == NeedKind::Approval && need.who.as_ref() == handle;
+    let at_dialog = overview.status.needs.iter().any(is_its_dialog).then_some(PaneState::Waiting);
     let is_active = agent.is_some_and(|agent| agent.active);
-    let state = match pane.map(|pane| pane.state) {
+    let state = match at_dialog.or(pane.map(|pane| pane.state)) {
         Some(state @ (PaneState::Waiting | PaneState::Stuck)) => {
             Tone::Attention.paint(state.to_string())
         }
@@ -107,7 +112,8 @@ fn agent_row(agent: Option<&Agent>, pane: Option<&Pane>, now: Timestamp) -> [Str
         limit.or(pane.and_then(|it| it.limit.as_ref()).map(|_| "at its usage limit".into()));
     let details = [
         limit.map(|limit| Tone::Attention.paint(limit)),
-        agent.and_then(|agent| agent.quota).map(|quota| quota.to_string()),
+        agent.and_then(|agent| agent.limit.as_deref()).map(|notice| quoted(notice, 120)),
+        agent.and_then(|agent| agent.quota.as_ref()).map(ToString::to_string),
         agent.and_then(|agent| agent.status.as_deref()).map(row_text),
         tasks.or(pane.and_then(|pane| pane.task.clone())).map(|tasks| format!("on {tasks}")),
         agent.and_then(|agent| agent.worktree.as_ref()).map(|name| format!("in worktree {name}")),
@@ -125,7 +131,7 @@ fn agents(overview: &Overview) -> Vec<String> {
     let known = known.map(|agent| (Some(agent), pane_of(agent)));
     let others = panes.iter().filter(|pane| !agents.iter().any(|it| it.handle == pane.handle));
     let rows = known.chain(others.map(|pane| (None, Some(pane))));
-    let rows = rows.map(|(agent, pane)| agent_row(agent, pane, overview.now));
+    let rows = rows.map(|(agent, pane)| agent_row(agent, pane, overview));
     Table::new(rows).indented().wrapping().lines()
 }
 
@@ -141,6 +147,47 @@ pub fn overview(overview: &Overview, most_of_a_kind: usize) -> String {
         + &section("Agents", agents(overview))
         + &section("Locks", indented(status.locks.iter().map(team::lease).collect()))
         + &section("Bus", indented(overview.bus.lines()))
+}
+
+/// One project among several: what needs the person, and the progress.
+pub fn brief(overview: &Overview, most_of_a_kind: usize) -> String {
+    needs(overview, most_of_a_kind) + &summary(&overview.status)
+}
+
+pub fn project_heading(path: &Path) -> String {
+    let short = std::env::home_dir().and_then(|home| path.strip_prefix(home).ok());
+    let name = short.map_or(path.to_owned(), |rest| Path::new("~").join(rest));
+    let name = format!("── {} ", whole_line(&name.to_string_lossy()));
+    let rest = terminal::stdout().columns().map_or(2, |all| all.saturating_sub(width(&name)));
+    Tone::Id.paint(name + &"─".repeat(rest))
+}
+
+pub fn unreadable(error: &Error) -> String {
+    let row = [Tone::Bad.paint("Not read"), whole_line(&error.in_full())];
+    lines(Table::new([row]).wrapping().lines())
+}
+
+/// What each agent did and spent.
+pub fn recent(recent: &Recent, most_of_a_kind: usize) -> String {
+    let rows = |work: &AgentWork| {
+        let mut rows = Vec::new();
+        for kind in work.deeds.chunk_by(|one, next| one.did == next.did) {
+            let did = kind[0].did.replace('_', " ");
+            let more = kind.len().saturating_sub(most_of_a_kind);
+            rows.extend(kind[more..].iter().map(|deed| {
+                [did.clone(), format!("{} {}", Tone::Id.paint(&deed.id), row_text(&deed.title))]
+            }));
+            rows.extend((more > 0).then(|| [did, Tone::Faint.paint(format!("{more} more"))]));
+        }
+        let cost = work.used.cost_usd.map(|cost| format!(", ${cost:.2}")).unwrap_or_default();
+        let used = counted(work.used.tokens, "token") + &cost;
+        rows.extend((work.used != Usage::default()).then(|| ["used".to_owned(), used]));
+        let names = [row_text(&work.agent)].into_iter().chain(std::iter::repeat(String::new()));
+        names.zip(rows).map(|(name, [did, what])| [name, did, what]).collect::<Vec<_>>()
+    };
+    let mut rows = Table::new(recent.agents.iter().flat_map(rows)).indented().lines();
+    rows.extend(rows.is_empty().then(|| "  Nothing was done.".to_owned()));
+    section(&format!("Since {}", local(recent.since)), rows)
 }
 
 impl Render for Overview {

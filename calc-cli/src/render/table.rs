@@ -17,6 +17,7 @@ pub struct Table {
     rows: Vec<Vec<String>>,
     indent: usize,
     wraps: bool,
+    favoured: Option<usize>,
 }
 
 impl Table {
@@ -36,6 +37,11 @@ impl Table {
     /// A last cell that does not fit goes on over further lines, and is not cut.
     pub fn wrapping(self) -> Self {
         Self { wraps: true, ..self }
+    }
+
+    /// This column, counted from 0, keeps twice the width of any other before it gives way.
+    pub fn favouring(self, column: usize) -> Self {
+        Self { favoured: Some(column), ..self }
     }
 
     pub fn lines(&self) -> Vec<String> {
@@ -58,10 +64,10 @@ impl Table {
         let gaps = widths.iter().filter(|width| **width > 0).count().saturating_sub(1) * GAP;
         let needed = self.indent + gaps + widths.iter().sum::<usize>();
         for _ in columns..needed {
-            match widths.iter_mut().max().filter(|widest| **widest > MIN_WIDTH) {
-                Some(widest) => *widest -= 1,
-                None => break,
-            }
+            let wide = (0..count).filter(|place| widths[*place] > MIN_WIDTH);
+            let excess = |place: &usize| widths[*place] << u8::from(self.favoured != Some(*place));
+            let Some(widest) = wide.max_by_key(excess) else { break };
+            widths[widest] -= 1;
         }
         widths
     }

@@ -65,7 +65,7 @@ pub(super) fn of_one_status(tasks: &[Task]) -> Vec<String> {
         return tasks.iter().map(row).collect();
     }
     let rows = tasks.iter().map(cells).map(|[id, _, _, title, standing]| [id, title, standing]);
-    Table::new(rows).indented().lines()
+    Table::new(rows).favouring(1).indented().lines()
 }
 
 fn row(task: &Task) -> String {
@@ -178,7 +178,11 @@ pub(super) fn listing<'a>(
         let [id, status, priority, title, standing] = cells(task);
         [id, status, priority, indent(task) + &title, standing]
     }));
-    list(table.heading(&["TASK", "STATUS", "", "TITLE", "DETAILS"]).lines(), tasks.omitted, none)
+    list(
+        table.favouring(3).heading(&["TASK", "STATUS", "", "TITLE", "DETAILS"]).lines(),
+        tasks.omitted,
+        none,
+    )
 }
 
 impl Render for TaskList {

@@ -63,6 +63,7 @@ impl Render for Health {
         let row = |check: &Check| {
             let mark = match check.ok {
                 false => Tone::Bad.paint("FAIL"),
+                true if check.unconfirmed => Tone::Attention.paint("?"),
                 true => Tone::Good.paint("ok"),
             };
             let name = Tone::Heading.paint(format!("{}:", check.name));

@@ -230,7 +230,8 @@ impl Error {
     }
 
     /// The cause and the next step in one line.
-    pub(crate) fn in_full(&self) -> String {
+    #[doc(hidden)]
+    pub fn in_full(&self) -> String {
         format!("{}. {}", self.message, self.hint)
     }
 }

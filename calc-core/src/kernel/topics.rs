@@ -113,6 +113,12 @@ impl Topic {
         Self(Cow::Owned(format!("{kind}.imported")))
     }
 
+    /// Whether an event with this topic may change what needs the person.
+    pub fn may_change_needs(&self) -> bool {
+        let subject = self.as_str().split('.').next();
+        matches!(subject, Some("concern" | "message" | "review" | "store" | "task"))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

@@ -20,6 +20,9 @@ output! {
         name: String,
         /// Whether it is sound now.
         ok: bool,
+        /// Whether it has no known fault, but was never seen to work. `ok` is then true.
+        #[serde(default)]
+        unconfirmed: bool,
         /// What was found, and what was done or should be.
         detail: String,
     }
@@ -36,7 +39,13 @@ output! {
 impl Check {
     /// A check that passed, or whose fault was repaired.
     pub fn passed(name: &str, detail: impl Into<String>) -> Self {
-        Self { name: name.to_owned(), ok: true, detail: detail.into() }
+        Self { name: name.to_owned(), ok: true, unconfirmed: false, detail: detail.into() }
+    }
+
+    /// A check of something that has no known fault, but was never seen to work.
+    #[doc(hidden)]
+    pub fn unconfirmed(name: &str, detail: impl Into<String>) -> Self {
+        Self { unconfirmed: true, ..Self::passed(name, detail) }
     }
 
     /// A check that found a fault. `detail` ends with the next step.

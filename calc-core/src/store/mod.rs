@@ -73,6 +73,8 @@ pub struct Committed<'a> {
     pub op: &'a str,
     /// Whether its events may have given an idle agent mail to read or a task to take.
     pub may_wake: bool,
+    /// Whether they may have changed what needs the person.
+    pub may_change_needs: bool,
 }
 
 impl std::fmt::Debug for Store {
@@ -137,8 +139,9 @@ impl Store {
         // A publisher may choose any topic.
         let mut changes =
             transaction.events.iter().filter(|event| event.kind != PublishedRecord::KIND);
-        let may_wake = changes.any(|event| event.topic.may_wake());
-        observer(&Committed { op: &transaction.op, may_wake });
+        let may_wake = changes.clone().any(|event| event.topic.may_wake());
+        let may_change_needs = changes.any(|event| event.topic.may_change_needs());
+        observer(&Committed { op: &transaction.op, may_wake, may_change_needs });
     }
 
     /// Who this `Store` acts as.

@@ -26,7 +26,8 @@ impl Store {
 
     /// Tells the observer that transactions of another clone have come in.
     pub(crate) fn report_sync(&self, op: &str) {
-        let committed = Committed { op, may_wake: Topic::STORE_SYNCED.may_wake() };
+        let committed =
+            Committed { op, may_wake: Topic::STORE_SYNCED.may_wake(), may_change_needs: true };
         self.observer.iter().for_each(|observer| observer(&committed));
     }
 

@@ -9,6 +9,7 @@ use super::{App, Runnable, WriteOut};
 use crate::PaneList;
 #[cfg(feature = "bus")]
 use crate::bus::BusStatus;
+use crate::local_time::Day;
 
 /// Leaves room in a hook's 9,000 bytes for the preamble and a few warnings.
 const SESSION_BUDGET: usize = 8100;
@@ -33,6 +34,11 @@ impl Runnable for BuildDigest {
     fn run_in(mut self, app: &App, write_out: WriteOut<Digest>) -> Result<Digest> {
         app.catch_up_on_conversations(false);
         self.sections.extend(app.machine_sections());
+        if let Some(day) =
+            self.day.as_deref().and_then(Day::parse).filter(|_| app.policy.shows_machine)
+        {
+            self.day = day.interval(app.store.now()?).or(self.day);
+        }
         let digest = app.store.run(self)?;
         write_out(&digest).map(|()| digest)
     }

@@ -47,6 +47,15 @@ struct Earlier {
 impl App {
     /// Runs an [`ImportSessions`].
     pub fn import_sessions(&self, input: &ImportSessions) -> Result<ImportedSessions> {
+        self.import_sessions_reporting(input, &|_, _| ())
+    }
+
+    /// Like `import_sessions`, and tells `progress` how many transcripts are read, and of how many.
+    pub fn import_sessions_reporting(
+        &self,
+        input: &ImportSessions,
+        progress: &dyn Fn(u64, u64),
+    ) -> Result<ImportedSessions> {
         let keep = self.store.keeps_conversations_for().ok_or_else(|| {
             let hint =
                 "Set `capture.enabled` in agents.yaml, or mend that file; `calc doctor` checks it.";
@@ -54,7 +63,10 @@ impl App {
         })?;
         let (now, known, mut report) =
             (self.store.now()?, self.store.all_conversations(), ImportedSessions::default());
-        for earlier in find(&Project::find(self.folder()?)?, now) {
+        let found = find(&Project::find(self.folder()?)?, now);
+        let total = found.len() as u64;
+        for (done, earlier) in (0..).zip(found) {
+            progress(done, total);
             // A session may have run under another name than its CLI's.
             if known.iter().any(|known| known.source_id == earlier.source_id)
                 || now.since(earlier.written_at) > keep

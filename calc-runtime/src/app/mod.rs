@@ -28,9 +28,12 @@ pub mod hints;
 mod import_sessions;
 mod limits;
 pub mod log;
+pub mod notify;
 mod operation;
 mod pending;
 mod policy;
+pub mod projects;
+mod recent;
 pub(crate) mod snapshot;
 mod status;
 mod wake;
@@ -41,6 +44,7 @@ pub use import_sessions::{ImportSessions, ImportedSessions};
 pub use operation::{Runnable, WriteOut};
 use pending::Pending;
 pub use policy::Policy;
+pub use recent::{AgentWork, Deed, Recent};
 
 /// A store as one front end uses it. It is cheap to clone.
 #[derive(Debug, Clone)]
@@ -65,7 +69,7 @@ impl App {
         let pending = Arc::new(Pending::new());
         let observer = Arc::clone(&pending);
         Self {
-            store: store.on_commit(move |commit| observer.record_commit(commit.may_wake)),
+            store: store.on_commit(move |commit| observer.record_commit(commit)),
             folder: folder.map(Arc::from),
             policy,
             program: None,
@@ -131,6 +135,7 @@ impl App {
     /// Does what the writes since the last call have made due. It fails nothing, since they are stored.
     pub fn finish(&self) {
         self.forward_if_due();
+        self.notify_if_due();
         self.wake_if_due();
     }
 

@@ -14,13 +14,14 @@ struct Due {
     wake: bool,
     forward: bool,
     background: bool,
+    notify: bool,
 }
 
 impl Pending {
     /// Forwarding is due from the start, since an earlier forwarder may have given up.
     pub fn new() -> Self {
         Self {
-            due: Mutex::new(Due { wake: false, forward: true, background: false }),
+            due: Mutex::new(Due { wake: false, forward: true, background: false, notify: false }),
             changed: Condvar::new(),
         }
     }
@@ -29,9 +30,10 @@ impl Pending {
         self.due.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn record_commit(&self, may_wake: bool) {
+    pub fn record_commit(&self, commit: &calc_core::internal::Committed) {
         let mut due = self.due();
-        due.wake |= may_wake;
+        due.wake |= commit.may_wake;
+        due.notify |= commit.may_change_needs;
         due.forward = true;
         self.changed.notify_all();
     }
@@ -46,6 +48,14 @@ impl Pending {
 
     pub fn take_wake(&self) -> bool {
         std::mem::take(&mut self.due().wake)
+    }
+
+    pub fn ask_for_notices(&self) {
+        self.due().notify = true;
+    }
+
+    pub fn take_notices(&self) -> bool {
+        std::mem::take(&mut self.due().notify)
     }
 
     pub fn take_forward(&self) -> bool {

@@ -173,6 +173,12 @@ impl Hook {
             let has_reminded = session.notes.is_reminded && !was_reminded;
             handled.and(session.record(input, payload, has_reminded))
         };
+        match moment {
+            Moment::Start { .. } => crate::app::projects::remember(project.root()),
+            // What an agent's sandbox kept from being told is told when its turn ends.
+            Moment::Approval | Moment::TurnEnd { .. } | Moment::TurnFailed => app.look_for_needs(),
+            _ => {}
+        }
         let is_due = matches!(session.presence.state, Activity::Idle | Activity::Ended)
             && housekeeping::is_due(&project, session.now);
         let closed = session.close();

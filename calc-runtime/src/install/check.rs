@@ -57,7 +57,7 @@ fn check_hooks(project: &Project, cli: AgentCli) -> Check {
         (Ok(Some(missing)), Some(seen)) if missing.is_empty() => {
             Check::passed(&name, format!("installed, and {seen}"))
         }
-        (Ok(Some(missing)), None) if missing.is_empty() => Check::passed(
+        (Ok(Some(missing)), None) if missing.is_empty() => Check::unconfirmed(
             &name,
             format!("installed, but never seen firing. {}", approval_steps(cli)),
         ),
@@ -68,7 +68,7 @@ fn check_hooks(project: &Project, cli: AgentCli) -> Check {
         (Ok(None), Some(seen)) => {
             Check::passed(&name, format!("not installed in this project, but {seen}"))
         }
-        (Ok(None), None) => Check::passed(&name, format!("not installed; {install} does that")),
+        (Ok(None), None) => Check::unconfirmed(&name, format!("not installed; {install} does that")),
     }
 }
 
@@ -79,7 +79,7 @@ pub fn check_agent_clis(project: &Project) -> Vec<Check> {
     let path = match path_fault() {
         None => Check::passed("PATH", "its `calc` is this one"),
         Some(fault) if is_needed => Check::failed("PATH", fault),
-        Some(fault) => Check::passed("PATH", fault),
+        Some(fault) => Check::unconfirmed("PATH", fault),
     };
     AgentCli::ALL.iter().map(|cli| check_hooks(project, *cli)).chain([path]).collect()
 }

@@ -22,6 +22,7 @@ mod prompt;
 mod report;
 mod scope;
 
+use crate::app::{App, Policy};
 use crate::{RunTranscript, supervise};
 use headless_agents::HeadlessAgents;
 use heartbeat::Scheduler;
@@ -31,6 +32,11 @@ pub use report::{Action, Ending, Hold, Orchestrate, Plan, Report};
 
 /// The name that it acts under.
 const NAME: &str = "orchestrator";
+
+/// Whether one is running on this machine, for the store in this folder.
+pub(crate) fn is_running(store_folder: &Path) -> bool {
+    InstanceLock::is_held(store_folder)
+}
 
 /// Drives a store's board with its agents.
 ///
@@ -108,6 +114,11 @@ impl Orchestrator {
     pub fn run(&self, options: &Orchestrate) -> Result<Report> {
         let started = self.store.now()?;
         let _lock = InstanceLock::take(&self.store_folder, started)?;
+        let app = App::new(&self.store, Some(self.project.root()), Policy::COMMAND);
+        app.notifying(|| self.work(options, started), report::notice)
+    }
+
+    fn work(&self, options: &Orchestrate, started: Timestamp) -> Result<Report> {
         let headless = self.headless_agents(options)?;
         let mut warnings = headless.warnings.clone();
         let mut scheduler = Scheduler::new(self, options, headless)?;

@@ -131,3 +131,21 @@ pub struct Report {
     /// Agents that could not be started, and panes that need attention.
     pub warnings: Vec<String>,
 }
+
+/// What the person is told when it ends.
+pub(super) fn notice(outcome: &calc_core::Result<Report>) -> String {
+    let report = match outcome {
+        Ok(report) => report,
+        Err(error) => return format!("The orchestrator failed: {error}"),
+    };
+    let why = match report.ending {
+        Ending::Finished | Ending::Once => "has finished",
+        Ending::Stopped => "was stopped",
+        Ending::TimeUp => "ran out of time",
+        Ending::RunCap => "has spent max_runs",
+        Ending::TokenCap => "has spent max_tokens",
+    };
+    let [done, to_land, waiting] =
+        [&report.done, &report.to_land, &report.needs_human].map(Vec::len);
+    format!("The orchestrator {why}: {done} done, {to_land} ready to land, {waiting} for you.")
+}

@@ -1,17 +1,12 @@
 //! Terminals that can be read and typed into.
 
-use std::io::{Read, Seek, Write};
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::Command;
 
-use calc_core::internal::one_line;
 use calc_core::{Error, ErrorCode, Result};
 
 use crate::TerminalId;
-
-/// A terminal that takes longer than this to answer is frozen, or is asking for a permission.
-const TIMEOUT: Duration = Duration::from_secs(10);
+use crate::process::run_briefly;
 
 /// A pane as it looks now.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -62,31 +57,7 @@ pub(super) fn driver_for(id: &TerminalId) -> Option<Box<dyn Terminal>> {
 /// Runs a program to its end, and returns what it printed.
 fn ask(command: &mut Command, input: &str) -> Result<String> {
     let program = command.get_program().to_string_lossy().into_owned();
-    let mut run = || -> std::io::Result<String> {
-        let (mut stdin, mut stdout, mut stderr) =
-            (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
-        stdin.write_all(input.as_bytes())?;
-        stdin.rewind()?;
-        command.stdin(Stdio::from(stdin)).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-        let (mut child, started) = (command.spawn()?, Instant::now());
-        let status = loop {
-            if let Some(status) = child.try_wait()? {
-                break status;
-            } else if started.elapsed() > TIMEOUT {
-                child.kill()?;
-                child.wait()?;
-                return Err(std::io::Error::other("it did not answer"));
-            }
-            std::thread::sleep(Duration::from_millis(2));
-        };
-        let (file, mut bytes) =
-            (if status.success() { &mut stdout } else { &mut stderr }, Vec::new());
-        file.rewind()?;
-        file.read_to_end(&mut bytes)?;
-        let text = String::from_utf8_lossy(&bytes).into_owned();
-        if status.success() { Ok(text) } else { Err(std::io::Error::other(one_line(&text, 200))) }
-    };
-    run().map_err(|cause| {
+    run_briefly(command, input).map_err(|cause| {
         let hint =
             "An agent's sandbox hides the terminal; a person or the orchestrator can reach it.";
         Error::new(ErrorCode::System, format!("{program} failed: {cause}"), hint).caused_by(cause)

@@ -162,7 +162,7 @@ impl Project {
             let had_one = self.git_folder().is_some_and(|git| git.join("calc").is_dir());
             let hint = match had_one {
                 true => "It was deleted. Run `calc init` to restore it from its history.",
-                false => "Run `calc init` to create one.",
+                false => "Run `calc install` to create one and connect your agents to it.",
             };
             let message = format!("there is no CALC store in {}", self.root.display());
             Error::new(ErrorCode::NoStore, message, hint)

@@ -240,6 +240,13 @@ fn tell_dependents(change: &mut Change, task: &TaskRecord, dropped: &[Uid]) -> R
     Ok(())
 }
 
+/// Whether a warning only says that the caller's task is done, answered or newly its own. It goes by
+/// the words, since notices are stored as text.
+pub fn is_good_news(warning: &str) -> bool {
+    let rest = warning.split_once(' ').map_or("", |(_, rest)| rest);
+    ["is done: ", "answered T-", "was handed over to you"].iter().any(|it| rest.starts_with(it))
+}
+
 /// Saves a task that has just become done or dropped, and ends what depended on it being open.
 pub(crate) fn close_task(change: &mut Change, task: &mut TaskRecord) -> Result<()> {
     let topic = if task.status == Done { Topic::TASK_DONE } else { Topic::TASK_DROPPED };

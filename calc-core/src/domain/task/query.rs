@@ -1,7 +1,7 @@
 //! Reading tasks.
 
 use super::TaskStatus::{self, Blocked, Doing, Done, Dropped, NeedsHuman, Review, Todo};
-use super::record::{READY, TaskRecord, dependents_of, lists_of, meant_for_in, tagged_in};
+use super::record::{READY, TaskRecord, dependents_of, lists_of, meant_for_in, reviews_in, tagged_in};
 use super::subtasks::{as_trees, children_of, descendants};
 use crate::kernel::reader::{Reader, row_limit};
 use crate::kernel::state::{Order, Records, State};
@@ -53,6 +53,8 @@ input! {
             open,
             /// Put each task's sub-tasks straight after it.
             tree,
+            /// Leave out the tasks that are reviews of others.
+            without_reviews,
             /// Return every row.
             all,
         }
@@ -97,7 +99,7 @@ impl ListTasks {
         let tags = super::edit::tags_from(&self.tags)?;
         let is_wanted = |task: &TaskRecord| {
             let is_for = |name: &String| task.meant_for().any(|it| it == name);
-            tags.iter().all(|tag| task.tags.contains(tag)) && self.owner.as_ref().is_none_or(is_for)
+            self.is_of_wanted_kind(task) && tags.iter().all(|tag| task.tags.contains(tag)) && self.owner.as_ref().is_none_or(is_for)
         };
         if self.after.is_some() || self.parent.is_some() || self.tree {
             return self.arranged(reader, is_wanted);
@@ -113,8 +115,15 @@ impl ListTasks {
                 }
                 let list = counted.iter().min().map_or(*list, |(_, shortest)| shortest);
                 let records = tasks_in(reader, list, status);
-                // Only a second filter makes it necessary to read the rows that are left out.
-                if counted.len() < 2 {
+                // The rows that are left out are read only where no list has their count.
+                if counted.is_empty() && self.without_reviews {
+                    let is_work = |task: &TaskRecord| Ok(self.is_of_wanted_kind(task));
+                    for task in records.first_where(limit - tasks.len(), is_work)? {
+                        tasks.push(task.brief(reader)?);
+                    }
+                    total += reader.count(list)? - reader.count(&reviews_in(list))?;
+                    continue;
+                } else if counted.len() < 2 && !self.without_reviews {
                     let rows = records.map_first(limit - tasks.len(), |task| task.brief(reader))?;
                     match tasks.is_empty() {
                         true => tasks = rows,
@@ -133,6 +142,10 @@ impl ListTasks {
             }
         }
         Ok(TaskList { omitted: total.saturating_sub(tasks.len() as u64), tasks })
+    }
+
+    fn is_of_wanted_kind(&self, task: &TaskRecord) -> bool {
+        !self.without_reviews || task.pair.is_none()
     }
 
     fn statuses(&self) -> impl Iterator<Item = TaskStatus> {

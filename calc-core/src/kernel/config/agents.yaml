@@ -100,6 +100,9 @@ routing:
 #   max_megabytes: 200
 #   share: false              # also journal each session's recap, for other machines
 
+# notify: desktop             # tell me when something needs me; or, after `calc trust`,
+#                             # a command such as [say, "{message}"]
+
 # panes:
 #   stuck_after: 3m           # of work with no new output
 #   wake: true                # wake an idle agent that has mail or a task

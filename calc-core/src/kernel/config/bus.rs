@@ -42,7 +42,7 @@ pub struct SinkConfig {
 
 fn one_or_many<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
     #[derive(Deserialize)]
-    #[serde(untagged, expecting = "a topic, or a list of topics")]
+    #[serde(untagged, expecting = "`topics` must be a topic, or a list of topics")]
     enum Topics {
         One(String),
         Many(Vec<String>),

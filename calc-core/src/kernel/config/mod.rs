@@ -10,7 +10,11 @@ use crate::{Error, ErrorCode, Result, Span};
 pub(crate) mod bus;
 pub(crate) mod capture;
 pub(crate) mod consult;
+mod mistake;
+pub(crate) mod notify;
 pub(crate) mod orchestrator;
+
+use mistake::located;
 
 /// The `agents.yaml` that a new store starts with. Its sections stand in for any that a file lacks.
 pub(crate) const TEMPLATE: &str = include_str!("agents.yaml");
@@ -37,6 +41,8 @@ pub struct Config {
     panes: crate::PaneConfig,
     #[serde(deserialize_with = "or_default")]
     bus: crate::BusConfig,
+    #[serde(deserialize_with = "or_default")]
+    notify: notify::Notify,
     #[serde(deserialize_with = "or_default")]
     pub(crate) capture: capture::CaptureConfig,
     #[serde(deserialize_with = "consult::section")]
@@ -169,6 +175,18 @@ impl Config {
         self.digest.budget.unwrap_or(9000)
     }
 
+    /// How the person is told that something needs them.
+    #[doc(hidden)]
+    pub fn notify(&self) -> &notify::Notify {
+        &self.notify
+    }
+
+    /// How long a task's owner may be silent before that needs the person.
+    #[doc(hidden)]
+    pub fn stale_after(&self) -> Span {
+        self.settings.stale_after
+    }
+
     /// The roster, by name.
     pub fn agents(&self) -> impl Iterator<Item = (&str, &AgentConfig)> {
         static BLANK: LazyLock<AgentConfig> = LazyLock::new(AgentConfig::default);
@@ -245,7 +263,7 @@ impl LoadedConfig {
         let config: Config = match parsed {
             Ok(config) => Option::unwrap_or_default(config),
             Err(_) if is_only_comments(&text) => Config::default(),
-            Err(error) => return Self::failed(located("agents.yaml", &error)),
+            Err(error) => return Self::failed(located("agents.yaml", &text, &error)),
         };
         if let Some(name) = config.agents().map(|(name, _)| name).find(|name| !is_name(name)) {
             let mistake =
@@ -262,21 +280,16 @@ impl LoadedConfig {
     }
 }
 
-fn located(file: &str, error: &serde_saphyr::Error) -> String {
-    let line = error.location().map_or(1, |location| location.line());
-    let cause = crate::base::text::one_line(&error.without_snippet().to_string(), 300);
-    format!("{file}, line {line}: {}", cause.split(" at line ").next().unwrap_or_default())
-}
-
 /// Reads another YAML file as forgivingly as `agents.yaml`. An error names the file and the line.
 pub fn parse_yaml<T: serde::de::DeserializeOwned + Default>(
     file: &str,
     text: &str,
 ) -> Result<T, String> {
-    match serde_saphyr::from_str::<Option<T>>(&with_spaces_for_tabs(text)) {
+    let text = &with_spaces_for_tabs(text);
+    match serde_saphyr::from_str::<Option<T>>(text) {
         Ok(value) => Ok(value.unwrap_or_default()),
         Err(_) if is_only_comments(text) => Ok(T::default()),
-        Err(error) => Err(located(file, &error)),
+        Err(error) => Err(located(file, text, &error)),
     }
 }
 

@@ -1,5 +1,7 @@
 //! The summary of one day.
 
+use std::ops::Range;
+
 use super::layout::Section;
 use super::lines::{self, LONG, quoted};
 use crate::base::text;
@@ -14,14 +16,28 @@ use crate::{Result, Span, TaskStatus, Timestamp};
 
 const DAY: Span = Span::hours(24);
 
-pub(super) fn sections(reader: &Reader, day: &str) -> Result<Vec<Section<'static>>> {
-    let date = match day.trim().to_lowercase().as_str() {
-        "today" => reader.now.to_string()[..10].to_owned(),
-        "yesterday" => reader.now.minus(DAY).to_string()[..10].to_owned(),
+/// The heading of a day, and the time that it covers.
+fn bounds(day: &str, now: Timestamp) -> Result<(String, Range<Timestamp>)> {
+    let day = day.trim();
+    let interval = day.split_once('/').and_then(|(start, end)| {
+        let range = start.parse().ok()?..end.parse().ok()?;
+        let offset = start.rfind(['+', '-']).filter(|at| *at > 10).map_or("", |at| &start[at..]);
+        Some((format!("{} (UTC{})", start.get(..10)?, offset.trim_start_matches("+00:00")), range))
+    });
+    if let Some(interval) = interval {
+        return Ok(interval);
+    }
+    let date = match day.to_lowercase().as_str() {
+        "today" => now.to_string()[..10].to_owned(),
+        "yesterday" => now.minus(DAY).to_string()[..10].to_owned(),
         date => date.to_owned(),
     };
     let start = Timestamp::start_of_day(&date)?;
-    let day = start..start.plus(DAY);
+    Ok((format!("{date} (UTC)"), start..start.plus(DAY)))
+}
+
+pub(super) fn sections(reader: &Reader, day: &str) -> Result<Vec<Section<'static>>> {
+    let (heading, day) = bounds(day, reader.now)?;
     fn of_day<R: Record>(
         reader: &Reader,
         list: &str,
@@ -34,7 +50,7 @@ pub(super) fn sections(reader: &Reader, day: &str) -> Result<Vec<Section<'static
     for task in task::tasks_with_status(reader, TaskStatus::Done) {
         let task = task?;
         match task.closed_at.unwrap_or_default() {
-            closed if closed < start => break,
+            closed if closed < day.start => break,
             closed if day.contains(&closed) && task.pair.is_none() => done.push(lines::task(&task)),
             _ => {}
         }
@@ -55,7 +71,7 @@ pub(super) fn sections(reader: &Reader, day: &str) -> Result<Vec<Section<'static
         format!("- {} from {}: {}", found.id(), found.from, quoted(&found.text, LONG))
     };
     Ok(vec![
-        Section::new(format!("{date} (UTC)"), vec![totals], ""),
+        Section::new(heading, vec![totals], ""),
         Section::new("Finished", done, "calc task list --status done"),
         Section::new(
             "Decided",

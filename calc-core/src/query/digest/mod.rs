@@ -22,6 +22,7 @@ input! {
     pub struct BuildDigest {
         texts {
             /// Instead, a summary of this day in UTC: `2026-04-02`, `today` or `yesterday`.
+            /// For a day in another zone, give its start and its end in RFC 3339, joined by `/`.
             day,
         }
         lists {
