@@ -1,4 +1,5 @@
 // The web board in headless Chromium, on a store of 500 tasks and on one of 10,000, side by side.
+// The smaller store has diffs of 50 lines, which fill the screen, and the larger has diffs of 5,000.
 //
 //     cargo build --release && CALC_BIN=target/release/calc node benches/board.mjs
 
@@ -8,6 +9,7 @@ import { Project, launch, newPage } from "../tests/board/stage.mjs";
 
 /** The smaller is enough to fill the columns, so both draw as many cards. */
 const SIZES = [500, 10_000];
+const DIFF_LINES = [50, 5000];
 const ROUNDS = 20;
 const TARGET = 1.5;
 /** Longer than the page rests between two updates. */
@@ -46,11 +48,43 @@ const STEPS = {
     });
     await drawn(page, "#column-todo li:nth-child(150)");
   },
-  async "Filter by agent (scans)"(page) {
+  async "Filter by agent"(page) {
     await page.evaluate(() => (location.hash = "agent=gemini"));
     await drawn(page, "#column-todo .empty");
   },
+  async "Filter by tag"(page) {
+    await page.evaluate(() => (location.hash = "tag=diff"));
+    await drawn(page, "#column-review .card");
+  },
+  async "Open a diff, in files of 50 lines"(page, project) {
+    await page.evaluate((id) => (location.hash = `review=${id}`), diffs.get(project)?.spread);
+    await drawn(page, "[data-key^='spread/'] .code .keyword");
+  },
+  async "Open a diff, in one file"(page, project) {
+    await page.evaluate((id) => (location.hash = `review=${id}`), diffs.get(project)?.single);
+    await drawn(page, "[data-key^='single/'] .code .keyword");
+  },
 };
+
+/** The ids of each store's two tasks in review. @type {Map<Project, { spread: string, single: string }>} */
+const diffs = new Map();
+
+/**
+ * @param {Project} project
+ * @param {string} folder
+ * @param {number} files
+ * @param {number} lines In each file.
+ * @returns {string} The task's id.
+ */
+function submitDiff(project, folder, files, lines) {
+  const { id } = project.calc("codex", "task", "add", folder, "--tag", "diff");
+  project.calc("codex", "task", "claim", id);
+  const text = (/** @type {number} */ file) =>
+    Array.from({ length: lines }, (_, line) => `export const row${line} = format("file ${file}", ${line}); // A remark\n`).join("");
+  project.commit(Object.fromEntries(Array.from({ length: files }, (_, file) => [`${folder}/${file}.ts`, text(file)])));
+  project.calc("codex", "task", "submit", id);
+  return id;
+}
 
 const browser = await launch();
 const projects = SIZES.map(() => new Project());
@@ -58,6 +92,8 @@ try {
   const rows = Object.entries(STEPS).map(([name, step]) => ({ name, step, times: SIZES.map(() => /** @type {number[]} */ ([])) }));
   for (const [size, project] of projects.entries()) {
     project.importTasks(SIZES[size] ?? 0);
+    const lines = DIFF_LINES[size] ?? 0;
+    diffs.set(project, { spread: submitDiff(project, "spread", lines / 50, 50), single: submitDiff(project, "single", 1, lines) });
     await project.serve();
   }
   for (let round = 0; round < ROUNDS; round++) {

@@ -125,6 +125,8 @@ pub mod internal {
         FILES as INSTRUCTION_FILES, FileUpdate, plan as plan_instructions,
     };
     pub use crate::domain::review::changes::Changes;
+    pub use crate::domain::review::location::parse as parse_location;
+    pub use crate::domain::review::pages::patch_files;
     pub use crate::domain::session::availability::Limit;
     pub use crate::domain::task::flow::is_good_news;
     pub use crate::formats::notepad::shell_word;

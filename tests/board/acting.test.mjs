@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 
-import { boardTest, focusedId, sees } from "./fixture.mjs";
+import { boardTest, focusedId, press, sees } from "./fixture.mjs";
 
 boardTest("a person adds a task, after a refusal that keeps the form", async (project, open) => {
   project.calc("codex", "task", "add", "First");
@@ -38,7 +38,7 @@ boardTest("a person answers Needs Human, comments, reassigns, and dismisses an e
   await sees(page, "#toast", "It is back with codex.");
   assert.match(project.calc("codex", "digest").text, /8600/);
   await page.getByLabel("Add a comment").fill("Or any free one");
-  await page.getByRole("button", { name: "Comment" }).click();
+  await page.getByRole("button", { name: "Comment", exact: true }).click();
   await sees(page, ".note", /human.*comment.*Or any free one/);
 
   await page.getByLabel("Give it to").selectOption("gemini");
@@ -81,35 +81,35 @@ boardTest("the keyboard alone does the work, and the focus follows a card that m
   for (const title of ["One", "Two", "Three"]) project.calc("human", "task", "add", title);
   project.calc("codex", "task", "escalate", "3", "Which?");
   const page = await open();
-  const press = async (/** @type {string[]} */ ...keys) => {
+  const type = async (/** @type {string[]} */ ...keys) => {
     for (const key of keys) await page.keyboard.press(key);
     return focusedId(page);
   };
-  assert.equal(await press("j"), "card-T-003");
-  assert.equal(await press("ArrowRight", "ArrowDown"), "card-T-002");
+  assert.equal(await type("j"), "card-T-003");
+  assert.equal(await type("ArrowRight", "ArrowDown"), "card-T-002");
   project.calc("codex", "task", "claim", "2");
   await sees(page, "#column-doing", "Two");
   assert.equal(await focusedId(page), "card-T-002");
 
-  await press("h", "h", "Enter");
+  await type("h", "h", "Enter");
   await page.getByLabel("Your answer").waitFor();
-  assert.equal(await press("Tab"), "answer-T-003-text");
+  assert.equal(await type("Tab"), "answer-T-003-text");
   await page.keyboard.type("n m 2 / this one");
-  await press("Control+Enter");
+  await type("Control+Enter");
   await sees(page, "#drawer .note", "n m 2 / this one");
-  await press("Escape");
+  await type("Escape");
   await page.locator("#column-todo #card-T-003:focus").waitFor();
 
-  await press("n");
+  await type("n");
   await page.keyboard.type("Four");
-  await press("Enter");
+  await type("Enter");
   await sees(page, "#column-todo", "Four");
-  await press("2");
+  await type("2");
   await sees(page, ".entry", "codex claimed T-002");
 
-  await press("?");
+  await type("?");
   await page.getByLabel("Letters and digits are shortcuts").press("Space");
-  await press("Escape", "n");
+  await type("Escape", "n");
   assert.equal(await page.locator("dialog[open]").count(), 0);
 });
 
@@ -158,4 +158,57 @@ boardTest("a text past the limit is refused as that, and kept", async (_, open) 
   await page.getByRole("button", { name: "Add task" }).click();
   await sees(page, "#prompt [role=alert]", "1 MiB");
   assert.equal((await page.getByLabel("Details").inputValue()).length, 1_080_000);
+});
+
+boardTest("a person edits a task without undoing an agent's change, drops it and reopens it", async (project, open) => {
+  project.calc("human", "task", "add", "First");
+  project.calc("human", "task", "add", "Old title", "--body", "Old text", "--tag", "a", "--tag", "b", "--criterion", "One", "--criterion", "Two");
+  const page = await open();
+  await page.locator("#card-T-002").click();
+  await press(page, "Edit");
+  await page.getByRole("textbox", { name: "Title" }).fill("My title");
+  await page.getByLabel("Tags").fill("b, c");
+  await page.getByLabel("Criteria").fill("First\nTwo");
+  await page.getByLabel("Comes after").fill("1");
+  await page.getByLabel("Priority").selectOption("0");
+  project.calc("codex", "task", "edit", "2", "--title", "Their title", "--body", "Their details");
+  await press(page, "Save");
+  await sees(page, "#prompt [role=alert]", "somebody changed the title");
+  await press(page, "Save");
+  await sees(page, "#toast", "Saved T-002.");
+  const { title, body, tags, criteria, after, priority } = project.calc("human", "task", "show", "2");
+  assert.deepEqual([title, body, tags, criteria, after, priority], ["My title", "Their details", ["b", "c"], ["First", "Two"], ["T-001"], 0]);
+
+  await press(page, "Edit");
+  await page.getByLabel("Details").fill("");
+  await press(page, "Save");
+  await page.locator(".details").waitFor({ state: "detached" });
+  await press(page, "Drop");
+  await page.getByLabel("Why").fill("Not needed");
+  await press(page, "Drop task");
+  await sees(page, "#drawer", /Dropped.*Not needed/);
+  await press(page, "Reopen");
+  await press(page, "Reopen task");
+  await sees(page, "#toast", "Reopened T-002.");
+  assert.equal(project.calc("human", "task", "show", "2").status, "todo");
+});
+
+boardTest("a person breaks one lock, and the holder keeps its other", async (project, open) => {
+  project.calc("codex", "lock", "src/*.rs", "docs/guide.md");
+  const page = await open();
+  await press(page, "Break the lock on src/*.rs");
+  await press(page, "Break lock");
+  await sees(page, "#toast", "Broke codex's lock on src/*.rs.");
+  const { locks } = project.calc("human", "status");
+  assert.deepEqual(locks.map((/** @type {{ path: string }} */ { path }) => path), ["docs/guide.md"]);
+});
+
+boardTest("a task's controls come before its long body", async (project, open) => {
+  project.calc("human", "task", "add", "Long", "--body", "A line.\n\n".repeat(300));
+  const page = await open();
+  await page.locator("#card-T-001").click();
+  for (const name of ["Edit", "Drop", "Reassign", "Comment"]) {
+    const box = await page.getByRole("button", { name, exact: true }).boundingBox();
+    assert(box && box.y < 600, name);
+  }
 });

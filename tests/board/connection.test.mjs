@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 
-import { boardTest, sees } from "./fixture.mjs";
+import { boardTest, loseAnswer, press, sees } from "./fixture.mjs";
+
+/** @import { Page } from "playwright-core" */
 
 boardTest("the page says when the server is gone, keeps what was typed, and catches up", async (project, open) => {
   project.calc("human", "task", "add", "Before");
@@ -22,18 +24,79 @@ boardTest("the page says when the server is gone, keeps what was typed, and catc
   await sees(page, "#column-todo", "Typed through it");
 });
 
-boardTest("sending again after a lost answer adds nothing twice", async (project, open) => {
+for (const isAskedAtOnce of [true, false]) {
+  const when = isAskedAtOnce ? "by itself" : "when the form is sent again";
+  /** Keeps the page from finding out by itself, which it does after each look for changes. @param {Page} page */
+  const hinder = (page) => isAskedAtOnce || page.route("**/api/changes", () => {});
+
+  boardTest(`the page finds out ${when} that a lost request arrived, despite a space and a Backspace`, async (project, open) => {
+    const page = await open();
+    await hinder(page);
+    await page.route("**/api/receipt", (route) => route.abort());
+    await loseAnswer(page, "add_task");
+    await page.keyboard.press("n");
+    await page.keyboard.type("Once\n");
+    await sees(page, "#prompt [role=alert]", "the server did not answer");
+    for (const key of ["Space", "Backspace"]) await page.keyboard.press(key);
+    await page.unroute("**/api/receipt");
+    if (!isAskedAtOnce) await page.keyboard.press("Enter");
+    await sees(page, "#toast", "did arrive (T-001)");
+    assert.equal(project.calc("human", "task", "list").tasks.length, 1);
+  });
+}
+
+boardTest("a lost answer is not reported as the answer to a newer question", async (project, open) => {
+  project.calc("human", "task", "add", "Pick a port");
+  project.calc("codex", "task", "escalate", "1", "May I take 80?");
   const page = await open();
-  await page.route("**/run/add_task", async (route) => {
-    await route.fetch();
-    await route.abort();
-  }, { times: 1 });
-  await page.keyboard.press("n");
-  await page.keyboard.type("Once\n");
-  await sees(page, "#prompt [role=alert]", "the server did not answer");
-  await page.keyboard.press("Enter");
-  await sees(page, "#toast", "Added T-001.");
-  assert.equal(project.calc("human", "task", "list").tasks.length, 1);
+  await page.locator("#card-T-001").click();
+  await page.route("**/api/receipt", (route) => route.abort());
+  await loseAnswer(page, "answer_task");
+  await page.getByLabel("Your answer").fill("Yes");
+  await press(page, "Send answer");
+  await sees(page, ".asking [role=alert]", "did not answer");
+  project.calc("codex", "task", "escalate", "1", "May I take 443?");
+  await sees(page, ".asking", "443");
+  await page.unroute("**/api/receipt");
+  await sees(page, "#toast", "What you sent before did arrive");
+  assert.equal(await page.getByLabel("Your answer").inputValue(), "");
+  assert.equal(project.calc("human", "task", "show", "1").status, "needs_human");
+
+  await page.getByLabel("Your answer").fill("Yes");
+  await press(page, "Send answer");
+  await sees(page, "#toast", "Answered T-001");
+  assert.equal(project.calc("human", "task", "show", "1").status, "todo");
+});
+
+boardTest("a lost reassignment is not reported of a task that another agent has since got", async (project, open) => {
+  project.calc("human", "task", "add", "Pick a port");
+  const page = await open();
+  await page.locator("#card-T-001").click();
+  await page.route("**/api/receipt", (route) => route.abort());
+  await loseAnswer(page, "edit_task");
+  await page.getByLabel("Give it to").selectOption("codex");
+  await press(page, "Reassign");
+  await sees(page, "#drawer [role=alert]", "did not answer");
+  project.calc("gemini", "task", "claim", "1", "--force");
+  await page.unroute("**/api/receipt");
+  await sees(page, "#toast", "What you sent before did arrive");
+  await sees(page, "#drawer dl", /Owner.*gemini/);
+
+  await page.getByLabel("Give it to").selectOption("codex");
+  await press(page, "Reassign");
+  await sees(page, "#toast", "T-001 is now for codex.");
+  assert.equal(project.calc("human", "task", "show", "1").owner, null);
+});
+
+boardTest("offline, a task opens with what its card knows, and fills in later", async (project, open) => {
+  project.calc("human", "task", "add", "Pick a port", "--body", "Any free one", "--to", "codex");
+  const page = await open();
+  await project.kill();
+  await sees(page, ".connection", "Offline");
+  await page.locator("#card-T-001").click();
+  await sees(page, "#drawer", /Pick a port.*The connection is lost.*Meant for.*codex/);
+  await project.serve();
+  await sees(page, "#drawer", "Any free one");
 });
 
 boardTest("without the token the page shows nothing of the store, and asks for it", async (project, open) => {
@@ -73,12 +136,12 @@ boardTest("the routes want the token, run only the board's operations, and refus
     return (await fetch(new URL(`/board/api/${path}`, project.link), { method: "POST", body, headers: all })).status;
   };
   const task = '{"title": "Posted"}';
-  for (const path of ["changes", "overview", "task", "run/add_task"]) {
+  for (const path of ["changes", "overview", "task", "diff", "land", "stop-landing", "transcript", "receipt", "run/add_task"]) {
     assert.equal(await status(path, task, { Authorization: "" }), 401, path);
     assert.equal(await status(path, task, { Origin: "http://pages.example" }), 403, path);
     assert.equal(await status(path, "{"), 400, path);
   }
-  for (const operation of ["trust", "inbox", "import_from", "export", "doctor", "start_run", "finish_task", "ask"]) {
+  for (const operation of ["trust", "inbox", "import_from", "export", "doctor", "start_run", "finish_task", "ask", "record_landing"]) {
     assert.equal(await status(`run/${operation}`, "{}"), 404, operation);
   }
   assert.equal(await status("run/add_task", '{"title": 3}'), 400);

@@ -51,3 +51,23 @@ export function sees(scope, selector, text) {
 export function focusedId(page) {
   return page.evaluate(() => document.activeElement?.id);
 }
+
+/**
+ * The server gets the next such write and stores it, but its answer never reaches the page.
+ * @param {Page} page
+ * @param {string} operation
+ */
+export function loseAnswer(page, operation) {
+  return page.route(`**/run/${operation}`, async (route) => {
+    await route.fetch();
+    await route.abort();
+  }, { times: 1 });
+}
+
+/**
+ * @param {Page} page
+ * @param {string} name
+ */
+export function press(page, name) {
+  return page.getByRole("button", { name, exact: true }).click();
+}

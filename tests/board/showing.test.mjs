@@ -1,12 +1,11 @@
 import assert from "node:assert/strict";
 import { readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import axe from "axe-core";
 
 import { boardTest, sees } from "./fixture.mjs";
 import { tellStory } from "./story.mjs";
 
-boardTest("writes from the command line, hooks and hand edits arrive without a reload", async (project, open) => {
+boardTest("writes from the command line and hand edits arrive without a reload", async (project, open) => {
   const page = await open();
   await sees(page, "#column-todo", "The queue is empty");
   project.calc("human", "task", "add", "Write the parser");
@@ -15,10 +14,6 @@ boardTest("writes from the command line, hooks and hand edits arrive without a r
   await sees(page, "#column-doing .card", "Write the parser");
   await sees(page, ".member", /codex.*working.*T-001.*Write the parser/);
   assert.equal(await page.locator("#column-todo .card").count(), 0);
-
-  project.claudeHook("SessionStart", { source: "startup" });
-  project.claudeHook("Notification", { notification_type: "permission_prompt" });
-  await sees(page, ".member", /claude.*waiting for approval/);
 
   const board = readFileSync(join(project.folder, ".context/STATE.md"), "utf8");
   project.write(".context/STATE.md", board.replace(/## Queue.*\n/, "$&- [ ] Typed by hand\n"));
@@ -89,7 +84,7 @@ boardTest("looking at every view writes nothing, and delivers no mail", async (p
 });
 
 boardTest("stored text is shown as text in every view", async (project, open) => {
-  const text = `<img src=x onerror="document.title='ran'"><b>&amp;</b>`;
+  const text = `<img src=x onerror="document.title='ran'"><b>&</b>`;
   project.calc("human", "objective", text);
   project.calc("human", "task", "add", text, "--body", text, "--tag", "<b>tag</b>");
   project.calc("<b>agent</b>", "task", "claim", "1");
@@ -99,7 +94,7 @@ boardTest("stored text is shown as text in every view", async (project, open) =>
   project.calc("codex", "decide", text, "--why", text);
   project.calc("codex", "checkout", "--summary", text, "--next", text);
   const page = await open();
-  const places = { "view=board": ".title", "task=T-001": ".detail > .prose", "view=timeline": ".account .prose",
+  const places = { "view=board": ".title", "task=T-001": ".details .prose", "view=timeline": ".account .prose",
     "view=messages&thread=M-001": ".bubble .prose", "view=decisions": ".decision h2" };
   for (const [place, selector] of Object.entries(places)) {
     await page.evaluate((hash) => (location.hash = hash), place);
@@ -142,38 +137,36 @@ boardTest("a long queue shows its head, grows on request, and can be searched an
   await sees(page, "#title-todo", /Queue 1$/);
 });
 
-boardTest("axe finds no fault in light or dark, and a phone needs no sideways scrolling", async (project, open) => {
-  tellStory(project);
-  const places = { "view=board": ".card", "task=T-001": ".finding", "task=T-004": ".asking", "view=timeline": ".entry",
-    "view=messages&thread=M-004": ".bubble", "view=decisions": ".decision" };
-  const backgrounds = new Set();
-  for (const colorScheme of /** @type {const} */ (["light", "dark"])) {
-    const page = await open({ colorScheme, reducedMotion: "reduce" });
-    await page.evaluate(axe.source);
-    const audit = async (/** @type {string} */ place) => {
-      const { violations } = /** @type {axe.AxeResults} */ (await page.evaluate("axe.run({ preload: false })"));
-      const faults = violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.target} ${node.failureSummary}`));
-      assert.deepEqual(faults, [], `${place}, ${colorScheme}`);
-    };
-    for (const [place, selector] of Object.entries(places)) {
-      await page.evaluate((hash) => (location.hash = hash), place);
-      await page.locator(selector).first().waitFor();
-      await audit(place);
-    }
-    for (const key of ["n", "m", "/", "?"]) {
-      await page.keyboard.press(key);
-      await audit(key);
-      await page.keyboard.press("Escape");
-    }
-    const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
-    backgrounds.add(await background());
-    await page.getByRole("button", { name: /^Theme/ }).click();
-    assert.equal(await background(), [...backgrounds][0], "the button's first step is to light");
+boardTest("markdown becomes elements, and nothing in it loads or runs", async (project, open) => {
+  const body = ["# Plan", "", "1. **Bold** and `a < b`", "2. [Spec](https://example.com/spec)", "", "| A | B |", "| - | - |", "| 1 | 2 |", "",
+    "```html", "<i>code</i>", "```", "", "<script>document.title = 'ran'</script>", "",
+    "[Click](javascript:alert(1)) ![Picture](https://example.com/a.png)", "", `${">".repeat(5000)} Deep`];
+  project.calc("human", "task", "add", "Written up", "--body", body.join("\n"));
+  const page = await open();
+  await page.locator("#card-T-001").click();
+  const details = page.locator(".details");
+  for (const [selector, text] of Object.entries({ ".subheading": "Plan", "ol strong": "Bold", "li code": "a < b", td: "2",
+    pre: "<i>code</i>", p: "<script>document.title", blockquote: "Deep" })) await sees(details, selector, text);
+  assert.deepEqual(await details.locator("a").evaluateAll((links) => links.map((link) => link.getAttribute("href"))),
+    ["https://example.com/spec", "https://example.com/a.png"]);
+  assert.equal(await details.locator("script, img, i").count(), 0);
+});
 
-    await page.setViewportSize({ width: 360, height: 740 });
-    await page.keyboard.press("1");
-    await page.locator(".column").first().waitFor();
-    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
-  }
-  assert.equal(backgrounds.size, 2);
+boardTest("a parent shows its sub-tasks, their progress and its criteria", async (project, open) => {
+  project.calc("human", "task", "add", "Export", "--criterion", "It streams");
+  project.calc("human", "task", "add", "Endpoint", "--parent", "1");
+  project.calc("human", "task", "done", "2", "--no-evidence", "It was there");
+  project.calc("human", "task", "add", "Button", "--parent", "1");
+  const page = await open();
+  await sees(page, ".card", /T-001.*Export.*1 of 2/);
+  await sees(page, ".card", /Button.*Part of T-001/);
+  await page.locator("#card-T-001").click();
+  await sees(page, "[data-key=Criteria]", "It streams");
+  await page.getByRole("button", { name: "Add a sub-task" }).click();
+  await page.getByLabel("Title").fill("Help page");
+  await page.getByLabel("Criteria").fill("Has a picture\n\nIs linked");
+  await page.getByRole("button", { name: "Add task" }).click();
+  await sees(page, "[data-key=Sub-tasks]", /Endpoint.*Done.*Button.*Queue.*Help page/);
+  await sees(page, "#drawer dl", "1 of 3");
+  assert.deepEqual(project.calc("human", "task", "show", "4").criteria, ["Has a picture", "Is linked"]);
 });

@@ -23,6 +23,7 @@ export function launch() {
   assert(executablePath, "Chromium is not installed. `tests/run --full` installs it.");
   return chromium.launch({
     executablePath,
+    ignoreDefaultArgs: ["--hide-scrollbars"],
     // Chromium has no sandbox for root.
     chromiumSandbox: process.getuid?.() !== 0,
     args: ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
@@ -35,17 +36,45 @@ export class Project {
   #server;
   folder = join(this.#scratch, "reports");
   /** @type {Record<string, string | undefined>} */
-  env = { PATH: process.env.PATH, HOME: this.#scratch, GIT_CONFIG_NOSYSTEM: "1" };
+  env = { PATH: `${dirname(CALC)}${delimiter}${process.env.PATH}`, HOME: this.#scratch, GIT_CONFIG_NOSYSTEM: "1" };
   /** The board's address, with the token. */
   link = "";
 
   constructor() {
     mkdirSync(this.folder);
-    const identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"];
-    for (const command of [["init", "-q", "-b", "main"], [...identity, "commit", "-q", "--allow-empty", "-m", "Start"]]) {
-      execFileSync("git", command, { cwd: this.folder, env: this.env });
-    }
+    writeFileSync(join(this.#scratch, ".gitconfig"), "[user]\nname = Test\nemail = test@example.com\n");
+    this.git("init", "-q", "-b", "main");
+    this.git("commit", "-q", "--allow-empty", "-m", "Start");
     this.calc("human", "init");
+  }
+
+  /** @param {string[]} words */
+  git(...words) {
+    return execFileSync("git", words, { cwd: this.folder, env: this.env, encoding: "utf8" }).trim();
+  }
+
+  /** @param {Record<string, string>} files */
+  commit(files) {
+    for (const [path, text] of Object.entries(files)) this.write(path, text);
+    this.git("add", "--", ...Object.keys(files));
+    this.git("commit", "-q", "-m", "Change files");
+  }
+
+  /**
+   * Makes each agent a shell script. A script can leave files for the test in `$HOME`.
+   * @param {Record<string, string>} scripts
+   * @param {string} [check] A line of shell.
+   */
+  useAgents(scripts, check) {
+    const agents = Object.entries(scripts).map(([name, script]) => [name, { command: ["sh", "-c", `cat >/dev/null; ${script}`] }]);
+    const orchestrator = check ? { check: ["sh", "-c", check] } : {};
+    this.write(".context/agents.yaml", JSON.stringify({ agents: Object.fromEntries(agents), routing: [], orchestrator }));
+  }
+
+  /** Resolves when the orchestrator has nothing left to do. @param {string[]} options */
+  async orchestrate(...options) {
+    const orchestrator = spawn(CALC, ["orchestrate", "--until", "2m", ...options], { cwd: this.folder, env: this.env, stdio: "ignore" });
+    assert.deepEqual(await once(orchestrator, "exit"), [0, null]);
   }
 
   /**
@@ -66,11 +95,12 @@ export class Project {
   }
 
   /**
+   * @param {string} cli
    * @param {string} event
    * @param {object} [fields]
    */
-  claudeHook(event, fields) {
-    this.#run(["hook", "claude"], JSON.stringify({ session_id: "one", cwd: this.folder, hook_event_name: event, ...fields }));
+  hook(cli, event, fields) {
+    this.#run(["hook", cli], JSON.stringify({ session_id: `${cli}-one`, cwd: this.folder, hook_event_name: event, ...fields }));
   }
 
   /**
@@ -82,6 +112,11 @@ export class Project {
     // In one step, since the server may read it at any moment.
     writeFileSync(join(this.#scratch, "staged"), text);
     renameSync(join(this.#scratch, "staged"), join(this.folder, path));
+  }
+
+  /** @param {string} path */
+  delete(path) {
+    rmSync(join(this.folder, path));
   }
 
   /** Each has a 200-byte body, three in ten are closed, and every fourth waits on the one before. @param {number} count */

@@ -22,6 +22,7 @@ mod moves;
 mod needs;
 mod plans;
 mod races;
+mod reassigning;
 mod resave;
 mod review;
 mod review_contents;

@@ -188,8 +188,12 @@ impl Needs {
                     let since = reader.seen(&owner.handle)?.map_or(task.updated_at, |seen| seen.at);
                     Need::of_task(NeedKind::SilentOwner, &task, since)
                 }
-                None => Need::of_task(NeedKind::Escalation, &task, task.updated_at)
-                    .saying(task.reason.as_deref().unwrap_or_default()),
+                None => {
+                    let since = task.asker().at;
+                    let mut need = Need::of_task(NeedKind::Escalation, &task, since);
+                    need.who = task.asked.map(|asked| asked.by).or(need.who);
+                    need.saying(task.reason.as_deref().unwrap_or_default())
+                }
             });
         }
         let total = task::count_tasks(reader, TaskStatus::NeedsHuman)?;

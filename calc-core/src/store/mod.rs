@@ -107,6 +107,12 @@ impl Store {
         Self { key: Some(text::one_line(key, usize::MAX)), ..self.clone() }
     }
 
+    /// The result of the write that was made under this idempotency key, if one was.
+    #[doc(hidden)]
+    pub fn result_under_key(&self, key: &str) -> Result<Option<serde_json::Value>> {
+        self.query(|reader| Ok(reader.retry(key)?.map(|retry| retry.output)))
+    }
+
     /// A clone whose waits end with `interrupted` soon after `should_stop` returns true.
     #[must_use]
     pub fn interruptible(&self, should_stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {

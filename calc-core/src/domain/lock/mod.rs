@@ -7,7 +7,7 @@ use crate::base::ids::Uid;
 use crate::domain::session;
 use crate::domain::task::record::TaskRecord;
 use crate::kernel::change::Change;
-use crate::kernel::reader::Reader;
+use crate::kernel::reader::{Named, Reader};
 use crate::kernel::scope::Scope;
 use crate::kernel::state::{Listings, Record};
 use crate::kernel::topics::Topic;
@@ -183,6 +183,24 @@ pub(crate) fn release_leases(
 
 pub(crate) fn release_task_leases(change: &mut Change, task: &TaskRecord) -> Result<()> {
     release_leases(change, |lease| lease.task.as_ref() == Some(&task.uid)).map(drop)
+}
+
+/// Ends `holder`'s leases for a task that is taken from it. Those that are for no task in
+/// particular end too, unless it has other work.
+pub(crate) fn revoke_task_leases(
+    change: &mut Change,
+    task: &TaskRecord,
+    holder: &str,
+) -> Result<()> {
+    let has_other_work = change.count(&crate::domain::task::record::owned_by(holder))? > 1;
+    let held = change.list::<LockRecord>(&held_by(holder)).all()?;
+    let how = format!("ended when {} was reassigned", task.id());
+    for lease in expire(change, held)? {
+        if lease.task.as_ref().map_or(!has_other_work, |uid| *uid == task.uid) {
+            revoke(change, Topic::LOCK_BROKEN, &lease, &how)?;
+        }
+    }
+    Ok(())
 }
 
 /// Gives `to` the owner's leases for this task, and those that are for no task in particular.

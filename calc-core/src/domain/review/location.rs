@@ -8,7 +8,7 @@ use crate::domain::task::evidence::short;
 use crate::kernel::reader::Reader;
 
 /// The path that a location starts with, and its first line. Prose has neither.
-fn parse(location: &str) -> Option<(&str, Option<usize>)> {
+pub fn parse(location: &str) -> Option<(&str, Option<usize>)> {
     let location = location.trim().trim_start_matches('`');
     let end = location.find([':', '#', '`', ',', ' ']).unwrap_or(location.len());
     let (path, rest) = location.split_at(end);

@@ -13,7 +13,7 @@ use crate::{Error, ErrorCode, Finding, LogEntry, Note, Result, Task};
 mod blind;
 pub(crate) mod changes;
 pub(crate) mod finding;
-mod location;
+pub(crate) mod location;
 pub(crate) mod own_work;
 pub(crate) mod pages;
 mod sensitive;

@@ -37,6 +37,11 @@ fn describe(section: &str, page: usize) -> ReviewedFile {
     ReviewedFile { path, added: count('+'), removed: count('-'), page: page as u32 }
 }
 
+/// Each file of a patch, with its part of the patch.
+pub fn patch_files(patch: &str) -> impl Iterator<Item = (ReviewedFile, &str)> {
+    sections(patch).map(|section| (describe(section, 1), section))
+}
+
 /// The pages, which together are the whole patch, and its files. There is always a first page.
 pub(super) fn paginate(patch: &str) -> (Vec<String>, Vec<ReviewedFile>) {
     let (mut pages, mut page, mut files) = (Vec::new(), String::new(), Vec::new());

@@ -4,6 +4,7 @@ use std::hash::Hash;
 
 use super::criteria::criteria_from;
 use super::cycle::{check_move, check_no_cycle};
+use super::handover::reassign;
 use super::record::{TaskRecord, save_and_view, save_task};
 use super::{DEFAULT_PRIORITY, LOWEST_PRIORITY, TaskStatus};
 use crate::base::ids::Uid;
@@ -90,7 +91,8 @@ input! {
             title,
             /// New details.
             body,
-            /// A new assignee: an agent, `auto` or `anyone`. A claimed task goes back to the queue.
+            /// A new assignee: an agent, `auto` or `anyone`. A claimed task goes back to the queue,
+            /// and its locks end. One that is blocked or has a question keeps waiting for the answer.
             to,
             /// A new parent, or `none`.
             parent,
@@ -262,22 +264,4 @@ impl EditTask {
 fn revise<T: Clone + Eq + Hash>(list: &mut Vec<T>, added: Vec<T>, removed: &[T]) {
     list.retain(|item| !removed.contains(item));
     text::add_new(list, added);
-}
-
-fn reassign(reader: &Reader, task: &mut TaskRecord, to: &str) -> Result<()> {
-    use TaskStatus::{Blocked, Doing, NeedsHuman, Todo};
-    task.check_status(&[Todo, Doing, Blocked, NeedsHuman], "reassigned")?;
-    task.assignee = assignee(reader, task, to)?;
-    let stays =
-        |owner: &crate::base::actor::Identity| task.assignee.iter().all(|to| owner.answers_to(to));
-    match task.status {
-        Doing | Blocked if task.owner.as_ref().is_none_or(stays) => return Ok(()),
-        Doing | Blocked => task.check_control(&reader.actor)?,
-        _ => {}
-    }
-    task.owner = None;
-    if task.status != Blocked {
-        task.set_status(Todo, None);
-    }
-    Ok(())
 }

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::TaskStatus::{self, Blocked, Doing, Done, Dropped, NeedsHuman, Review, Todo};
-use super::note::{NoteKind, add_note, check_report};
+use super::note::{NoteKind, NoteRecord, add_note, check_report, new_note};
 use super::record::{
-    TaskRecord, contact_for, dependents_of, lists_of, owned_by, save_and_view, save_task,
+    Asked, TaskRecord, contact_for, dependents_of, lists_of, owned_by, save_and_view, save_task,
     store_task,
 };
 use super::subtasks::{descendants, open_children_of};
@@ -109,6 +109,7 @@ fn set_aside(change: &mut Change, id: &str, status: TaskStatus, reason: &str) ->
     };
     check_report(change, &task, &[Todo, Doing, Blocked, NeedsHuman], action, Some(&reason))?;
     task.set_status(status, Some(reason));
+    task.asked = Some(Asked { by: change.actor.handle.clone(), at: change.now });
     save_and_view(change, topic, task)
 }
 
@@ -134,7 +135,10 @@ impl AnswerTask {
             return Err(Error::new(ErrorCode::WrongState, message, hint));
         }
         if let Some(question) = &task.reason {
-            add_note(change, &task.uid, NoteKind::Comment, format!("Asked: {question}"))?;
+            let note =
+                new_note(change, &task.uid, NoteKind::Comment, format!("Asked: {question}"))?;
+            let Asked { by, at } = task.asker();
+            change.save(Topic::TASK_COMMENT, &NoteRecord { by, at, ..note })?;
         }
         add_note(change, &task.uid, NoteKind::Answer, answer)?;
         if task.stale {

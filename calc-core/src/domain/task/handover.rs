@@ -2,10 +2,12 @@
 
 use super::TaskStatus::{Blocked, Doing, NeedsHuman, Todo};
 use super::claim::give_task;
-use super::note;
+use super::edit::assignee;
+use super::note::{self, NoteKind};
 use super::record::{TaskRecord, save_task};
+use crate::base::actor::HUMAN;
 use crate::base::text;
-use crate::domain::log::{self, LogKind};
+use crate::domain::log::{self, LogKind, LogRecord};
 use crate::domain::routing::{self, Work};
 use crate::domain::{lock, review, session};
 use crate::kernel::change::Change;
@@ -102,4 +104,39 @@ impl HandOverTask {
         let parts = from.chain(text::optional(self.reason.as_deref())).chain(checkpoint);
         Ok(parts.collect::<Vec<_>>().join("\n"))
     }
+}
+
+/// Makes the task meant for `to`, without saving it. Unlike a handover, nobody gets it at once.
+pub(super) fn reassign(change: &mut Change, task: &mut TaskRecord, to: &str) -> Result<()> {
+    task.check_status(&[Todo, Doing, Blocked, NeedsHuman], "reassigned")?;
+    let to = assignee(change, task, to)?;
+    let before = std::mem::replace(&mut task.assignee, to.clone());
+    let loses_it = task.owner.clone().filter(|owner| match &to {
+        _ if task.stale => true,
+        Some(to) => !owner.answers_to(to),
+        None => task.status == NeedsHuman,
+    });
+    let Some(owner) = loses_it else {
+        // The orchestrator's first choice of an agent is routine.
+        if before == to || (before.is_none() && change.actor.handle != HUMAN) {
+            return Ok(());
+        }
+        let [before, to] = [&before, &to].map(|name| name.as_deref().unwrap_or("anyone"));
+        let text = format!("Reassigned from {before} to {to}.");
+        return note::add_note(change, &task.uid, NoteKind::Comment, text);
+    };
+    if task.status != NeedsHuman {
+        task.check_control(&change.actor)?;
+    }
+    lock::revoke_task_leases(change, task, &owner.handle)?;
+    let account = HandOverTask::new(task.id()).account(change, task)?;
+    let entry = log::new_entry(change, LogKind::Handover, &[task], account);
+    log::add_entry(change, LogRecord { to, ..entry })?;
+    match task.status {
+        // Its question is still open, and still its owner's.
+        Blocked | NeedsHuman if !task.stale => task.asked = Some(task.asker()),
+        _ => task.set_status(Todo, None),
+    }
+    task.owner = None;
+    Ok(())
 }

@@ -126,6 +126,8 @@ pub(crate) struct TaskRecord {
     /// When `base` was recorded, by the clock that gives files their times.
     pub claimed_at: Option<Timestamp>,
     pub reason: Option<String>,
+    /// Who blocked or escalated it, and when.
+    pub asked: Option<Asked>,
     /// It needs a person only because its owner fell silent.
     pub stale: bool,
     pub evidence: Option<Evidence>,
@@ -142,6 +144,13 @@ pub(crate) struct TaskRecord {
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
     pub closed_at: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Asked {
+    pub by: String,
+    pub at: Timestamp,
 }
 
 impl Record for TaskRecord {
@@ -309,6 +318,15 @@ impl TaskRecord {
     pub fn set_status(&mut self, status: TaskStatus, reason: Option<String>) {
         (self.status, self.reason, self.stale) = (status, reason, false);
         self.closed_with_children = false;
+        self.asked = None;
+    }
+
+    /// Who gave the reason that it waits for an answer. The first release recorded nobody, and CALC
+    /// itself gives the reason for a silent owner and for work that will not land.
+    pub fn asker(&self) -> Asked {
+        let owner = self.owner.as_ref().filter(|_| !self.stale);
+        let by = owner.map_or("calc", |owner| &owner.handle).to_owned();
+        self.asked.clone().unwrap_or(Asked { by, at: self.updated_at })
     }
 }
 

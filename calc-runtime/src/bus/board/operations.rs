@@ -1,17 +1,21 @@
 //! The operations that the page may run. None of them runs a command, waits, or grants trust.
 
 use axum::Json;
-use axum::extract::rejection::{JsonRejection, PathRejection};
+use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, State};
 use axum::http::HeaderMap;
 use calc_core::internal::{HUMAN, one_line};
 use calc_core::{
-    AddTask, AnswerTask, CommentOnTask, DismissConcern, EditTask, Error, ErrorCode, ListDecisions,
-    ListMessages, MarkDelivered, Reply as ReplyTo, Result, Search, SendMessage, ShowLog, ShowTask,
-    ShowThread,
+    AddFinding, AddTask, AnswerTask, ApproveReview, CommentOnTask, DismissConcern, DropTask,
+    EditTask, Error, ErrorCode, ListDecisions, ListMessages, ListRuns, ListSessions, MarkDelivered,
+    RejectReview, ReopenTask, Reply as ReplyTo, Result, Search, SendMessage, ShowLog, ShowSession,
+    ShowTask, ShowThread, ShowUsage, Unlock,
 };
+use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::Input;
+use super::markdown::with_trees;
 use crate::app::{App, Runnable};
 use crate::bus::failure::Reply;
 use crate::bus::hub::Hub;
@@ -33,41 +37,51 @@ const fn route<O: Runnable>() -> Route {
 
 /// These run as the server, so that an open page does not mark the person as active, or use up
 /// their warnings.
-const READS: [Route; 6] = [
+const READS: &[Route] = &[
     route::<ListDecisions>(),
     route::<ListMessages>(),
+    route::<ListRuns>(),
+    route::<ListSessions>(),
     route::<Search>(),
     route::<ShowLog>(),
+    route::<ShowSession>(),
     route::<ShowTask>(),
     route::<ShowThread>(),
+    route::<ShowUsage>(),
 ];
 
 /// These run as `human`.
-const WRITES: [Route; 8] = [
+const WRITES: &[Route] = &[
+    route::<AddFinding>(),
     route::<AddTask>(),
     route::<AnswerTask>(),
+    route::<ApproveReview>(),
     route::<CommentOnTask>(),
     route::<DismissConcern>(),
+    route::<DropTask>(),
     route::<EditTask>(),
     route::<MarkDelivered>(),
+    route::<RejectReview>(),
+    route::<ReopenTask>(),
     route::<ReplyTo>(),
     route::<SendMessage>(),
+    route::<Unlock>(),
 ];
 
 pub(super) async fn run(
     State(hub): State<Hub>,
     operation: Result<Path<String>, PathRejection>,
     headers: HeaderMap,
-    input: Result<Json<Value>, JsonRejection>,
+    input: Input<Value>,
 ) -> Reply<Json<Value>> {
     let (Path(operation), Json(input)) = (operation?, input?);
     let key = headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()));
     let key = key.map(String::from).filter(|key| !key.is_empty());
     let find =
         |routes: &[Route]| routes.iter().find(|route| route.0 == operation).map(|route| route.1);
-    let output = if let Some(run) = find(&READS) {
-        hub.call(move |app| run(app, input)).await
-    } else if let Some(run) = find(&WRITES) {
+    let output = if let Some(run) = find(READS) {
+        hub.call(move |app| Ok(with_trees(&run(app, input)?))).await
+    } else if let Some(run) = find(WRITES) {
         hub.call(move |app| write(app, run, input, key.as_deref())).await
     } else {
         let message = format!("the board cannot run {:?}", one_line(&operation, 80));
@@ -85,4 +99,16 @@ fn write(app: &App, run: Run, input: Value, key: Option<&str>) -> Result<Value> 
     // A write takes the person's pending warnings out of the store, so the page has to show them.
     output["warnings"] = person.take_warnings().into();
     Ok(output)
+}
+
+#[derive(Debug, Deserialize)]
+pub(super) struct Receipt {
+    key: String,
+}
+
+/// Says whether a write whose answer was lost has been stored, and with what result.
+pub(super) async fn receipt(State(hub): State<Hub>, input: Input<Receipt>) -> Reply<Json<Value>> {
+    let Json(Receipt { key }) = input?;
+    let result = hub.call(move |app| app.store().result_under_key(&key)).await?;
+    Ok(Json(json!({ "result": result })))
 }

@@ -29,11 +29,15 @@ pub(in crate::bus) fn pages() -> Router<Hub> {
     with_files! {
         Router::new().route("/", file("text/html; charset=utf-8", include_str!("page/index.html"))),
         "image/svg+xml" => ["icon.svg"],
-        "text/css; charset=utf-8" => ["base.css", "columns.css", "views.css"],
+        "text/css; charset=utf-8" => [
+            "base.css", "columns.css", "markdown.css", "review.css", "views.css"
+        ],
         "text/javascript; charset=utf-8" => [
-            "api.js", "columns.js", "decisions.js", "dom.js", "forms.js", "keys.js", "live.js",
-            "main.js", "messages.js", "parts.js", "prompts.js", "shell.js", "state.js",
-            "storage.js", "task.js", "time.js", "timeline.js"
+            "api.js", "columns.js", "decisions.js", "diff.js", "dom.js", "editing.js", "forms.js",
+            "keys.js", "landing.js", "live.js", "main.js", "markdown.js", "messages.js", "needs.js",
+            "parts.js", "patch.js", "prompts.js", "review.js", "runs.js", "search.js",
+            "sessions.js", "shell.js", "state.js", "storage.js", "syntax.js", "task.js", "time.js",
+            "timeline.js", "usage.js", "writes.js"
         ],
     }
 }

@@ -1,11 +1,12 @@
 // The board: a column for each status.
 
 import { h } from "./dom.js";
-import { STATUS_NAMES, chip, clip, icon, more, who } from "./parts.js";
+import { needCard } from "./needs.js";
+import { STATUS_NAMES, chip, clip, icon, more, progressOf, who } from "./parts.js";
 import { href, state } from "./state.js";
 import { when } from "./time.js";
 
-/** @import { Column, Concern, Message, Overview, Task, TaskStatus } from "./types.js" */
+/** @import { Card, Column, Need, Overview, TaskStatus } from "./types.js" */
 
 const USUAL_PRIORITY = 2;
 const TAGS_SHOWN = 3;
@@ -21,28 +22,35 @@ const WHEN_EMPTY = {
   dropped: "Nothing was dropped",
 };
 
-/** @param {Task} task */
+/** @param {Card} task */
 function marks(task) {
-  const isWaiting = task.status === "todo" && !task.ready;
+  const isWaiting = task.status === "todo" && task.waits_for.length > 0;
   return [
-    task.tags.slice(0, TAGS_SHOWN).map((tag) => chip(`#${tag}`)),
+    task.tags.slice(0, TAGS_SHOWN).map((tag) => h("a.chip", { href: href({ tag }), tabindex: -1 }, `#${tag}`)),
     task.tags.length > TAGS_SHOWN && chip(`+${task.tags.length - TAGS_SHOWN}`),
-    isWaiting && chip(`after ${clip(task.after.join(", "), 24)}`, "waiting"),
+    isWaiting && chip(`after ${clip(task.waits_for.join(", "), 24)}`, "waiting"),
     task.verdict && chip(task.verdict, task.verdict),
+    task.rejected_in && chip(`rejected in ${task.rejected_in}`, "rejected"),
+    task.conflict && chip("did not land", "rejected"),
+    task.landed && chip("landed", "approved"),
     task.status === "done" && !task.verdict && !task.evidence?.verified && chip("unverified", "waiting"),
   ];
 }
 
-/** @param {Task} task */
+/** @param {Card} task */
 function taskCard(task) {
   const isUrgent = task.priority < USUAL_PRIORITY;
-  return h("a.card", { id: `card-${task.id}`, href: href({ task: task.id }) },
+  return h("div.card.task", {},
     h("span.line", {},
       h("span.id", {}, task.id),
       task.priority !== USUAL_PRIORITY && chip(`P${task.priority}`, isUrgent ? "urgent" : undefined),
       h("span.end.quiet", {}, when("ago", task.updated_at)),
     ),
-    h("span.title", { dir: "auto" }, task.title),
+    // Its link covers the card, under those of the tags.
+    h("a.title.cover", { id: `card-${task.id}`, href: href({ task: task.id }), dir: "auto" }, task.subject_title ?? task.title),
+    task.review_of && h("span.quiet", {}, `${task.title.replace(/ (@ \w+|of \S+)$/, "")} of ${task.review_of}`),
+    task.parent && h("span.quiet", {}, `Part of ${task.parent}`),
+    task.progress && progressOf(task.progress),
     task.reason && h("span.reason", { dir: "auto" }, task.reason),
     h("span.marks", {},
       task.owner ? who(task.owner) : task.assignee && h("span.meant", {}, "for ", who(task.assignee)),
@@ -51,23 +59,18 @@ function taskCard(task) {
   );
 }
 
-/** @param {Message} message */
-function messageCard(message) {
-  return h("a.card", { id: `card-${message.id}`, href: href({ view: "messages", thread: message.id }) },
-    h("span.line", {}, icon("message"), h("span.id", {}, message.id), h("span.end.quiet", {}, when("ago", message.at))),
-    h("span.reason", { dir: "auto" }, message.text),
-    h("span.marks", {}, who(message.from), message.kind === "request" && chip("wants a reply", "waiting")),
-  );
-}
-
-/** @param {Concern} concern */
-function concernCard(concern) {
-  return h("div.card", { id: `card-${concern.id}` },
-    h("span.line", {}, h("span.id", {}, concern.id), chip("not applied", "waiting")),
-    h("p.prose", { dir: "auto" }, concern.text),
-    h("p.prose.quiet", { dir: "auto" }, concern.reason),
-    h("button.plain", { "data-action": "dismiss", "data-value": concern.id }, `Dismiss ${concern.id}`),
-  );
+/**
+ * The list of what needs the person, with its own card for each task that is in Needs Human.
+ * @param {Card[]} tasks
+ * @param {Need[]} needs
+ */
+function needCards(tasks, needs) {
+  const taskOf = (/** @type {Need} */ need) => tasks.find(({ id }) => id === need.id);
+  const listed = needs.map((need) => {
+    const task = taskOf(need);
+    return task ? taskCard(task) : needCard(need);
+  });
+  return [...listed, ...tasks.filter((task) => !needs.some(({ id }) => id === task.id)).map(taskCard)];
 }
 
 /**
@@ -76,21 +79,27 @@ function concernCard(concern) {
  */
 function column({ status, tasks, omitted }, overview) {
   const { agent, tag, dropped } = state.route;
-  const cards = tasks.map(taskCard);
-  if (status === "needs_human" && !agent && !tag) {
-    cards.push(...overview.unread.messages.map(messageCard), ...overview.status.concerns.map(concernCard));
-  }
-  // Tab goes from column to column, and the arrow keys from card to card.
-  cards.forEach((card, place) => card.setAttribute("tabindex", place ? "-1" : "0"));
-  const droppedCount = overview.status.counts.dropped;
+  const { needs, needs_omitted } = overview.status;
+  const hasNeeds = status === "needs_human" && !agent && !tag;
+  const cards = hasNeeds ? needCards(tasks, needs) : tasks.map(taskCard);
+  const count = hasNeeds ? needs.length + needs_omitted : cards.length + omitted;
+  const unlisted = count - cards.length - omitted;
+  const rows = cards.map((card, place) => {
+    const link = card.querySelector(".cover") ?? card;
+    // Tab goes from column to column, and the arrow keys from card to card.
+    if (link.matches("a")) link.setAttribute("tabindex", place ? "-1" : "0");
+    return h("li", { "data-key": link.id }, card);
+  });
+  const droppedCount = overview.status.work.dropped;
   return h("section.column", { id: `column-${status}`, "aria-labelledby": `title-${status}`, "data-empty": !cards.length },
     h("h2", { id: `title-${status}` },
-      icon(status), STATUS_NAMES[status], " ", h("span.count", {}, (cards.length + omitted).toLocaleString())),
+      icon(status), STATUS_NAMES[status], " ", h("span.count", {}, count.toLocaleString())),
     h("div.cards", {},
       cards.length
-        ? h("ul", {}, cards.map((card) => h("li", { "data-key": card.id }, card)))
+        ? h("ul", {}, rows)
         : h("p.empty", {}, agent || tag ? "Nothing matches" : WHEN_EMPTY[status]),
       more(status, omitted),
+      unlisted > 0 && h("p.empty", {}, `${unlisted.toLocaleString()} more appear as you deal with these`),
       status === "done" && droppedCount > 0 &&
         h("a.more", { href: href({ dropped: dropped ? undefined : "shown" }) },
           `${dropped ? "Hide" : "Show"} ${droppedCount.toLocaleString()} dropped`),

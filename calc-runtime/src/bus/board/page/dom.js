@@ -64,7 +64,7 @@ export function morph(parent, content) {
  * @param {Node} fresh
  */
 function update(kept, fresh) {
-  if (kept.isEqualNode(fresh)) return;
+  if (standIns.has(fresh) || kept.isEqualNode(fresh)) return;
   if (!(kept instanceof Element && fresh instanceof Element)) {
     kept.nodeValue = fresh.nodeValue;
     return;
@@ -75,7 +75,27 @@ function update(kept, fresh) {
   for (const { name, value } of fresh.attributes) {
     if (kept.getAttribute(name) !== value) kept.setAttribute(name, value);
   }
+  const chosen = fresh instanceof HTMLSelectElement && fresh.querySelector("option[selected]")?.getAttribute("value");
   morph(kept, [...fresh.childNodes]);
+  // Once a person has chosen, the browser no longer goes by the attribute.
+  if (chosen && kept instanceof HTMLSelectElement && kept.value !== chosen) kept.value = chosen;
+}
+
+/** @type {WeakSet<Node>} */
+const standIns = new WeakSet();
+
+/**
+ * A `div` whose children are built only if the page does not have this version of it already.
+ * Its parent must stay the same node for as long as the version does.
+ * @param {string} id
+ * @param {string} version
+ * @param {() => Child} build
+ */
+export function cached(id, version, build) {
+  const isCurrent = document.getElementById(id)?.dataset.version === version;
+  const element = h("div", { id, "data-version": version }, !isCurrent && build());
+  if (isCurrent) standIns.add(element);
+  return element;
 }
 
 /** One of the elements in index.html. @param {string} id */

@@ -1,52 +1,14 @@
 // What a person can write. Whatever is typed is kept as a draft until the store has accepted it.
 
-import { failureOf, run } from "./api.js";
+import { failureOf, post } from "./api.js";
 import { announce, h } from "./dom.js";
 import { refresh } from "./live.js";
 import { handles, problem } from "./parts.js";
 import { redraw, state } from "./state.js";
 import { drafts } from "./storage.js";
+import { WRITES } from "./writes.js";
 
 /** @import { Child } from "./types.js" */
-/** @typedef {(name: string) => string} Typed */
-/** @typedef {(typed: Typed, subject: string, key: string) => Promise<string>} Write */
-
-/** @param {string} text */
-const items = (text) => text.split(/[\s,]+/).filter(Boolean);
-
-/** Each kind of form: what it runs, and what is then said. @satisfies {Record<string, Write>} */
-const WRITES = {
-  async add(typed, _, key) {
-    const [title, body, to] = [typed("title"), typed("body"), typed("to")];
-    const lists = { tags: items(typed("tags")), after: items(typed("after")) };
-    const task = await run("add_task", { title, body, to, priority: Number(typed("priority")), ...lists }, key);
-    return `Added ${task.id}.`;
-  },
-  async answer(typed, id, key) {
-    const task = await run("answer_task", { id, text: typed("text") }, key);
-    return `Answered ${task.id}. It is back ${task.owner ? `with ${task.owner}` : "in the queue"}.`;
-  },
-  async comment(typed, id, key) {
-    return `Commented on ${(await run("comment_on_task", { id, text: typed("text") }, key)).id}.`;
-  },
-  async reassign(typed, id, key) {
-    const task = await run("edit_task", { id, to: typed("to") }, key);
-    return `${task.id} is now for ${task.assignee ?? "anyone"}.`;
-  },
-  async send(typed, _, key) {
-    const task = typed("task").trim() || undefined;
-    const message = await run("send", { to: typed("to"), text: typed("text"), task }, key);
-    return `${message.id} is queued for ${message.to}.`;
-  },
-  async follow(typed, thread, key) {
-    // The choice is a message to reply to, or an agent to write to within the thread.
-    const [, kind, target] = /^(\w+) (.*)$/.exec(typed("to")) ?? [];
-    const message = await (kind === "reply"
-      ? run("reply", { id: target, text: typed("text") }, key)
-      : run("send", { to: target, text: typed("text"), in_reply_to: thread }, key));
-    return `${message.id} is queued for ${message.to}.`;
-  },
-};
 
 /**
  * @param {keyof typeof WRITES} kind
@@ -76,20 +38,32 @@ export function formOf(kind, subject = "") {
      * @param {[string, string][]} choices Each value with its wording.
      * @param {string} [usual]
      */
-    choice(name, label, choices, usual) {
+    choice(name, label, choices, usual = choices[0]?.[0]) {
       const chosen = draft(name) || usual;
       // A choice that was made stays on offer, or the text could go to somebody else unnoticed.
       const all = chosen && !choices.some(([value]) => value === chosen) ? [...choices, [chosen, chosen]] : choices;
       const options = all.map(([value, words]) => h("option", { value, "data-key": value, selected: value === chosen }, words));
-      return labelled(label, h("select", { id: `${id}-${name}`, name }, options));
+      return labelled(label, h("select", { id: `${id}-${name}`, name, required: true }, options));
     },
     /**
-     * @param {string} verb
+     * Boxes to tick. What is typed for them is the ticked values, one to a line.
+     * @param {string} name
+     * @param {string} legend
+     * @param {string[]} values
+     */
+    ticks(name, legend, values) {
+      const ticked = draft(name).split("\n");
+      return values.length > 0 && h("fieldset", {}, h("legend", {}, legend), values.map((value) =>
+        h("label.criterion", { "data-key": value }, h("input", { type: "checkbox", name, value, checked: ticked.includes(value) }), value)));
+    },
+    /**
+     * @param {string | Child[]} buttons The verb of its one button, or all of them.
      * @param {Child[]} fields
      */
-    whole(verb, ...fields) {
-      const button = h("button.primary", { "aria-disabled": state.sending.has(id) && "true" }, verb);
-      return h(`form.${kind}`, { id, "data-kind": kind, "data-subject": subject }, fields, problem(state.failures[id]), button);
+    whole(buttons, ...fields) {
+      const attributes = { id, "data-kind": kind, "data-subject": subject, "aria-busy": state.sending.has(id) && "true" };
+      return h(`form.${kind}-form`, attributes, fields, problem(state.failures[id]),
+        h("div.buttons", {}, typeof buttons === "string" ? h("button.primary", {}, buttons) : buttons));
     },
   };
 }
@@ -104,49 +78,106 @@ export function assigneeChoices() {
   return [["anyone", "Anyone"], ["auto", "Let routing choose"], ...agentChoices()];
 }
 
-/** @param {HTMLFormElement} form */
-function controlsOf(form) {
-  return /** @type {HTMLInputElement[]} */ ([...form.querySelectorAll("[name]")]);
+/** @type {[string, string][]} */
+export const PRIORITIES = [["0", "P0, most urgent"], ["1", "P1"], ["2", "P2, usual"], ["3", "P3"], ["4", "P4, least urgent"]];
+
+/** What each field holds, by its name. @param {HTMLFormElement} form */
+function valuesOf(form) {
+  const data = new FormData(form);
+  const names = [...form.querySelectorAll("[name]")].map((control) => control.getAttribute("name") ?? "");
+  return Object.fromEntries(names.map((name) => [name, data.getAll(name).join("\n").replaceAll("\r\n", "\n")]));
 }
 
 /** @param {HTMLFormElement} form */
 export function keepDraft(form) {
-  for (const control of controlsOf(form)) drafts.set(control.id, control.value);
-  drafts.set(`${form.id}.key`, "");
+  for (const [name, value] of Object.entries(valuesOf(form))) drafts.set(`${form.id}-${name}`, value);
 }
 
 /**
- * The same text gets the same key, so sending it again after a lost answer adds nothing twice.
- * @param {HTMLFormElement} form
+ * A form that was sent, and whose answer has not come.
+ * @typedef {{ key: string, kind: string, values: Record<string, string> }} Unanswered
  */
-function idempotencyKey(form) {
-  const key = drafts.get(`${form.id}.key`) || `board-${crypto.getRandomValues(new Uint32Array(4)).join("-")}`;
-  drafts.set(`${form.id}.key`, key);
-  return key;
+
+/** By the form's id. It outlasts a reload, as the drafts do. @type {Record<string, Unanswered>} */
+const unanswered = JSON.parse(drafts.get("unanswered") || "{}");
+
+/**
+ * @param {string} id
+ * @param {Unanswered} [request]
+ */
+function setUnanswered(id, request) {
+  if (request) unanswered[id] = request;
+  else delete unanswered[id];
+  drafts.set("unanswered", JSON.stringify(unanswered));
 }
 
-/** @param {HTMLFormElement} form */
-export async function submit(form) {
-  const { id, dataset } = form;
+/**
+ * Empties and closes a form whose request was stored, unless it has been given other words since.
+ * @param {string} id
+ * @param {Unanswered} request
+ * @returns {boolean} Whether it did.
+ */
+function finish(id, { kind, values }) {
+  setUnanswered(id);
+  const shown = /** @type {HTMLFormElement | null} */ (document.getElementById(id));
+  if (Object.entries(values).some(([name, value]) => drafts.get(`${id}-${name}`).trim() !== value.trim())) return false;
+  for (const name of [...Object.keys(values), "base"]) drafts.set(`${id}-${name}`, "");
+  shown?.reset();
+  if (shown && state.prompt === kind) state.prompt = undefined;
+  if (shown && kind === "finding") state.findingAt = undefined;
+  return true;
+}
+
+/**
+ * Asks whether a form's unanswered request was stored, and says so if it was. Sending it again
+ * would get the old result, which may no longer be true.
+ * @param {string} id
+ * @returns {Promise<boolean>} Whether it was.
+ */
+async function settle(id) {
+  const request = unanswered[id];
+  const { result } = request ? await post("receipt", { key: request.key }) : {};
+  if (!request || !result) return false;
+  if (unanswered[id] !== request) return true;
+  const arrived = `What you sent before did arrive${result.id ? ` (${result.id})` : ""}`;
+  const isEmptied = finish(id, request);
+  state.failures[id] = isEmptied ? undefined : { code: "", message: arrived, hint: "What is here now has not been sent." };
+  redraw();
+  if (isEmptied) announce(`${arrived}, and was not sent twice.`);
+  return true;
+}
+
+/** Finds out what became of every request whose answer was lost. */
+export function settleAll() {
+  return Promise.allSettled(Object.keys(unanswered).filter((id) => !state.sending.has(id)).map(settle));
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {string} button The value of the button that was pressed.
+ */
+export async function submit(form, button) {
+  const { id, dataset: { kind = "", subject = "" } } = form;
   if (state.sending.has(id)) return;
-  const write = WRITES[/** @type {keyof typeof WRITES} */ (dataset.kind)];
-  const sent = new Map(controlsOf(form).map((control) => [control.name, control.value]));
+  keepDraft(form);
+  const values = valuesOf(form);
   state.sending.add(id);
   state.failures[id] = undefined;
   redraw();
   let outcome = "";
   try {
-    outcome = await write((name) => sent.get(name) ?? "", dataset.subject ?? "", idempotencyKey(form));
-    drafts.set(`${id}.key`, "");
-    // What was typed while the request was under way has not been sent.
-    const shown = /** @type {HTMLFormElement} */ (document.getElementById(id) ?? form);
-    if (controlsOf(shown).every((control) => control.value === sent.get(control.name))) {
-      for (const control of controlsOf(shown)) drafts.set(control.id, "");
-      shown.reset();
-      if (state.prompt === dataset.kind) state.prompt = undefined;
+    if (!(await settle(id))) {
+      // The key stays the same until an answer comes, since the first request may still be on its way.
+      const key = unanswered[id]?.key ?? `board-${crypto.getRandomValues(new Uint32Array(4)).join("-")}`;
+      const request = { key, kind, values };
+      setUnanswered(id, request);
+      const write = WRITES[/** @type {keyof typeof WRITES} */ (kind)];
+      outcome = await write((name) => (name === "button" ? button : (values[name] ?? "")), subject, key);
+      finish(id, request);
     }
   } catch (error) {
     state.failures[id] = failureOf(error);
+    if (state.failures[id].code !== "unreachable") setUnanswered(id);
   }
   state.sending.delete(id);
   redraw();

@@ -1,5 +1,6 @@
 // The keyboard.
 
+import { withResults } from "./search.js";
 import { VIEWS, href, redraw, state } from "./state.js";
 import { settings } from "./storage.js";
 
@@ -21,7 +22,7 @@ const STEPS = {
  */
 function move(scope, [across, down]) {
   const lists = [...scope.querySelectorAll(".cards")]
-    .map((list) => /** @type {HTMLElement[]} */ ([...list.querySelectorAll("a.card, .card[tabindex], .more")]))
+    .map((list) => /** @type {HTMLElement[]} */ ([...list.querySelectorAll("a.card, a.cover, .card button, .more")]))
     .filter((cards) => cards.length);
   const focused = /** @type {HTMLElement} */ (document.activeElement);
   const column = lists.findIndex((cards) => cards.includes(focused));
@@ -42,8 +43,9 @@ function whileTyping({ key, ctrlKey, metaKey }, field) {
     return true;
   }
   const dialog = field.id === "query" && field.closest("dialog");
-  if (dialog && key === "Enter") dialog.querySelector("a")?.click();
-  return dialog && (key === "Enter" || (key === "ArrowDown" && move(dialog, [0, 1])));
+  if (!dialog || !["Enter", "ArrowDown"].includes(key)) return false;
+  void withResults(() => (key === "Enter" ? dialog.querySelector("a")?.click() : move(dialog, [0, 1])));
+  return true;
 }
 
 /** @param {KeyboardEvent} event */
@@ -52,9 +54,10 @@ function whileBrowsing({ key, ctrlKey, metaKey, altKey }) {
   const dialog = [...document.querySelectorAll("dialog[open]")].at(-1);
   const [step, prompt, view] = [STEPS[key], PROMPT_KEYS[key], VIEWS[Number(key) - 1]];
   // Where there is text to scroll, the arrows do that.
-  if (step) return !document.activeElement?.closest(".conversation, .locks") && move(dialog ?? document.body, step);
+  if (step) return !document.activeElement?.closest(".conversation, .locks, .reading") && move(dialog ?? document.body, step);
   if (state.prompt) return false;
-  if (view) location.hash = href({ view, task: undefined });
+  if (view) location.hash = href({ view });
+  if (!dialog && "[]".includes(key)) document.getElementById(key === "[" ? "previous-file" : "next-file")?.click();
   if (prompt) {
     state.prompt = prompt;
     redraw();

@@ -2,15 +2,17 @@
 
 import { failureOf, post, run } from "./api.js";
 import { announce } from "./dom.js";
+import { settleAll } from "./forms.js";
 import { limitOf, redraw, state } from "./state.js";
 import { setClock } from "./time.js";
 
-/** @import { Column, Overview, TaskStatus } from "./types.js" */
+/** @import { Column, Detail, Diff, Overview, TaskStatus, Transcript } from "./types.js" */
 
 /** @type {TaskStatus[]} */
 const COLUMNS = ["needs_human", "todo", "doing", "review", "blocked", "done"];
 /** A burst of writes is drawn in steps at least this far apart. */
 const LEAST_PAUSE_MS = 150;
+const OUTPUT_PAUSE_MS = 700;
 const HIDDEN_PAUSE_MS = 10_000;
 const LONGEST_RETRY_MS = 4000;
 
@@ -29,7 +31,7 @@ async function readOverview() {
   const queries = statuses.map((status) => ({ status, limit: limitOf(status), owner: agent, tags: tag ? [tag] : [] }));
   const known = state.overview?.columns ?? [];
   const question = JSON.stringify([revision, queries]);
-  // A filter reads every task, which is not worth doing again for the same answer.
+  // The columns change only with the journal.
   const isNeeded = view === "board" && (revision === undefined || answered.get(known) !== question);
   const overview = await post("overview", { columns: isNeeded ? queries : [] });
   setClock(overview.now);
@@ -37,16 +39,75 @@ async function readOverview() {
   return isNeeded ? overview : { ...overview, columns: known };
 }
 
+/**
+ * Whether a diff is still that of the task. Work in progress is read again only on request.
+ * @param {Diff} diff
+ * @param {Detail} detail
+ */
+function isCurrent(diff, { task }) {
+  if (task.review_of) return true;
+  // The same commit may be submitted again, for a new round.
+  if (task.status === "review") return task.stages.includes(diff.review ?? "");
+  return task.evidence?.commit ? diff.commit === task.evidence.commit : diff.review === null;
+}
+
+/**
+ * @param {string} id
+ * @param {Promise<Detail>} work
+ */
+async function readDiff(id, work) {
+  const known = state.diff;
+  return known && isCurrent(known, await work) ? known : post("diff", { id });
+}
+
+/**
+ * Only what a run has printed since the last time is fetched.
+ * @param {string} id
+ * @returns {Promise<Transcript>}
+ */
+async function readTranscript(id) {
+  const known = state.transcript;
+  /** @type {Transcript} */
+  const fresh = await post("transcript", { id, from: known?.next ?? 0 });
+  return known?.steps && fresh.steps ? { ...fresh, steps: [...known.steps, ...fresh.steps] } : fresh;
+}
+
+/**
+ * A list, made longer until it has the record that the address points at.
+ * @template {{ omitted: number }} List
+ * @param {string} name
+ * @param {(limit: number) => Promise<List>} read
+ * @param {(list: List) => { id: string | null }[]} rowsOf
+ */
+async function reaching(name, read, rowsOf) {
+  for (const { at } = state.route; ; state.limits[name] = 2 * limitOf(name)) {
+    const list = await read(limitOf(name));
+    const rows = rowsOf(list);
+    if (!/^[A-Z]-\d+$/.test(at ?? "") || !list.omitted || rows.length < limitOf(name) || rows.some(({ id }) => id === at)) return list;
+  }
+}
+
 /** The reads that the present place needs, by the field of the state that each fills. */
 function reads() {
-  const { view, task, thread } = state.route;
+  const { view, task, thread, session, turn, review, days } = state.route;
+  const work = review && post("task", { id: review });
+  const since = Number(days) > 0 ? new Date(new Date().setHours(-24 * (Number(days) - 1), 0, 0, 0)) : undefined;
   return Object.entries({
     overview: readOverview(),
     detail: task && post("task", { id: task }),
-    log: view === "timeline" && run("log", { limit: limitOf("log") }),
+    log: view === "timeline" && reaching("log", (limit) => run("log", { limit }), (log) => log.entries),
     messages: view === "messages" && run("list_messages", { limit: limitOf("messages") }),
     thread: view === "messages" && thread && run("show_thread", { id: thread }),
-    decisions: view === "decisions" && run("list_decisions", { limit: limitOf("decisions"), superseded: true }),
+    decisions: view === "decisions" &&
+      reaching("decisions", (limit) => run("list_decisions", { limit, superseded: true }), (list) => list.decisions),
+    sessions: view === "sessions" && run("list_sessions", { limit: limitOf("sessions") }),
+    session: session && run("show_session", { id: session }),
+    turns: session && turn && run("show_session", { id: session, turn: Number(turn) }),
+    runs: view === "runs" && run("list_runs", { limit: limitOf("runs") }),
+    transcript: state.route.run && readTranscript(state.route.run),
+    usage: view === "usage" && run("usage", { since }),
+    work,
+    diff: work && readDiff(review, work),
   }).filter(([, read]) => read);
 }
 
@@ -76,7 +137,8 @@ export async function refresh() {
   if (codes.has("unreachable")) return setConnection("lost");
   for (const { name, value, failure } of outcomes) {
     state.failures[name] = failure;
-    if (value) Object.assign(state, { [name]: value });
+    // What a blind review has come to hide must not stay on screen.
+    if (value || failure?.code === "refused") Object.assign(state, { [name]: value });
   }
   setConnection("live");
 }
@@ -89,6 +151,12 @@ function pause(ms) {
   });
 }
 
+/** A run's output and a check's change no journal, so there is nothing to wait for. */
+function isWatchingOutput() {
+  const attempts = [state.detail, state.work].map((detail) => detail?.landing.attempt);
+  return state.transcript?.run.ended_at === null || attempts.some((attempt) => attempt && !attempt.report && !attempt.error);
+}
+
 /** Runs for as long as the page does. */
 export async function follow() {
   document.addEventListener("visibilitychange", () => endPause());
@@ -96,7 +164,8 @@ export async function follow() {
   for (;;) {
     try {
       // A browser has six connections to a host, so a hidden tab must not hold one open.
-      ({ revision } = await post("changes", document.hidden ? {} : { after: revision }));
+      ({ revision } = await post("changes", document.hidden || isWatchingOutput() ? {} : { after: revision }));
+      await settleAll();
     } catch (error) {
       // A new server counts from the start again.
       revision = undefined;
@@ -109,6 +178,6 @@ export async function follow() {
     retryMs = isWell ? LEAST_PAUSE_MS : Math.min(2 * retryMs, LONGEST_RETRY_MS);
     // Resting as long as the reading took leaves a busy store to its writers half of the time.
     const restMs = Math.min(performance.now() - started, LONGEST_RETRY_MS);
-    await pause(document.hidden ? HIDDEN_PAUSE_MS : Math.max(retryMs, restMs));
+    await pause(document.hidden ? HIDDEN_PAUSE_MS : Math.max(retryMs, restMs, isWatchingOutput() ? OUTPUT_PAUSE_MS : 0));
   }
 }

@@ -2,7 +2,8 @@
 
 import { h } from "./dom.js";
 import { agentChoices, formOf } from "./forms.js";
-import { HUMAN, avatar, chip, clip, icon, more, nothing, problem, prose, taskLink, who } from "./parts.js";
+import { markdown } from "./markdown.js";
+import { HUMAN, avatar, button, chip, clip, icon, more, nothing, problem, taskLink, who } from "./parts.js";
 import { href, state } from "./state.js";
 import { when } from "./time.js";
 
@@ -10,6 +11,9 @@ import { when } from "./time.js";
 
 /** @param {Message} message */
 const isUnread = (message) => message.waiting_for.includes(HUMAN) && message.state !== "expired";
+
+/** @param {Message} message */
+const isOwed = ({ kind, to, answer, state: progress }) => kind === "request" && to === HUMAN && !answer && progress !== "expired";
 
 /**
  * Each thread by its earliest known message, the most recently active first.
@@ -37,6 +41,7 @@ function summary([root, messages]) {
         first.kind !== "message" && chip(first.kind),
         messages.length > 1 && chip(`${messages.length} messages`),
         messages.some(isUnread) && chip("unread", "urgent"),
+        messages.some(isOwed) && chip("wants a reply", "waiting"),
       ),
     ),
   );
@@ -50,12 +55,12 @@ function receipt({ state: progress, waiting_for, delivered_to }) {
 
 /** @param {Message} message */
 function bubble(message) {
-  return h("li.message", { "data-key": message.id },
+  return h("li.message", { "data-key": message.id, "data-target": message.id === state.route.at },
     avatar(message.from),
     h("div.bubble", {},
       h("div.line", {}, h("strong", {}, h("bdi", {}, message.from)), h("span.quiet", {}, "to ", h("bdi", {}, message.to)),
         h("span.end.quiet", {}, when("ago", message.at))),
-      prose(message.text),
+      markdown(message, "text"),
       message.payload !== null && h("code.prose", {}, JSON.stringify(message.payload, null, 2)),
       h("div.marks", {},
         h("span.id", {}, message.id),
@@ -64,7 +69,8 @@ function bubble(message) {
         message.kind === "reply" && message.outcome !== "answered" && chip(message.outcome),
         chip(receipt(message), message.state),
         message.state === "queued" && message.deadline && when("left", message.deadline),
-        isUnread(message) && h("button.link", { "data-action": "read", "data-value": message.id }, "Mark as read"),
+        isOwed(message) && button("Reply", "reply", message.id, "link"),
+        isUnread(message) && button("Mark as read", "read", message.id, "link"),
       ),
     ),
   );
@@ -74,14 +80,17 @@ function bubble(message) {
 function conversation(messages) {
   const root = messages[0]?.id;
   const form = formOf("follow", root);
-  const open = messages.filter(({ to, from, state: progress, outcome }) =>
-    [HUMAN, "all"].includes(to) && from !== HUMAN && progress !== "expired" && outcome !== "acknowledged");
+  const open = messages.filter(({ kind, to, from, state: progress, outcome }) =>
+    [HUMAN, "all"].includes(to) && from !== HUMAN && progress !== "expired" && !(kind === "reply" && outcome === "acknowledged"));
   /** @type {[string, string][]} */
   const replies = open.toReversed().map(({ id, from }) => [`reply ${id}`, `${from}, in reply to ${id}`]);
   /** @type {[string, string][]} */
   const others = agentChoices().map(([handle]) => [`send ${handle}`, handle]);
   const partner = messages.flatMap(({ to, from }) => [to, from]).findLast((name) => ![HUMAN, "all"].includes(name));
-  const usual = replies[0]?.[0] ?? `send ${partner ?? "all"}`;
+  // The request whose card was opened comes first, and then the oldest that has no answer.
+  const owed = messages.filter(isOwed);
+  const next = owed.find(({ id }) => id === state.route.thread) ?? owed[0] ?? open.findLast(({ answer }) => !answer);
+  const usual = next ? `reply ${next.id}` : `send ${partner ?? "all"}`;
   return h("section.conversation", { "data-key": root, "aria-label": `Thread ${root}` },
     h("ol", {}, messages.map(bubble)),
     form.whole("Send",

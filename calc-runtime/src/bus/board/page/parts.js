@@ -1,9 +1,10 @@
 // The small pieces that every view is made of.
 
 import { h } from "./dom.js";
+import { markdown } from "./markdown.js";
 import { href, state } from "./state.js";
 
-/** @import { Child, Failure, Task, TaskStatus } from "./types.js" */
+/** @import { Child, Failure, Finding, Observation, Task, TaskProgress, TaskStatus } from "./types.js" */
 
 export const HUMAN = "human";
 
@@ -27,6 +28,8 @@ const ICONS = {
   blocked: `${RING}M3.8 12.2l8.4-8.4`,
   done: `${RING}M5.4 8.2l1.8 1.8 3.4-3.8`,
   dropped: `${RING}M6 6l4 4M10 6l-4 4`,
+  rejected: `${RING}M6 6l4 4M10 6l-4 4`,
+  diff: "M8 2.5v7M4.5 6h7M4.5 13h7",
   lock: "M3.5 7h9v6.5h-9zM5.5 7V5a2.5 2.5 0 0 1 5 0v2",
   plus: "M8 3v10M3 8h10",
   close: "M4 4l8 8M12 4l-8 8",
@@ -89,11 +92,97 @@ export function taskLink(id) {
   return h("a.id", { href: href({ task: id }) }, id);
 }
 
+/** A review that rejected the work is done, but is no success. @param {Task} task */
+export function statusIcon(task) {
+  return icon(task.verdict === "rejected" ? "rejected" : task.status);
+}
+
+/** @param {Task} task */
+export function isClosed({ status }) {
+  return status === "done" || status === "dropped";
+}
+
+/** The address of a task's diff, or of the one that a review pinned. @param {string} id */
+export function diffHref(id) {
+  return href({ view: "review", review: id });
+}
+
+/** What CALC saw, to go with an agent's summary. @param {Observation | null} seen */
+export function observed(seen) {
+  const isDoubtful = seen && (seen.missing.length > 0 || seen.check_passed === false || seen.changed_after_check);
+  return seen && h("p.observed", { "data-doubtful": isDoubtful }, h("strong", {}, "CALC saw: "), seen.text);
+}
+
+/** What a program printed, without its terminal's colours. @param {string} text */
+export function plain(text) {
+  // oxlint-disable-next-line no-control-regex
+  return text.replace(/\x1b\[[0-9;?]*[a-zA-Z]/g, "");
+}
+
+/** @param {TaskProgress} progress */
+export function progressOf({ done, total }) {
+  return h("span.line.quiet.share", {}, h("progress", { value: done, max: total || 1, "aria-label": "Sub-tasks done" }), `${done} of ${total}`);
+}
+
+/**
+ * @param {number} count
+ * @param {string} thing
+ */
+export function counted(count, thing) {
+  return `${count.toLocaleString()} ${thing}${count === 1 ? "" : "s"}`;
+}
+
+/**
+ * @param {string} title
+ * @param {Element[]} rows
+ * @param {number} [omitted]
+ */
+export function section(title, rows, omitted = 0) {
+  return rows.length > 0 && h("section.listed", { "data-key": title },
+    h("h3", {}, title, " ", h("span.count", {}, rows.length + omitted)),
+    h("ul", {}, rows),
+    omitted > 0 && h("p.quiet", {}, `${omitted.toLocaleString()} more are not shown.`),
+  );
+}
+
+/** @param {[string, Child][]} pairs Those with nothing to say are left out. */
+export function facts(pairs) {
+  const known = pairs.filter(([, value]) => (Array.isArray(value) ? value.length : value));
+  return h("dl", {}, known.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
+}
+
+/** @param {Finding} found */
+export function finding(found) {
+  const place = href({ view: "review", review: found.review, at: found.location });
+  return h("li.finding", {},
+    h("div.line", {}, chip(found.severity, found.severity),
+      h("a.id.grow", { href: place, title: found.location }, found.location), who(found.by), taskLink(found.review)),
+    facts([["Evidence", markdown(found, "evidence")], ["Fix", markdown(found, "fix")]]),
+    found.unverified && chip(`unverified: ${found.unverified}`, "waiting"),
+  );
+}
+
+/** A task's criteria. @param {Task} task */
+export function criteria(task) {
+  return section("Criteria", task.criteria.map((text, place) =>
+    h("li.criterion", {}, h("span.id", {}, place + 1), prose(text), task.unmet.includes(text) && chip("not met", "rejected"))));
+}
+
+/**
+ * @param {string} label
+ * @param {string} action
+ * @param {string} [value]
+ * @param {string} [look]
+ */
+export function button(label, action, value, look = "plain") {
+  return h(`button.${look}`, { type: "button", "data-action": action, "data-value": value }, label);
+}
+
 /** A task as one line of a list. @param {Task} task */
 export function taskRow(task) {
   return h("li", { "data-key": task.id },
     h("a.row", { href: href({ task: task.id }) },
-      icon(task.status),
+      statusIcon(task),
       h("span.id", {}, task.id),
       h("bdi.grow", {}, task.title),
       h("span.quiet", {}, task.verdict ?? STATUS_NAMES[task.status]),
@@ -121,9 +210,12 @@ export function nothing(title, command) {
 /** @param {Failure | undefined} failure */
 export function problem(failure) {
   if (!failure) return null;
-  // A hint has its commands in backticks.
-  const hint = failure.hint.split("`").map((part, place) => (place % 2 ? h("code", {}, part) : part));
-  return h("p.problem", { role: "alert" }, h("strong", {}, `${failure.message}. `), hint);
+  return h("p.problem", { role: "alert" }, h("strong", {}, `${failure.message}. `), hint(failure.hint));
+}
+
+/** A hint has its commands in backticks. @param {string} text */
+export function hint(text) {
+  return text.split("`").map((part, place) => (place % 2 ? h("code", {}, part) : part));
 }
 
 /**

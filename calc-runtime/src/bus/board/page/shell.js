@@ -1,6 +1,7 @@
 // What is around every view: the header, the connection's state, the team and the locks.
 
 import { h } from "./dom.js";
+import { isMail } from "./needs.js";
 import { avatar, icon, iconButton, problem, prose, taskLink, who } from "./parts.js";
 import { VIEWS, href, state } from "./state.js";
 import { settings } from "./storage.js";
@@ -9,15 +10,14 @@ import { when } from "./time.js";
 /** @import { Agent, Child, Lease, Overview } from "./types.js" */
 
 const CONNECTION_NAMES = { connecting: "Connecting", live: "Live", lost: "Offline", locked: "No access" };
-const ACTIVITY_NAMES = { working: "working", idle: "idle", waiting: "waiting for approval" };
 
 export function header() {
   const { overview, route, connection } = state;
-  const unread = overview ? overview.unread.messages.length + overview.unread.omitted : 0;
+  const unread = overview?.status.needs.filter(isMail).length ?? 0;
   const tabs = VIEWS.map((view) =>
-    h("a.tab", { href: href({ view, task: undefined }), "aria-current": view === route.view && "page" },
+    h("a.tab", { href: href({ view }), "aria-current": view === route.view && "page" },
       view.replace(/^./, (letter) => letter.toUpperCase()),
-      view === "messages" && unread > 0 && h("span.badge", {}, unread, h("span.unseen", {}, " unread")),
+      view === "messages" && unread > 0 && h("span.badge", {}, unread, h("span.unseen", {}, " for you")),
     ),
   );
   /** @type {(kind: string, prompt: string, key: string, ...content: Child[]) => Element} */
@@ -54,10 +54,12 @@ export function notices() {
  * @param {Overview} overview
  * @returns {[string, Child]} A tone, and the words.
  */
-function conditionOf(agent, { activity }) {
-  if (agent.unavailable_until) return ["waiting", ["unavailable, ", when("left", agent.unavailable_until)]];
+function conditionOf(agent, { activity, status }) {
+  if (agent.unavailable_until) return ["waiting", [agent.limit ? "at its limit, " : "unavailable, ", when("left", agent.unavailable_until)]];
+  if (status.needs.some(({ kind, id }) => kind === "approval" && id === agent.handle)) return ["waiting", "waiting for approval"];
   const reported = Object.hasOwn(activity, agent.handle) ? activity[agent.handle] : undefined;
-  if (reported) return [reported, ACTIVITY_NAMES[reported]];
+  // No hook fires when a dialog is answered, so the list of needs has the last word on that.
+  if (reported) return reported === "idle" ? ["idle", "idle"] : ["working", "working"];
   if (!agent.active) return ["away", agent.last_seen ? ["seen ", when("ago", agent.last_seen)] : "not seen yet"];
   const words = agent.status ?? (agent.tasks.length ? "working" : "idle");
   return [words === "idle" ? "idle" : "working", words];
@@ -78,7 +80,8 @@ function member(agent, overview) {
     h("div.grow", {},
       h("div.line", {},
         h("a.name", { href: filter, title: isChosen ? "Show everyone's tasks" : "Show only its tasks" }, agent.handle),
-        h("span.condition", { "data-state": tone }, h("span.grow", {}, condition)),
+        h("span.condition", { "data-state": tone, title: agent.limit }, h("span.grow", {}, condition)),
+        agent.quota && h("span.end.quiet", {}, `${Math.round(agent.quota.used_percent)}% of quota`),
       ),
       h("div.line.quiet", {},
         id ? [taskLink(id), h("bdi.grow", { title }, title), others.length > 0 && `+${others.length}`] : "No task"),
@@ -90,12 +93,13 @@ function member(agent, overview) {
 function lock(lease) {
   const title = [lease.path, lease.task, lease.reason].filter(Boolean).join("\n");
   return h("li.line", { "data-key": `${lease.holder} ${lease.path}` },
-    icon("lock"), h("code.grow", { title }, lease.path), who(lease.holder), when("left", lease.expires_at));
+    icon("lock"), h("code.grow", { title }, lease.path), who(lease.holder), when("left", lease.expires_at),
+    iconButton("close", `Break the lock on ${lease.path}`, "unlock", lease.path));
 }
 
 /** @param {Overview} overview */
 export function team(overview) {
-  const { objective, agents, locks, counts } = overview.status;
+  const { objective, agents, locks, work: counts } = overview.status;
   const total = counts.todo + counts.doing + counts.review + counts.blocked + counts.needs_human + counts.done;
   return h("section.team", { "aria-label": "The team" },
     h("div.objective", {},

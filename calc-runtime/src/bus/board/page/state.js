@@ -1,11 +1,19 @@
 // All that the page is drawn from, and the part of it that is kept in the address.
 
-import { settings } from "./storage.js";
+import { drafts, settings } from "./storage.js";
 
 /** @import { Route, State } from "./types.js" */
 
-export const VIEWS = /** @type {const} */ (["board", "timeline", "messages", "decisions"]);
-const ROUTE_FIELDS = /** @type {const} */ (["task", "thread", "agent", "tag", "dropped"]);
+/** Those that have a tab. A task's diff is the view `review`. */
+export const VIEWS = /** @type {const} */ (["board", "timeline", "messages", "decisions", "sessions", "runs", "usage"]);
+const ROUTE_FIELDS = /** @type {const} */ (
+  ["task", "thread", "agent", "tag", "dropped", "session", "turn", "run", "days", "review", "file", "at"]);
+/** The parts of the state that were read for one value of a field of the address. */
+const READ_FOR = /** @type {const} */ ([
+  ["task", "detail"], ["thread", "thread"], ["session", "session"], ["session", "turns"], ["turn", "turns"],
+  ["run", "transcript"], ["review", "work"], ["review", "diff"],
+]);
+const NOWHERE = Object.fromEntries(ROUTE_FIELDS.map((name) => [name, undefined]));
 const PAGE_ROWS = 50;
 
 /** @type {State} */
@@ -35,7 +43,9 @@ export function lengthen(list) {
 
 /** The address of the present place, with some changes. @param {Partial<Route>} changes */
 export function href(changes) {
-  const route = { ...state.route, ...changes };
+  const { agent, tag, dropped } = state.route;
+  // Another view keeps only the board's filters.
+  const route = { ...state.route, ...(changes.view && { ...NOWHERE, agent, tag, dropped }), ...changes };
   const fields = new URLSearchParams({ view: route.view });
   for (const name of ROUTE_FIELDS) {
     if (route[name]) fields.set(name, route[name]);
@@ -47,10 +57,15 @@ export function href(changes) {
 export function readAddress() {
   const fields = new URLSearchParams(location.hash.slice(1));
   const before = state.route;
-  state.route = { view: VIEWS.find((view) => view === fields.get("view")) ?? "board" };
+  state.route = { view: VIEWS.find((view) => view === fields.get("view")) ?? (fields.get("review") ? "review" : "board") };
   for (const name of ROUTE_FIELDS) state.route[name] = fields.get(name) ?? undefined;
-  if (state.route.task !== before.task) state.detail = state.failures.detail = undefined;
-  if (state.route.thread !== before.thread) state.thread = state.failures.thread = undefined;
+  for (const [field, part] of READ_FOR) {
+    if (state.route[field] !== before[field]) state[part] = state.failures[part] = undefined;
+  }
+  // An owner that was chosen and never sent would later read as the task's owner.
+  if (state.route.task !== before.task) drafts.clear("reassign-");
+  state.prompt = state.found = state.failures.found = undefined;
+  if (state.route.review !== before.review) state.findingAt = undefined;
   const token = fields.get("token");
   if (token) {
     settings.set("token", token);

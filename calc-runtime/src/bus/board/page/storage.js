@@ -26,6 +26,16 @@ function remembered(area) {
         unsaved.set(name, value);
       }
     },
+    /** Forgets every name that starts with this. @param {string} start */
+    clear(start) {
+      const names = [...unsaved.keys()];
+      try {
+        names.push(...Object.keys(window[area]).map((key) => key.replace(/^calc\./, "")));
+      } catch {
+        // Then all of them are in `unsaved`.
+      }
+      for (const name of names) if (name.startsWith(start)) this.set(name, "");
+    },
   };
 }
 

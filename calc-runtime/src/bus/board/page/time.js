@@ -63,3 +63,13 @@ export function tick() {
     time.textContent = WORDINGS.left(time.getAttribute("datetime") ?? "");
   }
 }
+
+/**
+ * @param {string} start
+ * @param {string | null} end Null for now.
+ */
+export function lasted(start, end) {
+  const seconds = Math.max(0, end ? Math.round((Date.parse(end) - Date.parse(start)) / 1000) : -secondsUntil(start));
+  if (seconds < 60) return `${seconds}s`;
+  return seconds < 3600 ? `${rounded(seconds)} ${seconds % 60}s` : `${Math.floor(seconds / 3600)}h ${rounded(seconds % 3600)}`;
+}

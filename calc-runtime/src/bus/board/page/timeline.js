@@ -1,8 +1,9 @@
 // The log, newest first, with a lane for each agent and an arrow wherever work changed hands.
 
 import { h } from "./dom.js";
-import { avatar, chip, clip, hueOf, more, nothing, prose, taskLink } from "./parts.js";
-import { finding } from "./task.js";
+import { markdown } from "./markdown.js";
+import { avatar, chip, clip, finding, hueOf, more, nothing, observed, prose, taskLink } from "./parts.js";
+import { state } from "./state.js";
 import { dayOf, when } from "./time.js";
 
 /** @import { Log, LogEntry } from "./types.js" */
@@ -60,8 +61,8 @@ function account(entry) {
       h("bdi.headline", {}, entry.headline),
       h("span.end.line", {}, entry.tasks.slice(0, TASKS_LINKED).map(taskLink)),
     ),
-    prose(clip(entry.summary, SUMMARY_LENGTH)),
-    entry.observed && prose(`CALC saw: ${entry.observed.text}`),
+    entry.summary.length > SUMMARY_LENGTH ? prose(clip(entry.summary, SUMMARY_LENGTH)) : markdown(entry, "summary"),
+    observed(entry.observed),
     entry.next && prose(`Next: ${entry.next}`),
     entry.findings.length > 0 && h("ul", {}, entry.findings.map(finding)),
     h("div.marks", {},
@@ -81,7 +82,7 @@ export function timeline({ entries, omitted }) {
     const later = newestFirst[place - 1];
     return [
       (!later || dayOf(later.at) !== dayOf(entry.at)) && h("li.day", {}, graph(lanes), h("h2", {}, dayOf(entry.at))),
-      h("li.entry", { "data-key": entry.id },
+      h("li.entry", { "data-key": entry.id, "data-hue": hueOf(entry.by), "data-target": entry.id === state.route.at },
         graph(lanes, entry, receivers(entry, entries)),
         h("div.stamp.quiet", {}, when("clock", entry.at), chip(entry.kind, entry.kind)),
         account(entry),
