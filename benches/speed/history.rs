@@ -68,7 +68,7 @@ pub fn unindexed(count: usize) -> Sandbox {
         let copy = place.path(".context/journal").join(segment.file_name());
         fs::copy(segment.path(), &copy).unwrap();
         // Otherwise it would be written out during the measurements.
-        fs::File::open(copy).unwrap().sync_all().unwrap();
+        calc_core::internal::flush(&fs::File::open(copy).unwrap()).unwrap();
     }
     place
 }

@@ -6,6 +6,7 @@ use calc_core::{Error, ErrorKind};
 
 mod commands;
 mod context;
+mod group_signals;
 mod mcp;
 mod output;
 mod pager;

@@ -136,6 +136,8 @@ pub mod internal {
         swap_in,
     };
     #[cfg(feature = "files")]
+    pub use crate::fs::flush::flush;
+    #[cfg(feature = "files")]
     pub use crate::fs::lock::{FileLock, HeldLock};
     #[cfg(feature = "files")]
     pub use crate::fs::nofollow as own;

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use calc_core::internal::{self, Moved, Mover, create_folder, read_text};
+use calc_core::internal::{self, Moved, Mover, create_folder, flush, read_text};
 use calc_core::{
     Actor, Error, ErrorCode, Export, Project, Result, ShowObjective, Store, StoreBuilder,
 };
@@ -64,7 +64,7 @@ fn save_url(id: &str, url: &str) -> Result<PathBuf> {
         fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
         let mut file = tempfile::NamedTempFile::new_in(&folder)?;
         writeln!(file, "{}", url.trim())?;
-        file.as_file().sync_all()?;
+        flush(file.as_file())?;
         file.persist(&path).map(drop).map_err(Into::into)
     };
     save().map_err(|cause| Error::io("write", &path, &cause))?;

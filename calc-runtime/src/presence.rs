@@ -19,6 +19,9 @@ const KEPT_FOR: Span = Span::hours(72);
 const LONGEST_SILENCE: Span = Span::minutes(30);
 /// Hooks read every session that is remembered.
 const MAX_ENDED: usize = 12;
+/// Those of the files that are kept for a session.
+const ENDINGS: &[&str] =
+    &["json", "notes", "notices", "lock", "md", "typing", "woken", "limit", "suggestion"];
 
 /// What a session's hooks last reported.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,7 +65,7 @@ impl TerminalId {
         Self {
             tmux_socket: variable("TMUX").and_then(socket),
             tmux_pane: variable("TMUX_PANE"),
-            tty: process.tty.clone(),
+            tty: process.tty(),
             program: variable("TERM_PROGRAM"),
             program_session: variable("ITERM_SESSION_ID").or_else(|| variable("TERM_SESSION_ID")),
         }
@@ -194,8 +197,7 @@ impl Registry {
             let is_last = !presence.cli_sessions.is_empty() && seen.insert(presence.cli);
             let is_running = presence.process.is_some() && presence.is_live();
             if !is_last && !is_running && is_old {
-                for ending in ["json", "notes", "notices", "lock", "md", "typing", "woken", "limit"]
-                {
+                for ending in ENDINGS {
                     let _ = fs::remove_file(self.file(&presence.agent, &presence.session, ending));
                 }
                 let _ = self.briefing_file(&presence).parent().map(fs::remove_dir_all);

@@ -1,11 +1,12 @@
 //! `calc run`, with shell scripts for agents.
 
 use std::io::{BufRead, BufReader};
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use serde_json::json;
 
-use crate::common::{Run, Sandbox, assert_has, column, skip};
+use crate::common::{CALC, Run, Sandbox, assert_has, column, skip};
 use crate::session::Session;
 
 fn with_agent(key: &str, script: &str) -> Sandbox {
@@ -69,12 +70,43 @@ fn a_signal_reaches_the_agent_and_its_death_is_passed_on() {
     }
 }
 
+/// On macOS, Ctrl-C looks like a `kill` of the whole process group.
+#[test]
+fn an_interrupt_is_passed_on_only_if_the_agent_has_not_had_it() {
+    // The agent leaves the group, so that all it hears was passed on.
+    let agent = r#"exec perl -e '$| = 1; setpgrp; $SIG{$_} = sub { print "@_\n" } for INT, USR1;
+        print "ready\n"; select undef, undef, undef, 0.05 until -e "done"'"#;
+    let project = with_agent("interactive", agent);
+    let mut wrapper =
+        project.program(CALC).args(["run", "local"]).process_group(0).spawn().unwrap();
+    let (id, mut lines) =
+        (Pid::from_child(&wrapper), BufReader::new(wrapper.stdout.take().unwrap()).lines());
+    let mut next = || lines.next().unwrap().unwrap();
+    assert_eq!(next(), "ready");
+    // This is passed on in its turn, so an interrupt that was passed on would come before it.
+    let mark = || kill_process(id, Signal::USR1).unwrap();
+    mark();
+    assert_eq!(next(), "USR1");
+    for _ in 0..2 {
+        kill_process_group(id, Signal::INT).unwrap();
+        mark();
+        assert_eq!(next(), "USR1");
+        kill_process(id, Signal::INT).unwrap();
+        assert_eq!(next(), "INT");
+    }
+    project.write("done", "");
+    assert!(wrapper.wait().unwrap().success());
+}
+
 #[test]
 fn a_check_out_is_offered_at_a_terminal() {
     let project = with_agent("interactive", "true");
     project.write("../answers", "Wrote the parser\nTest it\n");
     let mut terminal = project.program("script");
-    terminal.args(["-qec", "calc run local", "/dev/null"]);
+    match cfg!(target_os = "linux") {
+        true => terminal.args(["-qec", "calc run local", "/dev/null"]),
+        false => terminal.args(["-q", "/dev/null", "calc", "run", "local"]),
+    };
     let Ok(child) =
         terminal.stdin(std::fs::File::open(project.path("../answers")).unwrap()).spawn()
     else {

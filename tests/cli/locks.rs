@@ -55,6 +55,48 @@ fn another_letter_case_overlaps_where_the_filesystem_ignores_case() {
 }
 
 #[test]
+fn an_accent_overlaps_whether_or_not_it_is_a_character_of_its_own() {
+    let claude = Sandbox::new().by("claude");
+    for [one, other] in [["caf\u{e9}", "cafe\u{301}"], ["cafe\u{301}", "caf\u{e9}"]] {
+        claude.ok(&["lock", &format!("{one}/menu.md")]);
+        for spelling in [format!("{other}/menu.md"), format!("{other}/*.md"), other.to_owned()] {
+            claude.by("codex").fails(&["lock", &spelling], 3, "locked");
+        }
+        claude.by("codex").ok(&["lock", "cafe/menu.md"]);
+        claude.ok(&["unlock", &format!("{other}/menu.md")]);
+        assert_eq!(held(&claude), ["cafe/menu.md"]);
+    }
+}
+
+/// A bind mount stands in for macOS, where a folder has several paths with no symlink among them.
+#[test]
+#[cfg(target_os = "linux")]
+fn an_overlap_is_caught_under_another_spelling_of_the_root() {
+    let claude = Sandbox::new().by("claude");
+    let (codex, alias) = (claude.by("codex"), claude.cd("../alias").dir);
+    let tree = claude.worktree("other").dir;
+    claude.ok(&["lock", "a.rs"]);
+    let with_alias = |script: String| {
+        let script = format!("mount --bind . {alias:?} && {script}");
+        Run::of(codex.program("unshare").args(["-rm", "sh", "-c", &script]).spawn().unwrap())
+    };
+    if with_alias("true".to_owned()).status != 0 {
+        return crate::common::skip("the right to make a mount namespace");
+    }
+    let edit = serde_json::json!({"hook_event_name": "PreToolUse", "session_id": "one",
+        "tool_name": "Edit", "tool_input": {"file_path": alias.join("a.rs")}});
+    claude.write("../edit.json", edit.to_string());
+    for script in [
+        format!("calc lock {alias:?}/a.rs"),
+        format!("calc -C {alias:?} lock {tree:?}/a.rs"),
+        "calc hook codex < ../edit.json".to_owned(),
+    ] {
+        let run = with_alias(script);
+        assert_has(&(run.stdout + &run.stderr), "a.rs is locked by claude");
+    }
+}
+
+#[test]
 fn several_are_taken_all_or_nothing_and_a_refusal_says_all_that_matters() {
     let claude = Sandbox::new().by("claude").at("09:00");
     claude.add("Refactor");

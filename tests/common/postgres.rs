@@ -27,9 +27,10 @@ fn is_root() -> bool {
     rustix::process::geteuid().is_root()
 }
 
-/// The folder that holds `program`: one on the `PATH`, or one where Debian keeps it.
+/// The folder that holds `program`: one on the `PATH`, or one where Debian or Homebrew keeps it.
 fn folder_of(program: &str) -> Option<PathBuf> {
-    let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
+    let homes = ["/usr/lib/postgresql", "/opt/homebrew/opt", "/usr/local/opt"];
+    let versions = homes.into_iter().flat_map(fs::read_dir).flatten().flatten();
     let path = std::env::var_os("PATH").unwrap_or_default();
     let folders = versions.map(|version| version.path().join("bin")).chain(["/usr/sbin".into()]);
     folders.chain(std::env::split_paths(&path)).find(|folder| folder.join(program).is_file())

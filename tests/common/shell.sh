@@ -17,6 +17,8 @@ step() {
 
 is_full() { [ -n "${CALC_FULL:-}" ]; }
 
+is_macos() { [ "$(uname)" = Darwin ]; }
+
 # Ends a suite that lacks its tool: loudly, and with --full as a failure.
 skip() {
   echo "!!! SKIPPED: $1. Run tests/run --full to install it." >&2
@@ -33,9 +35,17 @@ apt_install() {
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
 }
 
+# install_packages DEBIAN_PACKAGE... -- HOMEBREW_PACKAGE...
+install_packages() {
+  local debian=()
+  while [ "$1" != -- ]; do debian+=("$1") && shift; done
+  shift
+  if is_macos; then brew install --quiet "$@"; else apt_install "${debian[@]}"; fi
+}
+
 need_rust() {
   PATH="$PATH:$HOME/.cargo/bin"
-  command -v cc >/dev/null && command -v git >/dev/null || apt_install build-essential git ca-certificates curl
+  command -v cc >/dev/null && command -v git >/dev/null || is_macos || apt_install build-essential git ca-certificates curl
   command -v cargo >/dev/null || curl --proto '=https' -sSf https://sh.rustup.rs | sh -s -- -y --no-modify-path
   cargo clippy --version >/dev/null 2>&1 && cargo fmt --version >/dev/null 2>&1 || rustup component add clippy rustfmt
 }

@@ -280,3 +280,50 @@ fn a_sync_that_renumbers() {
         );
     });
 }
+
+/// The flushes of one command. Linux's `fdatasync` stands in for the full flush of macOS.
+fn flushes(sandbox: &Sandbox, faults: &[&str], command: &str) -> Option<(Run, String)> {
+    can_trace(sandbox).then(|| {
+        let mut strace = sandbox.program("strace");
+        strace.args(["-y", "-o", "../trace", "-e", "trace=fsync,fdatasync"]);
+        strace.args(faults.iter().map(|fault| format!("--inject={fault}")));
+        let run = Run::of(strace.args(["sh", "-c", &format!("exec {command}")]).spawn().unwrap());
+        (run, sandbox.read("../trace"))
+    })
+}
+
+#[test]
+fn a_volume_that_refuses_the_full_flush_gets_a_plain_one() {
+    // Each first `fsync` of a pair is a full flush, of a folder or a new file.
+    let refusals = ["fdatasync:error=EOPNOTSUPP", "fsync:error=ENOTTY:when=1+2"];
+    let sandbox = Sandbox::empty();
+    let Some((run, trace)) = flushes(&sandbox, &refusals[1..], "calc init") else { return };
+    assert_has(&trace, "(INJECTED)");
+    run.ok();
+    sandbox.add("First");
+    let (run, trace) = flushes(&sandbox, &refusals[..1], "calc task add Second").unwrap();
+    run.ok();
+    assert_in_order(&trace, &[("fdatasync", "(INJECTED)"), ("fsync", "000001.jsonl>) = 0")]);
+    let failure = [refusals[0], "fsync:error=EIO"];
+    assert_eq!(flushes(&sandbox, &failure, "calc task add Third").unwrap().0.status, 1);
+    assert_eq!(sandbox.all_tasks("title"), ["First", "Second"]);
+}
+
+#[test]
+fn a_hooks_lease_does_without_the_full_flush() {
+    let sandbox = Sandbox::new();
+    let hook = |event: &str, file: &str| {
+        let payload = serde_json::json!({"hook_event_name": event, "session_id": "one",
+            "tool_name": "Edit", "tool_input": {"file_path": sandbox.path(file)}});
+        sandbox.write("../payload", payload.to_string());
+        flushes(&sandbox, &[], "calc hook claude < ../payload").map(|(_, trace)| trace)
+    };
+    let Some(_) = hook("SessionStart", "") else { return };
+    for (event, leases) in [("PreToolUse", 1), ("UserPromptSubmit", 0)] {
+        let trace = hook(event, "a.rs").unwrap();
+        let calls: Vec<_> = trace.lines().filter(|line| line.contains(".jsonl>")).collect();
+        assert!(matches!(calls[..], [call] if call.starts_with("fsync(")), "{trace}");
+        assert_eq!(sandbox.json(&["locks"])["locks"].as_array().unwrap().len(), leases);
+    }
+    assert_has(&flushes(&sandbox, &[], "calc lock b.rs").unwrap().1, "fdatasync(");
+}

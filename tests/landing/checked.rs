@@ -157,7 +157,7 @@ fn a_dependency_that_was_squashed_and_edited_is_not_merged_again() {
     work(&project, &[&[]]);
     sh(
         &project,
-        "git merge -q --squash calc/T-001; git commit -qm First; sed -i s/T-001/tidied/ README.md; git commit -qam Tidy",
+        "git merge -q --squash calc/T-001; git commit -qm First; perl -pi -e s/T-001/tidied/ README.md; git commit -qam Tidy",
     );
     work(&project, &[&[1]]);
     project.ok(&["task", "land", "--all"]);

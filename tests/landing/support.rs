@@ -9,7 +9,7 @@ pub const WRITE: &str = r#"echo "$CALC_TASK" > "$CALC_TASK.txt""#;
 
 /// Keeps both sides of every conflict, and counts that in `$HOME/resolved`.
 pub const RESOLVE: &str = r#"if files=$(git grep -l '^<<<<<<<'); then
-  sed -i '/^[<=>|]\{7\}/d' $files; echo "$CALC_TASK" >> "$HOME/resolved"; exit
+  perl -ni -e 'print unless /^[<=>|]{7}/' $files; echo "$CALC_TASK" >> "$HOME/resolved"; exit
 fi"#;
 
 /// A project with a user, and two agents who run `script` for a task and approve every review.

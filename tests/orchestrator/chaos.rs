@@ -16,7 +16,7 @@ const TASKS: u64 = 50;
 /// work. Now and then it hangs until its orchestrator is dead, to be there when the next one starts.
 const AGENT: &str = r#"
 exec 9> "$HOME/$CALC_TASK.lock"
-flock -n 9 || echo "$CALC_TASK twice at once" >> "$HOME/faults"
+perl -e 'open LOCK, ">&=9"; exit !flock LOCK, 6' || echo "$CALC_TASK twice at once" >> "$HOME/faults"
 echo >> "$HOME/$CALC_TASK.runs"
 RANDOM=$(echo "$SEED $CALC_TASK $(wc -l < "$HOME/$CALC_TASK.runs")" | cksum | cut -d' ' -f1)
 maybe_die() { if (( RANDOM % 16 == 0 )); then echo >> "$HOME/deaths"; kill -9 $$; fi; }

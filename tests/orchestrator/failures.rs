@@ -71,6 +71,7 @@ fn a_failed_check_is_told_by_its_error_and_the_back_off_by_its_end() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "a detached process is found through /proc")]
 fn a_flood_of_output_is_cut_and_a_process_that_outlives_its_run_is_reported() {
     let script = format!(
         r#"setsid sh -c 'touch "$HOME/up"; for _ in $(seq 600); do [ -e "$HOME/up" ] || exit; sleep 0.1; done' >/dev/null 2>&1 &

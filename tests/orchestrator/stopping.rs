@@ -6,7 +6,9 @@ use crate::team::{DILIGENT, eventually, is_held, runs, team};
 /// Starts on its first task and never ends, in a child that holds the lock `alive`.
 fn stalled() -> (Sandbox, Child) {
     let script = format!(
-        "if mkdir \"$HOME/first\"; then echo half > part.txt; flock \"$HOME/alive\" sleep 600; fi\n{DILIGENT}"
+        r#"if mkdir "$HOME/first"; then echo half > part.txt
+          perl -e 'flock STDOUT, 2; sleep 600' > "$HOME/alive"; fi
+        {DILIGENT}"#
     );
     let project = team(&[("ann", &script), ("bob", DILIGENT)], "");
     project.add("Slow");

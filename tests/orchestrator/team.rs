@@ -43,7 +43,7 @@ pub fn ids(report: &Value, list: &str) -> Vec<String> {
     column(&report[list], "id")
 }
 
-/// Whether any process holds the lock file that a script took with `flock`.
+/// Whether any process holds the lock file that a script took.
 pub fn is_held(project: &Sandbox, name: &str) -> bool {
     std::fs::File::open(project.home().join(name)).is_ok_and(|file| file.try_lock().is_err())
 }

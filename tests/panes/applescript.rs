@@ -2,8 +2,11 @@
 
 use std::os::unix::fs::PermissionsExt;
 
+use serde_json::json;
+
+use crate::common::agents::{Agents, Step};
 use crate::common::{CALC, Sandbox, assert_has, assert_lacks};
-use crate::stage::{register, sample};
+use crate::stage::{Tmux, eventually, register, sample};
 
 /// Logs each call, and keeps an input line as the application that the script names would.
 const OSASCRIPT: &str = r#"#!/bin/sh
@@ -17,12 +20,26 @@ case $2 in
 esac
 "#;
 
+/// Terminal.app over a tmux pane: plain text out, and text with its Return in one write.
+const TERMINAL_APP: &str = r#"#!/bin/sh
+tmux="tmux -u -S $HOME/tmux"
+case $2 in
+  capture) echo; $tmux capture-pane -p ;;
+  paste) echo unable ;;
+  enter) $tmux send-keys -l "$4$(printf '\r')"; echo "[$4]" >> "$HOME/typed" ;;
+esac
+"#;
+
+fn install(folder: &Sandbox, name: &str, script: &str) {
+    folder.write(name, script);
+    std::fs::set_permissions(folder.path(name), PermissionsExt::from_mode(0o755)).unwrap();
+}
+
 fn in_terminal(program: &str, tty: &str) -> (Sandbox, Sandbox) {
     let project = Sandbox::new();
     let tools = project.cd("../tools");
-    tools.write("osascript", OSASCRIPT);
+    install(&tools, "osascript", OSASCRIPT);
     tools.write("calls", "");
-    std::fs::set_permissions(tools.path("osascript"), PermissionsExt::from_mode(0o755)).unwrap();
     register(&project, "claude", |presence| {
         (presence.terminal.program, presence.terminal.tty) =
             (Some(program.into()), Some(tty.into()));
@@ -57,4 +74,96 @@ fn a_dialog_gets_no_key() {
     assert_has(&project.ok(&["pane", "list"]), "waiting, in Terminal /dev/ttys004");
     assert_has(&project.fails(&["pane", "inject", "claude", "hello"], 3, "refused"), "dialog");
     assert_eq!(tools.read("calls"), "");
+}
+
+#[test]
+fn a_terminal_that_does_not_answer_costs_no_briefing() {
+    let (project, tools) = in_terminal("Apple_Terminal", "/dev/ttys004");
+    // Each leaves a mark if it is waited for as long as a CLI waits for its hook.
+    for program in ["osascript", "tmux"] {
+        install(
+            &tools,
+            program,
+            "#!/bin/sh\necho $0 >> \"$HOME/asked\"\nexec >&- 2>&-\nsleep 9\necho >> \"$HOME/waited\"\n",
+        );
+    }
+    for (agent, pane) in [("gemini", "%1"), ("local", "%2")] {
+        register(&project, agent, |presence| {
+            presence.terminal.tty = Some(format!("/dev/ttys00{}", &pane[1..]));
+            presence.terminal.tmux_socket = Some(tools.path("socket"));
+            presence.terminal.tmux_pane = Some(pane.into());
+        });
+    }
+    let start = json!({"hook_event_name": "SessionStart", "session_id": "one"});
+    let briefing = project.run_with_input(&["hook", "codex"], start.to_string()).ok().stdout;
+    for pane in ["claude     idle", "gemini     idle, in tmux %1", "local      idle"] {
+        assert_has(&briefing, pane);
+    }
+    assert_lacks(&project.read("../home/asked"), "osascript");
+    assert!(!project.home().join("waited").exists());
+}
+
+#[test]
+fn only_the_latest_suggestion_is_not_a_draft() {
+    let (project, tools) = in_terminal("iTerm.app", "/dev/ttys004");
+    let fire = |event: &str, agent_type: &str| {
+        let payload = json!({"hook_event_name": event, "session_id": "claude",
+            "agent_type": agent_type, "last_assistant_message": "run the tests"});
+        project.run_with_input(&["hook", "claude"], payload.to_string()).ok();
+    };
+    let state_with = |line: &str| {
+        tools.write("line", line);
+        project.json(&["pane", "list"])["panes"][0]["state"].take()
+    };
+    register(&project, "claude", |presence| presence.cli_sessions.push("claude".into()));
+    fire("SubagentStop", "Explore");
+    assert_eq!(state_with("run the tests"), "drafting");
+    fire("SubagentStop", "");
+    assert_eq!(state_with("run the tests"), "idle");
+    assert_eq!(state_with("run the tests twice"), "drafting");
+    fire("UserPromptSubmit", "");
+    assert_eq!(state_with("run the tests"), "drafting");
+}
+
+/// Starts a real CLI in what passes for Terminal.app, and wakes it once its screen has `shown`.
+/// Returns what was typed, with each `do script` in brackets.
+fn woken_in_terminal_app(cli: &str, command: &str, shown: &str) -> Option<String> {
+    let agents = Agents::in_project(&Sandbox::new())?;
+    let (project, model) = (&agents.sandbox, agents.model(cli));
+    let tmux = Tmux::start(project)?;
+    install(&project.cd("../bin"), "osascript", TERMINAL_APP);
+    project.ok(&["install", cli]);
+    // Claude Code suggests a prompt only after its model's second message.
+    let reply = |request: &str| request.contains("SUGGESTION").then_some("run the tests");
+    model.queue([Step::Read(project.path("README.md")), Step::say("Hello.")]);
+    model.queue([Step::lazy(move |request| Step::say(reply(request).unwrap_or("Fine.")))]);
+    let pane = tmux.open(&format!("unset TMUX; TERM_PROGRAM=Apple_Terminal {command} 'Say hello'"));
+    eventually(|| {
+        let (screen, listed) = (tmux.screen(&pane), tmux.listed(cli));
+        let is_ready = screen.contains(shown) && listed["state"] == "idle";
+        is_ready.then_some(()).ok_or(format!("{listed}\n{screen}"))
+    });
+    assert_has(tmux.listed(cli)["pane"].as_str().unwrap(), "Terminal /dev/");
+    project.ok(&["pane", "inject", cli, "MARK_MAIL"]);
+    eventually(|| {
+        let heard = model.requests().into_iter().find(|request| request.contains("MARK_MAIL"));
+        let is_once = heard.is_some_and(|request| request.matches("You have mail").count() == 1);
+        is_once.then_some(()).ok_or_else(|| tmux.screen(&pane))
+    });
+    Some(project.read("../home/typed"))
+}
+
+#[test]
+fn claude_is_woken_in_terminal_app_past_its_suggestion() {
+    let command = "CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION=1 claude --permission-mode acceptEdits";
+    woken_in_terminal_app("claude", command, "run the tests");
+}
+
+#[test]
+fn codex_and_gemini_get_a_second_return_in_terminal_app() {
+    let codex = "codex --no-daemon --dangerously-bypass-hook-trust";
+    for (cli, command) in [("codex", codex), ("gemini", "gemini -i")] {
+        let Some(typed) = woken_in_terminal_app(cli, command, "Hello.") else { return };
+        assert!(typed.ends_with("calc inbox]\n[]\n"), "{cli}: {typed}");
+    }
 }

@@ -10,7 +10,7 @@ folder="$CALC_TOOLS/agent-clis"
 
 is_full || exit 0
 [ "$(cat "$folder/installed" 2>/dev/null)" != "${packages[*]}" ] || exit 0
-command -v npm >/dev/null || apt_install nodejs npm
+command -v npm >/dev/null || install_packages nodejs npm -- node
 node -e 'process.exit(parseInt(process.versions.node) >= 20 ? 0 : 1)' ||
   { echo "Gemini CLI needs Node 20 or later, and this is $(node --version)." >&2; exit 1; }
 mkdir -p "$folder"

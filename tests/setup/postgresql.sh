@@ -3,6 +3,6 @@
 source tests/common/shell.sh
 
 is_full || exit 0
-servers=(/usr/lib/postgresql/*/bin/initdb)
-[ ${#servers[@]} -gt 0 ] && [ -x /usr/sbin/pgbouncer ] && command -v openssl >/dev/null ||
-  apt_install postgresql pgbouncer openssl
+servers=(/usr/lib/postgresql/*/bin/initdb {/opt/homebrew,/usr/local}/opt/postgresql@*/bin/initdb)
+[ ${#servers[@]} -gt 0 ] && PATH=$PATH:/usr/sbin command -v pgbouncer >/dev/null && command -v openssl >/dev/null ||
+  install_packages postgresql pgbouncer openssl -- postgresql@17 pgbouncer openssl

@@ -5,6 +5,11 @@ source tests/common/shell.sh
 folder="$CALC_TOOLS/prometheus"
 is_full || exit 0
 [ ! -x "$folder/usr/bin/prometheus" ] || exit 0
+if is_macos; then
+  brew install --quiet prometheus
+  mkdir -p "$folder/usr"
+  exec ln -sfn "$(brew --prefix prometheus)/bin" "$folder/usr/bin"
+fi
 mkdir -p "$folder"
 cd "$folder"
 as_root apt-get update -qq

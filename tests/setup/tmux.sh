@@ -3,4 +3,5 @@
 source tests/common/shell.sh
 
 is_full || exit 0
-command -v tmux >/dev/null || apt_install tmux
+# The stand-in for an agent needs a later bash than macOS has.
+command -v tmux >/dev/null && ((BASH_VERSINFO[0] >= 4)) || install_packages tmux -- tmux bash

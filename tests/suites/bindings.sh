@@ -3,7 +3,7 @@
 source tests/common/shell.sh
 PATH="$CALC_TOOLS/python/bin:$PWD/calc-node/node_modules/.bin:$PATH"
 built=${CARGO_TARGET_DIR:-target}/debug
-[ "$(uname)" = Darwin ] && suffix=dylib || suffix=so
+is_macos && suffix=dylib || suffix=so
 
 # The selection that `cargo test --workspace` used, so that nothing is compiled twice.
 cargo build --locked --workspace --lib --bins --examples

@@ -20,7 +20,7 @@ fn one_agents_shell_cannot_silently_destroy_anothers_work() {
     project.git(&["config", "user.name", "Test"]);
     project.git(&["config", "user.email", "test@example.com"]);
     project.write("api.py", "OLD = 1\n");
-    project.write("format.sh", "sed -i 's/ = /=/' api.py\n");
+    project.write("format.sh", "perl -pi -e 's/ = /=/' api.py\n");
     project.write("remove.sh", "rm test_api.py\n");
     project.write("tidy.sh", "git checkout -q -- .\n");
     project.git(&["add", "."]);

@@ -14,6 +14,7 @@ use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithOrigin;
 
 use crate::context::Context;
+use crate::group_signals::GroupListener;
 use crate::output;
 use crate::render::Render;
 
@@ -114,6 +115,7 @@ fn wait(
     watched: Option<(&Launched, &Termios)>,
 ) -> std::io::Result<(ExitStatus, bool)> {
     let mut looked_at = Instant::now();
+    let mut group = GroupListener::start()?;
     loop {
         if let Some(status) = child.try_wait()? {
             return Ok((status, false));
@@ -135,7 +137,7 @@ fn wait(
         }
         for origin in if watched.is_some() { signals.pending() } else { signals.wait() } {
             // The terminal sends its keys' signals to the whole foreground group.
-            let is_key = origin.process.is_none() && matches!(origin.signal, SIGINT | SIGQUIT);
+            let is_key = matches!(origin.signal, SIGINT | SIGQUIT) && group.was_interrupted()?;
             if let Some(signal) = Signal::from_named_raw(origin.signal)
                 .filter(|_| !is_key && origin.signal != SIGCHLD)
             {

@@ -8,6 +8,7 @@ use rusqlite::{Connection, OptionalExtension};
 
 use super::checksummed;
 use crate::fs::file::{Context, FileId, Stat};
+use crate::fs::flush::flush;
 use crate::fs::lock::{FileLock, HeldLock};
 use crate::fs::nofollow;
 use crate::kernel::backend::Position;
@@ -197,7 +198,7 @@ impl SqliteIndex {
     /// Puts the replacement in place. The store's lock keeps any save out of the old file meanwhile.
     fn publish(&mut self) -> Result<()> {
         let aside = self.aside_path();
-        File::open(&aside).and_then(|file| file.sync_all()).at("flush", &aside)?;
+        File::open(&aside).and_then(|file| flush(&file)).at("flush", &aside)?;
         self.lock.hold(|| {
             // A rollback journal left by a crash belongs to the old file, and would ruin the new.
             let _ = fs::remove_file(rollback_journal_of(&self.path));

@@ -191,6 +191,11 @@ impl Backend for OwnJournal {
             .hold(|| self.migration_guard.check().and_then(|()| self.files.append(head, entries)))
     }
 
+    fn append_transient(&self, head: &Position, entries: &[Entry]) -> Result<Option<Position>> {
+        let guard = &self.migration_guard;
+        guard.lock.hold(|| guard.check().and_then(|()| self.files.append_transient(head, entries)))
+    }
+
     fn replace_tail(
         &self,
         keep: &Position,

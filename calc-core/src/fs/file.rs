@@ -7,6 +7,7 @@ use std::path::Path;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use serde::{Deserialize, Serialize};
 
+use super::flush::flush;
 use crate::base::text;
 use crate::{Error, ErrorCode, Result};
 
@@ -121,7 +122,7 @@ pub(super) fn put(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if let Some(old) = path.symlink_metadata().ok().filter(Metadata::is_file) {
         staged.as_file().set_permissions(old.permissions())?;
     }
-    staged.as_file().sync_all()?;
+    flush(staged.as_file())?;
     staged.persist(path)?;
     sync_folder(folder_of(path))
 }
@@ -228,5 +229,5 @@ pub fn remove_folder(path: &Path) -> Result<()> {
 }
 
 pub(crate) fn sync_folder(path: &Path) -> io::Result<()> {
-    File::open(path)?.sync_all()
+    flush(&File::open(path)?)
 }

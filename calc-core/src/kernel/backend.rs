@@ -60,6 +60,12 @@ pub trait Backend: Send + Sync + std::fmt::Debug {
     /// Returns the new head, or `None`, having changed nothing, if `head` is not the head.
     fn append(&self, head: &Position, entries: &[Entry]) -> Result<Option<Position>>;
 
+    /// Like `append`, for entries that no longer matter after a power cut.
+    #[doc(hidden)]
+    fn append_transient(&self, head: &Position, entries: &[Entry]) -> Result<Option<Position>> {
+        self.append(head, entries)
+    }
+
     /// Puts `entries` in the place of everything after `keep`, if `head` is still the head.
     ///
     /// Returns like `append`. Positions up to `keep` stay valid.

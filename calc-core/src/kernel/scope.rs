@@ -2,6 +2,7 @@
 
 use globset::GlobBuilder;
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::kernel::workspace::{PathKind, Place};
 
@@ -53,14 +54,13 @@ impl Scope {
 
     /// Of two scopes that overlap, whether this one is the whole or a part of `other`.
     pub fn is_within(&self, other: &Self) -> bool {
-        let (own, others) = (self.path.to_lowercase(), other.path.to_lowercase());
+        let (own, others) = (folded(&self.path, true), folded(&other.path, true));
         let is_matched_file = other.glob && !self.glob && !self.folder;
         is_matched_file || others == "." || own == others || own.starts_with(&(others + "/"))
     }
 
     pub fn overlaps(&self, other: &Self, ignore_case: bool) -> bool {
-        let fold = |path: &str| if ignore_case { path.to_lowercase() } else { path.to_owned() };
-        let (one_path, other_path) = (fold(&self.path), fold(&other.path));
+        let [one_path, other_path] = [self, other].map(|scope| folded(&scope.path, ignore_case));
         // A file and a path beneath it cannot both exist, so the shorter one is a folder after all.
         let is_literal = !self.glob && !other.glob;
         intersect(&self.steps(&one_path, is_literal), &other.steps(&other_path, is_literal))
@@ -95,6 +95,13 @@ impl Scope {
 pub fn shared_path<'a>(one: &'a [String], other: &[String]) -> Option<&'a String> {
     let others: Vec<Scope> = other.iter().map(|path| Scope::guessed(path)).collect();
     one.iter().find(|path| others.iter().any(|other| other.overlaps(&Scope::guessed(path), true)))
+}
+
+/// The form in which paths are compared. On macOS, `é` names the same file whether it is written
+/// as one character or as a letter and an accent.
+fn folded(path: &str, ignore_case: bool) -> String {
+    let composed = if path.is_ascii() { path.to_owned() } else { path.nfc().collect() };
+    if ignore_case { composed.to_lowercase() } else { composed }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

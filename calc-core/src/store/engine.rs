@@ -10,7 +10,7 @@ use crate::kernel::journal::Transaction;
 use crate::kernel::state::State;
 use crate::kernel::state::table::{Changes, Empty, Layer, Range, RowPage, Table};
 use crate::records::KINDS;
-use crate::{Error, ErrorCode, Result};
+use crate::{Error, ErrorCode, Lock, Operation, Result, Unlock};
 
 const TRANSACTIONS_AT_ONCE: usize = 256;
 /// Every command folds the tail again, so it is saved once it is this long.
@@ -107,6 +107,12 @@ pub(crate) struct Engine {
     pub save_after: usize,
 }
 
+/// Whether it takes or releases a hook's lease, which ends with its agent's turn anyway.
+fn is_transient(transaction: &Transaction) -> bool {
+    [Lock::NAME, Unlock::NAME].contains(&transaction.op.as_str())
+        && transaction.input["automatic"] == true
+}
+
 impl Engine {
     pub fn new(backend: Arc<dyn Backend>, index: Box<dyn Index>) -> Self {
         let (base, head) = (Position::start(), Position::start());
@@ -155,7 +161,11 @@ impl Engine {
     /// Like `commit`, for several that were worked out one after another, and share one flush.
     pub fn commit_all(&mut self, transactions: &[Transaction], changes: Changes) -> Result<bool> {
         let entries: Vec<Entry> = transactions.iter().map(Transaction::to_entry).collect();
-        let Some(head) = self.backend.append(&self.head, &entries)? else {
+        let appended = match transactions.iter().all(is_transient) {
+            true => self.backend.append_transient(&self.head, &entries)?,
+            false => self.backend.append(&self.head, &entries)?,
+        };
+        let Some(head) = appended else {
             return Ok(false);
         };
         let ends = match entries.len() {

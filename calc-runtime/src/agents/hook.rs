@@ -151,6 +151,8 @@ pub(crate) enum Moment {
     },
     /// The turn ended in an error, so there is no reply from the model.
     TurnFailed,
+    /// The CLI has made up a next prompt to show in its input line. It is the payload's reply.
+    Suggestion,
     /// The user ran `/clear`, and a `Start` follows.
     Clear,
     End,

@@ -113,7 +113,8 @@ impl App {
         if !self.policy.shows_machine {
             return PaneList::default();
         }
-        self.panes().and_then(|panes| panes.list_noting_limits()).unwrap_or_else(|error| {
+        let panes = self.panes().map(|it| if self.policy.is_hurried { it.hurried() } else { it });
+        panes.and_then(|panes| panes.list_noting_limits()).unwrap_or_else(|error| {
             if error.code == ErrorCode::InvalidConfig {
                 self.warn(error.message);
             }

@@ -3,7 +3,7 @@
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 
-use calc_core::internal::{create_folder, read_text};
+use calc_core::internal::{create_folder, flush, read_text};
 use calc_core::{Error, ErrorCode, Project, Result};
 
 use crate::caller::variable;
@@ -62,7 +62,7 @@ fn create(path: &Path) -> Result<()> {
         // Only its owner can read a temporary file.
         let mut file = tempfile::NamedTempFile::new_in(&folder)?;
         secret.iter().try_for_each(|byte| write!(file, "{byte:02x}"))?;
-        file.as_file().sync_all()?;
+        flush(file.as_file())?;
         file.persist_noclobber(path).map(drop).map_err(|failure| failure.error)
     };
     match write() {

@@ -9,6 +9,7 @@ use crate::agents::hook::{HookEvent, HookInput, HookOutput, Moment};
 use crate::app::{App, Policy, log, wake_worker};
 use crate::caller::variable;
 use crate::install::has_hooks;
+use crate::pane::suggestion;
 use crate::process::Running;
 use crate::tree::command::{Action, Effect};
 use crate::{Activity, AgentCli, Presence, Registry, TerminalId};
@@ -154,6 +155,13 @@ impl Hook {
             return Ok(Some("ignored: its folder has no store"));
         };
         log::write_to_store_of(&cwd);
+        if moment == Moment::Suggestion {
+            let text = input.last_reply().unwrap_or_default();
+            return suggestion::remember(&Registry::of(&project)?, &agent, &id, text)
+                .map(|()| None);
+        } else if moment == Moment::Prompt {
+            suggestion::forget(&Registry::of(&project)?, &agent, &id);
+        }
         let builder = self.builder(Actor::new(&agent).in_session(&id));
         let store = builder.lock_wait(LOCK_TIMEOUT).rebuild_index(false).open(&cwd)?;
         let app = App::new(&store, Some(&cwd), Policy::HOOK).with_program(self.calc.clone());
@@ -314,6 +322,7 @@ impl Hook {
                 session.report(Activity::Waiting);
                 Ok(())
             }
+            Moment::Suggestion => Ok(()),
             Moment::Compaction => {
                 session.notes.is_briefed = false;
                 Ok(())

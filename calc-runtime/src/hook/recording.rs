@@ -52,7 +52,11 @@ impl Session {
                 (state, notice) => Observed::Stopped(state, now, notice.map(Into::into)),
             }],
             Moment::Clear | Moment::End => vec![Observed::Stopped(SessionState::Quit, now, None)],
-            Moment::Start { .. } | Moment::BeforeTool | Moment::Approval | Moment::Compaction => {
+            Moment::Start { .. }
+            | Moment::BeforeTool
+            | Moment::Approval
+            | Moment::Compaction
+            | Moment::Suggestion => {
                 return Ok(());
             }
         };

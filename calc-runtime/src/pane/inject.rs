@@ -283,26 +283,7 @@ fn submit(nudge: &str, look: impl Fn() -> Result<Observation, NotWoken>) -> Resu
     } else {
         nudge
     };
-    let was_shown = is_typed || terminal.paste(nudge)?;
-    if was_shown {
-        sleep(BEFORE_ENTER);
-        let is_on_its_way = |seen: &Observation| {
-            let is_start = seen.draft.as_deref().is_none_or(|draft| nudge.starts_with(draft));
-            matches!(seen.pane.state, PaneState::Idle | PaneState::Drafting)
-                && is_start
-                && !seen.holds(nudge)
-        };
-        let shown = poll(|| look().map(|seen| Some(seen).filter(|seen| !is_on_its_way(seen))))?;
-        let shown = shown.ok_or("the nudge never appeared in its input line")?;
-        shown.require(PaneState::Drafting)?;
-        if !shown.holds(nudge) {
-            return Err("somebody began to type in its input line".into());
-        }
-        terminal.enter("")?;
-    } else {
-        terminal.enter(nudge)?;
-    }
-    let is_taken = |after: Observation| {
+    let is_taken = |after: &Observation, was_shown: bool| {
         let has_reported = after.presence.seen_at != before.presence.seen_at;
         let has_moved = match after.pane.state {
             PaneState::Working | PaneState::Stuck | PaneState::Waiting => true,
@@ -310,7 +291,33 @@ fn submit(nudge: &str, look: impl Fn() -> Result<Observation, NotWoken>) -> Resu
             PaneState::Idle => has_reported || was_shown,
             _ => has_reported,
         };
-        (has_moved && after.pane.unreachable.is_none() && !after.holds(nudge)).then_some(())
+        has_moved && after.pane.unreachable.is_none() && !after.holds(nudge)
     };
-    poll(|| look().map(is_taken))?.ok_or("it did not take the Enter".into())
+    // Terminal.app sends Return with the text. Some CLIs take the two for a paste, and the nudge
+    // then waits in the input line like one that was pasted.
+    let has_entered = !is_typed && !terminal.paste(nudge)?;
+    if has_entered {
+        terminal.enter(nudge)?;
+    }
+    sleep(BEFORE_ENTER);
+    let is_done = |seen: &Observation| has_entered && is_taken(seen, false);
+    let is_on_its_way = |seen: &Observation| {
+        let is_start = seen.draft.as_deref().is_none_or(|draft| nudge.starts_with(draft));
+        (has_entered || matches!(seen.pane.state, PaneState::Idle | PaneState::Drafting))
+            && is_start
+            && !seen.holds(nudge)
+            && !is_done(seen)
+    };
+    let shown = poll(|| look().map(|seen| Some(seen).filter(|seen| !is_on_its_way(seen))))?;
+    let shown = shown.ok_or("the nudge never appeared in its input line")?;
+    if is_done(&shown) {
+        return Ok(());
+    }
+    shown.require(PaneState::Drafting)?;
+    if !shown.holds(nudge) {
+        return Err("somebody began to type in its input line".into());
+    }
+    terminal.enter("")?;
+    poll(|| look().map(|after| is_taken(&after, true).then_some(())))?
+        .ok_or("it did not take the Enter".into())
 }

@@ -15,6 +15,7 @@ mod inject;
 mod limit;
 mod rules;
 mod screen;
+pub(crate) mod suggestion;
 mod terminal;
 
 pub use inject::{Injection, Wake};
@@ -160,6 +161,11 @@ impl Panes {
         Self { driver: Arc::new(move |id| driver(id).or_else(|| earlier(id))), ..self }
     }
 
+    /// For a hook. A pane that cannot be read at once has the state that its hooks reported.
+    pub(crate) fn hurried(self) -> Self {
+        Self { driver: Arc::new(terminal::hurried_drivers()), ..self }
+    }
+
     /// Each agent's pane, task and state.
     pub fn list(&self) -> Result<PaneList> {
         let seen = self.survey(|_| true)?;
@@ -260,7 +266,17 @@ impl Panes {
         let (presence, now) = (&seen.presence, self.store.now()?);
         let cli = presence.cli.map_or(presence.agent.to_lowercase(), |cli| cli.to_string());
         let screen = Screen::parse(&capture.screen);
-        let reading = rules.read(&cli, &screen, &capture.title);
+        let mut reading = rules.read(&cli, &screen, &capture.title);
+        let is_plain = !capture.screen.contains('\u{1b}');
+        let is_suggested = |draft: &mut String| {
+            suggestion::is(&self.registry, &presence.agent, &presence.session, draft)
+        };
+        if is_plain
+            && reading.state == PaneState::Drafting
+            && reading.draft.take_if(is_suggested).is_some()
+        {
+            reading.state = PaneState::Idle;
+        }
         let is_busy = seen.pane.state != PaneState::Idle;
         // Esc ends a turn without a hook, so trust an idle screen unless a hook has only just fired.
         let is_fresh = now.distance(presence.state_since) < SCREEN_LAG;

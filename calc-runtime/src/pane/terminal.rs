@@ -2,11 +2,15 @@
 
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use calc_core::{Error, ErrorCode, Result};
 
 use crate::TerminalId;
-use crate::process::run_briefly;
+use crate::process::{BRIEFLY, run_until};
+
+/// How long a hook waits for all panes together. Its CLI drops the output of one that takes ten.
+const HOOK_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A pane as it looks now.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -40,24 +44,36 @@ pub trait Terminal: std::fmt::Debug + Send + Sync {
 
 /// The built-in driver for a session's terminal.
 pub(super) fn driver_for(id: &TerminalId) -> Option<Box<dyn Terminal>> {
+    driver(id, None)
+}
+
+/// Drivers for a caller that cannot wait. They share one deadline, and none runs `osascript`,
+/// which is slow and may put a permission dialog in front of the user.
+pub(super) fn hurried_drivers() -> impl Fn(&TerminalId) -> Option<Box<dyn Terminal>> {
+    let deadline = Instant::now() + HOOK_TIMEOUT;
+    move |id| driver(id, Some(deadline))
+}
+
+fn driver(id: &TerminalId, deadline: Option<Instant>) -> Option<Box<dyn Terminal>> {
     // Without a device of its own, a session has only inherited its parent's variables.
     let tty = id.tty.clone()?;
     if let (Some(socket), Some(pane)) = (id.tmux_socket.clone(), id.tmux_pane.clone()) {
         let is_id = pane.strip_prefix('%').is_some_and(|number| number.parse::<u32>().is_ok());
-        return is_id.then(|| Box::new(Tmux { socket, pane }) as _);
+        return is_id.then(|| Box::new(Tmux { socket, pane, deadline }) as _);
     }
     let (application, script) = match id.program.as_deref()? {
         "Apple_Terminal" => ("Terminal", include_str!("terminal.applescript")),
         "iTerm.app" => ("iTerm2", include_str!("iterm.applescript")),
         _ => return None,
     };
-    Some(Box::new(AppleScript { application, script, tty }))
+    deadline.is_none().then(|| Box::new(AppleScript { application, script, tty }) as _)
 }
 
 /// Runs a program to its end, and returns what it printed.
-fn ask(command: &mut Command, input: &str) -> Result<String> {
+fn ask(command: &mut Command, input: &str, deadline: Option<Instant>) -> Result<String> {
+    let deadline = deadline.unwrap_or_else(|| Instant::now() + BRIEFLY);
     let program = command.get_program().to_string_lossy().into_owned();
-    run_briefly(command, input).map_err(|cause| {
+    run_until(command, input, deadline).map_err(|cause| {
         let hint =
             "An agent's sandbox hides the terminal; a person or the orchestrator can reach it.";
         Error::new(ErrorCode::System, format!("{program} failed: {cause}"), hint).caused_by(cause)
@@ -68,11 +84,16 @@ fn ask(command: &mut Command, input: &str) -> Result<String> {
 struct Tmux {
     socket: PathBuf,
     pane: String,
+    deadline: Option<Instant>,
 }
 
 impl Tmux {
     fn run(&self, arguments: &[&str], input: &str) -> Result<String> {
-        ask(Command::new("tmux").arg("-u").arg("-S").arg(&self.socket).args(arguments), input)
+        ask(
+            Command::new("tmux").arg("-u").arg("-S").arg(&self.socket).args(arguments),
+            input,
+            self.deadline,
+        )
     }
 }
 
@@ -127,7 +148,7 @@ struct AppleScript {
 
 impl AppleScript {
     fn run(&self, verb: &str, text: &str) -> Result<String> {
-        ask(Command::new("osascript").args(["-", verb, &self.tty, text]), self.script)
+        ask(Command::new("osascript").args(["-", verb, &self.tty, text]), self.script, None)
     }
 }
 

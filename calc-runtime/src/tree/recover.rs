@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
-use calc_core::internal::{one_line, own, replace_durably};
+use calc_core::internal::{flush, one_line, own, replace_durably};
 use calc_core::{Error, ErrorCode, Lease, Project, Result, Timestamp, Workspace};
 use serde::{Deserialize, Serialize};
 
@@ -266,7 +266,7 @@ impl Tree {
         let copy = self.copy_path(&content);
         match own::read(&copy).is_ok_and(|kept| kept == bytes) {
             true => File::open(&copy)
-                .and_then(|file| file.sync_all())
+                .and_then(|file| flush(&file))
                 .map_err(|cause| Error::io("write", &copy, &cause))?,
             false => own::replace_durably(&copy, &bytes)?,
         }

@@ -3,6 +3,7 @@
 use super::FilesBackend;
 use super::segment::{self, Mark};
 use crate::fs::file::{self, Context};
+use crate::fs::flush::flush;
 use crate::fs::nofollow;
 use crate::kernel::backend::{Entry, Position};
 use crate::{Result, Timestamp};
@@ -36,7 +37,7 @@ impl FilesBackend {
     pub(crate) fn flush(&self) -> Result<()> {
         for number in segment::numbers(&self.journal).at("read", &self.journal)? {
             let path = segment::path(&self.journal, number);
-            nofollow::open_to_read(&path).and_then(|file| file.sync_all()).at("flush", &path)?;
+            nofollow::open_to_read(&path).and_then(|file| flush(&file)).at("flush", &path)?;
         }
         file::sync_folder(&self.journal).at("flush", &self.journal)
     }

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use crate::base::locked;
 use crate::fs::file::{self, Context};
+use crate::fs::flush::{flush_data, flush_plainly};
 use crate::fs::lock::{self, FileLock};
 use crate::fs::nofollow;
 use crate::kernel::backend::{Backend, Entry, Position};
@@ -32,6 +33,8 @@ pub struct FilesBackend {
     watch: watch::Watch,
     warnings: Mutex<Vec<String>>,
 }
+
+type Flush = fn(&File) -> io::Result<()>;
 
 /// What one pass over the journal found.
 struct Pass {
@@ -141,7 +144,22 @@ impl FilesBackend {
         }
     }
 
-    fn write_batch(&self, at: Mark, entries: &[Entry]) -> Result<Mark> {
+    fn append_with(
+        &self,
+        head: &Position,
+        entries: &[Entry],
+        flush: Flush,
+    ) -> Result<Option<Position>> {
+        self.lock.hold(|| match self.current(head)? {
+            None => Ok(None),
+            Some(_) if entries.is_empty() => Ok(Some(head.clone())),
+            Some(mark) => {
+                Ok(Some(self.write_batch(mark.for_writing(), entries, flush)?.position()))
+            }
+        })
+    }
+
+    fn write_batch(&self, at: Mark, entries: &[Entry], flush: Flush) -> Result<Mark> {
         let path = segment::path(&self.journal, at.segment);
         let (bytes, end) = segment::encode(at, entries);
         let file = nofollow::open(&path, File::options().append(true).create(at.offset == 0));
@@ -153,7 +171,7 @@ impl FilesBackend {
                 file::sync_folder(&self.journal)?;
             }
             file.write_all(&bytes)?;
-            file.sync_data()
+            flush(&file)
         };
         if let Err(cause) = write() {
             // A write that is reported as failed must not appear later. If truncating fails too,
@@ -180,11 +198,11 @@ impl Backend for FilesBackend {
     }
 
     fn append(&self, head: &Position, entries: &[Entry]) -> Result<Option<Position>> {
-        self.lock.hold(|| match self.current(head)? {
-            None => Ok(None),
-            Some(_) if entries.is_empty() => Ok(Some(head.clone())),
-            Some(mark) => Ok(Some(self.write_batch(mark.for_writing(), entries)?.position())),
-        })
+        self.append_with(head, entries, flush_data)
+    }
+
+    fn append_transient(&self, head: &Position, entries: &[Entry]) -> Result<Option<Position>> {
+        self.append_with(head, entries, flush_plainly)
     }
 
     fn replace_tail(

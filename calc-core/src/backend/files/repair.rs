@@ -9,6 +9,7 @@ use super::FilesBackend;
 use super::segment::{self, Mark};
 use crate::base::locked;
 use crate::fs::file::Context;
+use crate::fs::flush::flush_data;
 use crate::fs::nofollow;
 use crate::{Error, Result};
 
@@ -45,7 +46,7 @@ impl FilesBackend {
                 kept.display()
             ));
         }
-        file.sync_data().at("flush", &path)
+        flush_data(&file).at("flush", &path)
     }
 
     /// Rewrites the journal without its damaged lines, and says where those are kept.

@@ -10,6 +10,7 @@ use super::FilesBackend;
 use super::segment::{self, Mark};
 use crate::Result;
 use crate::fs::file::{self, Context};
+use crate::fs::flush::flush;
 use crate::fs::nofollow;
 use crate::kernel::backend::Entry;
 
@@ -59,7 +60,7 @@ impl FilesBackend {
             if fs::hard_link(old(number), new(number)).is_err() {
                 let mut copy = File::create_new(new(number))?;
                 io::copy(&mut nofollow::open_to_read(&old(number))?, &mut copy)?;
-                copy.sync_all()?;
+                flush(&copy)?;
             }
         }
         let mut file = File::create_new(new(keep.segment))?;
@@ -73,14 +74,14 @@ impl FilesBackend {
         for entry in entries {
             let at = end.for_writing();
             if at != end {
-                file.sync_all()?;
+                flush(&file)?;
                 file = File::create_new(new(at.segment))?;
             }
             let (bytes, after) = segment::encode(at, std::slice::from_ref(entry));
             file.write_all(&bytes)?;
             end = after;
         }
-        file.sync_all()?;
+        flush(&file)?;
         file::sync_folder(staged)?;
         Ok(end)
     }

@@ -5,6 +5,7 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use crate::fs::file::{self, Context};
+use crate::fs::flush::{flush, flush_data};
 use crate::fs::lock::{DEFAULT_TIMEOUT, FileLock};
 use crate::kernel::workspace::Addition;
 use crate::{Error, ErrorCode, MAX_IMPORT_BYTES, Result};
@@ -24,7 +25,7 @@ pub(super) fn create(path: &Path, bytes: &[u8]) -> Result<bool> {
         std::fs::create_dir_all(path.with_file_name(""))?;
         let mut staged = file::scratch_beside(path)?;
         staged.write_all(bytes)?;
-        staged.as_file().sync_all()?;
+        flush(staged.as_file())?;
         match staged.persist_noclobber(path) {
             Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => Ok(false),
             persisted => Ok(persisted.map(|_| true)?),
@@ -45,7 +46,7 @@ pub(super) fn append(path: &Path, addition: Addition) -> Result<Vec<u8>> {
         }
         let mut file = OpenOptions::new().append(true).open(path).at("open", path)?;
         let length = file.metadata().at("read", path)?.len();
-        if let Err(cause) = file.write_all(&added).and_then(|()| file.sync_data()) {
+        if let Err(cause) = file.write_all(&added).and_then(|()| flush_data(&file)) {
             // Remove the partial entry. If this fails too, the original error is the one reported.
             let _ = file.set_len(length);
             return Err(Error::io("write", path, &cause));

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{ErrorKind, Read};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
 use sha2::{Digest, Sha256};
@@ -38,12 +39,21 @@ fn resolve(path: &Path, links_left: &mut u32) -> PathBuf {
     resolved
 }
 
+/// Resolving symlinks does not always give one spelling: macOS ignores letter case, and has each
+/// home folder under `/System/Volumes/Data` too.
+fn is_same_folder(one: &Path, other: &Path) -> bool {
+    let id = |path: &Path| path.metadata().ok().map(|folder| (folder.dev(), folder.ino()));
+    one == other || id(one).is_some_and(|one| Some(one) == id(other))
+}
+
 impl Project {
     /// The top of whichever of this project's checkouts holds the path.
     fn checkout_holding<'a>(&self, path: &'a Path) -> Option<&'a Path> {
         path.ancestors().find(|folder| {
-            let is_ours = |git: GitFolders| Some(git.common.as_path()) == self.git_folder();
-            *folder == self.checkout || GitFolders::at(folder).is_some_and(is_ours)
+            let is_ours = |git: GitFolders| {
+                self.git_folder().is_some_and(|own| is_same_folder(own, &git.common))
+            };
+            is_same_folder(folder, &self.checkout) || GitFolders::at(folder).is_some_and(is_ours)
         })
     }
 

@@ -29,6 +29,7 @@ const HOOKS: &[HookEntry] = &[
     HookEntry::new("Notification", TIMEOUT_SECONDS).matching("idle_prompt"),
     HookEntry::new("Stop", TIMEOUT_SECONDS),
     HookEntry::new("StopFailure", TIMEOUT_SECONDS),
+    HookEntry::new("SubagentStop", TIMEOUT_SECONDS),
     HookEntry::new("SessionEnd", TIMEOUT_SECONDS),
     HookEntry::new("PreToolUse", TIMEOUT_SECONDS).matching("Bash").additional(),
 ];
@@ -91,6 +92,8 @@ impl Adapter for Claude {
             },
             "Stop" => input.turn_end(),
             "StopFailure" => Moment::TurnFailed,
+            // A suggestion is written by a subagent that has no type.
+            "SubagentStop" if input.has("agent_type", "") => Moment::Suggestion,
             "SessionEnd" => input.session_end(),
             _ => return None,
         })

@@ -1,24 +1,34 @@
-//! Looking at this machine's processes: through `/proc` where there is one, and `ps` elsewhere.
+//! Looking at this machine's processes.
 
 use std::fs;
 use std::io::{Read, Seek, Write};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use calc_core::internal::one_line;
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use serde::{Deserialize, Serialize};
 
 use crate::AgentCli;
+
+#[cfg(any(test, not(target_os = "linux")))]
+mod portable;
+#[cfg(target_os = "linux")]
+mod procfs;
+
+#[cfg(not(target_os = "linux"))]
+use portable as system;
+#[cfg(target_os = "linux")]
+use procfs as system;
 
 const SHELLS: [&str; 7] = ["sh", "bash", "dash", "zsh", "ksh", "fish", "env"];
 const MAX_ANCESTORS: usize = 32;
 /// How long processes have to exit after each signal.
 pub(crate) const GRACE: Duration = Duration::from_secs(5);
 /// A program that takes longer than this to answer is frozen, or is asking for a permission.
-const BRIEFLY: Duration = Duration::from_secs(10);
+pub(crate) const BRIEFLY: Duration = Duration::from_secs(10);
 
 /// One process, told apart from any later one with the same id.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,8 +44,17 @@ pub struct Process {
 impl Process {
     /// Whether it is known to have exited. From inside a sandbox, it never is.
     pub fn has_exited(&self) -> bool {
-        self.namespace == namespace()
-            && Running::with_id(self.id).is_none_or(|running| running.process != *self)
+        self.namespace == namespace() && self.is_gone(system::find(self.id))
+    }
+
+    /// Judges by what was `found` under its id. A sandbox on macOS shares the machine's ids but
+    /// describes no process outside it, so finding nothing is not proof.
+    fn is_gone(&self, found: Option<Running>) -> bool {
+        match found {
+            Some(running) => running.is_zombie || running.process != *self,
+            None => (self.id.try_into().ok().and_then(Pid::from_raw))
+                .is_none_or(|id| test_kill_process(id) == Err(Errno::SRCH)),
+        }
     }
 }
 
@@ -45,11 +64,15 @@ pub(crate) struct Running {
     pub process: Process,
     parent: u32,
     arguments: Vec<String>,
-    pub tty: Option<String>,
+    is_zombie: bool,
 }
 
 fn namespace() -> String {
     fs::read_link("/proc/self/ns/pid").unwrap_or_default().display().to_string()
+}
+
+fn is_terminal(path: &str) -> bool {
+    path.starts_with("/dev/pts/") || path.starts_with("/dev/tty")
 }
 
 /// The last part of a path, without the dash that marks a login shell.
@@ -59,40 +82,12 @@ pub(crate) fn file_name(path: &str) -> &str {
 
 impl Running {
     pub fn with_id(id: u32) -> Option<Self> {
-        if Path::new("/proc/self/stat").exists() { Self::from_proc(id) } else { Self::from_ps(id) }
+        system::find(id).filter(|running| !running.is_zombie)
     }
 
-    fn from_proc(id: u32) -> Option<Self> {
-        let read = |name: &str| {
-            let bytes = fs::read(format!("/proc/{id}/{name}")).ok()?;
-            Some(String::from_utf8_lossy(&bytes).into_owned())
-        };
-        let stat = read("stat")?;
-        let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
-        let (state, parent, started) = (fields.first()?, fields.get(1)?, fields.get(19)?);
-        let input = fs::read_link(format!("/proc/{id}/fd/0")).unwrap_or_default();
-        let input = input.display().to_string();
-        (*state != "Z").then_some(Self {
-            process: Process { id, started: (*started).to_owned(), namespace: namespace() },
-            parent: parent.parse().ok()?,
-            arguments: read("cmdline")?.split_terminator('\0').map(str::to_owned).collect(),
-            tty: (input.starts_with("/dev/pts/") || input.starts_with("/dev/tty")).then_some(input),
-        })
-    }
-
-    fn from_ps(id: u32) -> Option<Self> {
-        let mut ps = Command::new("ps");
-        ps.args(["-o", "ppid=", "-o", "tty=", "-o", "lstart=", "-o", "args=", "-p"]);
-        let output = ps.arg(id.to_string()).env("LC_ALL", "C").env("TZ", "UTC").output().ok()?;
-        let line = String::from_utf8_lossy(&output.stdout);
-        let words: Vec<String> = line.split_whitespace().map(str::to_owned).collect();
-        let started = words.get(2..7)?.join(" ");
-        Some(Self {
-            process: Process { id, started, namespace: namespace() },
-            parent: words[0].parse().ok()?,
-            arguments: words[7..].to_vec(),
-            tty: (!words[1].starts_with('?')).then(|| format!("/dev/{}", words[1])),
-        })
+    /// The terminal that is its stdin. A headless run may belong to a terminal, but reads none.
+    pub fn tty(&self) -> Option<String> {
+        system::input(self.process.id).filter(|input| is_terminal(input))
     }
 
     /// Those that this process descends from, nearest first.
@@ -164,16 +159,21 @@ pub(crate) fn end_family(id: u32) {
 
 /// Runs a program that should end at once, and returns what it printed.
 pub(crate) fn run_briefly(command: &mut Command, input: &str) -> std::io::Result<String> {
+    run_until(command, input, Instant::now() + BRIEFLY)
+}
+
+/// Like [`run_briefly`], but the program is ended at `deadline`.
+pub(crate) fn run_until(command: &mut Command, input: &str, deadline: Instant) -> std::io::Result<String> {
     let (mut stdin, mut stdout, mut stderr) =
         (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
     stdin.write_all(input.as_bytes())?;
     stdin.rewind()?;
     command.stdin(Stdio::from(stdin)).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-    let (mut child, started) = (command.spawn()?, Instant::now());
+    let mut child = command.spawn()?;
     let status = loop {
         if let Some(status) = child.try_wait()? {
             break status;
-        } else if started.elapsed() > BRIEFLY {
+        } else if Instant::now() > deadline {
             child.kill()?;
             child.wait()?;
             return Err(std::io::Error::other("it did not answer"));
@@ -202,5 +202,15 @@ mod tests {
         child.wait().unwrap();
         assert!(process.has_exited());
         assert!(!Process { namespace: "a sandbox".to_owned(), ..process }.has_exited());
+    }
+
+    #[test]
+    fn a_process_that_cannot_be_described_has_not_exited_while_its_id_is_in_use() {
+        let mut child = Command::new("sleep").arg("60").spawn().unwrap();
+        let process = Running::with_id(child.id()).unwrap().process;
+        assert!(!process.is_gone(None));
+        child.kill().unwrap();
+        child.wait().unwrap();
+        assert!(process.is_gone(None));
     }
 }
