@@ -68,7 +68,7 @@ fn reviewed(project: &Sandbox, file: &str, verdict: &str) -> String {
     claude.ok(&["task", "claim", &id]);
     project.write(file, format!("The work of {id}\n"));
     claude.ok(&["task", "submit", &id]);
-    let commit = project.json(&["review", "show", &id])["head"].as_str().unwrap().to_owned();
+    let commit = project.json(&["review", "show", &id])["commit"].as_str().unwrap().to_owned();
     project.by("codex").ok(&["review", verdict, &format!("{id}-R")]);
     std::fs::remove_file(project.path(file)).unwrap();
     commit

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use crate::common::{Sandbox, assert_has, column};
+use crate::imported;
 
 const JOURNAL: &str = ".context/journal/000001.jsonl";
 

@@ -68,7 +68,9 @@ fn check_hooks(project: &Project, cli: AgentCli) -> Check {
         (Ok(None), Some(seen)) => {
             Check::passed(&name, format!("not installed in this project, but {seen}"))
         }
-        (Ok(None), None) => Check::unconfirmed(&name, format!("not installed; {install} does that")),
+        (Ok(None), None) => {
+            Check::unconfirmed(&name, format!("not installed; {install} does that"))
+        }
     }
 }
 

@@ -78,20 +78,6 @@ impl Program {
     }
 }
 
-impl Program {
-    fn find(&self, agent: &str, folder: &Path) -> Result<std::path::PathBuf> {
-        let name = match self {
-            Self::Known(cli) => cli.as_str(),
-            Self::Interactive(words) | Self::Headless(words) => &words[0],
-        };
-        which::which_in(name, std::env::var_os("PATH"), folder).map_err(|cause| {
-            let hint = format!("Install it, or set agents.{agent}.interactive in agents.yaml.");
-            Error::new(ErrorCode::NotFound, format!("there is no program called {name}"), hint)
-                .caused_by(cause)
-        })
-    }
-}
-
 impl Launch {
     /// An agent of the roster, or a CLI that CALC knows.
     pub fn new(agent: impl Into<String>) -> Self {

@@ -163,7 +163,11 @@ pub(crate) fn run_briefly(command: &mut Command, input: &str) -> std::io::Result
 }
 
 /// Like [`run_briefly`], but the program is ended at `deadline`.
-pub(crate) fn run_until(command: &mut Command, input: &str, deadline: Instant) -> std::io::Result<String> {
+pub(crate) fn run_until(
+    command: &mut Command,
+    input: &str,
+    deadline: Instant,
+) -> std::io::Result<String> {
     let (mut stdin, mut stdout, mut stderr) =
         (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
     stdin.write_all(input.as_bytes())?;

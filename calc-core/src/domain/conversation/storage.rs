@@ -174,7 +174,9 @@ impl From<&Conversation> for Listed {
             number: header.number,
             is_open: header.state == SessionState::Open && !header.forgotten,
             updated_at: header.updated_at,
-            used_at: header.updated_at.max(header.spells.last().map(|it| it.at).unwrap_or_default()),
+            used_at: header
+                .updated_at
+                .max(header.spells.last().map(|it| it.at).unwrap_or_default()),
             bytes: header.bytes,
             worktree: header.worktree.clone(),
         }

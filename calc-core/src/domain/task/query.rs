@@ -1,7 +1,9 @@
 //! Reading tasks.
 
 use super::TaskStatus::{self, Blocked, Doing, Done, Dropped, NeedsHuman, Review, Todo};
-use super::record::{READY, TaskRecord, dependents_of, lists_of, meant_for_in, reviews_in, tagged_in};
+use super::record::{
+    READY, TaskRecord, dependents_of, lists_of, meant_for_in, reviews_in, tagged_in,
+};
 use super::subtasks::{as_trees, children_of, descendants};
 use crate::kernel::reader::{Reader, row_limit};
 use crate::kernel::state::{Order, Records, State};
@@ -99,7 +101,9 @@ impl ListTasks {
         let tags = super::edit::tags_from(&self.tags)?;
         let is_wanted = |task: &TaskRecord| {
             let is_for = |name: &String| task.meant_for().any(|it| it == name);
-            self.is_of_wanted_kind(task) && tags.iter().all(|tag| task.tags.contains(tag)) && self.owner.as_ref().is_none_or(is_for)
+            self.is_of_wanted_kind(task)
+                && tags.iter().all(|tag| task.tags.contains(tag))
+                && self.owner.as_ref().is_none_or(is_for)
         };
         if self.after.is_some() || self.parent.is_some() || self.tree {
             return self.arranged(reader, is_wanted);
