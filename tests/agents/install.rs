@@ -259,11 +259,28 @@ fn doctor_tells_installed_from_seen_firing() {
 
     assert_has(&check(&project, "PATH"), "true");
     std::os::unix::fs::symlink("/bin/sh", project.cd("../bin").path("calc")).unwrap();
-    let path = format!("{}:{}", project.path("../bin").display(), std::env::var("PATH").unwrap());
+    let path = format!("{}:{}", project.path("../bin").display(), crate::common::outer_path());
     assert_has(
         &check(&project.with_variable("PATH", &path), "PATH"),
         "false \"The `calc` on PATH is",
     );
+}
+
+#[test]
+fn doctor_notices_a_cli_that_is_newer_than_any_tested() {
+    use std::os::unix::fs::PermissionsExt;
+    let project = Sandbox::new();
+    project.ok(&INSTALL);
+    let path = format!("{}:{}", project.path("../bin").display(), crate::common::outer_path());
+    let with_codex = |script: &str| {
+        project.write("../bin/codex", format!("#!/bin/sh\n{script}\n"));
+        let mode = std::fs::Permissions::from_mode(0o755);
+        std::fs::set_permissions(project.path("../bin/codex"), mode).unwrap();
+        check(&project.with_variable("PATH", &path), "codex version")
+    };
+    assert_has(&with_codex("echo codex-cli 0.1000.0-beta.1"), "0.1000.0 is newer than any tested");
+    assert_has(&with_codex("echo codex-cli 0.99.0."), "0.99.0; tested with");
+    assert_has(&with_codex("echo Broken >&2; exit 1"), "failed: Broken");
 }
 
 #[test]

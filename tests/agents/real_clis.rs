@@ -167,6 +167,18 @@ fn codex_skips_hooks_that_nobody_approved_and_doctor_says_so() {
 }
 
 #[test]
+fn doctor_names_the_versions_that_the_tests_run() {
+    let Some((_project, agents)) = installed() else { return };
+    let checks = agents.sandbox.json(&["doctor"])["checks"].as_array().unwrap().clone();
+    for cli in REAL_CLIS {
+        let check = checks.iter().find(|check| check["name"] == format!("{cli} version")).unwrap();
+        let (found, tested) =
+            check["detail"].as_str().unwrap().split_once("; tested with ").unwrap();
+        assert_eq!(found, tested);
+    }
+}
+
+#[test]
 fn calc_run_briefs_a_cli_without_hooks_and_opens_the_store_to_a_worktree() {
     for cli in REAL_CLIS {
         let project = Sandbox::new();

@@ -71,7 +71,7 @@ impl Agents {
         write_settings(project, codex, opencode);
         let unpacked = tools().join("agent-clis/copilot");
         let binaries = Path::new(CALC).parent().unwrap().display();
-        let path = format!("{binaries}:{}:{}", bin.display(), std::env::var("PATH").unwrap());
+        let path = format!("{binaries}:{}:{}", bin.display(), super::outer_path());
         let variables = [
             ("PATH", path.as_str()),
             ("TMPDIR", temporary.to_str().unwrap()),

@@ -19,6 +19,32 @@ use serde_json::Value;
 
 pub const CALC: &str = env!("CARGO_BIN_EXE_calc");
 
+/// The test runner's `PATH` without its agent CLIs, which no test may start.
+pub fn outer_path() -> &'static str {
+    static PATH: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
+        let is_cli = |name: &std::ffi::OsStr| agents::REAL_CLIS.iter().any(|cli| name == *cli);
+        let without_clis = |folder: PathBuf| {
+            if !agents::REAL_CLIS.iter().any(|cli| folder.join(cli).exists()) {
+                return folder;
+            }
+            let name = folder.to_string_lossy().replace('/', "-");
+            let others = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("path{name}"));
+            fs::create_dir_all(&others).unwrap();
+            for entry in fs::read_dir(&folder).unwrap().flatten() {
+                if !is_cli(&entry.file_name()) {
+                    // It fails if an earlier run made the link.
+                    _ = std::os::unix::fs::symlink(entry.path(), others.join(entry.file_name()));
+                }
+            }
+            others
+        };
+        let path = std::env::var_os("PATH").unwrap();
+        let folders = std::env::split_paths(&path).map(without_clis);
+        std::env::join_paths(folders).unwrap().into_string().unwrap()
+    });
+    &PATH
+}
+
 /// A folder to work in, and who is working there. Clones share the files.
 #[derive(Debug, Clone)]
 pub struct Sandbox {
@@ -114,7 +140,7 @@ impl Sandbox {
         let binaries = Path::new(CALC).parent().unwrap().display();
         let mut command = Command::new(program);
         command.current_dir(&self.dir).env_clear().env("HOME", self.home());
-        command.env("PATH", format!("{binaries}:{}", std::env::var("PATH").unwrap()));
+        command.env("PATH", format!("{binaries}:{}", outer_path()));
         command.env("TZ", "UTC");
         // A remote with a made-up address must never be contacted.
         command.env("GIT_ALLOW_PROTOCOL", "file");

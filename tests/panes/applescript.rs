@@ -45,7 +45,7 @@ fn in_terminal(program: &str, tty: &str) -> (Sandbox, Sandbox) {
             (Some(program.into()), Some(tty.into()));
     });
     let calc = CALC.trim_end_matches("/calc");
-    let path = format!("{}:{calc}:{}", tools.dir.display(), std::env::var("PATH").unwrap());
+    let path = format!("{}:{calc}:{}", tools.dir.display(), crate::common::outer_path());
     (project.with_variable("PATH", &path), tools)
 }
 

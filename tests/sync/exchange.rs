@@ -143,7 +143,7 @@ fn a_sync_that_is_killed_at_any_git_call_is_safe_to_repeat() {
     second.write("../bin/git", stand_in);
     std::fs::set_permissions(second.path("../bin/git"), std::fs::Permissions::from_mode(0o755))
         .unwrap();
-    let path = format!("{}:{}", second.path("../bin").display(), std::env::var("PATH").unwrap());
+    let path = format!("{}:{}", second.path("../bin").display(), crate::common::outer_path());
     let mut expected = Vec::new();
     for call in (1..).step_by(3) {
         expected.extend([format!("First's {call}"), format!("Second's {call}")]);

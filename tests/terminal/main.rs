@@ -23,7 +23,7 @@ fn with_program(project: &common::Sandbox, name: &str, script: &str) -> common::
     let folder = project.cd("../bin");
     folder.write(name, format!("#!/bin/sh\n{script}\n"));
     std::fs::set_permissions(folder.path(name), PermissionsExt::from_mode(0o755)).unwrap();
-    let path = format!("{}:{}", folder.dir.display(), std::env::var("PATH").unwrap());
+    let path = format!("{}:{}", folder.dir.display(), crate::common::outer_path());
     project.with_variable("PATH", &path)
 }
 

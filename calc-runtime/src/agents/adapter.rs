@@ -23,6 +23,9 @@ pub(crate) trait Adapter: Sync {
     /// What messages to the user call it.
     fn title(&self) -> &'static str;
 
+    /// The version that `tests/setup/agent-clis.sh` installs.
+    fn tested_version(&self) -> &'static str;
+
     /// The environment variables that it sets for the commands that it runs.
     fn variables(&self) -> ShellVariables;
 

@@ -1,10 +1,13 @@
 //! The checks of `calc doctor` for each CLI: whether its hooks are installed, and whether they fire.
 
+use std::process::Command;
+
 use calc_core::internal::counted;
 use calc_core::{Check, Project, Store, Timestamp};
 
 use super::{approval_steps, read, why_skipped};
 use crate::agents::HookLookup;
+use crate::process::run_briefly;
 use crate::{AgentCli, Registry};
 
 /// The hooks that `calc install` would add, `None` if it has added none, or why that cannot be told.
@@ -74,16 +77,51 @@ fn check_hooks(project: &Project, cli: AgentCli) -> Check {
     }
 }
 
-/// For each CLI, whether its hooks are installed and were seen firing; and whether the `calc` on
-/// `PATH` is the running program.
+/// The first version such as `1.2.3` in a text.
+fn version_in(text: &str) -> Option<[u64; 3]> {
+    text.split(|it: char| !it.is_ascii_digit() && it != '.').find_map(|word| {
+        let mut numbers = word.split('.').map(|number| number.parse().ok());
+        Some([numbers.next()??, numbers.next()??, numbers.next()??])
+    })
+}
+
+/// Compares the CLI on `PATH` with the version that was tested. `None` if there is no such program.
+fn check_version(cli: AgentCli) -> Option<Check> {
+    let mut command = Command::new(which::which(cli.as_str()).ok()?);
+    let (name, tested) = (format!("{cli} version"), cli.adapter().tested_version());
+    let printed = run_briefly(command.arg("--version"), "");
+    let found = printed.as_deref().ok().and_then(version_in);
+    let Some([major, minor, patch]) = found else {
+        let why = printed.err().map_or("it printed no version".to_owned(), |it| it.to_string());
+        return Some(Check::unconfirmed(&name, format!("`{cli} --version` failed: {why}")));
+    };
+    let version = format!("{major}.{minor}.{patch}");
+    Some(if found > version_in(tested) {
+        let advice = "If it is not briefed or not recorded, update calc.";
+        Check::unconfirmed(&name, format!("{version} is newer than any tested, {tested}. {advice}"))
+    } else {
+        Check::passed(&name, format!("{version}; tested with {tested}"))
+    })
+}
+
+/// For each CLI, whether its hooks are installed and were seen firing, and whether its version is
+/// newer than any tested; and whether the `calc` on `PATH` is the running program.
 pub fn check_agent_clis(project: &Project) -> Vec<Check> {
-    let is_needed = AgentCli::ALL.iter().any(|cli| has_hooks(project, *cli));
+    let wired: Vec<_> = AgentCli::ALL.iter().filter(|cli| has_hooks(project, **cli)).collect();
+    let is_needed = !wired.is_empty();
+    // Side by side, since a CLI can take seconds to start.
+    let versions: Vec<Check> = std::thread::scope(|scope| {
+        let asked: Vec<_> =
+            wired.into_iter().map(|&cli| scope.spawn(move || check_version(cli))).collect();
+        asked.into_iter().filter_map(|thread| thread.join().ok().flatten()).collect()
+    });
     let path = match path_fault() {
         None => Check::passed("PATH", "its `calc` is this one"),
         Some(fault) if is_needed => Check::failed("PATH", fault),
         Some(fault) => Check::unconfirmed("PATH", fault),
     };
-    AgentCli::ALL.iter().map(|cli| check_hooks(project, *cli)).chain([path]).collect()
+    let hooks = AgentCli::ALL.iter().map(|cli| check_hooks(project, *cli));
+    hooks.chain(versions).chain([path]).collect()
 }
 
 /// Whether conversations are recorded, and which CLI's latest transcript could not be read.

@@ -53,6 +53,10 @@ impl Adapter for Claude {
         "Claude Code"
     }
 
+    fn tested_version(&self) -> &'static str {
+        "2.1.358"
+    }
+
     fn variables(&self) -> ShellVariables {
         ShellVariables {
             marker: "CLAUDECODE",

@@ -50,6 +50,10 @@ impl Adapter for Codex {
         "Codex"
     }
 
+    fn tested_version(&self) -> &'static str {
+        "0.177.3"
+    }
+
     fn variables(&self) -> ShellVariables {
         ShellVariables {
             marker: "CODEX_THREAD_ID",

@@ -52,6 +52,10 @@ impl Adapter for Copilot {
         "Copilot CLI"
     }
 
+    fn tested_version(&self) -> &'static str {
+        "1.0.102"
+    }
+
     fn variables(&self) -> ShellVariables {
         ShellVariables {
             marker: "COPILOT_CLI",

@@ -61,6 +61,10 @@ impl Adapter for Gemini {
         "Gemini CLI"
     }
 
+    fn tested_version(&self) -> &'static str {
+        "0.72.0"
+    }
+
     fn variables(&self) -> ShellVariables {
         ShellVariables {
             marker: "GEMINI_CLI",

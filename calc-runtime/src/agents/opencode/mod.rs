@@ -39,6 +39,10 @@ impl Adapter for Opencode {
         "opencode"
     }
 
+    fn tested_version(&self) -> &'static str {
+        "1.19.5"
+    }
+
     fn variables(&self) -> ShellVariables {
         ShellVariables {
             marker: "OPENCODE",
