@@ -6,8 +6,9 @@ use calc_runtime::AgentCli;
 
 const CHECKED: [&str; 5] =
     ["calc-runtime/src", "calc-cli/src", "calc-py/src", "calc-node/src", "calc-ffi/src"];
-/// The adapters, and the demo, whose script has agents with these names.
-const EXEMPT: [&str; 2] = ["calc-runtime/src/agents", "calc-cli/src/commands/demo.rs"];
+/// The adapters, and the demo and the help, whose examples have agents with these names.
+const EXEMPT: [&str; 3] =
+    ["calc-runtime/src/agents", "calc-cli/src/commands/demo.rs", "calc-cli/src/commands/help.rs"];
 /// Parts of messages to the user, on which nothing depends.
 const PROSE: [&str; 2] = ["CLAUDE.md, AGENTS.md and GEMINI.md", "which Codex keeps from"];
 

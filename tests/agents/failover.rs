@@ -14,7 +14,7 @@ fn team(ann: &str) -> Sandbox {
     let agent = |script: &str| json!({"command": ["sh", "-c", script]});
     let agents = json!({
         "ann": agent(&format!("{START}; {ann}")),
-        "bob": agent(&format!("{NOTICE} >&2; exit 1")),
+        "bob": agent(&format!("calc locks; {NOTICE} >&2; exit 1")),
         "cy": agent(r#"cat; calc locks; echo '{"result":"ok","usage":{"input_tokens":9}}'; exit 5"#),
         "absent": {"command": ["no-such-program"]},
     });
@@ -66,7 +66,7 @@ fn with_nobody_available_the_task_stays_and_the_exit_code_is_the_agents() {
 
 #[test]
 fn the_real_codex_carries_on_a_session_of_claudes_that_had_no_task() {
-    let Some(agents) = Agents::in_project(&Sandbox::repository()) else { return };
+    let Some(agents) = Agents::subscribed(&Sandbox::repository()) else { return };
     let (project, (resets_at, minute)) = (&agents.sandbox, reset_in(3));
     project.ok(&["install", "claude"]);
     let half = Step::Write(project.path("dates.py"), "half\n".into());

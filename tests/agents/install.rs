@@ -15,6 +15,7 @@ const HOOK_FILES: [&str; 4] = [
 ];
 
 const SETTINGS: &str = r#"{
+  "version": 1,
   // Keep this comment.
   "env": {"TOKEN": "${TOKEN}"},
   "hooks": {
@@ -187,7 +188,8 @@ fn settings_that_link_out_of_the_project_are_skipped_and_the_rest_is_installed()
         assert_eq!(project.json(&["doctor"])["ok"], true);
         project.ok(&["uninstall"]);
         assert_eq!(project.git(&["status", "--porcelain"]), format!("?? {link}"));
-        assert_eq!(std::fs::read_dir(project.home()).unwrap().count(), 1);
+        let in_home = std::fs::read_dir(project.home()).unwrap().map(|it| it.unwrap().file_name());
+        assert_eq!(Vec::from_iter(in_home.filter(|name| name != ".local")), ["mine"]);
         assert_eq!(project.read("../home/mine"), "{}");
     }
 }

@@ -139,7 +139,8 @@ fn a_limit_ends_early_when_the_model_answers_or_a_person_says_so() {
 fn an_agent_that_is_nearly_out_is_shown_spared_and_asked_once_for_a_checkpoint() {
     let project = Sandbox::new().at("09:00");
     let codex = at_work(&project, "codex");
-    let route = |place: &Sandbox| place.ok(&["route", "Review the parser", "--author", "claude"]);
+    let route =
+        |place: &Sandbox| place.ok(&["route", "Type the npm package", "--author", "claude"]);
     let told =
         |percent| codex.after_writing(&[codex_quota("09:00", percent)]) + &codex.after_tool();
     assert_eq!(told(89), "");

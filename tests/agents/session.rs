@@ -15,7 +15,12 @@ pub struct Session {
 
 /// The text that a hook injects, or nothing.
 pub fn context(answer: &Value) -> String {
-    answer["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or_default().to_owned()
+    let places = [
+        &answer["hookSpecificOutput"]["additionalContext"],
+        &answer["additionalContext"],
+        &answer["context"],
+    ];
+    places.into_iter().find_map(Value::as_str).unwrap_or_default().to_owned()
 }
 
 impl Session {

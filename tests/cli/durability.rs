@@ -117,8 +117,8 @@ fn a_deleted_garbled_or_wrong_index_is_rebuilt() {
         bytes[title] = b'M';
     }
     fs::write(&index, bytes).unwrap();
-    assert_has(&sandbox.ok(&["doctor"]), "was rebuilt");
     assert_eq!(sandbox.all_tasks("title"), expected);
+    assert_has(&sandbox.ok(&["doctor"]), "index: agrees with the journal");
 }
 
 #[test]

@@ -104,6 +104,14 @@ impl Agents {
         Some(Self { sandbox: variables.into_iter().fold(project.clone(), with), models })
     }
 
+    /// Like `in_project`, with a dummy subscription for Claude Code in place of its dummy API key.
+    /// Only then does it read the headers that state its quota and its reset.
+    pub fn subscribed(project: &Sandbox) -> Option<Self> {
+        let Self { sandbox, models } = Self::in_project(project)?;
+        let sandbox = sandbox.with_variable("ANTHROPIC_API_KEY", "");
+        Some(Self { sandbox: sandbox.with_variable("CLAUDE_CODE_OAUTH_TOKEN", DUMMY_KEY), models })
+    }
+
     pub fn model(&self, cli: &str) -> &MockModel {
         &self.models[REAL_CLIS.iter().position(|name| *name == cli).unwrap()]
     }

@@ -81,6 +81,9 @@ impl<'a> Trial<'a> {
             return None;
         }
         self.reset();
+        // The first command in a project also notes it in the home folder, which is not put back.
+        self.sandbox.ok(&["task", "list"]);
+        self.reset();
         let before = contents(&self.sandbox);
         let (run, sound) = self.trace(None);
         run.ok();

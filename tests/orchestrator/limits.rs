@@ -46,7 +46,7 @@ fn a_notice_that_a_model_quotes_is_no_limit() {
 
 /// Each real CLI adds its name to a file. All but the last then get a 429, and reset in so many hours.
 fn the_last_finishes(limited: &[(&str, u64)], last: &str) {
-    let Some(agents) = Agents::in_project(&Sandbox::new()) else { return };
+    let Some(agents) = Agents::subscribed(&Sandbox::new()) else { return };
     let project = &agents.sandbox;
     let names: Vec<_> = limited.iter().map(|(cli, _)| *cli).chain([last]).collect();
     let roster: Vec<_> = names.iter().map(|name| format!("{name}: {{}}")).collect();
@@ -72,7 +72,7 @@ fn the_last_finishes(limited: &[(&str, u64)], last: &str) {
     for (number, (cli, (_, minute))) in (1..).zip(resets) {
         assert_eq!(project.out_until(cli), minute, "{}", project.agent(cli));
         assert_eq!(project.json(&["usage", "--agent", cli])["total"]["tokens"], 15, "{cli}");
-        assert_has(&project.ok(&["runs", &number.to_string()]), &format!("T-001/{cli}"));
+        assert_has(&project.by(last).ok(&["runs", &number.to_string()]), &format!("T-001/{cli}"));
     }
 }
 
@@ -88,7 +88,7 @@ fn the_real_claude_finishes_after_geminis_limit() {
 
 #[test]
 fn the_quotas_that_the_real_claude_and_codex_report_are_kept() {
-    let Some(agents) = Agents::in_project(&Sandbox::new()) else { return };
+    let Some(agents) = Agents::subscribed(&Sandbox::new()) else { return };
     let project = &agents.sandbox;
     project.write(".context/agents.yaml", "agents: {claude: {}, codex: {}}\n");
     for cli in ["claude", "codex"] {

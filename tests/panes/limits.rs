@@ -28,7 +28,7 @@ fn a_notice_that_stays_on_the_screen_after_its_reset_benches_nobody() {
 
 #[test]
 fn each_real_cli_is_relieved_at_its_limit_if_the_person_agrees() {
-    let Some(agents) = Agents::in_project(&Sandbox::new()) else { return };
+    let Some(agents) = Agents::subscribed(&Sandbox::new()) else { return };
     let project = &agents.sandbox;
     let Some(tmux) = Tmux::start(project) else { return };
     let last = json!({"interactive": ["touch", "started"]});

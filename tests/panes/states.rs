@@ -13,10 +13,11 @@ fn a_pane_is_listed_with_its_task_and_shows_in_status_and_the_digest() {
     staged(|project, tmux| {
         let (pane, claude) = (tmux.stand_in("claude"), project.by("claude"));
         claude.ok(&["task", "claim", &project.add("Write it")]);
-        let line = format!("idle, on T-001, in tmux {}", pane.pane);
-        for command in [&["pane", "list"][..], &["status"], &["digest"]] {
-            assert_has(&project.ok(command), &line);
+        let line = format!("on T-001, in tmux {}", pane.pane);
+        for command in [&["pane", "list"][..], &["digest"]] {
+            assert_has(&project.ok(command), &format!("idle, {line}"));
         }
+        assert_has(&project.ok(&["status"]), &format!("claude  idle  {line}"));
         assert_eq!(project.json(&["status"])["panes"][0]["task"], "T-001");
         claude.ok(&["task", "done", "T-001", "--wrote", "README.md"]);
         pane.becomes("done");

@@ -133,7 +133,7 @@ fn a_team_whose_server_is_gone_carries_on_from_a_copy() {
 #[test]
 fn a_bad_url_changes_nothing() {
     let here = Sandbox::new();
-    for url in ["", "mysql://127.0.0.1/db", "postgres://", "postgres://127.0.0.1/db?sslmode=maybe"]
+    for url in ["", "mysql://127.0.0.1/db", "postgres://[", "postgres://127.0.0.1/db?sslmode=maybe"]
     {
         here.fails(&["migrate", url], 2, "invalid_input");
     }

@@ -155,7 +155,7 @@ fn a_renumbered_plan_that_both_accepted_is_there_once() {
     second.ok(&["plan", "PRD.md"]);
     second.by("human").ok(&["task", "done", "T-001", "--no-evidence", "Agreed"]);
     meet(&first, &second);
-    assert_has(first.task("T-002")["body"].as_str().unwrap(), "`calc plan show T-002`");
+    assert!(!first.task("T-002")["body"].as_str().unwrap().contains("T-001"));
 
     second.add("Second's");
     for clone in [&first, &second] {

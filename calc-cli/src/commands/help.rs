@@ -55,6 +55,10 @@ const GROUPS: &[(&str, &[&str])] = &[
         "Running agents",
         &[
             "run codex --take-over claude",
+            "run claude --failover",
+            "plan docs/PRD.md",
+            "plan show 7",
+            "plan accept 7",
             "orchestrate --until 17:00",
             "stop",
             "runs --task 7",
@@ -72,6 +76,7 @@ const GROUPS: &[(&str, &[&str])] = &[
             "session show S-003",
             "log --task 7",
             "digest --day yesterday",
+            "usage --since 7d",
             "recover",
             "decisions",
             "memory list",

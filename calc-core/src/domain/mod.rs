@@ -10,6 +10,7 @@ pub(crate) mod lock;
 pub(crate) mod log;
 pub(crate) mod memory;
 pub(crate) mod message;
+pub(crate) mod needs;
 pub(crate) mod objective;
 pub(crate) mod observation;
 pub(crate) mod pin;

@@ -8,7 +8,6 @@ pub(crate) mod conversation;
 pub(crate) mod digest;
 pub(crate) mod events;
 pub(crate) mod health;
-pub(crate) mod needs;
 pub(crate) mod pins;
 pub(crate) mod search;
 mod sentences;

@@ -3,13 +3,10 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::base::ids::Uid;
-use crate::domain::review::Verdict;
+use crate::domain::review::{PINNED_FOR, Verdict};
 use crate::domain::task::record::TaskRecord;
 use crate::kernel::reader::Reader;
-use crate::{Result, Span, TaskStatus};
-
-/// How long after its task closed a commit stays pinned.
-pub(crate) const KEPT_FOR: Span = Span::hours(30 * 24);
+use crate::{Result, TaskStatus};
 
 /// Work that was approved or finished. Its pin may go only if a branch has the work.
 #[derive(Debug, Clone)]
@@ -36,7 +33,7 @@ pub(crate) fn spent_commits(reader: &Reader) -> Result<SpentCommits> {
     let tasks = reader.all::<TaskRecord>()?;
     let by_uid: HashMap<&Uid, &TaskRecord> = tasks.iter().map(|task| (&task.uid, task)).collect();
     let is_current = |task: &&TaskRecord| {
-        task.is_ready_to_land() || task.closed_at.is_none_or(|at| reader.now.since(at) < KEPT_FOR)
+        task.is_ready_to_land() || task.closed_at.is_none_or(|at| reader.now.since(at) < PINNED_FOR)
     };
     // Work is landed as its difference from that of the tasks which it came after.
     let current = tasks.iter().filter(is_current);

@@ -1,11 +1,11 @@
 //! The store at a glance.
 
 use crate::domain::concern::{self, ConcernRecord};
+use crate::domain::needs::Needs;
 use crate::domain::objective::ObjectiveRecord;
 use crate::domain::task::record::{READY, lists_of, reviews_in};
 use crate::domain::{lock, message, session, task};
 use crate::kernel::reader::Reader;
-use crate::query::needs::Needs;
 use crate::{Agent, Concern, Lease, Need, Result, Task, TaskStatus};
 
 const ROWS: usize = 50;

@@ -193,9 +193,12 @@ impl RunOutput {
         // A model's reply may quote a notice, so it is read only where it may be the CLI's own.
         let said = self.error.as_deref().or((!self.has_json).then_some(&*self.reply));
         let label = if self.error.is_some() { "Error: " } else { "" };
-        let words = format!("{}\n{label}{}", last_lines(errors), said.unwrap_or_default());
-        let marked = self.is_limit.then(|| one_line(said.unwrap_or(&words), 400));
-        let notice = marked.or_else(|| rules.limit_in(agent, words.lines().rev()))?;
+        // Each is read alone, since a notice may go on in its next line but not in another stream.
+        let streams =
+            [format!("{label}{}", said.unwrap_or_default()), last_lines(errors).to_string()];
+        let marked = self.is_limit.then(|| one_line(said.unwrap_or(&streams[1]), 400));
+        let notice_in = |words: &String| rules.limit_in(agent, words.lines().rev());
+        let notice = marked.or_else(|| streams.iter().find_map(notice_in))?;
         Some(limit::of_notice(&notice, now, self.resets_at))
     }
 

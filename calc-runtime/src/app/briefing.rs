@@ -33,7 +33,9 @@ pub struct Overview {
 impl Runnable for BuildDigest {
     fn run_in(mut self, app: &App, write_out: WriteOut<Digest>) -> Result<Digest> {
         app.catch_up_on_conversations(false);
-        self.sections.extend(app.machine_sections());
+        if !self.consulted {
+            self.sections.extend(app.machine_sections());
+        }
         if let Some(day) =
             self.day.as_deref().and_then(Day::parse).filter(|_| app.policy.shows_machine)
         {

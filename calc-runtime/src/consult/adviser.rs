@@ -15,6 +15,7 @@ use crate::agents::headless::HeadlessCommand;
 use crate::agents::output::{RunOutput, last_lines};
 use crate::agents::read_only::ReadOnly;
 use crate::app::App;
+use crate::install::has_hooks;
 use crate::supervise::{Exit, RunFolder};
 use crate::trust::{approved, find_program};
 use crate::{AgentCli, ScreenRules};
@@ -70,7 +71,14 @@ impl Adviser {
             })?);
         }
         let (own, mut advisers) = (agent_of(&config, store.actor().name()), Vec::new());
-        for (name, settings) in config.agents() {
+        // A CLI that is not on the roster is asked if it is named, or is set up in this project.
+        let unlisted = AgentCli::ALL.iter().filter(|cli| {
+            let name = cli.as_str();
+            !roster.contains(&name) && (names.contains(&name) || has_hooks(project, **cli))
+        });
+        let defaults = AgentConfig::default();
+        for (name, settings) in config.agents().chain(unlisted.map(|cli| (cli.as_str(), &defaults)))
+        {
             let listed = listed.iter().find(|agent| agent.handle == name);
             let launch = match listed.and_then(|agent| agent.unavailable_until) {
                 _ if is_everyone && own == Some(name) => continue,

@@ -167,7 +167,9 @@ pub(crate) fn agent_of<'a>(config: &'a Config, name: &str) -> Option<&'a str> {
     let name = name.trim().trim_start_matches('@');
     let numbered = name.rsplit_once('-').filter(|(_, number)| number.parse::<u32>().is_ok());
     let named = |name: &str| {
-        config.agents().map(|(known, _)| known).find(|known| known.eq_ignore_ascii_case(name))
+        let roster = config.agents().map(|(known, _)| known);
+        let clis = crate::AgentCli::ALL.iter().map(|cli| cli.as_str());
+        roster.chain(clis).find(|known| known.eq_ignore_ascii_case(name))
     };
     named(name).or_else(|| named(numbered?.0))
 }

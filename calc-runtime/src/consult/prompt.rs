@@ -92,7 +92,7 @@ fn fenced(language: &str, text: &str) -> String {
 
 /// The part that is the same for every agent.
 pub(super) fn background(app: &App, material: &Material) -> Result<String> {
-    let digest = app.store().run(BuildDigest::new().consulted(true))?.text;
+    let digest = app.run(BuildDigest::new().consulted(true))?.text;
     let mut text = section("The project, from the store that its agents share", &digest);
     if let Some(task) = &material.task {
         let definition = quote(&format!("{}\n\n{}", task.title, task.body));

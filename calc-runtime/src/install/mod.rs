@@ -151,6 +151,7 @@ impl Installation {
                     Error::invalid(format!("{name}, {fault}"), hint)
                 })?;
                 if after != body {
+                    let mark = if after.is_empty() { "" } else { mark };
                     updates.push(FileUpdate { path, after: format!("{mark}{after}"), before });
                 }
             }

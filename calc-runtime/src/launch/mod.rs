@@ -3,6 +3,7 @@
 use std::io::{IsTerminal, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use calc_core::internal::own::replace_durably;
@@ -293,7 +294,10 @@ impl Launch {
 impl Launched {
     fn open(store: &Store, agent: &str, folder: &Path) -> Result<Self> {
         let (project, now) = (Project::find(folder)?, store.now()?);
-        let id = format!("run-{}-{}", now.unix_millis(), std::process::id());
+        // A failover starts several in one process.
+        static STARTED: AtomicU32 = AtomicU32::new(0);
+        let number = STARTED.fetch_add(1, Ordering::Relaxed);
+        let id = format!("run-{}-{}-{number}", now.unix_millis(), std::process::id());
         let mut presence = Presence::new(agent, &id, folder, now);
         if let Some(own) = Running::with_id(std::process::id()) {
             (presence.terminal, presence.process) = (TerminalId::of(&own), Some(own.process));

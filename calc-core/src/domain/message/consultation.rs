@@ -25,7 +25,6 @@ input! {
     ///
     /// # Errors
     /// - `invalid_input`: the question is blank, or no agent is named.
-    /// - `unknown_agent`: one of `agents` is not a known agent.
     /// - `not_found`: there is no such task or earlier message.
     /// - `hop_limit`: the thread has too many replies in a row with no person in it.
     /// - `refused`: `per_hour` consultations were started in the last hour.
@@ -119,7 +118,7 @@ impl StartConsultation {
     pub(crate) fn apply(&self, change: &mut Change) -> Result<Message> {
         let mut agents = Vec::new();
         for name in &self.agents {
-            text::add_new(&mut agents, [session::find_recipient(change, name)?]);
+            text::add_new(&mut agents, [session::identity_of(change, name)?.handle]);
         }
         if agents.is_empty() {
             return Err(Error::invalid("no agent is asked", "Name at least one."));

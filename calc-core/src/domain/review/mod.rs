@@ -26,6 +26,9 @@ pub(crate) use blind::{
 pub(crate) use sensitive::{LARGE_FILE_BYTES, withheld};
 pub(crate) use verdict::{drop_open_stages, withdraw_if_unreviewed};
 
+/// How long after its task closed a commit stays pinned.
+pub(crate) const PINNED_FOR: crate::Span = crate::Span::hours(30 * 24);
+
 choice! {
     /// How a review ended.
     pub enum Verdict as "verdict" {
@@ -158,7 +161,7 @@ impl ShowReview {
                 let message = format!("the commit under review, {head}, is not in this repository");
                 let pin = format!("refs/calc/pins/{head}");
                 let age = task.closed_at.map(|at| reader.now.since(at));
-                let hint = match age >= Some(crate::query::pins::KEPT_FOR) {
+                let hint = match age >= Some(PINNED_FOR) {
                     true => format!(
                         "Commits are released 30 days after their task closes. `calc task show {}` has the findings.",
                         task.id()

@@ -120,7 +120,7 @@ impl StartPlan {
             .criteria(CRITERIA);
         add.to = self.to.clone();
         let mut task = add.add(change)?;
-        let instructions = INSTRUCTIONS.replace("{id}", &task.id()).replace("{file}", &file);
+        let instructions = INSTRUCTIONS.replace("{file}", &file);
         task.body = instructions.replace("{document}", &place.path);
         if let Some(copy) = &copy {
             task.body += &format!(

@@ -6,6 +6,7 @@ use crate::base::escape::{self, DOT};
 use crate::base::text;
 use crate::domain::board_notes::BoardNotes;
 use crate::domain::concern::{self, ConcernRecord};
+use crate::domain::needs::Needs;
 use crate::domain::objective::ObjectiveRecord;
 use crate::domain::review;
 use crate::domain::task::note::{self, NoteKind};
@@ -14,7 +15,6 @@ use crate::domain::task::subtasks::as_trees;
 use crate::domain::task::{self, DEFAULT_PRIORITY};
 use crate::kernel::reader::{Named, Reader};
 use crate::kernel::state::{Record, State};
-use crate::query::needs::Needs;
 use crate::{Need, NeedKind, Result, Timestamp};
 
 pub(crate) const FILE: &str = "STATE.md";

@@ -114,7 +114,7 @@ impl Adapter for Copilot {
         }
     }
 
-    /// The payload has no reply, but the transcript has it by then.
+    /// The payload has no reply, so it is read from the transcript.
     fn hook_reply(&self, input: &HookInput) -> Option<String> {
         let is_own_stop = input.has_field("stop_reason") && !input.has_field("agent_id");
         transcript::last_reply(&is_own_stop.then(|| self.hook_transcript(input))??)
@@ -147,7 +147,11 @@ impl Adapter for Copilot {
         let usual = variable("HOME").zip(input.text("session_id"));
         let usual = usual.map(|(home, id)| transcript::file(home.as_ref(), &id));
         let usual = usual.filter(|file| file.is_file()).map(|file| file.display().to_string());
-        usual.or_else(|| input.text("transcript_path"))
+        let file = usual.or_else(|| input.text("transcript_path"))?;
+        if input.has("hook_event_name", "Stop") || input.has("hook_event_name", "SessionEnd") {
+            input.field("timestamp").inspect(|fired_at| transcript::wait_for(&file, *fired_at));
+        }
+        Some(file)
     }
 
     fn transcript_line_types(&self) -> &'static [&'static str] {

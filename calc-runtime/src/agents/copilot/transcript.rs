@@ -2,6 +2,7 @@
 
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use calc_core::internal::own;
 use calc_core::{SessionEntry, SessionEntryKind as Kind, SessionState, Timestamp};
@@ -15,6 +16,7 @@ use crate::caller::variable;
 const FILE: &str = "events.jsonl";
 /// The last reply is looked for in this much of the end of a transcript.
 const TAIL_BYTES: u64 = 128 << 10;
+const LONGEST_DELAY: Duration = Duration::from_millis(500);
 
 pub(super) const LINE_TYPES: &[&str] = &[
     "session.start",
@@ -97,18 +99,33 @@ pub(super) fn read_line(line: &Value, findings: &mut Findings) {
     }
 }
 
-/// What the model said last, if nothing was asked of it since.
-pub(super) fn last_reply(transcript: &str) -> Option<String> {
+/// The latest line that is `wanted`, near the end of a transcript.
+fn last_line(transcript: &str, wanted: impl Fn(&Value) -> bool) -> Option<Value> {
     let (mut file, mut tail) = (own::open_to_read(transcript.as_ref()).ok()?, Vec::new());
     let start = file.metadata().ok()?.len().saturating_sub(TAIL_BYTES);
     file.seek(SeekFrom::Start(start)).and_then(|_| file.read_to_end(&mut tail)).ok()?;
     let lines = tail.rsplit(|byte| *byte == b'\n');
-    let mut lines = lines.filter_map(|line| serde_json::from_slice::<Value>(line).ok());
+    lines.filter_map(|line| serde_json::from_slice(line).ok()).find(wanted)
+}
+
+/// Waits until the transcript has what happened up to `time`. Its lines are written about a tenth
+/// of a second late, and the start of each hook is one of them.
+pub(super) fn wait_for(transcript: &str, time: Timestamp) {
+    let written_until = || last_line(transcript, |_| true)?["timestamp"].as_str()?.parse().ok();
+    let started = Instant::now();
+    while written_until() < Some(time) && started.elapsed() < LONGEST_DELAY {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// What the model said last, if nothing was asked of it since.
+pub(super) fn last_reply(transcript: &str) -> Option<String> {
     let is_message = |line: &Value| {
         matches!(line["type"].as_str(), Some("user.message" | "assistant.message"))
             && line["agentId"].is_null()
     };
-    let last = lines.find(is_message).filter(|line| line["type"] == "assistant.message")?;
+    let last =
+        last_line(transcript, is_message).filter(|line| line["type"] == "assistant.message")?;
     last["data"]["content"].as_str().map(Into::into)
 }
 
