@@ -48,7 +48,9 @@ export class Operations extends Caller {
    * Adds a task to the queue.
    * @param title What is to be done, in a line.
    * @throws `invalid_input`: the title is blank, or a tag, a path or the priority is not valid.
-   * @throws `not_found`: a task in `after` does not exist.
+   * @throws `not_found`: the parent or a task in `after` does not exist.
+   * @throws `cycle`: it would come after its own parent.
+   * @throws `wrong_state`: the parent is closed, in review or itself a review.
    * @throws `unknown_agent`: `to` is not a known agent or handle.
    * @throws `nothing_available`: routing found no agent that can take it.
    * @throws `invalid_config`: the agent cannot be looked up or chosen, since `agents.yaml` has a
@@ -62,9 +64,10 @@ export class Operations extends Caller {
    * Changes a task's definition, or reassigns it.
    * @param id The task.
    * @throws `invalid_input`: no change is given, or a new value is not valid.
-   * @throws `not_found`: the task or a dependency does not exist.
+   * @throws `not_found`: the task, its parent or a dependency does not exist.
    * @throws `cycle`: the task would wait on itself.
-   * @throws `wrong_state`: it is closed or in review, so it cannot be reassigned.
+   * @throws `wrong_state`: it is closed or in review, so it cannot be reassigned, or the new parent
+   * cannot have sub-tasks.
    * @throws `not_yours`: reassigning would take it from another owner, and the caller is not a
    * person.
    * @throws `own_work`: it is a review, and `to` names the author.
@@ -89,7 +92,7 @@ export class Operations extends Caller {
   /**
    * Tasks of every status unless filtered: open ones first by priority, then the latest closed.
    * @throws `invalid_input`: a tag is not valid.
-   * @throws `not_found`: the task in `after` does not exist.
+   * @throws `not_found`: the task in `after` or `parent` does not exist.
    */
   listTasks(options?: t.ListTasksOptions): t.TaskList {
     return this.call("list_tasks", {}, options);
@@ -201,11 +204,12 @@ export class Operations extends Caller {
   }
 
   /**
-   * Gives a task up. It stays findable, and no longer holds up others.
+   * Gives a task up, with its open sub-tasks. It stays findable, and no longer holds up others,
+   * whose owners are told.
    * @param id The task.
    * @throws `not_found`: there is no such task.
-   * @throws `not_yours`: somebody else has the task, and the caller is not a person.
-   * @throws `wrong_state`: it is already closed.
+   * @throws `not_yours`: somebody else has the task or a sub-task, and the caller is not a person.
+   * @throws `wrong_state`: it is already closed, unless a person is turning down its plan.
    */
   dropTask(id: string, options?: t.DropTaskOptions): t.Task {
     return this.call("drop_task", { id }, options);
@@ -233,8 +237,8 @@ export class Operations extends Caller {
    * @param id The task.
    * @throws `not_found`: there is no such task.
    * @throws `not_yours`: somebody else has the task, and the caller is not a person.
-   * @throws `wrong_state`: it is closed, is a review, or is not one that the caller may finish now.
-   * Only a person can finish work that is in review or was rejected.
+   * @throws `wrong_state`: it is closed, is a review, has open sub-tasks, or is not one that the
+   * caller may finish now. Only a person can finish work that is in review or was rejected.
    * @throws `no_evidence`: no evidence is given, or the commit or a file does not exist.
    * @throws `invalid_input`: a path is not valid.
    */
@@ -302,6 +306,43 @@ export class Operations extends Caller {
   }
 
   /**
+   * Adds a task in which an agent breaks a document into a plan, which another agent reviews. The
+   * plan's tasks are queued only by `accept_plan`.
+   * @param document The document's path. If it is not committed, the task holds a copy of it.
+   * @throws `not_found`: there is no such file and `after` is empty, or a task in it does not
+   * exist.
+   * @throws `invalid_input`: the document is a folder, or is uncommitted and is empty or not text.
+   * @throws `too_large`: it is uncommitted and larger than 512 KiB.
+   * @throws `wrong_state`: an earlier plan of the document is still being written or reviewed.
+   * @throws `unknown_agent`: `to` is not a known agent or handle.
+   */
+  startPlan(document: string, options?: t.StartPlanOptions): t.Task {
+    return this.call("start_plan", { document }, options);
+  }
+
+  /**
+   * Reads a plan as `accept_plan` would, and changes nothing.
+   * @param id The planning task, or the plan's file.
+   * @throws `not_found`: there is no such planning task, or its file has not been written.
+   * @throws `invalid_input`: the task writes no plan, or the file holds no task.
+   */
+  showPlan(id: string): t.Breakdown {
+    return this.call("show_plan", { id });
+  }
+
+  /**
+   * Queues the tasks of a reviewed plan, as its file now stands, under one new parent.
+   * @param id The planning task, or the plan's file.
+   * @throws `not_yours`: the caller is not a person.
+   * @throws `wrong_state`: the planning task is not done, or its plan was accepted before.
+   * @throws `not_found`: there is no such planning task, or its file is missing.
+   * @throws `invalid_input`: the task writes no plan, or the file holds no task or has problems.
+   */
+  acceptPlan(id: string, options?: t.AcceptPlanOptions): t.Breakdown {
+    return this.call("accept_plan", { id }, options);
+  }
+
+  /**
    * Asks for a review of work that has no task: adds one, claims it and submits it.
    * @param title What the work is.
    * @throws `invalid_input`: the title is blank, or a tag or a path is not valid.
@@ -365,6 +406,7 @@ export class Operations extends Caller {
    * @throws `taken`: another reviewer has the review.
    * @throws `not_yours`: the review is meant for another agent.
    * @throws `wrong_state`: the review has ended, or cannot be claimed now.
+   * @throws `invalid_input`: the task has no such criterion.
    */
   rejectReview(id: string, options?: t.RejectReviewOptions): t.Task {
     return this.call("reject_review", { id }, options);
@@ -576,6 +618,33 @@ export class Operations extends Caller {
   }
 
   /**
+   * Stores the question of a consultation. It starts no agent: `consult` does that.
+   * @param agents The agents that are asked.
+   * @param question What they are asked.
+   * @throws `invalid_input`: the question is blank, or no agent is named.
+   * @throws `not_found`: there is no such task or earlier message.
+   * @throws `hop_limit`: the thread has too many replies in a row with no person in it.
+   * @throws `refused`: `per_hour` consultations were started in the last hour.
+   */
+  startConsultation(agents: readonly string[], question: string, options?: t.StartConsultationOptions): t.Message {
+    return this.call("start_consultation", { agents, question }, options);
+  }
+
+  /**
+   * Stores what came of consulting one agent, as its reply to the question. Like any reply, it
+   * waits in the asker's inbox.
+   * @param id The question.
+   * @param agent The agent that was asked.
+   * @param text Its answer, or why there is none.
+   * @throws `invalid_input`: the text is blank.
+   * @throws `not_found`: there is no such message.
+   * @throws `wrong_state`: the message did not consult that agent, or already has its answer.
+   */
+  recordAnswer(id: string, agent: string, text: string, options?: t.RecordAnswerOptions): t.Message {
+    return this.call("record_answer", { id, agent, text }, options);
+  }
+
+  /**
    * Adds an event for anyone who follows its topic. It also appears in the digest.
    * @param topic Words joined by dots, such as `agent.context_share`.
    * @param payload Any JSON.
@@ -780,6 +849,24 @@ export class Operations extends Caller {
     return this.call("list_runs", {}, options);
   }
 
+  /**
+   * One run.
+   * @param id The run.
+   * @throws `not_found`: there is no such run.
+   */
+  showRun(id: string): t.Run {
+    return this.call("show_run", { id });
+  }
+
+  /**
+   * What the orchestrator's runs, and the sessions recorded on this machine, have used.
+   * @throws `not_found`: there is no such task.
+   * @throws `unknown_agent`: `agent` is not a known agent or handle.
+   */
+  usage(options?: t.UsageOptions): t.UsageReport {
+    return this.call("usage", {}, options);
+  }
+
   /** Sets the time by which runs must end, or starts the count of runs and tokens afresh. */
   setRunBudget(options?: t.SetRunBudgetOptions): t.RunBudget {
     return this.call("set_run_budget", {}, options);
@@ -790,8 +877,8 @@ export class Operations extends Caller {
    * nothing twice.
    * @param path The file or folder. It is only read.
    * @throws `not_found`: there is nothing at the path.
-   * @throws `invalid_input`: the source is malformed, holds nothing to import, or belongs to a CALC
-   * store.
+   * @throws `invalid_input`: the source is malformed, holds nothing to import, is of an unclear
+   * kind, or belongs to a CALC store.
    * @throws `too_large`: it is larger than 256 MiB.
    * @throws `newer_format`: it is an export from a newer version.
    */
@@ -892,6 +979,24 @@ export class Operations extends Caller {
     return this.call("recover", { paths }, options);
   }
 
+  /**
+   * Starts agents headless and side by side, and returns their answers to one question. They can
+   * read the project but not change it, and none is shown another's answer. An agent that fails,
+   * runs out of time or is at its limit has an `outcome` that says so.
+   * @param question What to ask.
+   * @throws `invalid_input`: the question is blank, or a file is not text.
+   * @throws `unknown_agent`: one of `agents` is not in the roster.
+   * @throws `not_found`: there is no such file, commit, task or earlier consultation.
+   * @throws `no_change`: `diff` was asked for, and there is none.
+   * @throws `nothing_available`: none of the agents can be started.
+   * @throws `refused`: the caller is an agent that is not allowed to consult, or is past the hourly
+   * cap.
+   * @throws `interrupted`: the wait was given up. The answers so far are in the thread.
+   */
+  consult(question: string, options?: t.ConsultOptions): Promise<t.Consultation> {
+    return this.wait("consult", { question }, options);
+  }
+
   /** Each agent's pane on this machine, with its task and state. */
   listPanes(): t.PaneList {
     return this.call("list_panes", {});
@@ -899,7 +1004,8 @@ export class Operations extends Caller {
 
   /**
    * Says what state a screen shows.
-   * @param cli `claude`, `codex`, `gemini`, or a CLI from the store's `screens.yaml`.
+   * @param cli `claude`, `codex`, `gemini`, `copilot`, `opencode`, or a CLI from the store's
+   * `screens.yaml`.
    * @param screen The screen, plain or with its colours.
    */
   classifyPane(cli: string, screen: string, options?: t.ClassifyPaneOptions): t.Reading {

@@ -13,7 +13,17 @@ export interface Abortable {
 export type AgentCli =
   | "claude"
   | "codex"
-  | "gemini";
+  | "gemini"
+  | "copilot"
+  | "opencode";
+
+/** How a consulted agent ended. */
+export type AnswerOutcome =
+  | "answered"
+  | "failed"
+  | "timed_out"
+  | "limited"
+  | "stopped";
 
 /** What became of a version of a file. */
 export type CopyState =
@@ -66,11 +76,20 @@ export type ErrorKind =
   | "not_found"
   | "timed_out";
 
-/** What a markdown file holds. */
+/** What a file holds. */
 export type ImportFormat =
   | "board"
   | "log"
-  | "decisions";
+  | "decisions"
+  | "plan"
+  | "spec_kit"
+  | "kiro"
+  | "task_master"
+  | "github"
+  | "csv"
+  | "adr"
+  | "memory_bank"
+  | "handoff";
 
 /** Why a changed file is not in a review. */
 export type LeftOutReason =
@@ -122,8 +141,10 @@ export type NeedKind =
   | "escalation"
   | "request"
   | "silent_owner"
+  | "runaway"
   | "not_applied"
   | "message"
+  | "plan_to_accept"
   | "ready_to_land";
 
 /** Why a note was written. */
@@ -149,6 +170,12 @@ export type PaneState =
   | "done"
   | "exited"
   | "unknown";
+
+/** What one task is to another. */
+export type Relation =
+  | "parent"
+  | "earlier"
+  | "child";
 
 /** How a run ended. */
 export type RunOutcome =
@@ -216,12 +243,54 @@ export interface Agent {
   last_seen: string | null;
   /** It gets no work until then. */
   unavailable_until: string | null;
+  /** Its CLI's notice, while it is unavailable because of a usage limit. */
+  limit: string | null;
+  /** How much of its allowance it has used, if its CLI reports that. */
+  quota: Quota | null;
 }
 
 /** The roster, and everybody else who is active. */
 export interface AgentList {
   /** By handle. */
   agents: Agent[];
+}
+
+/** What came of asking one agent. */
+export interface Answer {
+  /** The agent. */
+  agent: string;
+  /** Whether it answered. */
+  outcome: AnswerOutcome;
+  /** Its answer, or why there is none. It is a model's text: quote it before showing it to another. */
+  text: string;
+  /** The message that keeps it, unless the store could not be written. */
+  id: string | null;
+  /** How long it ran. */
+  took: Span;
+  /** The tokens that its CLI reported. */
+  tokens: number;
+}
+
+/** A plan, as CALC reads it. */
+export interface Breakdown {
+  /** The planning task. */
+  id: string;
+  /** Where that task stands. Its plan can be accepted once it is done. */
+  status: TaskStatus;
+  /** The plan's file. */
+  file: string;
+  /** Whether the caller's checkout has the file. If not, it was read from the task's work. */
+  in_checkout: boolean;
+  /** What the plan calls the whole. */
+  title: string;
+  /** The plan's text outside its tasks. */
+  purpose: string;
+  /** Its tasks, in order. Until it is accepted, their ids are only those that they would get. */
+  tasks: ImportedTask[];
+  /** What could not be read as it was written, each with its line. */
+  problems: string[];
+  /** Once it is accepted, the parent of its tasks. */
+  accepted_as: string | null;
 }
 
 /** What an agent is told when it arrives. */
@@ -248,11 +317,13 @@ export interface Check {
   name: string;
   /** Whether it is sound now. */
   ok: boolean;
+  /** Whether it has no known fault, but was never seen to work. `ok` is then true. */
+  unconfirmed: boolean;
   /** What was found, and what was done or should be. */
   detail: string;
 }
 
-/** Something that was not applied, kept for a person to look at. */
+/** Something that was not applied, or runaway talk, kept for a person to look at. */
 export interface Concern {
   /** Such as `H-001`. */
   id: string;
@@ -264,6 +335,8 @@ export interface Concern {
   at: string;
   /** Whether a person has dealt with it. */
   dismissed: boolean;
+  /** If it is about runaway talk, the handles whose messages wake nobody until it is dismissed. */
+  talkers: string[];
 }
 
 /** Why finished work went back to an agent. */
@@ -276,6 +349,16 @@ export interface Conflict {
   reason: string;
   /** The files that conflict. There are none if it merges, and then fails. */
   files: string[];
+}
+
+/** A question, and what came of it. */
+export interface Consultation {
+  /** The question's message, such as `M-007`. Its thread has the answers. */
+  id: string;
+  /** The agents that were asked. */
+  agents: string[];
+  /** One for each of them, in the same order. */
+  answers: Answer[];
 }
 
 /** Something that the team has settled. */
@@ -354,7 +437,7 @@ export interface EventPage {
 
 /** What backs a task being done. */
 export interface Evidence {
-  /** Whether CALC saw a commit or a file, and it still held at the last check. */
+  /** Whether CALC saw a commit, a file or finished sub-tasks, and it still held at the last check. */
   verified: boolean;
   /** The commit that holds the work. */
   commit: string | null;
@@ -364,6 +447,8 @@ export interface Evidence {
   files: FileEvidence[];
   /** Who approved it. */
   approved_by: string[];
+  /** How many finished sub-tasks it closed with, if it had no work of its own. */
+  subtasks: number;
   /** Why it is unverified: there is nothing to check, or what was given predates the claim. */
   reason: string | null;
   /** What no longer held at the last check. */
@@ -451,8 +536,8 @@ export interface Health {
 /** What an import did. */
 export interface ImportReport {
   /**
-   * What the source was taken for: `beads`, `backlog`, `board`, `log`, `decisions`, `context`,
-   * `bridge` or `calc`. More may be added.
+   * What the source was taken for: a format's name, `beads`, `backlog`, `context`, `bridge` or
+   * `calc`. More may be added.
    */
   format: string;
   /** How many tasks, log entries, decisions, messages and memories came in. */
@@ -463,6 +548,12 @@ export interface ImportReport {
   skipped: number;
   /** Whatever was skipped or guessed, each with its file and line. */
   warnings: string[];
+  /** How many tasks and decisions were changed by `update`. */
+  updated: number;
+  /** How many bullets and boxes were not taken as tasks, or as a part of one. */
+  passed_over: number;
+  /** The tasks that were added, and then those that were changed. */
+  tasks: ImportedTask[];
 }
 
 /** What an import of sessions did. */
@@ -473,6 +564,28 @@ export interface ImportedSessions {
   skipped: number;
   /** How many had no prompt or reply that could be understood. */
   empty: number;
+}
+
+/** A task that an import added or changed, or that a dry run would. */
+export interface ImportedTask {
+  /** Such as `T-007`. */
+  id: string;
+  /** Its id in the source. */
+  source_id: string | null;
+  /** Its title. */
+  title: string;
+  /** Where it stands. */
+  status: TaskStatus;
+  /** The task that it is a part of. */
+  parent: string | null;
+  /** The tasks that must close before it is ready. */
+  after: string[];
+  /** What must be true before it counts as done. */
+  criteria: string[];
+  /** The files that it concerns. */
+  files: string[];
+  /** The fields that `update` changed. Empty if it is new. */
+  changed: string[];
 }
 
 /** A message, and what came of trying to deliver it at once. */
@@ -513,6 +626,10 @@ export interface Injection {
   delivered_to: string[];
   /** The recipients that were not. */
   waiting_for: string[];
+  /** It wakes nobody, since its sender and other agents kept answering each other. */
+  quiet: boolean;
+  /** Each reply, oldest first. Only an `ask` with `every` fills it. */
+  replies: MessageReply[];
   /** One for each recipient. */
   wakes: Wake[];
 }
@@ -557,6 +674,15 @@ export interface Landing {
   files: string[];
   /** Whether it is in the queue and waits on nothing. */
   ready: boolean;
+  /**
+   * The first ten tasks that hold it up: open ones that it or a parent comes after, and parents
+   * that are blocked or need a person.
+   */
+  waits_for: string[];
+  /** What must be true before it counts as done. */
+  criteria: string[];
+  /** The criteria that a rejection named as not met, until it is submitted again. */
+  unmet: string[];
   /** Why it is blocked, dropped, or waiting for a person. */
   reason: string | null;
   /** The id of its latest review. */
@@ -581,8 +707,14 @@ export interface Landing {
   landed: Landed | null;
   /** Why it was sent back after it was done, until it is done again. */
   conflict: Conflict | null;
-  /** The task that it is a part of. That blocks nothing. */
+  /** The task that it is a part of. It waits for whatever that task waits for. */
   parent: string | null;
+  /** Its sub-tasks. It is not ready while any is open. */
+  children: string[];
+  /** How far its sub-tasks are. */
+  progress: TaskProgress | null;
+  /** In a task that breaks a document down, what it is about. */
+  plan: Planning | null;
   /** Its ids in the boards that it was imported from. They work wherever an id does. */
   aliases: string[];
   /** Who added it. */
@@ -597,6 +729,13 @@ export interface Landing {
   findings: Finding[];
   /** The log's entries about it. Empty in a list of tasks. */
   log: LogEntry[];
+  /**
+   * The tasks whose work it starts from: those that it or a parent comes after, and its finished
+   * sub-tasks. Empty in a list of tasks.
+   */
+  builds_on: string[];
+  /** Its parents, the tasks before it and its first 50 sub-tasks. Empty in a list of tasks. */
+  related: RelatedTask[];
   /** The branch. */
   branch: string;
   /** Whether the branch had the work already, so that it did not move. */
@@ -769,6 +908,10 @@ export interface Message {
   delivered_to: string[];
   /** The recipients that were not. */
   waiting_for: string[];
+  /** It wakes nobody, since its sender and other agents kept answering each other. */
+  quiet: boolean;
+  /** Each reply, oldest first. Only an `ask` with `every` fills it. */
+  replies: MessageReply[];
 }
 
 /** Some messages. */
@@ -777,6 +920,20 @@ export interface MessageList {
   messages: Message[];
   /** How many more there are. */
   omitted: number;
+}
+
+/** One of the replies to a request. */
+export interface MessageReply {
+  /** Such as `M-002`. */
+  id: string;
+  /** The sender's handle. */
+  from: string;
+  /** What it says of the request. */
+  outcome: Outcome;
+  /** What it says. It is the sender's text: quote it before showing it to a model. */
+  text: string;
+  /** Data for a program. */
+  payload: unknown;
 }
 
 /** One thing that needs the person. */
@@ -1027,12 +1184,32 @@ export interface PinState {
   pinned: boolean;
 }
 
+/** What a planning task is about. */
+export interface Planning {
+  /** The document that it breaks down. */
+  document: string;
+  /** The plan's markdown file. */
+  file: string;
+  /** Once the plan is accepted, the parent of its tasks. */
+  accepted_as: string | null;
+}
+
 /** An event that was added. */
 export interface Publication {
   /** Its globally unique id. */
   id: string;
   /** Its topic. */
   topic: string;
+}
+
+/** How much of its plan's allowance an agent has used, as its CLI last reported. */
+export interface Quota {
+  /** From 0 to 100. */
+  used_percent: number;
+  /** The period that the allowance is for. Of several, this is the one that is most used. */
+  window: Span | null;
+  /** When the allowance starts afresh. */
+  resets_at: string;
 }
 
 /** What a screen shows. */
@@ -1075,6 +1252,20 @@ export interface Redacted {
   pushed: boolean;
   /** Where it is still to be found, and what to do about that. */
   notes: string[];
+}
+
+/** Another task, in brief. */
+export interface RelatedTask {
+  /** Its id. */
+  id: string;
+  /** What it is to the task. */
+  relation: Relation;
+  /** Its title. */
+  title: string;
+  /** Where it stands. */
+  status: TaskStatus;
+  /** The start of a parent's details, or of what a closed task concluded. It may be empty. */
+  summary: string;
 }
 
 /** A record whose id another clone had used first. */
@@ -1169,6 +1360,10 @@ export interface Run {
   detail: string | null;
   /** The tokens that the agent reported. */
   tokens: number;
+  /** What it cost in US dollars, if the agent's CLI said. */
+  cost_usd: number | null;
+  /** Whether a blind review of its task hides the agent's words from the caller for now. */
+  blind: boolean;
 }
 
 /** What runs have spent since the count was last reset. */
@@ -1340,6 +1535,8 @@ export interface Survey {
   running: OpenRun[];
   /** The tasks that are ready to land, in the order that they finished. */
   to_land: Task[];
+  /** The tasks with files that live sessions are working on, outside any run. */
+  in_hand: Task[];
   /** The roster, and everybody else who is active. */
   agents: Agent[];
   /** What has been spent. */
@@ -1392,6 +1589,15 @@ export interface Task {
   files: string[];
   /** Whether it is in the queue and waits on nothing. */
   ready: boolean;
+  /**
+   * The first ten tasks that hold it up: open ones that it or a parent comes after, and parents
+   * that are blocked or need a person.
+   */
+  waits_for: string[];
+  /** What must be true before it counts as done. */
+  criteria: string[];
+  /** The criteria that a rejection named as not met, until it is submitted again. */
+  unmet: string[];
   /** Why it is blocked, dropped, or waiting for a person. */
   reason: string | null;
   /** The id of its latest review. */
@@ -1416,8 +1622,14 @@ export interface Task {
   landed: Landed | null;
   /** Why it was sent back after it was done, until it is done again. */
   conflict: Conflict | null;
-  /** The task that it is a part of. That blocks nothing. */
+  /** The task that it is a part of. It waits for whatever that task waits for. */
   parent: string | null;
+  /** Its sub-tasks. It is not ready while any is open. */
+  children: string[];
+  /** How far its sub-tasks are. */
+  progress: TaskProgress | null;
+  /** In a task that breaks a document down, what it is about. */
+  plan: Planning | null;
   /** Its ids in the boards that it was imported from. They work wherever an id does. */
   aliases: string[];
   /** Who added it. */
@@ -1432,6 +1644,13 @@ export interface Task {
   findings: Finding[];
   /** The log's entries about it. Empty in a list of tasks. */
   log: LogEntry[];
+  /**
+   * The tasks whose work it starts from: those that it or a parent comes after, and its finished
+   * sub-tasks. Empty in a list of tasks.
+   */
+  builds_on: string[];
+  /** Its parents, the tasks before it and its first 50 sub-tasks. Empty in a list of tasks. */
+  related: RelatedTask[];
 }
 
 /** How many tasks have each status. */
@@ -1476,6 +1695,46 @@ export interface TaskList {
   omitted: number;
 }
 
+/** How far a task's own sub-tasks are. Dropped ones do not count. */
+export interface TaskProgress {
+  /** How many there are. */
+  total: number;
+  /** How many are done. */
+  done: number;
+  /** How many are open. */
+  open: number;
+}
+
+/** An amount that was used. */
+export interface Usage {
+  /** Tokens of every kind, with cached ones and those of subagents. */
+  tokens: number;
+  /** US dollars, for the part that a CLI put a price on. */
+  cost_usd: number | null;
+}
+
+/** What was used, in all and divided in three ways. */
+export interface UsageReport {
+  /** In all. */
+  total: Usage;
+  /** The one that used most comes first. */
+  by_agent: UsageRow[];
+  /** The one that used most comes first. */
+  by_task: UsageRow[];
+  /** Newest first. Days are the user's own, except on a bare `Store`, where they are UTC's. */
+  by_day: UsageRow[];
+}
+
+/** What one agent, task or day used. */
+export interface UsageRow {
+  /** The agent, the task's id, or a date such as `2026-04-02`. Null for work outside any task. */
+  name: string | null;
+  /** Tokens of every kind, with cached ones and those of subagents. */
+  tokens: number;
+  /** US dollars, for the part that a CLI put a price on. */
+  cost_usd: number | null;
+}
+
 /** What came of trying to wake one agent. */
 export interface Wake {
   /** The handle or the agent. */
@@ -1490,7 +1749,12 @@ export interface Wake {
 export interface DigestOptions {
   /** The most bytes in the text. The default is 9,000. */
   budget?: number | undefined;
-  /** Instead, a summary of this day in UTC: `2026-04-02`, `today` or `yesterday`. */
+  /** For an agent that is consulted: only the team's part, without other consultations. */
+  consulted?: boolean | undefined;
+  /**
+   * Instead, a summary of this day in UTC: `2026-04-02`, `today` or `yesterday`. For a day in
+   * another zone, give its start and its end in RFC 3339, joined by `/`.
+   */
   day?: string | undefined;
   /** Sections of your own, within the same budget: each a heading, then one item a line. */
   sections?: readonly string[] | undefined;
@@ -1515,8 +1779,12 @@ export interface AddTaskOptions {
   after?: readonly string[] | undefined;
   /** The details. */
   body?: string | undefined;
+  /** What must be true before it counts as done. */
+  criteria?: readonly string[] | undefined;
   /** Files that it concerns. */
   files?: readonly string[] | undefined;
+  /** The task that it is a part of. */
+  parent?: string | undefined;
   /** From 0, the most urgent, to 4. The default is 2. */
   priority?: number | undefined;
   /** Tags, with or without `#`. */
@@ -1531,23 +1799,32 @@ export interface AddTaskOptions {
 export interface EditTaskOptions {
   /** Tasks that must close first. */
   addAfter?: readonly string[] | undefined;
+  /** Criteria to add. */
+  addCriteria?: readonly string[] | undefined;
   /** Files to add. */
   addFiles?: readonly string[] | undefined;
   /** Tags to add. */
   addTags?: readonly string[] | undefined;
   /** New details. */
   body?: string | undefined;
+  /** A new parent, or `none`. */
+  parent?: string | undefined;
   /** A new priority, from 0 to 4. */
   priority?: number | undefined;
   /** Tasks that it no longer waits for. */
   removeAfter?: readonly string[] | undefined;
+  /** Criteria to remove, each by its text or its number from 1. */
+  removeCriteria?: readonly string[] | undefined;
   /** Files to remove. */
   removeFiles?: readonly string[] | undefined;
   /** Tags to remove. */
   removeTags?: readonly string[] | undefined;
   /** A new title. */
   title?: string | undefined;
-  /** A new assignee: an agent, `auto` or `anyone`. A claimed task goes back to the queue. */
+  /**
+   * A new assignee: an agent, `auto` or `anyone`. A claimed task goes back to the queue, and its
+   * locks end. One that is blocked or has a question keeps waiting for the answer.
+   */
   to?: string | undefined;
 }
 
@@ -1559,14 +1836,22 @@ export interface ListTasksOptions {
   all?: boolean | undefined;
   /** The most rows to return. The default is 50. */
   limit?: number | undefined;
+  /** Only those that are neither done nor dropped. */
+  open?: boolean | undefined;
   /** Only those that this handle owns or is assigned. */
   owner?: string | undefined;
+  /** Only the sub-tasks of this task. With `tree`, the task and all that is under it. */
+  parent?: string | undefined;
   /** Only those that can be claimed now. */
   ready?: boolean | undefined;
   /** Only those with this status. */
   status?: TaskStatus | undefined;
   /** Only those with all of these tags. */
   tags?: readonly string[] | undefined;
+  /** Put each task's sub-tasks straight after it. */
+  tree?: boolean | undefined;
+  /** Leave out the tasks that are reviews of others. */
+  withoutReviews?: boolean | undefined;
 }
 
 /** The options of `claimTask`. */
@@ -1665,6 +1950,20 @@ export interface SendBackTaskOptions {
   files?: readonly string[] | undefined;
 }
 
+/** The options of `startPlan`. */
+export interface StartPlanOptions {
+  /** Tasks that must close first, such as the one that writes the document. */
+  after?: readonly string[] | undefined;
+  /** The agent that should write the plan, or `auto` to let routing choose. */
+  to?: string | undefined;
+}
+
+/** The options of `acceptPlan`. */
+export interface AcceptPlanOptions {
+  /** Accept it despite its problems. */
+  force?: boolean | undefined;
+}
+
 /** The options of `requestReview`. */
 export interface RequestReviewOptions {
   /** The commit to compare with. The default is the parent of the one reviewed. */
@@ -1699,6 +1998,8 @@ export interface ApproveReviewOptions {
 export interface RejectReviewOptions {
   /** What must change, for the log. */
   summary?: string | undefined;
+  /** The task's criteria that are not met, each by its number from 1 or its text. */
+  unmet?: readonly string[] | undefined;
 }
 
 /** The options of `checkin`. */
@@ -1835,6 +2136,11 @@ export interface SendOptions {
 export interface AskOptions extends Abortable {
   /** How long until it expires. */
   deadline?: Span | undefined;
+  /**
+   * Wait for a reply from each recipient that is running, and return them all in `replies`. If the
+   * wait ends first, those that came are returned.
+   */
+  every?: boolean | undefined;
   /** The message that prompted it, whose thread it joins. */
   inReplyTo?: string | undefined;
   /** A word for what is wanted, such as `review`. */
@@ -1881,6 +2187,24 @@ export interface ListMessagesOptions {
   limit?: number | undefined;
   /** Only the requests to which the caller owes a reply. */
   owed?: boolean | undefined;
+}
+
+/** The options of `startConsultation`. */
+export interface StartConsultationOptions {
+  /** The message that it follows up, whose thread it joins. */
+  inReplyTo?: string | undefined;
+  /** What went with the question. */
+  payload?: unknown;
+  /** The most consultations in any hour. Only those that were started with it count. */
+  perHour?: number | undefined;
+  /** The task that it is about. */
+  task?: string | undefined;
+}
+
+/** The options of `recordAnswer`. */
+export interface RecordAnswerOptions {
+  /** It gave no answer. */
+  failed?: boolean | undefined;
 }
 
 /** The options of `publish`. */
@@ -2035,6 +2359,8 @@ export interface StartRunOptions {
 
 /** The options of `endRun`. */
 export interface EndRunOptions {
+  /** What it cost in US dollars. */
+  costUsd?: number | undefined;
   /** What happened. Unless the run finished, it is kept as a checkpoint. */
   detail?: string | undefined;
   /** Do not count it among the task's failed attempts. */
@@ -2055,6 +2381,16 @@ export interface ListRunsOptions {
   task?: string | undefined;
 }
 
+/** The options of `usage`. */
+export interface UsageOptions {
+  /** Only what this agent used. */
+  agent?: string | undefined;
+  /** Only what was used from then on. A session's use is known to the quarter hour. */
+  since?: Date | string | undefined;
+  /** Only what this task and its reviews used. */
+  task?: string | undefined;
+}
+
 /** The options of `setRunBudget`. */
 export interface SetRunBudgetOptions {
   /** Forget the runs, the tokens and the time so far. */
@@ -2067,8 +2403,10 @@ export interface SetRunBudgetOptions {
 export interface ImportFromOptions {
   /** Report what would happen, and change nothing. */
   dryRun?: boolean | undefined;
-  /** How to read a markdown file. The default goes by its name and its headings. */
+  /** How to read it. The default goes by its name and its content. */
   format?: ImportFormat | undefined;
+  /** Also bring in what the source has changed, but for fields that were changed in CALC. */
+  update?: boolean | undefined;
 }
 
 /** The options of `doctor`. */
@@ -2123,6 +2461,24 @@ export interface RecoverOptions {
   all?: boolean | undefined;
   /** The numbers of particular copies to bring back. */
   copies?: readonly number[] | undefined;
+}
+
+/** The options of `consult`. */
+export interface ConsultOptions extends Abortable {
+  /** Whom to ask. The default is every other agent that is available. */
+  agents?: readonly string[] | undefined;
+  /** Show them all that has changed since this commit. */
+  base?: string | undefined;
+  /** Show them what is uncommitted, or else the commits that the branch adds to the main line. */
+  diff?: boolean | undefined;
+  /** Files to show them. */
+  files?: readonly string[] | undefined;
+  /** An earlier consultation to continue. Its agents and what it showed are the defaults. */
+  followUp?: string | undefined;
+  /** A task to show them, with its work so far. */
+  task?: string | undefined;
+  /** How long each may take. The default is `consult.timeout` in `agents.yaml`, or ten minutes. */
+  timeout?: Span | undefined;
 }
 
 /** The options of `classifyPane`. */

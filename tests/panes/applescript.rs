@@ -125,24 +125,33 @@ fn only_the_latest_suggestion_is_not_a_draft() {
     assert_eq!(state_with("run the tests"), "drafting");
 }
 
-/// Starts a real CLI in what passes for Terminal.app, and wakes it once its screen has `shown`.
+/// Starts a real CLI in what passes for Terminal.app, and wakes it once it shows any `suggestion`.
 /// Returns what was typed, with each `do script` in brackets.
-fn woken_in_terminal_app(cli: &str, command: &str, shown: &str) -> Option<String> {
+fn woken_in_terminal_app(cli: &str, command: &str, suggestion: Option<&str>) -> Option<String> {
     let agents = Agents::in_project(&Sandbox::new())?;
     let (project, model) = (&agents.sandbox, agents.model(cli));
     let tmux = Tmux::start(project)?;
     install(&project.cd("../bin"), "osascript", TERMINAL_APP);
     project.ok(&["install", cli]);
-    // Claude Code suggests a prompt only after its model's second message.
     let reply = |request: &str| request.contains("SUGGESTION").then_some("run the tests");
-    model.queue([Step::Read(project.path("README.md")), Step::say("Hello.")]);
+    model.queue([Step::say("Hello."), Step::say("Hello again.")]);
     model.queue([Step::lazy(move |request| Step::say(reply(request).unwrap_or("Fine.")))]);
     let pane = tmux.open(&format!("unset TMUX; TERM_PROGRAM=Apple_Terminal {command} 'Say hello'"));
-    eventually(|| {
-        let (screen, listed) = (tmux.screen(&pane), tmux.listed(cli));
-        let is_ready = screen.contains(shown) && listed["state"] == "idle";
-        is_ready.then_some(()).ok_or(format!("{listed}\n{screen}"))
-    });
+    let wait_until = |text: &str, state: &str| {
+        eventually(|| {
+            let (screen, listed) = (tmux.screen(&pane), tmux.listed(cli));
+            let is_ready = screen.contains(text) && listed["state"] == state;
+            is_ready.then_some(()).ok_or(format!("{listed}\n{screen}"))
+        })
+    };
+    wait_until("Hello.", "idle");
+    if let Some(suggestion) = suggestion {
+        // It suggests a prompt only after its second turn.
+        tmux.run(&["send-keys", "-t", &pane, "-l", "Once more"]);
+        wait_until("Once more", "drafting");
+        tmux.run(&["send-keys", "-t", &pane, "Enter"]);
+        wait_until(suggestion, "idle");
+    }
     assert_has(tmux.listed(cli)["pane"].as_str().unwrap(), "Terminal /dev/");
     project.ok(&["pane", "inject", cli, "MARK_MAIL"]);
     eventually(|| {
@@ -156,14 +165,14 @@ fn woken_in_terminal_app(cli: &str, command: &str, shown: &str) -> Option<String
 #[test]
 fn claude_is_woken_in_terminal_app_past_its_suggestion() {
     let command = "CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION=1 claude --permission-mode acceptEdits";
-    woken_in_terminal_app("claude", command, "run the tests");
+    woken_in_terminal_app("claude", command, Some("run the tests"));
 }
 
 #[test]
 fn codex_and_gemini_get_a_second_return_in_terminal_app() {
     let codex = "codex --no-daemon --dangerously-bypass-hook-trust";
     for (cli, command) in [("codex", codex), ("gemini", "gemini -i")] {
-        let Some(typed) = woken_in_terminal_app(cli, command, "Hello.") else { return };
+        let Some(typed) = woken_in_terminal_app(cli, command, None) else { return };
         assert!(typed.ends_with("calc inbox]\n[]\n"), "{cli}: {typed}");
     }
 }

@@ -19,7 +19,7 @@ pub fn sample(name: &str) -> String {
 pub fn eventually(mut check: impl FnMut() -> Result<(), String>) {
     let started = Instant::now();
     while let Err(why) = check() {
-        assert!(started.elapsed() < Duration::from_secs(120), "{why}");
+        assert!(started.elapsed() < Duration::from_secs(60), "{why}");
         std::thread::sleep(Duration::from_millis(100));
     }
 }

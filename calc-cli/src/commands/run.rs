@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, ExitCode, ExitStatus};
 use std::time::{Duration, Instant};
 
-use calc_core::{CheckOut, Error, Result};
+use calc_core::{CheckOut, Error, Result, Timestamp};
 use calc_runtime::{Launch, Launched};
 use rustix::process::{Pid, Signal, kill_process};
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcsetattr};
@@ -59,13 +59,15 @@ impl Command {
             earlier.take().inspect(|earlier| warn(earlier.finish()));
             let (mut child, launched) = started?;
             let watched = terminal.as_ref().filter(|_| self.failover).map(|it| (&launched, it));
-            let (status, was_ended) = wait(&mut child, &mut signals, watched).map_err(failed)?;
+            let (status, out_until) = wait(&mut child, &mut signals, watched).map_err(failed)?;
+            let was_ended = out_until.is_some();
             // The CLI's own result matters more to the caller than trouble with the store.
             let signal = status.signal().filter(|_| !was_ended);
             let next = with_default_signals(signals, || {
                 let reply = launched.read_output(status);
                 warn(reply.and_then(|reply| output::print(&reply.unwrap_or_default())));
-                let next = (self.failover && signal.is_none()).then(|| successor(&launched));
+                let next =
+                    (self.failover && signal.is_none()).then(|| successor(&launched, out_until));
                 let next = next.flatten();
                 if next.is_none() {
                     let may_ask = status.signal().is_none() && !was_ended && terminal.is_some();
@@ -108,28 +110,30 @@ fn with_default_signals<T>(mut signals: Signals, work: impl FnOnce() -> T) -> T 
 /// Waits for the child, passing on every signal that it has not had too.
 ///
 /// A CLI in a terminal stays open at its usage limit. If it is `watched` and another agent could go
-/// on, it is ended, and the terminal gets these settings back. Returns whether that happened.
+/// on, it is ended, and the terminal gets these settings back. Returns the limit's end if that happened.
 fn wait(
     child: &mut Child,
     signals: &mut Signals,
     watched: Option<(&Launched, &Termios)>,
-) -> std::io::Result<(ExitStatus, bool)> {
+) -> std::io::Result<(ExitStatus, Option<Timestamp>)> {
     let mut looked_at = Instant::now();
     let mut group = GroupListener::start()?;
     loop {
         if let Some(status) = child.try_wait()? {
-            return Ok((status, false));
+            return Ok((status, None));
         }
         if let Some((launched, settings)) = watched {
             if looked_at.elapsed() > LIMIT_POLL {
-                if matches!(launched.limit(), Ok(Some(_))) && launched.successor().is_ok() {
+                if let Ok(Some(until)) = launched.limit()
+                    && launched.successor().is_ok()
+                {
                     launched.interrupt(child);
                     // Flushed, so that keys meant for the CLI do not answer the question.
                     tcsetattr(std::io::stdin(), OptionalActions::Flush, settings)?;
                     if std::io::stderr().is_terminal() {
                         std::io::stderr().write_all(PLAIN_TERMINAL.as_bytes())?;
                     }
-                    return child.wait().map(|status| (status, true));
+                    return child.wait().map(|status| (status, Some(until)));
                 }
                 looked_at = Instant::now();
             }
@@ -148,8 +152,10 @@ fn wait(
 }
 
 /// Who goes on, if the session stopped at a usage limit and the person at the terminal agrees.
-fn successor(launched: &Launched) -> Option<Launch> {
-    let until = launched.limit().inspect_err(|error| output::tell("warning", &error.message));
+/// A limit that was `seen` in its pane cannot be looked up again, since that pane is gone.
+fn successor(launched: &Launched, seen: Option<Timestamp>) -> Option<Launch> {
+    let until = if seen.is_some() { Ok(seen) } else { launched.limit() };
+    let until = until.inspect_err(|error| output::tell("warning", &error.message));
     let (handle, until) = (launched.handle(), until.ok()??.to_minute());
     output::tell("calc", &format!("{handle} is at its usage limit until {until}"));
     let next = launched.successor().inspect_err(|error| {

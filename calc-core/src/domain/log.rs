@@ -254,7 +254,7 @@ impl LogRecord {
             LogKind::Approval => format!("{by} approved {id} in {reviews}"),
             LogKind::Rejection => format!("{by} rejected {id} in {reviews}"),
             LogKind::Done => format!("{by} finished {id}: {title}"),
-            LogKind::Handover if to == by.to_string() => format!("{by} took {id} over"),
+            LogKind::Handover if to == by => format!("{by} took {id} over"),
             LogKind::Handover => format!("{by} handed {id} over to {to}"),
             LogKind::Checkout => format!("{by} checked out, handing off to {to}"),
             LogKind::Note => format!("{by} wrote"),

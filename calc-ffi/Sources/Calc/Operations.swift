@@ -12,8 +12,11 @@ extension Store {
 
     /// What a fresh agent needs. It marks nothing as read.
     /// - Parameter budget: The most bytes in the text. The default is 9,000.
+    /// - Parameter consulted: For an agent that is consulted: only the team's part, without other
+    ///   consultations.
     /// - Parameter day: Instead, a summary of this day in UTC: `2026-04-02`, `today` or
-    ///   `yesterday`.
+    ///   `yesterday`. For a day in another zone, give its start and its end in RFC 3339, joined by
+    ///   `/`.
     /// - Parameter sections: Sections of your own, within the same budget: each a heading, then one
     ///   item a line.
     /// - Parameter since: How far back handoffs, discoveries and events go. The default is 24 hours
@@ -23,12 +26,14 @@ extension Store {
     @discardableResult
     public func digest(
         budget: Int? = nil,
+        consulted: Bool = false,
         day: String? = nil,
         sections: [String] = [],
         since: Duration? = nil
     ) throws -> Digest {
         try call("digest", [
             "budget": budget,
+            "consulted": consulted,
             "day": day,
             "sections": sections,
             "since": since?.inSeconds,
@@ -79,7 +84,9 @@ extension Store {
     /// - Parameter title: What is to be done, in a line.
     /// - Parameter after: Tasks that must close first.
     /// - Parameter body: The details.
+    /// - Parameter criteria: What must be true before it counts as done.
     /// - Parameter files: Files that it concerns.
+    /// - Parameter parent: The task that it is a part of.
     /// - Parameter priority: From 0, the most urgent, to 4. The default is 2.
     /// - Parameter tags: Tags, with or without `#`.
     /// - Parameter to: The agent that it is meant for, or `auto` to let routing choose.
@@ -87,7 +94,9 @@ extension Store {
     ///   its files.
     /// - Throws: An error with one of these codes.
     ///   - `invalid_input`: the title is blank, or a tag, a path or the priority is not valid.
-    ///   - `not_found`: a task in `after` does not exist.
+    ///   - `not_found`: the parent or a task in `after` does not exist.
+    ///   - `cycle`: it would come after its own parent.
+    ///   - `wrong_state`: the parent is closed, in review or itself a review.
     ///   - `unknown_agent`: `to` is not a known agent or handle.
     ///   - `nothing_available`: routing found no agent that can take it.
     ///   - `invalid_config`: the agent cannot be looked up or chosen, since `agents.yaml` has a
@@ -97,7 +106,9 @@ extension Store {
         _ title: String,
         after: [String] = [],
         body: String? = nil,
+        criteria: [String] = [],
         files: [String] = [],
+        parent: String? = nil,
         priority: Int? = nil,
         tags: [String] = [],
         to: String? = nil,
@@ -107,7 +118,9 @@ extension Store {
             "title": title,
             "after": after,
             "body": body,
+            "criteria": criteria,
             "files": files,
+            "parent": parent,
             "priority": priority,
             "tags": tags,
             "to": to,
@@ -118,21 +131,26 @@ extension Store {
     /// Changes a task's definition, or reassigns it.
     /// - Parameter id: The task.
     /// - Parameter addAfter: Tasks that must close first.
+    /// - Parameter addCriteria: Criteria to add.
     /// - Parameter addFiles: Files to add.
     /// - Parameter addTags: Tags to add.
     /// - Parameter body: New details.
+    /// - Parameter parent: A new parent, or `none`.
     /// - Parameter priority: A new priority, from 0 to 4.
     /// - Parameter removeAfter: Tasks that it no longer waits for.
+    /// - Parameter removeCriteria: Criteria to remove, each by its text or its number from 1.
     /// - Parameter removeFiles: Files to remove.
     /// - Parameter removeTags: Tags to remove.
     /// - Parameter title: A new title.
     /// - Parameter to: A new assignee: an agent, `auto` or `anyone`. A claimed task goes back to
-    ///   the queue.
+    ///   the queue, and its locks end. One that is blocked or has a question keeps waiting for the
+    ///   answer.
     /// - Throws: An error with one of these codes.
     ///   - `invalid_input`: no change is given, or a new value is not valid.
-    ///   - `not_found`: the task or a dependency does not exist.
+    ///   - `not_found`: the task, its parent or a dependency does not exist.
     ///   - `cycle`: the task would wait on itself.
-    ///   - `wrong_state`: it is closed or in review, so it cannot be reassigned.
+    ///   - `wrong_state`: it is closed or in review, so it cannot be reassigned, or the new parent
+    ///     cannot have sub-tasks.
     ///   - `not_yours`: reassigning would take it from another owner, and the caller is not a
     ///     person.
     ///   - `own_work`: it is a review, and `to` names the author.
@@ -144,11 +162,14 @@ extension Store {
     public func editTask(
         _ id: String,
         addAfter: [String] = [],
+        addCriteria: [String] = [],
         addFiles: [String] = [],
         addTags: [String] = [],
         body: String? = nil,
+        parent: String? = nil,
         priority: Int? = nil,
         removeAfter: [String] = [],
+        removeCriteria: [String] = [],
         removeFiles: [String] = [],
         removeTags: [String] = [],
         title: String? = nil,
@@ -157,11 +178,14 @@ extension Store {
         try call("edit_task", [
             "id": id,
             "add_after": addAfter,
+            "add_criteria": addCriteria,
             "add_files": addFiles,
             "add_tags": addTags,
             "body": body,
+            "parent": parent,
             "priority": priority,
             "remove_after": removeAfter,
+            "remove_criteria": removeCriteria,
             "remove_files": removeFiles,
             "remove_tags": removeTags,
             "title": title,
@@ -186,31 +210,44 @@ extension Store {
     /// - Parameter after: Only those that come after this task.
     /// - Parameter all: Return every row.
     /// - Parameter limit: The most rows to return. The default is 50.
+    /// - Parameter open: Only those that are neither done nor dropped.
     /// - Parameter owner: Only those that this handle owns or is assigned.
+    /// - Parameter parent: Only the sub-tasks of this task. With `tree`, the task and all that is
+    ///   under it.
     /// - Parameter ready: Only those that can be claimed now.
     /// - Parameter status: Only those with this status.
     /// - Parameter tags: Only those with all of these tags.
+    /// - Parameter tree: Put each task's sub-tasks straight after it.
+    /// - Parameter withoutReviews: Leave out the tasks that are reviews of others.
     /// - Throws: An error with one of these codes.
     ///   - `invalid_input`: a tag is not valid.
-    ///   - `not_found`: the task in `after` does not exist.
+    ///   - `not_found`: the task in `after` or `parent` does not exist.
     @discardableResult
     public func listTasks(
         after: String? = nil,
         all: Bool = false,
         limit: Int? = nil,
+        open: Bool = false,
         owner: String? = nil,
+        parent: String? = nil,
         ready: Bool = false,
         status: TaskStatus? = nil,
-        tags: [String] = []
+        tags: [String] = [],
+        tree: Bool = false,
+        withoutReviews: Bool = false
     ) throws -> TaskList {
         try call("list_tasks", [
             "after": after,
             "all": all,
             "limit": limit,
+            "open": open,
             "owner": owner,
+            "parent": parent,
             "ready": ready,
             "status": status,
             "tags": tags,
+            "tree": tree,
+            "without_reviews": withoutReviews,
         ])
     }
 
@@ -382,13 +419,14 @@ extension Store {
         ])
     }
 
-    /// Gives a task up. It stays findable, and no longer holds up others.
+    /// Gives a task up, with its open sub-tasks. It stays findable, and no longer holds up others,
+    /// whose owners are told.
     /// - Parameter id: The task.
     /// - Parameter reason: Why.
     /// - Throws: An error with one of these codes.
     ///   - `not_found`: there is no such task.
-    ///   - `not_yours`: somebody else has the task, and the caller is not a person.
-    ///   - `wrong_state`: it is already closed.
+    ///   - `not_yours`: somebody else has the task or a sub-task, and the caller is not a person.
+    ///   - `wrong_state`: it is already closed, unless a person is turning down its plan.
     @discardableResult
     public func dropTask(
         _ id: String,
@@ -440,8 +478,8 @@ extension Store {
     /// - Throws: An error with one of these codes.
     ///   - `not_found`: there is no such task.
     ///   - `not_yours`: somebody else has the task, and the caller is not a person.
-    ///   - `wrong_state`: it is closed, is a review, or is not one that the caller may finish now.
-    ///     Only a person can finish work that is in review or was rejected.
+    ///   - `wrong_state`: it is closed, is a review, has open sub-tasks, or is not one that the
+    ///     caller may finish now. Only a person can finish work that is in review or was rejected.
     ///   - `no_evidence`: no evidence is given, or the commit or a file does not exist.
     ///   - `invalid_input`: a path is not valid.
     @discardableResult
@@ -581,6 +619,64 @@ extension Store {
         ])
     }
 
+    /// Adds a task in which an agent breaks a document into a plan, which another agent reviews.
+    /// The plan's tasks are queued only by `accept_plan`.
+    /// - Parameter document: The document's path. If it is not committed, the task holds a copy of
+    ///   it.
+    /// - Parameter after: Tasks that must close first, such as the one that writes the document.
+    /// - Parameter to: The agent that should write the plan, or `auto` to let routing choose.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such file and `after` is empty, or a task in it does not exist.
+    ///   - `invalid_input`: the document is a folder, or is uncommitted and is empty or not text.
+    ///   - `too_large`: it is uncommitted and larger than 512 KiB.
+    ///   - `wrong_state`: an earlier plan of the document is still being written or reviewed.
+    ///   - `unknown_agent`: `to` is not a known agent or handle.
+    @discardableResult
+    public func startPlan(
+        _ document: String,
+        after: [String] = [],
+        to: String? = nil
+    ) throws -> CalcTask {
+        try call("start_plan", [
+            "document": document,
+            "after": after,
+            "to": to,
+        ])
+    }
+
+    /// Reads a plan as `accept_plan` would, and changes nothing.
+    /// - Parameter id: The planning task, or the plan's file.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such planning task, or its file has not been written.
+    ///   - `invalid_input`: the task writes no plan, or the file holds no task.
+    @discardableResult
+    public func showPlan(
+        _ id: String
+    ) throws -> Breakdown {
+        try call("show_plan", [
+            "id": id,
+        ])
+    }
+
+    /// Queues the tasks of a reviewed plan, as its file now stands, under one new parent.
+    /// - Parameter id: The planning task, or the plan's file.
+    /// - Parameter force: Accept it despite its problems.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_yours`: the caller is not a person.
+    ///   - `wrong_state`: the planning task is not done, or its plan was accepted before.
+    ///   - `not_found`: there is no such planning task, or its file is missing.
+    ///   - `invalid_input`: the task writes no plan, or the file holds no task or has problems.
+    @discardableResult
+    public func acceptPlan(
+        _ id: String,
+        force: Bool = false
+    ) throws -> Breakdown {
+        try call("accept_plan", [
+            "id": id,
+            "force": force,
+        ])
+    }
+
     /// Asks for a review of work that has no task: adds one, claims it and submits it.
     /// - Parameter title: What the work is.
     /// - Parameter base: The commit to compare with. The default is the parent of the one reviewed.
@@ -693,20 +789,25 @@ extension Store {
     /// Returns the work to its author with the findings. Returns the review's task.
     /// - Parameter id: The review, or the task under review.
     /// - Parameter summary: What must change, for the log.
+    /// - Parameter unmet: The task's criteria that are not met, each by its number from 1 or its
+    ///   text.
     /// - Throws: An error with one of these codes.
     ///   - `not_found`: there is no such task, or it has no review.
     ///   - `own_work`: the caller wrote the work.
     ///   - `taken`: another reviewer has the review.
     ///   - `not_yours`: the review is meant for another agent.
     ///   - `wrong_state`: the review has ended, or cannot be claimed now.
+    ///   - `invalid_input`: the task has no such criterion.
     @discardableResult
     public func rejectReview(
         _ id: String,
-        summary: String? = nil
+        summary: String? = nil,
+        unmet: [String] = []
     ) throws -> CalcTask {
         try call("reject_review", [
             "id": id,
             "summary": summary,
+            "unmet": unmet,
         ])
     }
 
@@ -1018,6 +1119,8 @@ extension Store {
     /// - Parameter to: An agent, a handle, `human`, or `all`.
     /// - Parameter text: What is wanted.
     /// - Parameter deadline: How long until it expires.
+    /// - Parameter every: Wait for a reply from each recipient that is running, and return them all
+    ///   in `replies`. If the wait ends first, those that came are returned.
     /// - Parameter inReplyTo: The message that prompted it, whose thread it joins.
     /// - Parameter kind: A word for what is wanted, such as `review`.
     /// - Parameter payload: Data for a program.
@@ -1035,6 +1138,7 @@ extension Store {
         _ to: String,
         text: String,
         deadline: Duration? = nil,
+        every: Bool = false,
         inReplyTo: String? = nil,
         kind: String? = nil,
         payload: JSON? = nil,
@@ -1045,6 +1149,7 @@ extension Store {
             "to": to,
             "text": text,
             "deadline": deadline?.inSeconds,
+            "every": every,
             "in_reply_to": inReplyTo,
             "kind": kind,
             "payload": payload,
@@ -1173,6 +1278,63 @@ extension Store {
             "all": all,
             "limit": limit,
             "owed": owed,
+        ])
+    }
+
+    /// Stores the question of a consultation. It starts no agent: `consult` does that.
+    /// - Parameter agents: The agents that are asked.
+    /// - Parameter question: What they are asked.
+    /// - Parameter inReplyTo: The message that it follows up, whose thread it joins.
+    /// - Parameter payload: What went with the question.
+    /// - Parameter perHour: The most consultations in any hour. Only those that were started with
+    ///   it count.
+    /// - Parameter task: The task that it is about.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: the question is blank, or no agent is named.
+    ///   - `not_found`: there is no such task or earlier message.
+    ///   - `hop_limit`: the thread has too many replies in a row with no person in it.
+    ///   - `refused`: `per_hour` consultations were started in the last hour.
+    @discardableResult
+    public func startConsultation(
+        _ agents: [String],
+        question: String,
+        inReplyTo: String? = nil,
+        payload: JSON? = nil,
+        perHour: Int? = nil,
+        task: String? = nil
+    ) throws -> Message {
+        try call("start_consultation", [
+            "agents": agents,
+            "question": question,
+            "in_reply_to": inReplyTo,
+            "payload": payload,
+            "per_hour": perHour,
+            "task": task,
+        ])
+    }
+
+    /// Stores what came of consulting one agent, as its reply to the question. Like any reply, it
+    /// waits in the asker's inbox.
+    /// - Parameter id: The question.
+    /// - Parameter agent: The agent that was asked.
+    /// - Parameter text: Its answer, or why there is none.
+    /// - Parameter failed: It gave no answer.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: the text is blank.
+    ///   - `not_found`: there is no such message.
+    ///   - `wrong_state`: the message did not consult that agent, or already has its answer.
+    @discardableResult
+    public func recordAnswer(
+        _ id: String,
+        agent: String,
+        text: String,
+        failed: Bool = false
+    ) throws -> Message {
+        try call("record_answer", [
+            "id": id,
+            "agent": agent,
+            "text": text,
+            "failed": failed,
         ])
     }
 
@@ -1569,6 +1731,7 @@ extension Store {
     /// Ends a run and its session. A task that it still holds goes back to the queue.
     /// - Parameter id: The run.
     /// - Parameter outcome: How it ended.
+    /// - Parameter costUsd: What it cost in US dollars.
     /// - Parameter detail: What happened. Unless the run finished, it is kept as a checkpoint.
     /// - Parameter excused: Do not count it among the task's failed attempts.
     /// - Parameter tokens: The tokens that the agent reported.
@@ -1580,6 +1743,7 @@ extension Store {
     public func endRun(
         _ id: String,
         outcome: RunOutcome,
+        costUsd: Double? = nil,
         detail: String? = nil,
         excused: Bool = false,
         tokens: Int? = nil,
@@ -1588,6 +1752,7 @@ extension Store {
         try call("end_run", [
             "id": id,
             "outcome": outcome,
+            "cost_usd": costUsd,
             "detail": detail,
             "excused": excused,
             "tokens": tokens,
@@ -1614,6 +1779,40 @@ extension Store {
         ])
     }
 
+    /// One run.
+    /// - Parameter id: The run.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such run.
+    @discardableResult
+    public func showRun(
+        _ id: String
+    ) throws -> Run {
+        try call("show_run", [
+            "id": id,
+        ])
+    }
+
+    /// What the orchestrator's runs, and the sessions recorded on this machine, have used.
+    /// - Parameter agent: Only what this agent used.
+    /// - Parameter since: Only what was used from then on. A session's use is known to the quarter
+    ///   hour.
+    /// - Parameter task: Only what this task and its reviews used.
+    /// - Throws: An error with one of these codes.
+    ///   - `not_found`: there is no such task.
+    ///   - `unknown_agent`: `agent` is not a known agent or handle.
+    @discardableResult
+    public func usage(
+        agent: String? = nil,
+        since: Date? = nil,
+        task: String? = nil
+    ) throws -> UsageReport {
+        try call("usage", [
+            "agent": agent,
+            "since": since,
+            "task": task,
+        ])
+    }
+
     /// Sets the time by which runs must end, or starts the count of runs and tokens afresh.
     /// - Parameter reset: Forget the runs, the tokens and the time so far.
     /// - Parameter until: When runs must end.
@@ -1632,24 +1831,27 @@ extension Store {
     /// and nothing twice.
     /// - Parameter path: The file or folder. It is only read.
     /// - Parameter dryRun: Report what would happen, and change nothing.
-    /// - Parameter format: How to read a markdown file. The default goes by its name and its
-    ///   headings.
+    /// - Parameter format: How to read it. The default goes by its name and its content.
+    /// - Parameter update: Also bring in what the source has changed, but for fields that were
+    ///   changed in CALC.
     /// - Throws: An error with one of these codes.
     ///   - `not_found`: there is nothing at the path.
-    ///   - `invalid_input`: the source is malformed, holds nothing to import, or belongs to a CALC
-    ///     store.
+    ///   - `invalid_input`: the source is malformed, holds nothing to import, is of an unclear
+    ///     kind, or belongs to a CALC store.
     ///   - `too_large`: it is larger than 256 MiB.
     ///   - `newer_format`: it is an export from a newer version.
     @discardableResult
     public func importFrom(
         _ path: String,
         dryRun: Bool = false,
-        format: ImportFormat? = nil
+        format: ImportFormat? = nil,
+        update: Bool = false
     ) throws -> ImportReport {
         try call("import_from", [
             "path": path,
             "dry_run": dryRun,
             "format": format,
+            "update": update,
         ])
     }
 
@@ -1812,6 +2014,52 @@ extension Store {
         ])
     }
 
+    /// Starts agents headless and side by side, and returns their answers to one question. They can
+    /// read the project but not change it, and none is shown another's answer. An agent that fails,
+    /// runs out of time or is at its limit has an `outcome` that says so.
+    /// - Parameter question: What to ask.
+    /// - Parameter agents: Whom to ask. The default is every other agent that is available.
+    /// - Parameter base: Show them all that has changed since this commit.
+    /// - Parameter diff: Show them what is uncommitted, or else the commits that the branch adds to
+    ///   the main line.
+    /// - Parameter files: Files to show them.
+    /// - Parameter followUp: An earlier consultation to continue. Its agents and what it showed are
+    ///   the defaults.
+    /// - Parameter task: A task to show them, with its work so far.
+    /// - Parameter timeout: How long each may take. The default is `consult.timeout` in
+    ///   `agents.yaml`, or ten minutes.
+    /// - Throws: An error with one of these codes.
+    ///   - `invalid_input`: the question is blank, or a file is not text.
+    ///   - `unknown_agent`: one of `agents` is not in the roster.
+    ///   - `not_found`: there is no such file, commit, task or earlier consultation.
+    ///   - `no_change`: `diff` was asked for, and there is none.
+    ///   - `nothing_available`: none of the agents can be started.
+    ///   - `refused`: the caller is an agent that is not allowed to consult, or is past the hourly
+    ///     cap.
+    ///   - `interrupted`: the wait was given up. The answers so far are in the thread.
+    @discardableResult
+    public func consult(
+        _ question: String,
+        agents: [String] = [],
+        base: String? = nil,
+        diff: Bool = false,
+        files: [String] = [],
+        followUp: String? = nil,
+        task: String? = nil,
+        timeout: Duration? = nil
+    ) async throws -> Consultation {
+        try await self.wait("consult", [
+            "question": question,
+            "agents": agents,
+            "base": base,
+            "diff": diff,
+            "files": files,
+            "follow_up": followUp,
+            "task": task,
+            "timeout": timeout?.inSeconds,
+        ])
+    }
+
     /// Each agent's pane on this machine, with its task and state.
     @discardableResult
     public func listPanes() throws -> PaneList {
@@ -1819,7 +2067,8 @@ extension Store {
     }
 
     /// Says what state a screen shows.
-    /// - Parameter cli: `claude`, `codex`, `gemini`, or a CLI from the store's `screens.yaml`.
+    /// - Parameter cli: `claude`, `codex`, `gemini`, `copilot`, `opencode`, or a CLI from the
+    ///   store's `screens.yaml`.
     /// - Parameter screen: The screen, plain or with its colours.
     /// - Parameter title: The pane's title.
     @discardableResult

@@ -10,6 +10,24 @@ public enum AgentCli: String, Codable, CaseIterable, Sendable {
     case codex = "codex"
     /// Gemini CLI.
     case gemini = "gemini"
+    /// GitHub Copilot CLI.
+    case copilot = "copilot"
+    /// opencode.
+    case opencode = "opencode"
+}
+
+/// How a consulted agent ended.
+public enum AnswerOutcome: String, Codable, CaseIterable, Sendable {
+    /// It answered.
+    case answered = "answered"
+    /// It could not be started, failed, or said nothing.
+    case failed = "failed"
+    /// It took longer than the time-out.
+    case timedOut = "timed_out"
+    /// It is at its usage limit.
+    case limited = "limited"
+    /// The caller ended it.
+    case stopped = "stopped"
 }
 
 /// What became of a version of a file.
@@ -108,7 +126,7 @@ public enum ErrorKind: String, Codable, CaseIterable, Sendable {
     case timedOut = "timed_out"
 }
 
-/// What a markdown file holds.
+/// What a file holds.
 public enum ImportFormat: String, Codable, CaseIterable, Sendable {
     /// Tasks.
     case board = "board"
@@ -116,6 +134,24 @@ public enum ImportFormat: String, Codable, CaseIterable, Sendable {
     case log = "log"
     /// Decisions.
     case decisions = "decisions"
+    /// Sub-tasks with dependencies, files and criteria, as `calc plan` asks for them.
+    case plan = "plan"
+    /// A spec-kit `tasks.md`.
+    case specKit = "spec_kit"
+    /// A Kiro `tasks.md`.
+    case kiro = "kiro"
+    /// A Task Master `tasks.json`.
+    case taskMaster = "task_master"
+    /// The output of `gh issue list --json`.
+    case github = "github"
+    /// A CSV export from Jira or another tracker.
+    case csv = "csv"
+    /// An architecture decision record, or a folder of them.
+    case adr = "adr"
+    /// A memory bank, or its `progress.md`.
+    case memoryBank = "memory_bank"
+    /// A handoff note.
+    case handoff = "handoff"
 }
 
 /// Why a changed file is not in a review.
@@ -206,10 +242,14 @@ public enum NeedKind: String, Codable, CaseIterable, Sendable {
     case request = "request"
     /// A task's owner has shown no sign of life for `stale_after`.
     case silentOwner = "silent_owner"
+    /// Agents keep answering each other, and their messages wake nobody until it is dismissed.
+    case runaway = "runaway"
     /// An edit or a synced change could not be applied.
     case notApplied = "not_applied"
     /// A message to the person has not been read.
     case message = "message"
+    /// A plan is finished, and its tasks are not queued until it is accepted.
+    case planToAccept = "plan_to_accept"
     /// Finished work has not landed.
     case readyToLand = "ready_to_land"
 }
@@ -254,6 +294,16 @@ public enum PaneState: String, Codable, CaseIterable, Sendable {
     case exited = "exited"
     /// No rule knows the screen.
     case unknown = "unknown"
+}
+
+/// What one task is to another.
+public enum Relation: String, Codable, CaseIterable, Sendable {
+    /// Its parent, or a parent further up.
+    case parent = "parent"
+    /// A closed task that it came after, or a finished sub-task of the same parent.
+    case earlier = "earlier"
+    /// One of its sub-tasks.
+    case child = "child"
 }
 
 /// How a run ended.
@@ -358,6 +408,10 @@ public struct Agent: Codable, Hashable, Sendable {
     public let lastSeen: Date?
     /// It gets no work until then.
     public let unavailableUntil: Date?
+    /// Its CLI's notice, while it is unavailable because of a usage limit.
+    public let limit: String?
+    /// How much of its allowance it has used, if its CLI reports that.
+    public let quota: Quota?
 
     enum CodingKeys: String, CodingKey {
         case handle = "handle"
@@ -368,6 +422,8 @@ public struct Agent: Codable, Hashable, Sendable {
         case worktree = "worktree"
         case lastSeen = "last_seen"
         case unavailableUntil = "unavailable_until"
+        case limit = "limit"
+        case quota = "quota"
     }
 }
 
@@ -375,6 +431,57 @@ public struct Agent: Codable, Hashable, Sendable {
 public struct AgentList: Codable, Hashable, Sendable {
     /// By handle.
     public let agents: [Agent]
+}
+
+/// What came of asking one agent.
+public struct Answer: Codable, Hashable, Sendable {
+    /// The agent.
+    public let agent: String
+    /// Whether it answered.
+    public let outcome: AnswerOutcome
+    /// Its answer, or why there is none. It is a model's text: quote it before showing it to
+    /// another.
+    public let text: String
+    /// The message that keeps it, unless the store could not be written.
+    public let id: String?
+    /// How long it ran.
+    public let took: Duration
+    /// The tokens that its CLI reported.
+    public let tokens: Int
+}
+
+/// A plan, as CALC reads it.
+public struct Breakdown: Codable, Hashable, Sendable {
+    /// The planning task.
+    public let id: String
+    /// Where that task stands. Its plan can be accepted once it is done.
+    public let status: TaskStatus
+    /// The plan's file.
+    public let file: String
+    /// Whether the caller's checkout has the file. If not, it was read from the task's work.
+    public let inCheckout: Bool
+    /// What the plan calls the whole.
+    public let title: String
+    /// The plan's text outside its tasks.
+    public let purpose: String
+    /// Its tasks, in order. Until it is accepted, their ids are only those that they would get.
+    public let tasks: [ImportedTask]
+    /// What could not be read as it was written, each with its line.
+    public let problems: [String]
+    /// Once it is accepted, the parent of its tasks.
+    public let acceptedAs: String?
+
+    enum CodingKeys: String, CodingKey {
+        case id = "id"
+        case status = "status"
+        case file = "file"
+        case inCheckout = "in_checkout"
+        case title = "title"
+        case purpose = "purpose"
+        case tasks = "tasks"
+        case problems = "problems"
+        case acceptedAs = "accepted_as"
+    }
 }
 
 /// What an agent is told when it arrives.
@@ -407,11 +514,13 @@ public struct Check: Codable, Hashable, Sendable {
     public let name: String
     /// Whether it is sound now.
     public let ok: Bool
+    /// Whether it has no known fault, but was never seen to work. `ok` is then true.
+    public let unconfirmed: Bool
     /// What was found, and what was done or should be.
     public let detail: String
 }
 
-/// Something that was not applied, kept for a person to look at.
+/// Something that was not applied, or runaway talk, kept for a person to look at.
 public struct Concern: Codable, Hashable, Sendable {
     /// Such as `H-001`.
     public let id: String
@@ -423,6 +532,8 @@ public struct Concern: Codable, Hashable, Sendable {
     public let at: Date
     /// Whether a person has dealt with it.
     public let dismissed: Bool
+    /// If it is about runaway talk, the handles whose messages wake nobody until it is dismissed.
+    public let talkers: [String]
 }
 
 /// Why finished work went back to an agent.
@@ -435,6 +546,16 @@ public struct Conflict: Codable, Hashable, Sendable {
     public let reason: String
     /// The files that conflict. There are none if it merges, and then fails.
     public let files: [String]
+}
+
+/// A question, and what came of it.
+public struct Consultation: Codable, Hashable, Sendable {
+    /// The question's message, such as `M-007`. Its thread has the answers.
+    public let id: String
+    /// The agents that were asked.
+    public let agents: [String]
+    /// One for each of them, in the same order.
+    public let answers: [Answer]
 }
 
 /// Something that the team has settled.
@@ -521,7 +642,8 @@ public struct EventPage: Codable, Hashable, Sendable {
 
 /// What backs a task being done.
 public struct Evidence: Codable, Hashable, Sendable {
-    /// Whether CALC saw a commit or a file, and it still held at the last check.
+    /// Whether CALC saw a commit, a file or finished sub-tasks, and it still held at the last
+    /// check.
     public let verified: Bool
     /// The commit that holds the work.
     public let commit: String?
@@ -531,6 +653,8 @@ public struct Evidence: Codable, Hashable, Sendable {
     public let files: [FileEvidence]
     /// Who approved it.
     public let approvedBy: [String]
+    /// How many finished sub-tasks it closed with, if it had no work of its own.
+    public let subtasks: Int
     /// Why it is unverified: there is nothing to check, or what was given predates the claim.
     public let reason: String?
     /// What no longer held at the last check.
@@ -544,6 +668,7 @@ public struct Evidence: Codable, Hashable, Sendable {
         case snapshot = "snapshot"
         case files = "files"
         case approvedBy = "approved_by"
+        case subtasks = "subtasks"
         case reason = "reason"
         case problems = "problems"
         case checkedAt = "checked_at"
@@ -639,8 +764,8 @@ public struct Health: Codable, Hashable, Sendable {
 
 /// What an import did.
 public struct ImportReport: Codable, Hashable, Sendable {
-    /// What the source was taken for: `beads`, `backlog`, `board`, `log`, `decisions`, `context`,
-    /// `bridge` or `calc`. More may be added.
+    /// What the source was taken for: a format's name, `beads`, `backlog`, `context`, `bridge` or
+    /// `calc`. More may be added.
     public let format: String
     /// How many tasks, log entries, decisions, messages and memories came in.
     public let imported: Int
@@ -650,6 +775,23 @@ public struct ImportReport: Codable, Hashable, Sendable {
     public let skipped: Int
     /// Whatever was skipped or guessed, each with its file and line.
     public let warnings: [String]
+    /// How many tasks and decisions were changed by `update`.
+    public let updated: Int
+    /// How many bullets and boxes were not taken as tasks, or as a part of one.
+    public let passedOver: Int
+    /// The tasks that were added, and then those that were changed.
+    public let tasks: [ImportedTask]
+
+    enum CodingKeys: String, CodingKey {
+        case format = "format"
+        case imported = "imported"
+        case comments = "comments"
+        case skipped = "skipped"
+        case warnings = "warnings"
+        case updated = "updated"
+        case passedOver = "passed_over"
+        case tasks = "tasks"
+    }
 }
 
 /// What an import of sessions did.
@@ -660,6 +802,40 @@ public struct ImportedSessions: Codable, Hashable, Sendable {
     public let skipped: Int
     /// How many had no prompt or reply that could be understood.
     public let empty: Int
+}
+
+/// A task that an import added or changed, or that a dry run would.
+public struct ImportedTask: Codable, Hashable, Sendable {
+    /// Such as `T-007`.
+    public let id: String
+    /// Its id in the source.
+    public let sourceId: String?
+    /// Its title.
+    public let title: String
+    /// Where it stands.
+    public let status: TaskStatus
+    /// The task that it is a part of.
+    public let parent: String?
+    /// The tasks that must close before it is ready.
+    public let after: [String]
+    /// What must be true before it counts as done.
+    public let criteria: [String]
+    /// The files that it concerns.
+    public let files: [String]
+    /// The fields that `update` changed. Empty if it is new.
+    public let changed: [String]
+
+    enum CodingKeys: String, CodingKey {
+        case id = "id"
+        case sourceId = "source_id"
+        case title = "title"
+        case status = "status"
+        case parent = "parent"
+        case after = "after"
+        case criteria = "criteria"
+        case files = "files"
+        case changed = "changed"
+    }
 }
 
 /// A message, and what came of trying to deliver it at once.
@@ -700,6 +876,10 @@ public struct Injection: Codable, Hashable, Sendable {
     public let deliveredTo: [String]
     /// The recipients that were not.
     public let waitingFor: [String]
+    /// It wakes nobody, since its sender and other agents kept answering each other.
+    public let quiet: Bool
+    /// Each reply, oldest first. Only an `ask` with `every` fills it.
+    public let replies: [MessageReply]
     /// One for each recipient.
     public let wakes: [Wake]
 
@@ -722,6 +902,8 @@ public struct Injection: Codable, Hashable, Sendable {
         case answerPayload = "answer_payload"
         case deliveredTo = "delivered_to"
         case waitingFor = "waiting_for"
+        case quiet = "quiet"
+        case replies = "replies"
         case wakes = "wakes"
     }
 }
@@ -774,6 +956,13 @@ public struct Landing: Codable, Hashable, Sendable {
     public let files: [String]
     /// Whether it is in the queue and waits on nothing.
     public let ready: Bool
+    /// The first ten tasks that hold it up: open ones that it or a parent comes after, and parents
+    /// that are blocked or need a person.
+    public let waitsFor: [String]
+    /// What must be true before it counts as done.
+    public let criteria: [String]
+    /// The criteria that a rejection named as not met, until it is submitted again.
+    public let unmet: [String]
     /// Why it is blocked, dropped, or waiting for a person.
     public let reason: String?
     /// The id of its latest review.
@@ -798,8 +987,14 @@ public struct Landing: Codable, Hashable, Sendable {
     public let landed: Landed?
     /// Why it was sent back after it was done, until it is done again.
     public let conflict: Conflict?
-    /// The task that it is a part of. That blocks nothing.
+    /// The task that it is a part of. It waits for whatever that task waits for.
     public let parent: String?
+    /// Its sub-tasks. It is not ready while any is open.
+    public let children: [String]
+    /// How far its sub-tasks are.
+    public let progress: TaskProgress?
+    /// In a task that breaks a document down, what it is about.
+    public let plan: Planning?
     /// Its ids in the boards that it was imported from. They work wherever an id does.
     public let aliases: [String]
     /// Who added it.
@@ -814,6 +1009,11 @@ public struct Landing: Codable, Hashable, Sendable {
     public let findings: [Finding]
     /// The log's entries about it. Empty in a list of tasks.
     public let log: [LogEntry]
+    /// The tasks whose work it starts from: those that it or a parent comes after, and its finished
+    /// sub-tasks. Empty in a list of tasks.
+    public let buildsOn: [String]
+    /// Its parents, the tasks before it and its first 50 sub-tasks. Empty in a list of tasks.
+    public let related: [RelatedTask]
     /// The branch.
     public let branch: String
     /// Whether the branch had the work already, so that it did not move.
@@ -836,6 +1036,9 @@ public struct Landing: Codable, Hashable, Sendable {
         case priority = "priority"
         case files = "files"
         case ready = "ready"
+        case waitsFor = "waits_for"
+        case criteria = "criteria"
+        case unmet = "unmet"
         case reason = "reason"
         case review = "review"
         case stages = "stages"
@@ -849,6 +1052,9 @@ public struct Landing: Codable, Hashable, Sendable {
         case landed = "landed"
         case conflict = "conflict"
         case parent = "parent"
+        case children = "children"
+        case progress = "progress"
+        case plan = "plan"
         case aliases = "aliases"
         case createdBy = "created_by"
         case createdAt = "created_at"
@@ -856,6 +1062,8 @@ public struct Landing: Codable, Hashable, Sendable {
         case notes = "notes"
         case findings = "findings"
         case log = "log"
+        case buildsOn = "builds_on"
+        case related = "related"
         case branch = "branch"
         case wasThere = "was_there"
         case keptWorktree = "kept_worktree"
@@ -1043,6 +1251,10 @@ public struct Message: Codable, Hashable, Sendable {
     public let deliveredTo: [String]
     /// The recipients that were not.
     public let waitingFor: [String]
+    /// It wakes nobody, since its sender and other agents kept answering each other.
+    public let quiet: Bool
+    /// Each reply, oldest first. Only an `ask` with `every` fills it.
+    public let replies: [MessageReply]
 
     enum CodingKeys: String, CodingKey {
         case id = "id"
@@ -1063,6 +1275,8 @@ public struct Message: Codable, Hashable, Sendable {
         case answerPayload = "answer_payload"
         case deliveredTo = "delivered_to"
         case waitingFor = "waiting_for"
+        case quiet = "quiet"
+        case replies = "replies"
     }
 }
 
@@ -1072,6 +1286,20 @@ public struct MessageList: Codable, Hashable, Sendable {
     public let messages: [Message]
     /// How many more there are.
     public let omitted: Int
+}
+
+/// One of the replies to a request.
+public struct MessageReply: Codable, Hashable, Sendable {
+    /// Such as `M-002`.
+    public let id: String
+    /// The sender's handle.
+    public let from: String
+    /// What it says of the request.
+    public let outcome: Outcome
+    /// What it says. It is the sender's text: quote it before showing it to a model.
+    public let text: String
+    /// Data for a program.
+    public let payload: JSON
 }
 
 /// One thing that needs the person.
@@ -1382,12 +1610,44 @@ public struct PinState: Codable, Hashable, Sendable {
     public let pinned: Bool
 }
 
+/// What a planning task is about.
+public struct Planning: Codable, Hashable, Sendable {
+    /// The document that it breaks down.
+    public let document: String
+    /// The plan's markdown file.
+    public let file: String
+    /// Once the plan is accepted, the parent of its tasks.
+    public let acceptedAs: String?
+
+    enum CodingKeys: String, CodingKey {
+        case document = "document"
+        case file = "file"
+        case acceptedAs = "accepted_as"
+    }
+}
+
 /// An event that was added.
 public struct Publication: Codable, Hashable, Sendable {
     /// Its globally unique id.
     public let id: String
     /// Its topic.
     public let topic: String
+}
+
+/// How much of its plan's allowance an agent has used, as its CLI last reported.
+public struct Quota: Codable, Hashable, Sendable {
+    /// From 0 to 100.
+    public let usedPercent: Int
+    /// The period that the allowance is for. Of several, this is the one that is most used.
+    public let window: Duration?
+    /// When the allowance starts afresh.
+    public let resetsAt: Date
+
+    enum CodingKeys: String, CodingKey {
+        case usedPercent = "used_percent"
+        case window = "window"
+        case resetsAt = "resets_at"
+    }
 }
 
 /// What a screen shows.
@@ -1430,6 +1690,20 @@ public struct Redacted: Codable, Hashable, Sendable {
     public let pushed: Bool
     /// Where it is still to be found, and what to do about that.
     public let notes: [String]
+}
+
+/// Another task, in brief.
+public struct RelatedTask: Codable, Hashable, Sendable {
+    /// Its id.
+    public let id: String
+    /// What it is to the task.
+    public let relation: Relation
+    /// Its title.
+    public let title: String
+    /// Where it stands.
+    public let status: TaskStatus
+    /// The start of a parent's details, or of what a closed task concluded. It may be empty.
+    public let summary: String
 }
 
 /// A record whose id another clone had used first.
@@ -1543,6 +1817,10 @@ public struct Run: Codable, Hashable, Sendable {
     public let detail: String?
     /// The tokens that the agent reported.
     public let tokens: Int
+    /// What it cost in US dollars, if the agent's CLI said.
+    public let costUsd: Double?
+    /// Whether a blind review of its task hides the agent's words from the caller for now.
+    public let blind: Bool
 
     enum CodingKeys: String, CodingKey {
         case id = "id"
@@ -1556,6 +1834,8 @@ public struct Run: Codable, Hashable, Sendable {
         case outcome = "outcome"
         case detail = "detail"
         case tokens = "tokens"
+        case costUsd = "cost_usd"
+        case blind = "blind"
     }
 }
 
@@ -1773,6 +2053,8 @@ public struct Survey: Codable, Hashable, Sendable {
     public let running: [OpenRun]
     /// The tasks that are ready to land, in the order that they finished.
     public let toLand: [CalcTask]
+    /// The tasks with files that live sessions are working on, outside any run.
+    public let inHand: [CalcTask]
     /// The roster, and everybody else who is active.
     public let agents: [Agent]
     /// What has been spent.
@@ -1784,6 +2066,7 @@ public struct Survey: Codable, Hashable, Sendable {
         case work = "work"
         case running = "running"
         case toLand = "to_land"
+        case inHand = "in_hand"
         case agents = "agents"
         case budget = "budget"
         case now = "now"
@@ -1834,6 +2117,13 @@ public struct CalcTask: Codable, Hashable, Sendable {
     public let files: [String]
     /// Whether it is in the queue and waits on nothing.
     public let ready: Bool
+    /// The first ten tasks that hold it up: open ones that it or a parent comes after, and parents
+    /// that are blocked or need a person.
+    public let waitsFor: [String]
+    /// What must be true before it counts as done.
+    public let criteria: [String]
+    /// The criteria that a rejection named as not met, until it is submitted again.
+    public let unmet: [String]
     /// Why it is blocked, dropped, or waiting for a person.
     public let reason: String?
     /// The id of its latest review.
@@ -1858,8 +2148,14 @@ public struct CalcTask: Codable, Hashable, Sendable {
     public let landed: Landed?
     /// Why it was sent back after it was done, until it is done again.
     public let conflict: Conflict?
-    /// The task that it is a part of. That blocks nothing.
+    /// The task that it is a part of. It waits for whatever that task waits for.
     public let parent: String?
+    /// Its sub-tasks. It is not ready while any is open.
+    public let children: [String]
+    /// How far its sub-tasks are.
+    public let progress: TaskProgress?
+    /// In a task that breaks a document down, what it is about.
+    public let plan: Planning?
     /// Its ids in the boards that it was imported from. They work wherever an id does.
     public let aliases: [String]
     /// Who added it.
@@ -1874,6 +2170,11 @@ public struct CalcTask: Codable, Hashable, Sendable {
     public let findings: [Finding]
     /// The log's entries about it. Empty in a list of tasks.
     public let log: [LogEntry]
+    /// The tasks whose work it starts from: those that it or a parent comes after, and its finished
+    /// sub-tasks. Empty in a list of tasks.
+    public let buildsOn: [String]
+    /// Its parents, the tasks before it and its first 50 sub-tasks. Empty in a list of tasks.
+    public let related: [RelatedTask]
 
     enum CodingKeys: String, CodingKey {
         case id = "id"
@@ -1888,6 +2189,9 @@ public struct CalcTask: Codable, Hashable, Sendable {
         case priority = "priority"
         case files = "files"
         case ready = "ready"
+        case waitsFor = "waits_for"
+        case criteria = "criteria"
+        case unmet = "unmet"
         case reason = "reason"
         case review = "review"
         case stages = "stages"
@@ -1901,6 +2205,9 @@ public struct CalcTask: Codable, Hashable, Sendable {
         case landed = "landed"
         case conflict = "conflict"
         case parent = "parent"
+        case children = "children"
+        case progress = "progress"
+        case plan = "plan"
         case aliases = "aliases"
         case createdBy = "created_by"
         case createdAt = "created_at"
@@ -1908,6 +2215,8 @@ public struct CalcTask: Codable, Hashable, Sendable {
         case notes = "notes"
         case findings = "findings"
         case log = "log"
+        case buildsOn = "builds_on"
+        case related = "related"
     }
 }
 
@@ -1962,6 +2271,64 @@ public struct TaskList: Codable, Hashable, Sendable {
     public let tasks: [CalcTask]
     /// How many more there are.
     public let omitted: Int
+}
+
+/// How far a task's own sub-tasks are. Dropped ones do not count.
+public struct TaskProgress: Codable, Hashable, Sendable {
+    /// How many there are.
+    public let total: Int
+    /// How many are done.
+    public let done: Int
+    /// How many are open.
+    public let open: Int
+}
+
+/// An amount that was used.
+public struct Usage: Codable, Hashable, Sendable {
+    /// Tokens of every kind, with cached ones and those of subagents.
+    public let tokens: Int
+    /// US dollars, for the part that a CLI put a price on.
+    public let costUsd: Double?
+
+    enum CodingKeys: String, CodingKey {
+        case tokens = "tokens"
+        case costUsd = "cost_usd"
+    }
+}
+
+/// What was used, in all and divided in three ways.
+public struct UsageReport: Codable, Hashable, Sendable {
+    /// In all.
+    public let total: Usage
+    /// The one that used most comes first.
+    public let byAgent: [UsageRow]
+    /// The one that used most comes first.
+    public let byTask: [UsageRow]
+    /// Newest first. Days are the user's own, except on a bare `Store`, where they are UTC's.
+    public let byDay: [UsageRow]
+
+    enum CodingKeys: String, CodingKey {
+        case total = "total"
+        case byAgent = "by_agent"
+        case byTask = "by_task"
+        case byDay = "by_day"
+    }
+}
+
+/// What one agent, task or day used.
+public struct UsageRow: Codable, Hashable, Sendable {
+    /// The agent, the task's id, or a date such as `2026-04-02`. Null for work outside any task.
+    public let name: String?
+    /// Tokens of every kind, with cached ones and those of subagents.
+    public let tokens: Int
+    /// US dollars, for the part that a CLI put a price on.
+    public let costUsd: Double?
+
+    enum CodingKeys: String, CodingKey {
+        case name = "name"
+        case tokens = "tokens"
+        case costUsd = "cost_usd"
+    }
 }
 
 /// What came of trying to wake one agent.

@@ -27,6 +27,7 @@ class Operations(Caller):
         self,
         *,
         budget: int | None = None,
+        consulted: bool = False,
         day: str | None = None,
         sections: Sequence[str] | None = None,
         since: Span | None = None,
@@ -35,7 +36,10 @@ class Operations(Caller):
 
         Args:
             budget: The most bytes in the text. The default is 9,000.
-            day: Instead, a summary of this day in UTC: `2026-04-02`, `today` or `yesterday`.
+            consulted: For an agent that is consulted: only the team's part, without other
+                consultations.
+            day: Instead, a summary of this day in UTC: `2026-04-02`, `today` or `yesterday`. For a
+                day in another zone, give its start and its end in RFC 3339, joined by `/`.
             sections: Sections of your own, within the same budget: each a heading, then one item a
                 line.
             since: How far back handoffs, discoveries and events go. The default is 24 hours for
@@ -47,6 +51,7 @@ class Operations(Caller):
         """
         given: dict[str, object] = {
             "budget": budget,
+            "consulted": consulted,
             "day": day,
             "sections": sections,
             "since": since,
@@ -115,7 +120,9 @@ class Operations(Caller):
         *,
         after: Sequence[str] | None = None,
         body: str | None = None,
+        criteria: Sequence[str] | None = None,
         files: Paths | None = None,
+        parent: str | None = None,
         priority: int | None = None,
         tags: Sequence[str] | None = None,
         to: str | None = None,
@@ -127,7 +134,9 @@ class Operations(Caller):
             title: What is to be done, in a line.
             after: Tasks that must close first.
             body: The details.
+            criteria: What must be true before it counts as done.
             files: Files that it concerns.
+            parent: The task that it is a part of.
             priority: From 0, the most urgent, to 4. The default is 2.
             tags: Tags, with or without `#`.
             to: The agent that it is meant for, or `auto` to let routing choose.
@@ -137,7 +146,9 @@ class Operations(Caller):
             CalcError: With one of these codes.
                 - `invalid_input`: the title is blank, or a tag, a path or the priority is not
                   valid.
-                - `not_found`: a task in `after` does not exist.
+                - `not_found`: the parent or a task in `after` does not exist.
+                - `cycle`: it would come after its own parent.
+                - `wrong_state`: the parent is closed, in review or itself a review.
                 - `unknown_agent`: `to` is not a known agent or handle.
                 - `nothing_available`: routing found no agent that can take it.
                 - `invalid_config`: the agent cannot be looked up or chosen, since `agents.yaml` has
@@ -147,7 +158,9 @@ class Operations(Caller):
             "title": title,
             "after": after,
             "body": body,
+            "criteria": criteria,
             "files": listed(files),
+            "parent": parent,
             "priority": priority,
             "tags": tags,
             "to": to,
@@ -161,11 +174,14 @@ class Operations(Caller):
         id: str,
         *,
         add_after: Sequence[str] | None = None,
+        add_criteria: Sequence[str] | None = None,
         add_files: Paths | None = None,
         add_tags: Sequence[str] | None = None,
         body: str | None = None,
+        parent: str | None = None,
         priority: int | None = None,
         remove_after: Sequence[str] | None = None,
+        remove_criteria: Sequence[str] | None = None,
         remove_files: Paths | None = None,
         remove_tags: Sequence[str] | None = None,
         title: str | None = None,
@@ -176,22 +192,28 @@ class Operations(Caller):
         Args:
             id: The task.
             add_after: Tasks that must close first.
+            add_criteria: Criteria to add.
             add_files: Files to add.
             add_tags: Tags to add.
             body: New details.
+            parent: A new parent, or `none`.
             priority: A new priority, from 0 to 4.
             remove_after: Tasks that it no longer waits for.
+            remove_criteria: Criteria to remove, each by its text or its number from 1.
             remove_files: Files to remove.
             remove_tags: Tags to remove.
             title: A new title.
-            to: A new assignee: an agent, `auto` or `anyone`. A claimed task goes back to the queue.
+            to: A new assignee: an agent, `auto` or `anyone`. A claimed task goes back to the queue,
+                and its locks end. One that is blocked or has a question keeps waiting for the
+                answer.
 
         Raises:
             CalcError: With one of these codes.
                 - `invalid_input`: no change is given, or a new value is not valid.
-                - `not_found`: the task or a dependency does not exist.
+                - `not_found`: the task, its parent or a dependency does not exist.
                 - `cycle`: the task would wait on itself.
-                - `wrong_state`: it is closed or in review, so it cannot be reassigned.
+                - `wrong_state`: it is closed or in review, so it cannot be reassigned, or the new
+                  parent cannot have sub-tasks.
                 - `not_yours`: reassigning would take it from another owner, and the caller is not a
                   person.
                 - `own_work`: it is a review, and `to` names the author.
@@ -203,11 +225,14 @@ class Operations(Caller):
         given: dict[str, object] = {
             "id": id,
             "add_after": add_after,
+            "add_criteria": add_criteria,
             "add_files": listed(add_files),
             "add_tags": add_tags,
             "body": body,
+            "parent": parent,
             "priority": priority,
             "remove_after": remove_after,
+            "remove_criteria": remove_criteria,
             "remove_files": listed(remove_files),
             "remove_tags": remove_tags,
             "title": title,
@@ -241,10 +266,14 @@ class Operations(Caller):
         after: str | None = None,
         all: bool = False,
         limit: int | None = None,
+        open: bool = False,
         owner: str | None = None,
+        parent: str | None = None,
         ready: bool = False,
         status: t.TaskStatus | None = None,
         tags: Sequence[str] | None = None,
+        tree: bool = False,
+        without_reviews: bool = False,
     ) -> t.TaskList:
         """Tasks of every status unless filtered: open ones first by priority, then the latest closed.
 
@@ -252,24 +281,32 @@ class Operations(Caller):
             after: Only those that come after this task.
             all: Return every row.
             limit: The most rows to return. The default is 50.
+            open: Only those that are neither done nor dropped.
             owner: Only those that this handle owns or is assigned.
+            parent: Only the sub-tasks of this task. With `tree`, the task and all that is under it.
             ready: Only those that can be claimed now.
             status: Only those with this status.
             tags: Only those with all of these tags.
+            tree: Put each task's sub-tasks straight after it.
+            without_reviews: Leave out the tasks that are reviews of others.
 
         Raises:
             CalcError: With one of these codes.
                 - `invalid_input`: a tag is not valid.
-                - `not_found`: the task in `after` does not exist.
+                - `not_found`: the task in `after` or `parent` does not exist.
         """
         given: dict[str, object] = {
             "after": after,
             "all": all,
             "limit": limit,
+            "open": open,
             "owner": owner,
+            "parent": parent,
             "ready": ready,
             "status": status,
             "tags": tags,
+            "tree": tree,
+            "without_reviews": without_reviews,
         }
         result: Any = self._call("list_tasks", given)
         return t.TaskList._read(result)
@@ -507,7 +544,8 @@ class Operations(Caller):
         *,
         reason: str | None = None,
     ) -> t.Task:
-        """Gives a task up. It stays findable, and no longer holds up others.
+        """Gives a task up, with its open sub-tasks. It stays findable, and no longer holds up others,
+        whose owners are told.
 
         Args:
             id: The task.
@@ -516,8 +554,9 @@ class Operations(Caller):
         Raises:
             CalcError: With one of these codes.
                 - `not_found`: there is no such task.
-                - `not_yours`: somebody else has the task, and the caller is not a person.
-                - `wrong_state`: it is already closed.
+                - `not_yours`: somebody else has the task or a sub-task, and the caller is not a
+                  person.
+                - `wrong_state`: it is already closed, unless a person is turning down its plan.
         """
         given: dict[str, object] = {
             "id": id,
@@ -586,8 +625,9 @@ class Operations(Caller):
             CalcError: With one of these codes.
                 - `not_found`: there is no such task.
                 - `not_yours`: somebody else has the task, and the caller is not a person.
-                - `wrong_state`: it is closed, is a review, or is not one that the caller may finish
-                  now. Only a person can finish work that is in review or was rejected.
+                - `wrong_state`: it is closed, is a review, has open sub-tasks, or is not one that
+                  the caller may finish now. Only a person can finish work that is in review or was
+                  rejected.
                 - `no_evidence`: no evidence is given, or the commit or a file does not exist.
                 - `invalid_input`: a path is not valid.
         """
@@ -747,6 +787,86 @@ class Operations(Caller):
         result: Any = self._call("dismiss_concern", given)
         return t.Concern._read(result)
 
+    def start_plan(
+        self,
+        document: str,
+        *,
+        after: Sequence[str] | None = None,
+        to: str | None = None,
+    ) -> t.Task:
+        """Adds a task in which an agent breaks a document into a plan, which another agent reviews.
+        The plan's tasks are queued only by `accept_plan`.
+
+        Args:
+            document: The document's path. If it is not committed, the task holds a copy of it.
+            after: Tasks that must close first, such as the one that writes the document.
+            to: The agent that should write the plan, or `auto` to let routing choose.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such file and `after` is empty, or a task in it does not
+                  exist.
+                - `invalid_input`: the document is a folder, or is uncommitted and is empty or not
+                  text.
+                - `too_large`: it is uncommitted and larger than 512 KiB.
+                - `wrong_state`: an earlier plan of the document is still being written or reviewed.
+                - `unknown_agent`: `to` is not a known agent or handle.
+        """
+        given: dict[str, object] = {
+            "document": document,
+            "after": after,
+            "to": to,
+        }
+        result: Any = self._call("start_plan", given)
+        return t.Task._read(result)
+
+    def show_plan(
+        self,
+        id: str,
+    ) -> t.Breakdown:
+        """Reads a plan as `accept_plan` would, and changes nothing.
+
+        Args:
+            id: The planning task, or the plan's file.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such planning task, or its file has not been written.
+                - `invalid_input`: the task writes no plan, or the file holds no task.
+        """
+        given: dict[str, object] = {
+            "id": id,
+        }
+        result: Any = self._call("show_plan", given)
+        return t.Breakdown._read(result)
+
+    def accept_plan(
+        self,
+        id: str,
+        *,
+        force: bool = False,
+    ) -> t.Breakdown:
+        """Queues the tasks of a reviewed plan, as its file now stands, under one new parent.
+
+        Args:
+            id: The planning task, or the plan's file.
+            force: Accept it despite its problems.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_yours`: the caller is not a person.
+                - `wrong_state`: the planning task is not done, or its plan was accepted before.
+                - `not_found`: there is no such planning task, or its file is missing.
+                - `invalid_input`: the task writes no plan, or the file holds no task or has
+                  problems.
+        """
+        given: dict[str, object] = {
+            "id": id,
+            "force": force,
+        }
+        result: Any = self._call("accept_plan", given)
+        return t.Breakdown._read(result)
+
     def request_review(
         self,
         title: str,
@@ -887,12 +1007,14 @@ class Operations(Caller):
         id: str,
         *,
         summary: str | None = None,
+        unmet: Sequence[str] | None = None,
     ) -> t.Task:
         """Returns the work to its author with the findings. Returns the review's task.
 
         Args:
             id: The review, or the task under review.
             summary: What must change, for the log.
+            unmet: The task's criteria that are not met, each by its number from 1 or its text.
 
         Raises:
             CalcError: With one of these codes.
@@ -901,10 +1023,12 @@ class Operations(Caller):
                 - `taken`: another reviewer has the review.
                 - `not_yours`: the review is meant for another agent.
                 - `wrong_state`: the review has ended, or cannot be claimed now.
+                - `invalid_input`: the task has no such criterion.
         """
         given: dict[str, object] = {
             "id": id,
             "summary": summary,
+            "unmet": unmet,
         }
         result: Any = self._call("reject_review", given)
         return t.Task._read(result)
@@ -1305,6 +1429,7 @@ class Operations(Caller):
         text: str,
         *,
         deadline: Span | None = None,
+        every: bool = False,
         in_reply_to: str | None = None,
         kind: str | None = None,
         payload: Any | None = None,
@@ -1317,6 +1442,8 @@ class Operations(Caller):
             to: An agent, a handle, `human`, or `all`.
             text: What is wanted.
             deadline: How long until it expires.
+            every: Wait for a reply from each recipient that is running, and return them all in
+                `replies`. If the wait ends first, those that came are returned.
             in_reply_to: The message that prompted it, whose thread it joins.
             kind: A word for what is wanted, such as `review`.
             payload: Data for a program.
@@ -1338,6 +1465,7 @@ class Operations(Caller):
             "to": to,
             "text": text,
             "deadline": deadline,
+            "every": every,
             "in_reply_to": in_reply_to,
             "kind": kind,
             "payload": payload,
@@ -1512,6 +1640,77 @@ class Operations(Caller):
         }
         result: Any = self._call("list_messages", given)
         return t.MessageList._read(result)
+
+    def start_consultation(
+        self,
+        agents: Sequence[str],
+        question: str,
+        *,
+        in_reply_to: str | None = None,
+        payload: Any | None = None,
+        per_hour: int | None = None,
+        task: str | None = None,
+    ) -> t.Message:
+        """Stores the question of a consultation. It starts no agent: `consult` does that.
+
+        Args:
+            agents: The agents that are asked.
+            question: What they are asked.
+            in_reply_to: The message that it follows up, whose thread it joins.
+            payload: What went with the question.
+            per_hour: The most consultations in any hour. Only those that were started with it
+                count.
+            task: The task that it is about.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: the question is blank, or no agent is named.
+                - `not_found`: there is no such task or earlier message.
+                - `hop_limit`: the thread has too many replies in a row with no person in it.
+                - `refused`: `per_hour` consultations were started in the last hour.
+        """
+        given: dict[str, object] = {
+            "agents": agents,
+            "question": question,
+            "in_reply_to": in_reply_to,
+            "payload": payload,
+            "per_hour": per_hour,
+            "task": task,
+        }
+        result: Any = self._call("start_consultation", given)
+        return t.Message._read(result)
+
+    def record_answer(
+        self,
+        id: str,
+        agent: str,
+        text: str,
+        *,
+        failed: bool = False,
+    ) -> t.Message:
+        """Stores what came of consulting one agent, as its reply to the question. Like any reply, it
+        waits in the asker's inbox.
+
+        Args:
+            id: The question.
+            agent: The agent that was asked.
+            text: Its answer, or why there is none.
+            failed: It gave no answer.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: the text is blank.
+                - `not_found`: there is no such message.
+                - `wrong_state`: the message did not consult that agent, or already has its answer.
+        """
+        given: dict[str, object] = {
+            "id": id,
+            "agent": agent,
+            "text": text,
+            "failed": failed,
+        }
+        result: Any = self._call("record_answer", given)
+        return t.Message._read(result)
 
     def publish(
         self,
@@ -2023,6 +2222,7 @@ class Operations(Caller):
         id: str,
         outcome: t.RunOutcome,
         *,
+        cost_usd: float | None = None,
         detail: str | None = None,
         excused: bool = False,
         tokens: int | None = None,
@@ -2033,6 +2233,7 @@ class Operations(Caller):
         Args:
             id: The run.
             outcome: How it ended.
+            cost_usd: What it cost in US dollars.
             detail: What happened. Unless the run finished, it is kept as a checkpoint.
             excused: Do not count it among the task's failed attempts.
             tokens: The tokens that the agent reported.
@@ -2046,6 +2247,7 @@ class Operations(Caller):
         given: dict[str, object] = {
             "id": id,
             "outcome": outcome,
+            "cost_usd": cost_usd,
             "detail": detail,
             "excused": excused,
             "tokens": tokens,
@@ -2080,6 +2282,52 @@ class Operations(Caller):
         result: Any = self._call("list_runs", given)
         return t.RunList._read(result)
 
+    def show_run(
+        self,
+        id: str,
+    ) -> t.Run:
+        """One run.
+
+        Args:
+            id: The run.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such run.
+        """
+        given: dict[str, object] = {
+            "id": id,
+        }
+        result: Any = self._call("show_run", given)
+        return t.Run._read(result)
+
+    def usage(
+        self,
+        *,
+        agent: str | None = None,
+        since: datetime | str | None = None,
+        task: str | None = None,
+    ) -> t.UsageReport:
+        """What the orchestrator's runs, and the sessions recorded on this machine, have used.
+
+        Args:
+            agent: Only what this agent used.
+            since: Only what was used from then on. A session's use is known to the quarter hour.
+            task: Only what this task and its reviews used.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `not_found`: there is no such task.
+                - `unknown_agent`: `agent` is not a known agent or handle.
+        """
+        given: dict[str, object] = {
+            "agent": agent,
+            "since": since,
+            "task": task,
+        }
+        result: Any = self._call("usage", given)
+        return t.UsageReport._read(result)
+
     def set_run_budget(
         self,
         *,
@@ -2105,6 +2353,7 @@ class Operations(Caller):
         *,
         dry_run: bool = False,
         format: t.ImportFormat | None = None,
+        update: bool = False,
     ) -> t.ImportReport:
         """Brings in another tool's board, log or decisions, or a CALC export: all of it or nothing,
         and nothing twice.
@@ -2112,13 +2361,15 @@ class Operations(Caller):
         Args:
             path: The file or folder. It is only read.
             dry_run: Report what would happen, and change nothing.
-            format: How to read a markdown file. The default goes by its name and its headings.
+            format: How to read it. The default goes by its name and its content.
+            update: Also bring in what the source has changed, but for fields that were changed in
+                CALC.
 
         Raises:
             CalcError: With one of these codes.
                 - `not_found`: there is nothing at the path.
-                - `invalid_input`: the source is malformed, holds nothing to import, or belongs to a
-                  CALC store.
+                - `invalid_input`: the source is malformed, holds nothing to import, is of an
+                  unclear kind, or belongs to a CALC store.
                 - `too_large`: it is larger than 256 MiB.
                 - `newer_format`: it is an export from a newer version.
         """
@@ -2126,6 +2377,7 @@ class Operations(Caller):
             "path": path,
             "dry_run": dry_run,
             "format": format,
+            "update": update,
         }
         result: Any = self._call("import_from", given)
         return t.ImportReport._read(result)
@@ -2339,6 +2591,59 @@ class Operations(Caller):
         result: Any = self._call("recover", given)
         return t.Recovered._read(result)
 
+    def consult(
+        self,
+        question: str,
+        *,
+        agents: Sequence[str] | None = None,
+        base: str | None = None,
+        diff: bool = False,
+        files: Paths | None = None,
+        follow_up: str | None = None,
+        task: str | None = None,
+        timeout: Span | None = None,
+    ) -> t.Consultation:
+        """Starts agents headless and side by side, and returns their answers to one question. They can
+        read the project but not change it, and none is shown another's answer. An agent that fails,
+        runs out of time or is at its limit has an `outcome` that says so.
+
+        Args:
+            question: What to ask.
+            agents: Whom to ask. The default is every other agent that is available.
+            base: Show them all that has changed since this commit.
+            diff: Show them what is uncommitted, or else the commits that the branch adds to the
+                main line.
+            files: Files to show them.
+            follow_up: An earlier consultation to continue. Its agents and what it showed are the
+                defaults.
+            task: A task to show them, with its work so far.
+            timeout: How long each may take. The default is `consult.timeout` in `agents.yaml`, or
+                ten minutes.
+
+        Raises:
+            CalcError: With one of these codes.
+                - `invalid_input`: the question is blank, or a file is not text.
+                - `unknown_agent`: one of `agents` is not in the roster.
+                - `not_found`: there is no such file, commit, task or earlier consultation.
+                - `no_change`: `diff` was asked for, and there is none.
+                - `nothing_available`: none of the agents can be started.
+                - `refused`: the caller is an agent that is not allowed to consult, or is past the
+                  hourly cap.
+                - `interrupted`: the wait was given up. The answers so far are in the thread.
+        """
+        given: dict[str, object] = {
+            "question": question,
+            "agents": agents,
+            "base": base,
+            "diff": diff,
+            "files": listed(files),
+            "follow_up": follow_up,
+            "task": task,
+            "timeout": timeout,
+        }
+        result: Any = self._call("consult", given)
+        return t.Consultation._read(result)
+
     def list_panes(
         self,
     ) -> t.PaneList:
@@ -2357,7 +2662,8 @@ class Operations(Caller):
         """Says what state a screen shows.
 
         Args:
-            cli: `claude`, `codex`, `gemini`, or a CLI from the store's `screens.yaml`.
+            cli: `claude`, `codex`, `gemini`, `copilot`, `opencode`, or a CLI from the store's
+                `screens.yaml`.
             screen: The screen, plain or with its colours.
             title: The pane's title.
         """

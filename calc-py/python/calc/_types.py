@@ -13,11 +13,15 @@ __all__ = [
     "Agent",
     "AgentCli",
     "AgentList",
+    "Answer",
+    "AnswerOutcome",
+    "Breakdown",
     "Briefing",
     "Candidate",
     "Check",
     "Concern",
     "Conflict",
+    "Consultation",
     "CopyState",
     "Decision",
     "DecisionList",
@@ -36,6 +40,7 @@ __all__ = [
     "ImportFormat",
     "ImportReport",
     "ImportedSessions",
+    "ImportedTask",
     "Injection",
     "Landed",
     "Landing",
@@ -53,6 +58,7 @@ __all__ = [
     "Message",
     "MessageKind",
     "MessageList",
+    "MessageReply",
     "MessageState",
     "Need",
     "NeedKind",
@@ -74,11 +80,15 @@ __all__ = [
     "PaneList",
     "PaneState",
     "PinState",
+    "Planning",
     "Publication",
+    "Quota",
     "Reading",
     "Recorded",
     "Recovered",
     "Redacted",
+    "RelatedTask",
+    "Relation",
     "Renumbered",
     "Review",
     "ReviewedFile",
@@ -106,7 +116,11 @@ __all__ = [
     "TaskCounts",
     "TaskDiff",
     "TaskList",
+    "TaskProgress",
     "TaskStatus",
+    "Usage",
+    "UsageReport",
+    "UsageRow",
     "Verdict",
     "Wake",
 ]
@@ -115,8 +129,19 @@ AgentCli = Literal[
     "claude",
     "codex",
     "gemini",
+    "copilot",
+    "opencode",
 ]
 """An agent CLI."""
+
+AnswerOutcome = Literal[
+    "answered",
+    "failed",
+    "timed_out",
+    "limited",
+    "stopped",
+]
+"""How a consulted agent ended."""
 
 CopyState = Literal[
     "committed",
@@ -176,8 +201,17 @@ ImportFormat = Literal[
     "board",
     "log",
     "decisions",
+    "plan",
+    "spec_kit",
+    "kiro",
+    "task_master",
+    "github",
+    "csv",
+    "adr",
+    "memory_bank",
+    "handoff",
 ]
-"""What a markdown file holds."""
+"""What a file holds."""
 
 LeftOutReason = Literal[
     "secret",
@@ -233,8 +267,10 @@ NeedKind = Literal[
     "escalation",
     "request",
     "silent_owner",
+    "runaway",
     "not_applied",
     "message",
+    "plan_to_accept",
     "ready_to_land",
 ]
 """Why the person is needed. The list has the kinds in this order."""
@@ -265,6 +301,13 @@ PaneState = Literal[
     "unknown",
 ]
 """What the agent in a pane is doing."""
+
+Relation = Literal[
+    "parent",
+    "earlier",
+    "child",
+]
+"""What one task is to another."""
 
 RunOutcome = Literal[
     "finished",
@@ -341,6 +384,10 @@ class Agent(Record):
     """Its last sign of life, to within a few minutes."""
     unavailable_until: datetime | None
     """It gets no work until then."""
+    limit: str | None
+    """Its CLI's notice, while it is unavailable because of a usage limit."""
+    quota: Quota | None
+    """How much of its allowance it has used, if its CLI reports that."""
 
     @staticmethod
     def _read(fields: Any) -> Agent:
@@ -348,6 +395,8 @@ class Agent(Record):
             fields["last_seen"] = read_time(fields["last_seen"])
         if fields["unavailable_until"]:
             fields["unavailable_until"] = read_time(fields["unavailable_until"])
+        if fields["quota"]:
+            fields["quota"] = Quota._read(fields["quota"])
         return adopt(Agent, fields)
 
 
@@ -363,6 +412,58 @@ class AgentList(Record):
         if fields["agents"]:
             fields["agents"] = [Agent._read(item) for item in fields["agents"]]
         return adopt(AgentList, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answer(Record):
+    """What came of asking one agent."""
+
+    agent: str
+    """The agent."""
+    outcome: AnswerOutcome
+    """Whether it answered."""
+    text: str
+    """Its answer, or why there is none. It is a model's text: quote it before showing it to another."""
+    id: str | None
+    """The message that keeps it, unless the store could not be written."""
+    took: Span
+    """How long it ran."""
+    tokens: int
+    """The tokens that its CLI reported."""
+
+    @staticmethod
+    def _read(fields: Any) -> Answer:
+        return adopt(Answer, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Breakdown(Record):
+    """A plan, as CALC reads it."""
+
+    id: str
+    """The planning task."""
+    status: TaskStatus
+    """Where that task stands. Its plan can be accepted once it is done."""
+    file: str
+    """The plan's file."""
+    in_checkout: bool
+    """Whether the caller's checkout has the file. If not, it was read from the task's work."""
+    title: str
+    """What the plan calls the whole."""
+    purpose: str
+    """The plan's text outside its tasks."""
+    tasks: list[ImportedTask]
+    """Its tasks, in order. Until it is accepted, their ids are only those that they would get."""
+    problems: list[str]
+    """What could not be read as it was written, each with its line."""
+    accepted_as: str | None
+    """Once it is accepted, the parent of its tasks."""
+
+    @staticmethod
+    def _read(fields: Any) -> Breakdown:
+        if fields["tasks"]:
+            fields["tasks"] = [ImportedTask._read(item) for item in fields["tasks"]]
+        return adopt(Breakdown, fields)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -403,6 +504,8 @@ class Check(Record):
     """What was checked, such as `journal`."""
     ok: bool
     """Whether it is sound now."""
+    unconfirmed: bool
+    """Whether it has no known fault, but was never seen to work. `ok` is then true."""
     detail: str
     """What was found, and what was done or should be."""
 
@@ -413,7 +516,7 @@ class Check(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Concern(Record):
-    """Something that was not applied, kept for a person to look at."""
+    """Something that was not applied, or runaway talk, kept for a person to look at."""
 
     id: str
     """Such as `H-001`."""
@@ -425,6 +528,8 @@ class Concern(Record):
     """When."""
     dismissed: bool
     """Whether a person has dealt with it."""
+    talkers: list[str]
+    """If it is about runaway talk, the handles whose messages wake nobody until it is dismissed."""
 
     @staticmethod
     def _read(fields: Any) -> Concern:
@@ -448,6 +553,24 @@ class Conflict(Record):
     @staticmethod
     def _read(fields: Any) -> Conflict:
         return adopt(Conflict, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Consultation(Record):
+    """A question, and what came of it."""
+
+    id: str
+    """The question's message, such as `M-007`. Its thread has the answers."""
+    agents: list[str]
+    """The agents that were asked."""
+    answers: list[Answer]
+    """One for each of them, in the same order."""
+
+    @staticmethod
+    def _read(fields: Any) -> Consultation:
+        if fields["answers"]:
+            fields["answers"] = [Answer._read(item) for item in fields["answers"]]
+        return adopt(Consultation, fields)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -563,7 +686,7 @@ class Evidence(Record):
     """What backs a task being done."""
 
     verified: bool
-    """Whether CALC saw a commit or a file, and it still held at the last check."""
+    """Whether CALC saw a commit, a file or finished sub-tasks, and it still held at the last check."""
     commit: str | None
     """The commit that holds the work."""
     snapshot: bool
@@ -572,6 +695,8 @@ class Evidence(Record):
     """The files that were written."""
     approved_by: list[str]
     """Who approved it."""
+    subtasks: int
+    """How many finished sub-tasks it closed with, if it had no work of its own."""
     reason: str | None
     """Why it is unverified: there is nothing to check, or what was given predates the claim."""
     problems: list[str]
@@ -710,8 +835,8 @@ class ImportReport(Record):
     """What an import did."""
 
     format: str
-    """What the source was taken for: `beads`, `backlog`, `board`, `log`, `decisions`, `context`,
-    `bridge` or `calc`. More may be added.
+    """What the source was taken for: a format's name, `beads`, `backlog`, `context`, `bridge` or
+    `calc`. More may be added.
     """
     imported: int
     """How many tasks, log entries, decisions, messages and memories came in."""
@@ -721,9 +846,17 @@ class ImportReport(Record):
     """How many were already here, or were deleted in the source."""
     warnings: list[str]
     """Whatever was skipped or guessed, each with its file and line."""
+    updated: int
+    """How many tasks and decisions were changed by `update`."""
+    passed_over: int
+    """How many bullets and boxes were not taken as tasks, or as a part of one."""
+    tasks: list[ImportedTask]
+    """The tasks that were added, and then those that were changed."""
 
     @staticmethod
     def _read(fields: Any) -> ImportReport:
+        if fields["tasks"]:
+            fields["tasks"] = [ImportedTask._read(item) for item in fields["tasks"]]
         return adopt(ImportReport, fields)
 
 
@@ -741,6 +874,34 @@ class ImportedSessions(Record):
     @staticmethod
     def _read(fields: Any) -> ImportedSessions:
         return adopt(ImportedSessions, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportedTask(Record):
+    """A task that an import added or changed, or that a dry run would."""
+
+    id: str
+    """Such as `T-007`."""
+    source_id: str | None
+    """Its id in the source."""
+    title: str
+    """Its title."""
+    status: TaskStatus
+    """Where it stands."""
+    parent: str | None
+    """The task that it is a part of."""
+    after: list[str]
+    """The tasks that must close before it is ready."""
+    criteria: list[str]
+    """What must be true before it counts as done."""
+    files: list[str]
+    """The files that it concerns."""
+    changed: list[str]
+    """The fields that `update` changed. Empty if it is new."""
+
+    @staticmethod
+    def _read(fields: Any) -> ImportedTask:
+        return adopt(ImportedTask, fields)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -783,6 +944,10 @@ class Injection(Record):
     """The handles that were shown it."""
     waiting_for: list[str]
     """The recipients that were not."""
+    quiet: bool
+    """It wakes nobody, since its sender and other agents kept answering each other."""
+    replies: list[MessageReply]
+    """Each reply, oldest first. Only an `ask` with `every` fills it."""
     wakes: list[Wake]
     """One for each recipient."""
 
@@ -792,6 +957,8 @@ class Injection(Record):
         fields["at"] = read_time(fields["at"])
         if fields["deadline"]:
             fields["deadline"] = read_time(fields["deadline"])
+        if fields["replies"]:
+            fields["replies"] = [MessageReply._read(item) for item in fields["replies"]]
         if fields["wakes"]:
             fields["wakes"] = [Wake._read(item) for item in fields["wakes"]]
         return adopt(Injection, fields)
@@ -846,6 +1013,14 @@ class Landing(Record):
     """The files that it concerns."""
     ready: bool
     """Whether it is in the queue and waits on nothing."""
+    waits_for: list[str]
+    """The first ten tasks that hold it up: open ones that it or a parent comes after, and parents that
+    are blocked or need a person.
+    """
+    criteria: list[str]
+    """What must be true before it counts as done."""
+    unmet: list[str]
+    """The criteria that a rejection named as not met, until it is submitted again."""
     reason: str | None
     """Why it is blocked, dropped, or waiting for a person."""
     review: str | None
@@ -871,7 +1046,13 @@ class Landing(Record):
     conflict: Conflict | None
     """Why it was sent back after it was done, until it is done again."""
     parent: str | None
-    """The task that it is a part of. That blocks nothing."""
+    """The task that it is a part of. It waits for whatever that task waits for."""
+    children: list[str]
+    """Its sub-tasks. It is not ready while any is open."""
+    progress: TaskProgress | None
+    """How far its sub-tasks are."""
+    plan: Planning | None
+    """In a task that breaks a document down, what it is about."""
     aliases: list[str]
     """Its ids in the boards that it was imported from. They work wherever an id does."""
     created_by: str
@@ -886,6 +1067,12 @@ class Landing(Record):
     """What its reviews found. Empty in a list of tasks."""
     log: list[LogEntry]
     """The log's entries about it. Empty in a list of tasks."""
+    builds_on: list[str]
+    """The tasks whose work it starts from: those that it or a parent comes after, and its finished
+    sub-tasks. Empty in a list of tasks.
+    """
+    related: list[RelatedTask]
+    """Its parents, the tasks before it and its first 50 sub-tasks. Empty in a list of tasks."""
     branch: str
     """The branch."""
     was_there: bool
@@ -903,6 +1090,10 @@ class Landing(Record):
             fields["landed"] = Landed._read(fields["landed"])
         if fields["conflict"]:
             fields["conflict"] = Conflict._read(fields["conflict"])
+        if fields["progress"]:
+            fields["progress"] = TaskProgress._read(fields["progress"])
+        if fields["plan"]:
+            fields["plan"] = Planning._read(fields["plan"])
         fields["created_at"] = read_time(fields["created_at"])
         fields["updated_at"] = read_time(fields["updated_at"])
         if fields["notes"]:
@@ -911,6 +1102,8 @@ class Landing(Record):
             fields["findings"] = [Finding._read(item) for item in fields["findings"]]
         if fields["log"]:
             fields["log"] = [LogEntry._read(item) for item in fields["log"]]
+        if fields["related"]:
+            fields["related"] = [RelatedTask._read(item) for item in fields["related"]]
         return adopt(Landing, fields)
 
 
@@ -1145,6 +1338,10 @@ class Message(Record):
     """The handles that were shown it."""
     waiting_for: list[str]
     """The recipients that were not."""
+    quiet: bool
+    """It wakes nobody, since its sender and other agents kept answering each other."""
+    replies: list[MessageReply]
+    """Each reply, oldest first. Only an `ask` with `every` fills it."""
 
     @staticmethod
     def _read(fields: Any) -> Message:
@@ -1152,6 +1349,8 @@ class Message(Record):
         fields["at"] = read_time(fields["at"])
         if fields["deadline"]:
             fields["deadline"] = read_time(fields["deadline"])
+        if fields["replies"]:
+            fields["replies"] = [MessageReply._read(item) for item in fields["replies"]]
         return adopt(Message, fields)
 
 
@@ -1169,6 +1368,27 @@ class MessageList(Record):
         if fields["messages"]:
             fields["messages"] = [Message._read(item) for item in fields["messages"]]
         return adopt(MessageList, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MessageReply(Record):
+    """One of the replies to a request."""
+
+    id: str
+    """Such as `M-002`."""
+    from_: str
+    """The sender's handle."""
+    outcome: Outcome
+    """What it says of the request."""
+    text: str
+    """What it says. It is the sender's text: quote it before showing it to a model."""
+    payload: Any
+    """Data for a program."""
+
+    @staticmethod
+    def _read(fields: Any) -> MessageReply:
+        fields["from_"] = fields.pop("from")
+        return adopt(MessageReply, fields)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1538,6 +1758,22 @@ class PinState(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Planning(Record):
+    """What a planning task is about."""
+
+    document: str
+    """The document that it breaks down."""
+    file: str
+    """The plan's markdown file."""
+    accepted_as: str | None
+    """Once the plan is accepted, the parent of its tasks."""
+
+    @staticmethod
+    def _read(fields: Any) -> Planning:
+        return adopt(Planning, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Publication(Record):
     """An event that was added."""
 
@@ -1549,6 +1785,23 @@ class Publication(Record):
     @staticmethod
     def _read(fields: Any) -> Publication:
         return adopt(Publication, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Quota(Record):
+    """How much of its plan's allowance an agent has used, as its CLI last reported."""
+
+    used_percent: int
+    """From 0 to 100."""
+    window: Span | None
+    """The period that the allowance is for. Of several, this is the one that is most used."""
+    resets_at: datetime
+    """When the allowance starts afresh."""
+
+    @staticmethod
+    def _read(fields: Any) -> Quota:
+        fields["resets_at"] = read_time(fields["resets_at"])
+        return adopt(Quota, fields)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1623,6 +1876,26 @@ class Redacted(Record):
     @staticmethod
     def _read(fields: Any) -> Redacted:
         return adopt(Redacted, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RelatedTask(Record):
+    """Another task, in brief."""
+
+    id: str
+    """Its id."""
+    relation: Relation
+    """What it is to the task."""
+    title: str
+    """Its title."""
+    status: TaskStatus
+    """Where it stands."""
+    summary: str
+    """The start of a parent's details, or of what a closed task concluded. It may be empty."""
+
+    @staticmethod
+    def _read(fields: Any) -> RelatedTask:
+        return adopt(RelatedTask, fields)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1755,6 +2028,10 @@ class Run(Record):
     """What happened, in words."""
     tokens: int
     """The tokens that the agent reported."""
+    cost_usd: float | None
+    """What it cost in US dollars, if the agent's CLI said."""
+    blind: bool
+    """Whether a blind review of its task hides the agent's words from the caller for now."""
 
     @staticmethod
     def _read(fields: Any) -> Run:
@@ -2044,6 +2321,8 @@ class Survey(Record):
     """Oldest first."""
     to_land: list[Task]
     """The tasks that are ready to land, in the order that they finished."""
+    in_hand: list[Task]
+    """The tasks with files that live sessions are working on, outside any run."""
     agents: list[Agent]
     """The roster, and everybody else who is active."""
     budget: RunBudget
@@ -2059,6 +2338,8 @@ class Survey(Record):
             fields["running"] = [OpenRun._read(item) for item in fields["running"]]
         if fields["to_land"]:
             fields["to_land"] = [Task._read(item) for item in fields["to_land"]]
+        if fields["in_hand"]:
+            fields["in_hand"] = [Task._read(item) for item in fields["in_hand"]]
         if fields["agents"]:
             fields["agents"] = [Agent._read(item) for item in fields["agents"]]
         fields["budget"] = RunBudget._read(fields["budget"])
@@ -2122,6 +2403,14 @@ class Task(Record):
     """The files that it concerns."""
     ready: bool
     """Whether it is in the queue and waits on nothing."""
+    waits_for: list[str]
+    """The first ten tasks that hold it up: open ones that it or a parent comes after, and parents that
+    are blocked or need a person.
+    """
+    criteria: list[str]
+    """What must be true before it counts as done."""
+    unmet: list[str]
+    """The criteria that a rejection named as not met, until it is submitted again."""
     reason: str | None
     """Why it is blocked, dropped, or waiting for a person."""
     review: str | None
@@ -2147,7 +2436,13 @@ class Task(Record):
     conflict: Conflict | None
     """Why it was sent back after it was done, until it is done again."""
     parent: str | None
-    """The task that it is a part of. That blocks nothing."""
+    """The task that it is a part of. It waits for whatever that task waits for."""
+    children: list[str]
+    """Its sub-tasks. It is not ready while any is open."""
+    progress: TaskProgress | None
+    """How far its sub-tasks are."""
+    plan: Planning | None
+    """In a task that breaks a document down, what it is about."""
     aliases: list[str]
     """Its ids in the boards that it was imported from. They work wherever an id does."""
     created_by: str
@@ -2162,6 +2457,12 @@ class Task(Record):
     """What its reviews found. Empty in a list of tasks."""
     log: list[LogEntry]
     """The log's entries about it. Empty in a list of tasks."""
+    builds_on: list[str]
+    """The tasks whose work it starts from: those that it or a parent comes after, and its finished
+    sub-tasks. Empty in a list of tasks.
+    """
+    related: list[RelatedTask]
+    """Its parents, the tasks before it and its first 50 sub-tasks. Empty in a list of tasks."""
 
     @staticmethod
     def _read(fields: Any) -> Task:
@@ -2171,6 +2472,10 @@ class Task(Record):
             fields["landed"] = Landed._read(fields["landed"])
         if fields["conflict"]:
             fields["conflict"] = Conflict._read(fields["conflict"])
+        if fields["progress"]:
+            fields["progress"] = TaskProgress._read(fields["progress"])
+        if fields["plan"]:
+            fields["plan"] = Planning._read(fields["plan"])
         fields["created_at"] = read_time(fields["created_at"])
         fields["updated_at"] = read_time(fields["updated_at"])
         if fields["notes"]:
@@ -2179,6 +2484,8 @@ class Task(Record):
             fields["findings"] = [Finding._read(item) for item in fields["findings"]]
         if fields["log"]:
             fields["log"] = [LogEntry._read(item) for item in fields["log"]]
+        if fields["related"]:
+            fields["related"] = [RelatedTask._read(item) for item in fields["related"]]
         return adopt(Task, fields)
 
 
@@ -2242,6 +2549,77 @@ class TaskList(Record):
         if fields["tasks"]:
             fields["tasks"] = [Task._read(item) for item in fields["tasks"]]
         return adopt(TaskList, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskProgress(Record):
+    """How far a task's own sub-tasks are. Dropped ones do not count."""
+
+    total: int
+    """How many there are."""
+    done: int
+    """How many are done."""
+    open: int
+    """How many are open."""
+
+    @staticmethod
+    def _read(fields: Any) -> TaskProgress:
+        return adopt(TaskProgress, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usage(Record):
+    """An amount that was used."""
+
+    tokens: int
+    """Tokens of every kind, with cached ones and those of subagents."""
+    cost_usd: float | None
+    """US dollars, for the part that a CLI put a price on."""
+
+    @staticmethod
+    def _read(fields: Any) -> Usage:
+        return adopt(Usage, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class UsageReport(Record):
+    """What was used, in all and divided in three ways."""
+
+    total: Usage
+    """In all."""
+    by_agent: list[UsageRow]
+    """The one that used most comes first."""
+    by_task: list[UsageRow]
+    """The one that used most comes first."""
+    by_day: list[UsageRow]
+    """Newest first. Days are the user's own, except on a bare `Store`, where they are UTC's."""
+
+    @staticmethod
+    def _read(fields: Any) -> UsageReport:
+        fields["total"] = Usage._read(fields["total"])
+        if fields["by_agent"]:
+            fields["by_agent"] = [UsageRow._read(item) for item in fields["by_agent"]]
+        if fields["by_task"]:
+            fields["by_task"] = [UsageRow._read(item) for item in fields["by_task"]]
+        if fields["by_day"]:
+            fields["by_day"] = [UsageRow._read(item) for item in fields["by_day"]]
+        return adopt(UsageReport, fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class UsageRow(Record):
+    """What one agent, task or day used."""
+
+    name: str | None
+    """The agent, the task's id, or a date such as `2026-04-02`. Null for work outside any task."""
+    tokens: int
+    """Tokens of every kind, with cached ones and those of subagents."""
+    cost_usd: float | None
+    """US dollars, for the part that a CLI put a price on."""
+
+    @staticmethod
+    def _read(fields: Any) -> UsageRow:
+        return adopt(UsageRow, fields)
 
 
 @dataclass(frozen=True, kw_only=True)
