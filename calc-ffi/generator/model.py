@@ -113,6 +113,9 @@ def fields_of(schema: Schema, is_input: bool) -> list[Field]:
     fields = []
     for name in required + optional:
         type_ = type_of(properties[name], is_input and name in PATH_FIELDS)
+        if type_.kind == "span" and not is_input:
+            # A length of time is accepted in several forms, and always returned as text.
+            type_ = replace(type_, kind="string")
         if name not in required:
             type_ = replace(type_, nullable=not is_input)
         fields.append(Field(name, type_, doc_of(properties[name]), name in required))

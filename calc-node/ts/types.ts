@@ -266,7 +266,7 @@ export interface Answer {
   /** The message that keeps it, unless the store could not be written. */
   id: string | null;
   /** How long it ran. */
-  took: Span;
+  took: string;
   /** The tokens that its CLI reported. */
   tokens: number;
 }
@@ -1207,7 +1207,7 @@ export interface Quota {
   /** From 0 to 100. */
   used_percent: number;
   /** The period that the allowance is for. Of several, this is the one that is most used. */
-  window: Span | null;
+  window: string | null;
   /** When the allowance starts afresh. */
   resets_at: string;
 }

@@ -16,6 +16,7 @@ agents:
   gemini:
   local:
     command: [sh, -c, 'cat >/dev/null; echo Done >notes.txt']
+    consult: [sh, -c, 'cat >/dev/null; echo It is safe']
 """
 
 # Every way to read the store that the story leaves.
@@ -59,6 +60,11 @@ class Clone:
         self.told.append((arguments, json.loads(done.stdout)))
         return self.told[-1][1]
 
+    def hook(self, cli, by, event, **fields):
+        environment = {**os.environ, "CALC_NOW": self.now, "CALC_AGENT": by}
+        payload = json.dumps({"hook_event_name": event, "session_id": f"talk-of-{by}", **fields})
+        run(self.program, "hook", cli, input=payload, cwd=self.folder, env=environment)
+
     def edit(self, name, change):
         path = self.store / name
         path.write_text(change(path.read_text(encoding="utf-8")), encoding="utf-8")
@@ -75,6 +81,8 @@ def tell(scratch: Path) -> Clone:
     calc("init")
     calc.edit("agents.yaml", lambda _: SETTINGS)
     for chapter in (review, board, talk, knowledge, by_hand, orchestrate, restore, converse, sync):
+        chapter(calc)
+    for chapter in (plan, consult, run_out, recover):
         chapter(calc)
     calc("lock", "src/**/*.rs", "--reason", "Renaming", "--ttl", "8h", by="claude")
     calc("checkin", by="gemini")
@@ -155,17 +163,14 @@ def converse(calc):
         "tool_input": {"command": "make"},
         "error": "Exit code 2\nNo rule",
     }
-    # Under a name of its own, so that Claude's mail stays unread.
-    environment = {**os.environ, "CALC_NOW": calc.now, "CALC_AGENT": "scribe"}
-    hook = {"cwd": calc.folder, "env": environment}
     for event, fields in (
         ("UserPromptSubmit", {"prompt": "Which dates does the parser take?"}),
         ("PostToolUseFailure", failed),
         ("Stop", {"last_assistant_message": "Only ISO dates."}),
         ("SessionEnd", {}),
     ):
-        payload = {"hook_event_name": event, "session_id": "talk", **fields}
-        run(BUILT / "calc", "hook", "claude", input=json.dumps(payload), **hook)
+        # Under a name of its own, so that Claude's mail stays unread.
+        calc.hook("claude", "scribe", event, **fields)
     calc("session", "list")
     calc("session", "show", "S-001")
     calc("session", "show", "S-001", "--turn", "1")
@@ -212,3 +217,59 @@ def sync(calc):
         clone("objective", f"Ship what {agent} wrote")
         clone("sync")
     calc("dismiss", calc("status")["concerns"][0]["id"])
+
+
+def plan(calc):
+    (calc.folder / "PRD.md").write_text("# Refunds\n")
+    planning = calc("plan", "PRD.md")["id"]
+    calc("task", "claim", planning, by="codex")
+    steps = "- [ ] 1 Store\n  - Files: db.rs\n  - Criterion: It lasts\n- [ ] 2 Pay\n  - After: 1\n"
+    (calc.folder / "PRD.plan.md").write_text(f"# Plan: Refunds\n\n{steps}")
+    calc("task", "submit", planning, by="codex")
+    calc("review", "approve", f"{planning}-R", by="gemini")
+    calc("plan", "show", planning)
+    calc("plan", "accept", planning)
+    whole = calc("task", "show", planning)["plan"]["accepted_as"]
+    first = calc("task", "show", whole)["children"][0]
+    calc("task", "claim", first, by="codex")
+    (calc.folder / "db.rs").write_text("fn store() {}\n")
+    calc("task", "submit", first, by="codex")
+    calc("review", "reject", f"{first}-R", "--unmet", "1", by="gemini")
+    calc("task", "list", "--tree", "--open")
+    source = calc.folder.parent / "BACKLOG.md"
+    for box, flags in ((" ", ["--dry-run"]), (" ", []), ("x", ["--update"])):
+        source.write_text(f"- [{box}] S-1 Sand the floor\n")
+        calc("import", "../BACKLOG.md", "--format", "board", *flags)
+
+
+def consult(calc):
+    calc("trust", "--yes")
+    calc("consult", "local", "Is the parser safe?", "--file", "parse.rs")
+    calc("decide", "Keep the header", "--why", "Tools expect it", "--pin")
+
+
+def run_out(calc):
+    window = {"used_percent": 95, "window_minutes": 300, "resets_at": 1775138400}
+    tokens = {"total_token_usage": {"total_tokens": 70}, "last_token_usage": {"total_tokens": 70}}
+    counted = {"type": "token_count", "info": tokens, "rate_limits": {"primary": window}}
+    transcript = calc.folder.parent / "rollout.jsonl"
+    line = {"timestamp": calc.now, "type": "event_msg", "payload": counted}
+    transcript.write_text(json.dumps(line) + "\n")
+    calc.hook("codex", "thrifty", "UserPromptSubmit", prompt="Go", transcript_path=str(transcript))
+    calc.hook("claude", "spent", "UserPromptSubmit", prompt="Go")
+    notice = "You've hit your limit · resets 2pm (UTC)"
+    calc.hook("claude", "spent", "StopFailure", error="rate_limit", last_assistant_message=notice)
+    calc("usage")
+    calc("runs", "R-001")
+    calc("status", "--since", "8:00")
+    calc("status", "--all-projects")
+
+
+def recover(calc):
+    draft = calc.folder / "draft.txt"
+    write = {"tool_name": "Write", "tool_input": {"file_path": str(draft)}}
+    for text in ("First\n", "Second\n"):
+        calc.hook("claude", "scribe", "PreToolUse", **write)
+        draft.write_text(text)
+        calc.hook("claude", "scribe", "PostToolUse", **write)
+    calc("recover", "--copy", str(calc("recover", "--all")["copies"][-1]["number"]))

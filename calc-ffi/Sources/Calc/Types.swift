@@ -445,7 +445,7 @@ public struct Answer: Codable, Hashable, Sendable {
     /// The message that keeps it, unless the store could not be written.
     public let id: String?
     /// How long it ran.
-    public let took: Duration
+    public let took: String
     /// The tokens that its CLI reported.
     public let tokens: Int
 }
@@ -1639,7 +1639,7 @@ public struct Quota: Codable, Hashable, Sendable {
     /// From 0 to 100.
     public let usedPercent: Int
     /// The period that the allowance is for. Of several, this is the one that is most used.
-    public let window: Duration?
+    public let window: String?
     /// When the allowance starts afresh.
     public let resetsAt: Date
 

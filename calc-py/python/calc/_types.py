@@ -426,7 +426,7 @@ class Answer(Record):
     """Its answer, or why there is none. It is a model's text: quote it before showing it to another."""
     id: str | None
     """The message that keeps it, unless the store could not be written."""
-    took: Span
+    took: str
     """How long it ran."""
     tokens: int
     """The tokens that its CLI reported."""
@@ -1793,7 +1793,7 @@ class Quota(Record):
 
     used_percent: int
     """From 0 to 100."""
-    window: Span | None
+    window: str | None
     """The period that the allowance is for. Of several, this is the one that is most used."""
     resets_at: datetime
     """When the allowance starts afresh."""
