@@ -60,8 +60,7 @@ BEFORE = {
     ("import", "calc import TODO.md --dry-run"): "echo '- [ ] Paint' > TODO.md",
     ("import", "calc -C ../other"): "calc init ../other",
     ("orchestrator", "calc task add"): STAND_INS,
-    ("planning", "calc plan docs/PRD.md"): PLANNERS,
-    ("planning", 'calc task add "Login"'): "rm -rf .context .git/calc; calc init",
+    ("overnight", "calc plan docs/PRD.md"): PLANNERS,
     ("planning", "calc --as gemini review reject"): (
         "calc --as codex task claim T-004; echo 1 > a.rs; calc --as codex task submit T-004"
     ),
@@ -70,7 +69,6 @@ BEFORE = {
     ("sync", "calc redact --text"): "echo s3cret-key > key.txt",
     ("bus", "calc bus respond"): "calc --as codex inbox --wait 60s --peek",
 }
-
 
 def shell(command, folder, **options):
     environment = {**os.environ, "PATH": f"{BUILT}:{os.environ['PATH']}"}
@@ -81,13 +79,11 @@ def shell(command, folder, **options):
     arguments = ["bash", "-eo", "pipefail", "-c", command]
     return subprocess.Popen(arguments, cwd=folder, env=environment, text=True, **pipes | options)
 
-
 def succeed(command, folder):
     process = shell(command, folder)
     output = process.communicate(timeout=300)[0]
     assert process.returncode == 0, f"{command}\n{output}"
     return output
-
 
 def stop(process):
     """It must have been still at work, or have ended well."""
@@ -96,13 +92,11 @@ def stop(process):
     output = process.communicate()[0]
     assert status in (None, 0), f"{process.args[-1]}\n{output}"
 
-
 def serve(folder, running):
     """On ports of its own: the default ones may be somebody's real bus."""
     server = shell("exec calc --json serve --http 0 --ws 0", folder, stderr=None)
     running.callback(stop, server)
     return re.search(r"127\.0\.0\.1:\d+", json.loads(server.stdout.readline())["http"])[0]
-
 
 @pytest.mark.parametrize("page", sorted({example.page for example in examples("sh")}))
 def test_the_commands_succeed(page, project):
@@ -130,9 +124,8 @@ def test_the_commands_succeed(page, project):
             elif not DEVELOPMENT.search(command):
                 succeed(command, project)
     assert steps == {}, "the page no longer has these commands"
-    if page in ("README", "orchestrator", "getting-started"):
+    if page in ("README", "orchestrator", "overnight", "getting-started"):
         assert cli(project, "task", "show", "T-001")["status"] == "done"
-
 
 def test_the_event_on_the_bus_page_is_taken_as_it_stands(project):
     with ExitStack() as running:
