@@ -32,7 +32,9 @@ fn task_master_keeps_its_tags_apart() {
         assert_has(sandbox.task("master:2")["body"].as_str().unwrap(), part);
     }
     let list = r#"{"tasks": [{"id": 1, "title": "Alone", "status": "parked"}]}"#;
-    for text in [list.to_owned(), format!(r#"{{"tags": {{"master": {list}}}}}"#)] {
+    let under_tags = format!(r#"{{"tags": {{"master": {list}}}}}"#);
+    let beside_tags = format!(r#"{{"tags": {{"master": {{"tasks": []}}}}, "later": {list}}}"#);
+    for text in [list.to_owned(), under_tags, beside_tags] {
         let (sandbox, warnings) = imported("tasks.json", text);
         assert_eq!(tasks(&sandbox), ["blocked: Alone"]);
         assert_has(&warnings, "the status `parked` is unknown");

@@ -21,7 +21,7 @@ fn tasks_in(value: &Value) -> Option<&Vec<Value>> {
 
 /// Each tag with its tasks, the default one first.
 pub(super) fn lists(json: &Value) -> Vec<(&str, &Vec<Value>)> {
-    let tags = json["tags"].as_object().or(json.as_object()).into_iter().flatten();
+    let tags = json["tags"].as_object().into_iter().chain(json.as_object()).flatten();
     let tagged = tags.filter_map(|(tag, value)| Some((tag.as_str(), tasks_in(value)?)));
     let untagged = tasks_in(json).or(json.as_array()).map(|tasks| (DEFAULT_TAG, tasks));
     let mut lists: Vec<_> = untagged.into_iter().chain(tagged).collect();
