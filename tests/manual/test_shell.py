@@ -70,6 +70,7 @@ BEFORE = {
     ("bus", "calc bus respond"): "calc --as codex inbox --wait 60s --peek",
 }
 
+
 def shell(command, folder, **options):
     environment = {**os.environ, "PATH": f"{BUILT}:{os.environ['PATH']}"}
     environment["HOME"] = str(folder.parent)
@@ -79,11 +80,13 @@ def shell(command, folder, **options):
     arguments = ["bash", "-eo", "pipefail", "-c", command]
     return subprocess.Popen(arguments, cwd=folder, env=environment, text=True, **pipes | options)
 
+
 def succeed(command, folder):
     process = shell(command, folder)
     output = process.communicate(timeout=300)[0]
     assert process.returncode == 0, f"{command}\n{output}"
     return output
+
 
 def stop(process):
     """It must have been still at work, or have ended well."""
@@ -92,11 +95,13 @@ def stop(process):
     output = process.communicate()[0]
     assert status in (None, 0), f"{process.args[-1]}\n{output}"
 
+
 def serve(folder, running):
     """On ports of its own: the default ones may be somebody's real bus."""
     server = shell("exec calc --json serve --http 0 --ws 0", folder, stderr=None)
     running.callback(stop, server)
     return re.search(r"127\.0\.0\.1:\d+", json.loads(server.stdout.readline())["http"])[0]
+
 
 @pytest.mark.parametrize("page", sorted({example.page for example in examples("sh")}))
 def test_the_commands_succeed(page, project):
@@ -126,6 +131,7 @@ def test_the_commands_succeed(page, project):
     assert steps == {}, "the page no longer has these commands"
     if page in ("README", "orchestrator", "overnight", "getting-started"):
         assert cli(project, "task", "show", "T-001")["status"] == "done"
+
 
 def test_the_event_on_the_bus_page_is_taken_as_it_stands(project):
     with ExitStack() as running:
