@@ -121,6 +121,9 @@ def test_scenario(name, language, place, tmp_path):
         # A binding words a hint that names a flag in terms of its own arguments.
         if language != "cli" and " --" in expected.get("error", {}).get("hint", ""):
             del answer["error"]["hint"], expected["error"]["hint"]
+        # The bare store does not know who is running, so a front end may add to its hint.
+        elif operation == "ask" and "error" in expected:
+            assert answer["error"].pop("hint").startswith(expected["error"].pop("hint"))
         assert answer == expected, operation
 
 

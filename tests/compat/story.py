@@ -267,9 +267,10 @@ def run_out(calc):
 
 def recover(calc):
     draft = calc.folder / "draft.txt"
-    write = {"tool_name": "Write", "tool_input": {"file_path": str(draft)}}
+    # Not an edit tool, whose lease would put this folder's path in a frozen store.
+    write = {"tool_name": "Bash", "tool_input": {"command": "date > draft.txt"}}
     for text in ("First\n", "Second\n"):
         calc.hook("claude", "scribe", "PreToolUse", **write)
         draft.write_text(text)
         calc.hook("claude", "scribe", "PostToolUse", **write)
-    calc("recover", "--copy", str(calc("recover", "--all")["copies"][-1]["number"]))
+    calc("recover", "--copy", str(calc("recover", "--all")["copies"][-1]["copy"]))

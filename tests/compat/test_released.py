@@ -47,8 +47,10 @@ def test_neither_loses_a_record_of_the_other(released, tmp_path):
     titles = [task["title"] for task in new("task", "list", "--all")["tasks"]]
     assert titles.count("By hand") == 6
     assert sorted(titles) == sorted(task["title"] for task in old("task", "list", "--all")["tasks"])
-    for calc in (old, new):
-        assert calc("doctor", "--fix")["ok"]
+    # The release warns of the settings that came after it.
+    checks = old("doctor", "--fix", status=1)["checks"]
+    assert [check["name"] for check in checks if not check["ok"]] == ["settings"]
+    assert new("doctor", "--fix")["ok"]
 
 
 def test_a_clone_with_the_released_binary_takes_in_what_this_one_sends(released, project):

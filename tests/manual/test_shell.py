@@ -19,6 +19,7 @@ ELSEWHERE = {
     "cargo run -- demo": "tests/cli/demo.rs",
     "claude": "tests/agents/real_clis.rs",
     "calc run ": "tests/agents/real_clis.rs",
+    "calc up": "tests/terminal/up.rs",
     "sudo ": "tests/common/postgres.rs",
     "calc migrate ": "tests/postgres/machines.rs",
     "calc join ": "tests/postgres/machines.rs",

@@ -32,6 +32,13 @@ def http(path, body=None):
         return json.load(failure)
 
 
+def without_markdown(value):
+    """The board's routes add each text's parsed markdown, for the page to draw."""
+    if isinstance(value, dict):
+        return {key: without_markdown(item) for key, item in value.items() if key != "markdown"}
+    return list(map(without_markdown, value)) if isinstance(value, list) else value
+
+
 def socket(agent):
     return connect(f"{SERVED['ws']}?as={agent}", proxy=None)
 
@@ -69,7 +76,7 @@ def perform(step):
     agent, operation, fields = step["as"], step["op"], step["input"]
     is_shared_read = operation in BOARD_READS and not fields.get("owed")
     if is_shared_read or (operation in BOARD_WRITES and agent == "human"):
-        answer = http(f"/board/api/run/{operation}", fields)
+        answer = without_markdown(http(f"/board/api/run/{operation}", fields))
         answer.get("result", {}).pop("warnings", None)
         return answer
     if operation == "reply":
