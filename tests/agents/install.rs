@@ -195,10 +195,12 @@ fn settings_that_link_out_of_the_project_are_skipped_and_the_rest_is_installed()
 }
 
 #[test]
-fn an_install_that_skips_every_cli_fails() {
+fn an_install_fails_only_if_it_skips_every_cli_that_was_named() {
     let project = Sandbox::new();
     std::os::unix::fs::symlink(project.home(), project.path(".claude")).unwrap();
     assert_has(&project.fails(&["install", "claude"], 2, "invalid_input"), "outside the project");
+    assert_has(&project.ok(&["install"]), "Claude Code was skipped");
+    assert!(project.path(".codex/hooks.json").exists());
 }
 
 #[test]

@@ -57,13 +57,17 @@ pub struct Installation {
 }
 
 impl Installation {
-    /// Plans an install. With no CLI named, it is for those that are found, or else for all.
+    /// Plans an install. With no CLI named, it is for those that are found, or for all if none of
+    /// those can be set up.
     pub fn install(project: &Project, named: &[AgentCli]) -> Result<Self> {
         let is_found = |cli: &AgentCli| {
             which::which(cli.as_str()).is_ok()
                 || project.checkout().join(cli.adapter().project_folder()).is_dir()
         };
-        let found: Vec<AgentCli> = AgentCli::ALL.iter().copied().filter(is_found).collect();
+        let mut found: Vec<AgentCli> = AgentCli::ALL.iter().copied().filter(is_found).collect();
+        if found.iter().all(|cli| why_skipped(project, *cli).is_some()) {
+            found.clear();
+        }
         let mut plan = Self::new(project, if named.is_empty() { &found } else { named }, true)?;
         let mut updates = plan.settings(&[])?;
         updates.extend(plan.instructions(Some(INSTRUCTIONS))?);
