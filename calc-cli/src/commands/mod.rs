@@ -65,6 +65,12 @@ impl Cli {
     /// Parses the command line. With no command, it is `status`.
     pub fn read() -> Result<Self, clap::Error> {
         let words: Vec<OsString> = std::env::args_os().collect();
+        if words.get(1).is_some_and(|word| word == "--version" || word == "-V") {
+            // clap returns the version as an error. Printing it needs none of the commands built.
+            clap::Command::new("calc")
+                .version(env!("CARGO_PKG_VERSION"))
+                .try_get_matches_from(&words)?;
+        }
         let all = ManuallyDrop::new(Command::augment_subcommands(clap::Command::new("calc")));
         let named = words.iter().skip(1).find_map(|word| all.find_subcommand(word));
         if let Some(Ok(cli)) = named.map(|command| Self::parse_as(command, &words)) {

@@ -65,10 +65,12 @@ pub fn open_to_append(path: &Path) -> io::Result<File> {
 /// The whole of a file that has no reason to be large.
 pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     const MAX_BYTES: u64 = 16 << 20;
-    let (file, mut bytes) = (open_to_read(path)?, Vec::new());
-    if file.metadata()?.len() > MAX_BYTES {
+    let file = open_to_read(path)?;
+    let size = file.metadata()?.len();
+    if size > MAX_BYTES {
         return Err(ErrorKind::FileTooLarge.into());
     }
+    let mut bytes = Vec::with_capacity(size as usize + 1);
     file.take(MAX_BYTES).read_to_end(&mut bytes).map(|_| bytes)
 }
 

@@ -30,8 +30,11 @@ impl Call<'_> {
         })
     }
 
-    pub(crate) fn write<T: Output>(&self, rule: impl FnMut(&mut Change) -> Result<T>) -> Result<T> {
-        self.write_knowing(self.first_facts()?, rule)
+    pub(crate) fn write<T: Output>(
+        &self,
+        mut rule: impl FnMut(&mut Change) -> Result<T>,
+    ) -> Result<T> {
+        self.write_knowing(self.first_facts()?, &mut rule)
     }
 
     /// Like `write`, for a rule that runs git or hashes files. A trial run does that first, so
@@ -47,7 +50,7 @@ impl Call<'_> {
             let _ = rule(change);
             Ok(change.facts.take())
         })?;
-        self.write_knowing(facts, rule)
+        self.write_knowing(facts, &mut rule)
     }
 
     /// Runs a rule and keeps none of its changes.
@@ -61,7 +64,7 @@ impl Call<'_> {
     fn write_knowing<T: Output>(
         &self,
         facts: Facts,
-        mut rule: impl FnMut(&mut Change) -> Result<T>,
+        rule: &mut dyn FnMut(&mut Change) -> Result<T>,
     ) -> Result<T> {
         let Self { store, op, input, key } = self;
         let mut guard = StoreGuard::new(store);
@@ -77,7 +80,7 @@ impl Call<'_> {
             session::before_operation(change)?;
             let output = match WITH_FRESH_IDS.contains(op) {
                 true => rule(change)?,
-                false => former_id::guard(change, &mut rule)?,
+                false => former_id::guard(change, &mut *rule)?,
             };
             session::after_write(change)?;
             Ok(output)

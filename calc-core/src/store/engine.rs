@@ -137,6 +137,16 @@ impl Engine {
         &mut self,
         mut read: impl FnMut(&dyn Table, &Position) -> Result<T>,
     ) -> Result<T> {
+        let mut found = None;
+        self.look_with(&mut |table, head| read(table, head).map(|value| found = Some(value)))?;
+        Ok(found.expect("a read that succeeds leaves its value"))
+    }
+
+    /// Is not generic, so that it is compiled once and not for each caller.
+    fn look_with(
+        &mut self,
+        read: &mut dyn FnMut(&dyn Table, &Position) -> Result<()>,
+    ) -> Result<()> {
         let mut attempt = |engine: &mut Self| {
             let result = engine.catch_up().and_then(|()| {
                 read(&Layer { under: &*engine.index, changes: &engine.tail }, &engine.head)

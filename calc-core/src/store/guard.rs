@@ -115,6 +115,17 @@ impl<'a> StoreGuard<'a> {
         actor: &Actor,
         mut work: impl FnMut(Change) -> Result<T>,
     ) -> Result<T> {
+        let mut made = None;
+        self.draft_with(actor, &mut |change| work(change).map(|value| made = Some(value)))?;
+        Ok(made.expect("work that succeeds leaves its value"))
+    }
+
+    /// Is not generic, so that it is compiled once and not for each caller.
+    fn draft_with(
+        &mut self,
+        actor: &Actor,
+        work: &mut dyn FnMut(Change) -> Result<()>,
+    ) -> Result<()> {
         let (shared, loaded) = (&self.store.shared, &*self.loaded);
         let result = self.engine.look(|table, position| {
             let now =

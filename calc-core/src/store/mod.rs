@@ -205,9 +205,16 @@ impl Store {
 
     /// Answers a query, after importing any hand edits and delivering any notices.
     pub(crate) fn query<T>(&self, mut query: impl FnMut(&Reader) -> Result<T>) -> Result<T> {
+        let mut answer = None;
+        self.query_with(&mut |reader| query(reader).map(|value| answer = Some(value)))?;
+        Ok(answer.expect("a query that succeeds leaves its answer"))
+    }
+
+    /// Is not generic, so that it is compiled once and not for each caller.
+    fn query_with(&self, query: &mut dyn FnMut(&Reader) -> Result<()>) -> Result<()> {
         let (mut guard, environment) = (StoreGuard::new(self), &self.shared.environment);
         let mut news = Vec::new();
-        let answer = guard.draft(&self.actor, |mut change| {
+        let is_answered = guard.draft(&self.actor, |mut change| {
             self.warn(change.repeated_id()?.map(|(id, _)| repeated_ids::warning(&id)));
             if let Some(topic) = change.unsupported()? {
                 change.warn(format!(
@@ -217,15 +224,15 @@ impl Store {
                 session::after_read(&mut change)?;
                 if !change.events.is_empty() || !environment.is_current(&change)? {
                     news = change.warnings.take();
-                    return Ok(None);
+                    return Ok(false);
                 }
             }
             let answer = query(&change);
             self.warn(change.warnings.take());
-            answer.map(Some)
+            answer.map(|()| true)
         })?;
-        if let Some(answer) = answer {
-            return Ok(answer);
+        if is_answered {
+            return Ok(());
         }
         let request = Request::new(&self.actor, "upkeep");
         match self.commit(guard, &request, session::after_read) {

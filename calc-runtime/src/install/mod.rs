@@ -250,7 +250,8 @@ fn change(update: FileUpdate, removes: bool) -> FileChange {
         None => "/dev/null".to_owned(),
     };
     let (old, new) = (before.as_deref().unwrap_or_default(), after.as_deref().unwrap_or_default());
-    let diff = similar::TextDiff::from_lines(old, new);
-    let diff = diff.unified_diff().header(&name(&before, "a"), &name(&after, "b")).to_string();
+    let mut options = diffy::DiffOptions::new();
+    options.set_original_filename(name(&before, "a")).set_modified_filename(name(&after, "b"));
+    let diff = if old == new { String::new() } else { options.create_patch(old, new).to_string() };
     FileChange { path, diff, before, after }
 }
