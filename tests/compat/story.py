@@ -46,6 +46,8 @@ class Clone:
 
     def __call__(self, *arguments, by="human", status=0, stdin=""):
         environment = {**os.environ, "CALC_NOW": self.now, "CALC_AGENT": by}
+        # Its own list of projects, so that `--all-projects` does not show other tests'.
+        environment["XDG_DATA_HOME"] = str(self.folder.parent / "data")
         if by in ("claude", "codex"):
             environment["CALC_SESSION"] = f"session-of-{by}"
         done = subprocess.run(

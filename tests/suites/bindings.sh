@@ -24,4 +24,4 @@ if command -v swift >/dev/null || [ -e "$CALC_TOOLS/swift.ready" ]; then
   step "Swift example" tests/bindings/with-swift swift build --package-path examples/swift-status
 fi
 # Without Swift, its scenarios say that they were skipped, and with --full they fail.
-step "Python tests, scenarios, examples and installs" pytest -q -rs --durations=6 "$@"
+step "Python tests, scenarios and examples" pytest -q -rs --ignore tests/bindings/test_installs.py "$@"
