@@ -21,7 +21,7 @@ set_up_a_mac() {
   for script in tests/setup/*.sh; do
     CALC_FULL=1 CALC_TOOLS=$scratch/tools PATH=$scratch/bin bash "$script"
   done
-  for package in tmux postgresql prometheus chromium; do grep -q "^install .*$package" "$scratch/brewed"; done
+  for package in actionlint tmux postgresql prometheus chromium; do grep -q "^install .*$package" "$scratch/brewed"; done
 }
 
 check_types() {
