@@ -17,7 +17,7 @@ set_up_a_mac() {
   for name in bash cat ln mkdir; do ln -s "$(command -v $name)" "$scratch/bin"; done
   stand_in uname 'echo Darwin'
   stand_in brew "echo \"\$*\" >>'$scratch/brewed'"
-  for name in node npm python3 ../tools/python/bin/pip; do stand_in $name true; done
+  for name in env node npm python3 ../tools/python/bin/pip; do stand_in $name true; done
   for script in tests/setup/*.sh; do
     CALC_FULL=1 CALC_TOOLS=$scratch/tools PATH=$scratch/bin bash "$script"
   done
