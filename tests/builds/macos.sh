@@ -13,6 +13,7 @@ stand_in() {
 
 # Runs the setup scripts on a machine that calls itself a Mac, and has none of their tools.
 set_up_a_mac() {
+  local name
   mkdir -p "$scratch/bin" "$scratch/tools/python/bin"
   for name in bash cat ln mkdir; do ln -s "$(command -v $name)" "$scratch/bin"; done
   stand_in uname 'echo Darwin'
