@@ -82,7 +82,7 @@ export class Project {
    * @param {string} [input]
    */
   #run(words, input = "") {
-    return execFileSync(CALC, words, { cwd: this.folder, env: this.env, input, encoding: "utf8", stdio: "pipe" });
+    return execFileSync(CALC, words, { cwd: this.folder, env: this.env, input, encoding: "utf8", maxBuffer: Infinity, stdio: "pipe" });
   }
 
   /**
