@@ -124,3 +124,36 @@ fn a_copy_is_deleted_a_week_after_it_was_lost() {
     assert_eq!(holding(&project, "soon forgotten", ".context/local/tree"), "");
     later.fails(&["recover", "a.txt"], 4, "not_found");
 }
+
+/// Claude's work in `a.txt` was discarded, and so many files have been written and deleted since
+/// that its version is archived.
+fn long_after_a_discard() -> (Sandbox, crate::agent::Agent) {
+    let (project, claude, gemini) = two_agents();
+    claude.leave("a.txt", "from long ago\n");
+    assert!(gemini.execute("cp a.txt ../kept.txt"));
+    gemini.run(&hidden("git checkout -q ."));
+    gemini.run("for n in $(seq 60); do echo $n > made-$n; done");
+    gemini.run("rm made-*");
+    assert_lacks(&holding(&project, "a.txt", ".context/local/tree"), "state.json");
+    (project, gemini)
+}
+
+#[test]
+fn archived_work_that_comes_back_keeps_its_author_and_its_number() {
+    let (project, gemini) = long_after_a_discard();
+    gemini.run("cat ../kept.txt > a.txt");
+    let copies = project.json(&["recover", "a.txt", "--all"])["copies"].clone();
+    assert_eq!(
+        (column(&copies, "author"), &copies[0]["copy"]),
+        (vec!["claude".to_owned()], &1.into())
+    );
+}
+
+#[test]
+fn archived_work_can_be_recovered_even_if_the_state_is_damaged() {
+    let (project, gemini) = long_after_a_discard();
+    assert!(gemini.execute("truncate -s 9 .context/local/tree/*/state.json"));
+    gemini.run("echo new > b.txt");
+    project.ok(&["recover", "--copy", "1"]);
+    assert_eq!(project.read("a.txt"), "from long ago\n");
+}

@@ -2,7 +2,6 @@
 //!
 //! `command`, `refusal`, `state` and `notice` only decide. The rest read the disk and ask git.
 
-use std::collections::BTreeSet;
 use std::fs::{self, Permissions};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
@@ -11,11 +10,13 @@ use std::time::Duration;
 
 use calc_core::internal::{FileLock, HeldLock, own, remove_folder};
 use calc_core::{Error, Project, Result, Timestamp, Workspace};
+use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
 use crate::presence::{load, save};
 use crate::trust::fingerprint;
 
+mod archive;
 pub(crate) mod command;
 pub(crate) mod disk;
 pub(crate) mod notice;
@@ -28,7 +29,7 @@ pub(crate) mod worktrees;
 
 pub use recover::{FileCopy, Recover, Recovered};
 pub use state::CopyState;
-use state::{FileTime, KEPT_FOR, State};
+use state::{FileTime, KEPT_FOR, State, Version};
 
 /// In the store, with a folder for each checkout.
 pub(crate) const FOLDER: &str = "local/tree";
@@ -43,6 +44,8 @@ pub(crate) struct Tree {
     folder: PathBuf,
     pub state: State,
     as_loaded: State,
+    /// Whether `state` has the archived versions too.
+    has_archive: bool,
     now: Timestamp,
     _lock: HeldLock,
 }
@@ -52,6 +55,14 @@ fn folder_of(project: &Project, checkout: &Path) -> Result<PathBuf> {
     let name =
         fingerprint(&checkout.strip_prefix(project.root()).unwrap_or(checkout).to_string_lossy());
     Ok(project.required_store()?.join(FOLDER).join(&name[..16]))
+}
+
+fn load_or_set_aside<T: DeserializeOwned>(folder: &Path, name: &str) -> Option<T> {
+    load(&folder.join(name)).or_else(|| {
+        // If the file is there, it is damaged.
+        let _ = fs::rename(folder.join(name), folder.join(DAMAGED_STATE));
+        None
+    })
 }
 
 fn hash(bytes: &[u8]) -> String {
@@ -74,21 +85,17 @@ impl Tree {
                 .map_err(|cause| Error::io("protect", &folder, &cause))?;
         }
         let lock = FileLock::new(folder.join("lock"), LOCK_TIMEOUT).take()?;
-        let mut state: State = load(&folder.join(STATE)).unwrap_or_else(|| {
-            // If the file is there, it is damaged.
-            let _ = fs::rename(folder.join(STATE), folder.join(DAMAGED_STATE));
-            State::default()
-        });
+        let mut state: State = load_or_set_aside(&folder, STATE).unwrap_or_default();
         let as_loaded = state.clone();
         // An agent in a sandbox can write this file, and must not lead a hook out of the checkout.
         state.files.retain(|path, _| disk::is_inside(path));
-        state.versions.retain(|version| {
-            disk::is_inside(&version.path)
-                && version.content.bytes().all(|byte| byte.is_ascii_hexdigit())
-        });
-        let mut tree = Self { project, folder, state, as_loaded, now, _lock: lock };
+        state.versions.retain(Version::is_safe);
+        let mut tree =
+            Self { project, folder, state, as_loaded, has_archive: false, now, _lock: lock };
         if tree.state.scanned_at == 0 {
             (tree.state.scanned_at, tree.state.head) = (tree.clock()?, tree.head()?);
+            // If the state was lost, new copies must not take the numbers of archived ones.
+            tree.include_archive();
         }
         Ok(tree)
     }
@@ -112,8 +119,8 @@ impl Tree {
         self.folder.join("copies").join(content)
     }
 
-    /// Keeps a copy, and returns its hash. One that is there already stays, since it may be redacted.
-    fn keep(&self, bytes: &[u8]) -> Result<String> {
+    /// Keeps a copy of `file`, and returns its hash. One that is there already stays, since it may be redacted.
+    fn keep(&mut self, file: &str, bytes: &[u8]) -> Result<String> {
         let content = hash(bytes);
         let path = self.copy_path(&content);
         let write = || -> std::io::Result<()> {
@@ -125,35 +132,25 @@ impl Tree {
         };
         if !path.exists() {
             write().map_err(|cause| Error::io("write", &path, &cause))?;
+        } else if !self.state.versions.iter().any(|it| it.content == content && it.path == file) {
+            // The file may have had this content before, which decides its number and its authors.
+            self.include_archive();
         }
         Ok(content)
     }
 
-    fn save(&mut self) -> Result<()> {
-        let dropped = self.state.prune(self.now);
-        if self.state != self.as_loaded {
-            save(&self.folder.join(STATE), &self.state)?;
-        }
-        if !dropped.is_empty() && own::check_folder(&self.copy_path("")).is_ok() {
-            let kept: BTreeSet<&str> =
-                self.state.versions.iter().map(|version| &*version.content).collect();
-            let dropped: BTreeSet<&str> = dropped.iter().map(|version| &*version.content).collect();
-            for copy in self.copy_path("").read_dir().into_iter().flatten().flatten() {
-                let name = copy.file_name();
-                let name = &*name.to_string_lossy();
-                // One that no version names was left by a crash, or listed in a damaged file.
-                if !kept.contains(name)
-                    && (dropped.contains(name) || is_expired(&copy.path(), self.now))
-                {
-                    let _ = fs::remove_file(copy.path());
-                }
-            }
-        }
-        Ok(())
+    fn save_state(&self) -> Result<()> {
+        save(&self.folder.join(STATE), &self.state)
     }
 
     pub fn close(mut self) -> Result<()> {
-        self.save()
+        if self.is_archiving_due() {
+            self.archive()
+        } else if self.state != self.as_loaded {
+            self.save_state()
+        } else {
+            Ok(())
+        }
     }
 }
 

@@ -107,6 +107,7 @@ impl App {
         // A lock that a hook took for an edit is there to stop other agents, and not a person.
         leases.retain(|lease| !lease.automatic || session.is_some());
         let mut tree = Tree::open(project, self.store().now()?)?;
+        tree.include_archive();
         let damaged = tree.folder.join(super::DAMAGED_STATE);
         if damaged.exists() && !super::is_expired(&damaged, tree.now) {
             let copies = tree.copy_path("");
@@ -262,7 +263,7 @@ impl Tree {
     /// Keeps what the file holds now, flushed to disk, since it is about to be the only copy.
     fn save_present(&mut self, path: &str, caller: &Author) -> Result<Option<FileCopy>> {
         let Some(bytes) = disk::content(self.checkout(), path) else { return Ok(None) };
-        let content = self.keep(&bytes)?;
+        let content = self.keep(path, &bytes)?;
         let copy = self.copy_path(&content);
         match own::read(&copy).is_ok_and(|kept| kept == bytes) {
             true => File::open(&copy)
@@ -276,7 +277,7 @@ impl Tree {
             .end_version(path, CopyState::Replaced, Some(caller), self.now)
             .map(Into::into);
         self.state.files.remove(path);
-        crate::presence::save(&self.folder.join(super::STATE), &self.state)?;
+        self.save_state()?;
         Ok(saved)
     }
 
@@ -304,11 +305,8 @@ impl Tree {
             replace_durably(&real, &bytes)?;
             fs::set_permissions(&real, Permissions::from_mode(version.mode & 0o777))
                 .map_err(|cause| Error::io("write", &real, &cause))?;
-            self.state.reinstate(
-                self.observation(&version.path, self.keep(&bytes)?),
-                version,
-                self.now,
-            );
+            let content = self.keep(&version.path, &bytes)?;
+            self.state.reinstate(self.observation(&version.path, content), version, self.now);
             // git says whether the file is now staged, untracked or as it was committed.
             self.scan(std::slice::from_ref(&version.path), None)?;
             change = Some(Change {

@@ -136,7 +136,11 @@ impl Tree {
                 budget = budget.saturating_sub(bytes.len() as u64);
                 // What git no longer lists may be ignored now, and is only compared.
                 let is_kept = seen.status.is_some() || seen.is_in_new_commit;
-                seen.content = Some(if is_kept { self.keep(&bytes)? } else { super::hash(&bytes) });
+                seen.content = Some(if is_kept {
+                    self.keep(&seen.path, &bytes)?
+                } else {
+                    super::hash(&bytes)
+                });
             }
             if seen
                 .cause

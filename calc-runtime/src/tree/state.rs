@@ -197,6 +197,13 @@ pub(super) struct Version {
     pub ended_at: Option<Timestamp>,
 }
 
+impl Version {
+    /// Whether it names a file in the checkout, and a copy among the copies.
+    pub fn is_safe(&self) -> bool {
+        super::disk::is_inside(&self.path) && self.content.bytes().all(|it| it.is_ascii_hexdigit())
+    }
+}
+
 /// A file that may have changed, as it is now.
 pub(super) struct Observation {
     pub path: String,
@@ -236,7 +243,9 @@ pub(crate) struct State {
     pub calls: Vec<Call>,
     pub files: BTreeMap<String, Uncommitted>,
     pub(super) versions: Vec<Version>,
-    last_id: u64,
+    pub(super) last_id: u64,
+    /// When the versions that had ended were last archived, and what `last_id` was then.
+    pub(super) archived: Option<(Timestamp, u64)>,
 }
 
 impl State {

@@ -69,7 +69,9 @@ pub(crate) fn with_unlanded_changes(
             })
     };
     let author = |top: &Path| {
-        let state: State = load(&folder_of(project, top).ok()?.join(STATE))?;
+        let folder = folder_of(project, top).ok()?;
+        let mut state: State = load(&folder.join(STATE))?;
+        state.read_archive(&folder);
         state.versions.into_iter().rfind(|version| version.path == path)?.by
     };
     others
