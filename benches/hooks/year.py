@@ -127,9 +127,26 @@ def syncs(teams: list[Team]) -> tuple[list[float], float]:
             team.project.run("task", "add", "One more")
             taken.append(team.project.run("sync")[0])
     project.run("task", "add", "One more")
-    peak = project.timed([sys.executable, "-c", PEAK, str(project.calc), "sync"])[1].split()[-1]
-    per_mib = 1 << (20 if sys.platform == "darwin" else 10)
-    return [median(taken) for taken in seconds], int(peak) / per_mib
+    return [median(taken) for taken in seconds], weighed_sync(project)[1]
+
+
+def weighed_sync(project: Project) -> tuple[float, float]:
+    """The seconds and the peak MiB of one sync."""
+    seconds, printed = project.timed([sys.executable, "-c", PEAK, str(project.calc), "sync"])
+    return seconds, int(printed.split()[-1]) / (1 << (20 if sys.platform == "darwin" else 10))
+
+
+def receiving_sync(project: Project) -> tuple[float, float]:
+    """The same, for a sync that takes in one task from another clone."""
+    project.run("sync")
+    project.timed(["git", "clone", "-q", ".", "../clone"])
+    script = 'cd ../clone && git remote set-url origin ../remote.git && "$0" init && '
+    script += '"$0" task add "From elsewhere" && "$0" sync'
+    project.timed(["sh", "-c", script, str(project.calc)])
+    figures = weighed_sync(project)
+    if "From elsewhere" not in project.run("task", "list", "--ready", "--all")[1]:
+        sys.exit("The other clone's task did not arrive.")
+    return figures
 
 
 def starts(teams: list[Team], ended: list[int]) -> list[float]:
@@ -169,6 +186,11 @@ def measure(teams: list[Team], turns: int) -> list[tuple[str, float, float]]:
     print(f"`--version` takes {unit * 1000:.1f} ms. Against it, median and slowest:")
     for event, seconds in old.seconds.items():
         print(f"- {event}: {median(seconds) / unit:.1f}, {max(seconds) / unit:.1f}")
+    seconds, mib = receiving_sync(old.project)
+    print(
+        f"A sync that receives one task: {seconds / sync_old:.0f} times one that sends it, ", end=""
+    )
+    print(f"{seconds:.1f} s and {mib:.0f} MiB.")
     slowest = max(max(seconds) for seconds in old.seconds.values())
     return [
         ("The end of a turn, against `--version`", end_old / unit, 5),

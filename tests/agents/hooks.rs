@@ -507,7 +507,7 @@ fn no_hook_rebuilds_a_large_index_but_hooks_alone_get_it_rebuilt() {
         store.run(AddTask::new("Large").body("x".repeat(500_000))).unwrap();
     }
     drop(store);
-    let index = project.path(".context/cache/index-v6.sqlite");
+    let index = project.path(".context/cache/index-v7.sqlite");
     let mishaps: [&dyn Fn() -> std::io::Result<()>; 2] =
         [&|| std::fs::remove_file(&index), &|| std::fs::write(&index, "garbage ".repeat(1000))];
     for (number, mishap) in mishaps.iter().enumerate() {

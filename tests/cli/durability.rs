@@ -7,7 +7,7 @@ use calc_core::{AddTask, ErrorCode, ListTasks, Store};
 use crate::common::{Sandbox, assert_has, assert_lacks};
 use crate::{JOURNAL, STATE};
 
-const INDEX: &str = ".context/cache/index-v6.sqlite";
+const INDEX: &str = ".context/cache/index-v7.sqlite";
 
 /// A store with enough in it to have a saved index.
 fn indexed() -> Sandbox {

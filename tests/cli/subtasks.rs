@@ -120,3 +120,22 @@ fn a_parent_that_the_first_release_imported_waits_for_its_sub_task() {
     finish(&sandbox, "T-016", "Charged");
     assert_eq!(sandbox.task("T-015")["status"], "done");
 }
+
+#[test]
+fn a_ready_tasks_row_is_the_same_whether_or_not_the_task_is_read_whole() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(&["task", "add", "Say \"hi\" \\ wave", "--tag", "ui", "--tag", "café"]);
+    sandbox.ok(&["task", "add", &"Long ".repeat(70)]);
+    sandbox.ok(&["task", "add", "Assigned", "--to", "codex"]);
+    sandbox.ok(&["task", "add", "Parent", "--criterion", "It works"]);
+    sandbox.ok(&["task", "add", "Child", "--parent", "4"]);
+    finish(&sandbox, "5", "Made");
+    sandbox.add("Old title");
+    sandbox.ok(&["task", "edit", "6", "--title", "New title", "--priority", "0"]);
+
+    let rows = sandbox.ok(&["task", "list", "--ready"]);
+    assert!(rows.starts_with("T-006    todo    P0 New title\n"), "{rows}");
+    assert_has(&rows, "Parent  (1 of 1 sub-task done)");
+    assert_eq!(rows, sandbox.ok(&["task", "list", "--ready", "--tree"]));
+    assert_has(&sandbox.ok(&["task", "list", "--limit", "2"]), "(4 more;");
+}

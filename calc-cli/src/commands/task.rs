@@ -11,7 +11,7 @@ use clap::{Args, Subcommand};
 use super::{Rows, When, parse};
 use crate::context::Context;
 use crate::render::subtasks;
-use crate::render::task::{outcome, verification};
+use crate::render::task::{Row, of_rows, outcome, verification};
 use crate::text::{Text, read_optional};
 
 #[derive(Debug, Subcommand)]
@@ -308,7 +308,14 @@ impl Command {
                     .all(rows.all);
                 (list.status, list.owner, list.limit) = (status, owner, rows.limit);
                 (list.after, list.parent, list.open, list.tree) = (after, parent, open, tree);
-                if tree { context.run_with(list, subtasks::tree) } else { context.run(list) }
+                if tree {
+                    context.run_with(list, subtasks::tree)
+                } else if context.is_json() {
+                    context.run(list)
+                } else {
+                    let (rows, omitted) = context.app()?.task_rows(&list, Row::of)?;
+                    context.print_with(&(), |()| of_rows(rows, omitted))
+                }
             }
             Self::Show { id } => context.run(ShowTask::new(id)),
             Self::Claim { id, force } => context.run(ClaimTask::new(id).force(force)),

@@ -170,19 +170,43 @@ pub(super) fn listing<'a>(
     tasks: &'a TaskList,
     mut indent: impl FnMut(&'a Task) -> String,
 ) -> String {
-    let (none, rows) = ("No tasks. Add one with `calc task add TITLE`.", tasks.tasks.iter());
-    if !is_tabled() {
-        return list(rows.map(|task| indent(task) + &row(task)), tasks.omitted, none);
+    let rows = tasks.tasks.iter().map(|task| Row::indented(task, indent(task)));
+    of_rows(rows.collect(), tasks.omitted)
+}
+
+/// A task's line in a list, or its cells if the list is a table.
+pub enum Row {
+    Line(String),
+    Cells(Box<[String; 5]>),
+}
+
+impl Row {
+    pub fn of(task: &Task) -> Self {
+        Self::indented(task, String::new())
     }
-    let table = Table::new(rows.map(|task| {
+
+    fn indented(task: &Task, indent: String) -> Self {
+        if !is_tabled() {
+            return Self::Line(if indent.is_empty() { row(task) } else { indent + &row(task) });
+        }
         let [id, status, priority, title, standing] = cells(task);
-        [id, status, priority, indent(task) + &title, standing]
-    }));
-    list(
-        table.favouring(3).heading(&["TASK", "STATUS", "", "TITLE", "DETAILS"]).lines(),
-        tasks.omitted,
-        none,
-    )
+        Self::Cells(Box::new([id, status, priority, indent + &title, standing]))
+    }
+}
+
+pub fn of_rows(rows: Vec<Row>, omitted: u64) -> String {
+    let (mut plain, mut tabled) = (Vec::new(), Vec::new());
+    for row in rows {
+        match row {
+            Row::Line(line) => plain.push(line),
+            Row::Cells(cells) => tabled.push(*cells),
+        }
+    }
+    if is_tabled() {
+        let heading = ["TASK", "STATUS", "", "TITLE", "DETAILS"];
+        plain = Table::new(tabled).favouring(3).heading(&heading).lines();
+    }
+    list(plain, omitted, "No tasks. Add one with `calc task add TITLE`.")
 }
 
 impl Render for TaskList {

@@ -18,7 +18,7 @@ use crate::store::engine::Index;
 use crate::{Error, ErrorCode, Result};
 
 /// Raise it whenever a record's lists or the fold change. Versions then keep separate files.
-const SCHEMA_VERSION: u32 = 6;
+const SCHEMA_VERSION: u32 = 7;
 /// Sorts before every key of the state, and is in no range of it.
 const POSITION_KEY: &str = "";
 /// A save that readers hold up for longer is left to a later command.

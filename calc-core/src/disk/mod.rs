@@ -1,6 +1,7 @@
 //! A store on disk: its folder with the settings, the index and the views, and the project around it.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -50,6 +51,9 @@ pub(crate) struct Folder {
     remote: Option<Arc<dyn Remote>>,
     config: Mutex<Option<KnownConfig>>,
     conversations: conversations::ConversationFiles,
+    /// The settings and the views are not checked again for each call.
+    is_short_lived: bool,
+    were_views_current: AtomicBool,
 }
 
 /// A journal that is kept elsewhere, and read through a copy in the folder.
@@ -76,7 +80,17 @@ impl Folder {
         remote: Option<Arc<dyn Remote>>,
     ) -> Self {
         let conversations = conversations::ConversationFiles::new(&path, timeout);
-        Self { path, lock, timeout, journal, remote, config: Mutex::default(), conversations }
+        Self {
+            path,
+            lock,
+            timeout,
+            journal,
+            remote,
+            config: Mutex::default(),
+            conversations,
+            is_short_lived: false,
+            were_views_current: AtomicBool::new(false),
+        }
     }
 
     /// A file in `local/`, which is made if need be.
@@ -110,8 +124,11 @@ pub fn check_format(store: &Path) -> Result<()> {
 
 impl Environment for Folder {
     fn config(&self) -> (Arc<LoadedConfig>, bool) {
-        let found = file::read_text(&self.path.join(paths::CONFIG), text::MAX_TEXT_BYTES);
         let mut known = locked(&self.config);
+        if let Some((_, loaded)) = known.as_ref().filter(|_| self.is_short_lived) {
+            return (Arc::clone(loaded), false);
+        }
+        let found = file::read_text(&self.path.join(paths::CONFIG), text::MAX_TEXT_BYTES);
         if let Some((_, loaded)) = known.as_ref().filter(|(text, _)| *text == found) {
             return (Arc::clone(loaded), false);
         }
@@ -186,7 +203,10 @@ impl Environment for Folder {
     }
 
     fn is_current(&self, reader: &Reader) -> Result<bool> {
-        self.views_are_current(reader)
+        let is_known = self.is_short_lived && self.were_views_current.load(Relaxed);
+        let is_current = is_known || self.views_are_current(reader)?;
+        self.were_views_current.store(is_current, Relaxed);
+        Ok(is_current)
     }
 
     fn reconcile(&self, guard: &mut StoreGuard) -> Result<()> {

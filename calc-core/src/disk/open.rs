@@ -77,7 +77,8 @@ impl StoreBuilder {
         };
         let measured = Arc::clone(&journal);
         self.backlog = Some(Box::new(move |from| measured.bytes_after(from)));
-        let folder = Folder::new(path, lock, timeout, Some(journal), remote);
+        let mut folder = Folder::new(path, lock, timeout, Some(journal), remote);
+        folder.is_short_lived = self.is_short_lived;
         self.workspace.get_or_insert_with(|| Box::new(project));
         Ok(self.assemble(backend, Box::new(index), Box::new(folder)))
     }

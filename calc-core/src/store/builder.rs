@@ -20,6 +20,7 @@ pub struct StoreBuilder {
     pub(crate) clock: Option<Clock>,
     progress: Option<Progress>,
     pub(crate) may_rebuild: bool,
+    pub(crate) is_short_lived: bool,
     pub(crate) backlog: Option<Backlog>,
     #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
     pub(crate) database_url: Option<FindUrl>,
@@ -41,6 +42,7 @@ impl StoreBuilder {
             clock: None,
             progress: None,
             may_rebuild: true,
+            is_short_lived: false,
             backlog: None,
             database_url: None,
             config: None,
@@ -68,6 +70,13 @@ impl StoreBuilder {
     /// With `false`, a call fails with `busy` where it would have waited for a long rebuild.
     pub fn rebuild_index(self, may_rebuild: bool) -> Self {
         Self { may_rebuild, ..self }
+    }
+
+    /// For a store that is dropped within moments, as a hook's is. It reads the settings once, and
+    /// only its first call and its writes look for hand edits.
+    #[doc(hidden)]
+    pub fn short_lived(self) -> Self {
+        Self { is_short_lived: true, ..self }
     }
 
     /// The URL of the database, should the store be in PostgreSQL. Without it such a store is read

@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::base::json::{check_depth, to_value};
 use crate::base::{locked, text};
 use crate::domain::events::PublishedRecord;
+use crate::domain::task::query::Detail;
 use crate::domain::{message, session};
 use crate::kernel::backend::Backend;
 use crate::kernel::change::Change;
@@ -157,7 +158,12 @@ impl Store {
 
     /// Runs an operation or a query.
     pub fn run<O: Operation>(&self, operation: O) -> Result<O::Output> {
-        let input = to_value(&operation);
+        let call = self.call_for(&operation)?;
+        operation.perform(call)
+    }
+
+    fn call_for<O: Operation>(&self, operation: &O) -> Result<Call<'_>> {
+        let input = to_value(operation);
         input
             .as_object()
             .into_iter()
@@ -165,7 +171,7 @@ impl Store {
             .try_for_each(check_depth)?;
         check_sizes("the input", &input)?;
         let key = Key::of(self, O::NAME, &input);
-        operation.perform(Call { store: self, op: O::NAME, input, key })
+        Ok(Call { store: self, op: O::NAME, input, key })
     }
 
     /// The warnings since the last call of this method: for example that the caller's lock was
@@ -280,6 +286,17 @@ impl Store {
     #[doc(hidden)]
     pub fn work_meant_for(&self, handle: &str, agent: &str) -> Result<Vec<crate::Task>> {
         self.query(|reader| crate::domain::run::survey::meant_for(reader, handle, agent))
+    }
+
+    /// A list as rows of text, with the number of tasks that were left out. The task that `row` gets
+    /// may lack what no row shows, such as its body.
+    #[doc(hidden)]
+    pub fn task_rows<T>(
+        &self,
+        list: &crate::ListTasks,
+        row: impl Fn(&crate::Task) -> T,
+    ) -> Result<(Vec<T>, u64)> {
+        self.call_for(list)?.read(|reader| list.collect(reader, Detail::Row, |task| row(&task)))
     }
 
     /// Whether a call failed because this store was opened not to rebuild its index.

@@ -83,6 +83,19 @@ impl App {
         result
     }
 
+    /// Runs a list for a front end that shows each task as a row of text.
+    #[doc(hidden)]
+    pub fn task_rows<T>(
+        &self,
+        list: &ListTasks,
+        row: impl Fn(&Task) -> T,
+    ) -> Result<(Vec<T>, u64)> {
+        let started = Instant::now();
+        let result = self.store.task_rows(list, row);
+        self.log_operation(ListTasks::NAME, started, result.as_ref().err());
+        result
+    }
+
     pub(crate) fn log_operation(&self, op: &str, started: Instant, error: Option<&Error>) {
         tracing::info!(
             op,

@@ -163,7 +163,8 @@ impl Hook {
             suggestion::forget(&Registry::of(&project)?, &agent, &id);
         }
         let builder = self.builder(Actor::new(&agent).in_session(&id));
-        let store = builder.lock_wait(LOCK_TIMEOUT).rebuild_index(false).open(&cwd)?;
+        let store =
+            builder.lock_wait(LOCK_TIMEOUT).rebuild_index(false).short_lived().open(&cwd)?;
         let app = App::new(&store, Some(&cwd), Policy::HOOK).with_program(self.calc.clone());
         let fresh = Presence::new(&agent, &id, cwd, store.now()?);
         let mut session = Session::open(project.clone(), app.clone(), fresh, LOCK_TIMEOUT)

@@ -123,11 +123,14 @@ impl Session {
                 ));
             }
         }
-        match (self.unreported_edit()?, self.task()?) {
-            (None, _) => {}
-            (Some(at), Some(id)) if self.has_checkpoint_since(&id, at)? => {}
-            (Some(_), Some(id)) => owed.push((id.clone(), OWES_CHECKPOINT.replace("ID", &id))),
-            (Some(_), None) => owed.push(("checkout".to_owned(), OWES_CHECKOUT.to_owned())),
+        // `end_turn` has just forgotten any edit that was reported.
+        if let Some(at) = self.notes.edited_at {
+            match self.task()? {
+                Some(id) if self.notes.reminded_of.contains(&id) => {}
+                Some(id) if self.has_checkpoint_since(&id, at)? => {}
+                Some(id) => owed.push((id.clone(), OWES_CHECKPOINT.replace("ID", &id))),
+                None => owed.push(("checkout".to_owned(), OWES_CHECKOUT.to_owned())),
+            }
         }
         owed.retain(|(key, _)| !self.notes.reminded_of.contains(key));
         if !owed.is_empty() {

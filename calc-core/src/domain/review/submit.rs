@@ -135,7 +135,7 @@ impl SubmitTask {
             ));
         }
         task::check_report(change, &task, &[Doing, Blocked], "submitted", self.summary.as_deref())?;
-        task.check_no_open_children("submitted")?;
+        task.check_no_open_children(change, "submitted")?;
         task.unmet.clear();
         let author = task.owner.get_or_insert_with(|| change.actor.clone());
         if author.handle == change.actor.handle {
@@ -264,7 +264,7 @@ impl SubmitTask {
         pinned.count = pinned.changed.len() as u64;
         // A conflict may be resolved by keeping the other side, and sub-tasks may have done it all.
         let has_work =
-            !pinned.changed.is_empty() || task.conflict.is_some() || task.derived.done_children > 0;
+            !pinned.changed.is_empty() || task.conflict.is_some() || task.derived.has_done_children;
         let Some(head) = pinned.head.as_deref().filter(|_| has_work) else {
             return Err(no_change(&pinned));
         };

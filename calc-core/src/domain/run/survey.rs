@@ -89,7 +89,7 @@ impl SurveyWork {
             task::tasks_with_status(reader, TaskStatus::Doing).collect::<Result<Vec<_>>>()?;
         let mut in_hand = Vec::new();
         for task in tasks.iter().filter(|task| !task.offered && !task.files.is_empty()) {
-            if task.derived.open_children == 0 && is_attended(reader, task)? {
+            if !task.derived.has_open_children && is_attended(reader, task)? {
                 in_hand.push(task.clone().brief(reader)?);
             }
         }

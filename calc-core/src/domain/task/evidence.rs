@@ -164,7 +164,7 @@ impl FinishTask {
         };
         let account = self.summary.as_deref().or(self.no_evidence.as_deref());
         check_report(change, &task, allowed, "finished", account)?;
-        task.check_no_open_children("finished")?;
+        task.check_no_open_children(change, "finished")?;
         if !change.actor.is_person() {
             check_not_rejected(change, &task)?;
             if task.plan.is_some() {

@@ -182,7 +182,7 @@ impl ReopenTask {
             crate::domain::run::forgive_runs(change, &task)?;
         }
         task.evidence = None;
-        task.kept_open |= task.status.is_closed() && task.progress().is_some_and(|it| it.open == 0);
+        task.kept_open |= task.status.is_closed() && task.derived.are_children_done();
         task.set_status(if task.owner.is_some() { Doing } else { Todo }, None);
         save_and_view(change, Topic::TASK_REOPENED, task)
     }

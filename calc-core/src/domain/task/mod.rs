@@ -21,6 +21,7 @@ pub(crate) mod query;
 pub(crate) mod record;
 pub(crate) mod related;
 pub(crate) mod remote_claim;
+mod rows;
 pub(crate) mod subtasks;
 mod waiting;
 
@@ -179,11 +180,11 @@ impl TaskRecord {
             ready: self.is_ready(),
             waits_for: self.waits_for(reader)?,
             children: self.child_ids(reader)?,
-            progress: self.progress(),
+            progress: self.progress(reader)?,
             plan: self.plan.as_ref().map(|plan| plan.view(reader)).transpose()?,
             to_land: self.is_ready_to_land(),
             after: reader.ids_of::<Self>(&self.after)?,
-            parent: reader.id_of::<Self>(self.parent.as_ref())?,
+            parent: self.parent_id(reader)?,
             review: stages.first().map(Named::id),
             review_of: reader.id_of::<Self>(self.pair.as_ref().map(|pair| &pair.of))?,
             verdict: self.pair.as_ref().and_then(|pair| pair.verdict),

@@ -4,6 +4,7 @@ use super::TaskStatus::{self, Blocked, Doing, Done, Dropped, NeedsHuman, Review,
 use super::record::{
     READY, TaskRecord, dependents_of, lists_of, meant_for_in, reviews_in, tagged_in,
 };
+use super::rows::ready_rows;
 use super::subtasks::{as_trees, children_of, descendants};
 use crate::kernel::reader::{Reader, row_limit};
 use crate::kernel::state::{Order, Records, State};
@@ -73,6 +74,14 @@ output! {
     }
 }
 
+/// How much of each task a list must have.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Detail {
+    Whole,
+    /// What a row of text shows: its id, status, priority, title and tags, and where it stands.
+    Row,
+}
+
 fn tasks_in<'a>(state: &'a State, list: &str, status: TaskStatus) -> Records<'a, TaskRecord> {
     state.list_by(list, if status.is_closed() { Order::Descending } else { Order::Ascending })
 }
@@ -97,7 +106,19 @@ impl ShowTask {
 
 impl ListTasks {
     pub(crate) fn answer(&self, reader: &Reader) -> Result<TaskList> {
+        let (tasks, omitted) = self.collect(reader, Detail::Whole, |task| task)?;
+        Ok(TaskList { tasks, omitted })
+    }
+
+    /// What `convert` makes of each task of the list, and how many more tasks there are.
+    pub(crate) fn collect<T>(
+        &self,
+        reader: &Reader,
+        detail: Detail,
+        convert: impl Fn(Task) -> T,
+    ) -> Result<(Vec<T>, u64)> {
         let limit = row_limit(self.limit, self.all);
+        let row = |task: TaskRecord| task.brief(reader).map(&convert);
         let tags = super::edit::tags_from(&self.tags)?;
         let is_wanted = |task: &TaskRecord| {
             let is_for = |name: &String| task.meant_for().any(|it| it == name);
@@ -106,7 +127,8 @@ impl ListTasks {
                 && self.owner.as_ref().is_none_or(is_for)
         };
         if self.after.is_some() || self.parent.is_some() || self.tree {
-            return self.arranged(reader, is_wanted);
+            let TaskList { tasks, omitted } = self.arranged(reader, is_wanted)?;
+            return Ok((tasks.into_iter().map(convert).collect(), omitted));
         }
         let (mut tasks, mut total) = (Vec::new(), 0);
         for status in self.statuses() {
@@ -120,32 +142,40 @@ impl ListTasks {
                 let list = counted.iter().min().map_or(*list, |(_, shortest)| shortest);
                 let records = tasks_in(reader, list, status);
                 // The rows that are left out are read only where no list has their count.
-                if counted.is_empty() && self.without_reviews {
-                    let is_work = |task: &TaskRecord| Ok(self.is_of_wanted_kind(task));
-                    for task in records.first_where(limit - tasks.len(), is_work)? {
-                        tasks.push(task.brief(reader)?);
+                if counted.len() + usize::from(self.without_reviews) > 1 {
+                    for task in records {
+                        let Some(task) = Some(task?).filter(is_wanted) else { continue };
+                        total += 1;
+                        if tasks.len() < limit {
+                            tasks.push(row(task)?);
+                        }
                     }
-                    total += reader.count(list)? - reader.count(&reviews_in(list))?;
-                    continue;
-                } else if counted.len() < 2 && !self.without_reviews {
-                    let rows = records.map_first(limit - tasks.len(), |task| task.brief(reader))?;
-                    match tasks.is_empty() {
-                        true => tasks = rows,
-                        false => tasks.extend(rows),
-                    }
-                    total += reader.count(list)?;
                     continue;
                 }
-                for task in records {
-                    let Some(task) = Some(task?).filter(is_wanted) else { continue };
-                    total += 1;
-                    if tasks.len() < limit {
-                        tasks.push(task.brief(reader)?);
-                    }
+                let reviews =
+                    if self.without_reviews { reader.count(&reviews_in(list))? } else { 0 };
+                total += reader.count(list)? - reviews;
+                let room = limit - tasks.len();
+                let rows = if detail == Detail::Row && list == READY {
+                    let is_hidden = |task: &Task| self.without_reviews && task.review_of.is_some();
+                    let rows =
+                        ready_rows(reader).filter(|task| !task.as_ref().is_ok_and(is_hidden));
+                    rows.take(room).map(|task| task.map(&convert)).collect::<Result<_>>()?
+                } else if reviews > 0 {
+                    let work =
+                        records.first_where(room, |task| Ok(self.is_of_wanted_kind(task)))?;
+                    work.into_iter().map(row).collect::<Result<_>>()?
+                } else {
+                    records.map_first(room, row)?
+                };
+                match tasks.is_empty() {
+                    true => tasks = rows,
+                    false => tasks.extend(rows),
                 }
             }
         }
-        Ok(TaskList { omitted: total.saturating_sub(tasks.len() as u64), tasks })
+        let omitted = total.saturating_sub(tasks.len() as u64);
+        Ok((tasks, omitted))
     }
 
     fn is_of_wanted_kind(&self, task: &TaskRecord) -> bool {

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::TaskStatus;
 use super::origin::{self, Origin};
 use super::plan::{PlanLink, TO_ACCEPT, planned_in};
-use super::subtasks::{self, children_of, done_children_of, open_children_of};
+use super::rows::READY_ROWS;
+use super::subtasks::{self, children_of, id_of_parent};
 use super::waiting::{self, Derived, UNSETTLED};
 use crate::base::actor::Identity;
 use crate::base::ids::{self, Uid};
@@ -191,6 +192,7 @@ impl Record for TaskRecord {
         }
         if self.is_ready() {
             lists.add_counted(ready_for(self.assignee.as_deref()), &rank);
+            lists.add(READY_ROWS, self.row_key(&rank));
         }
         if let Some(owner) = self.owner.as_ref().filter(|_| !self.status.is_closed()) {
             lists.add_counted(owned_by(&owner.handle), &rank);
@@ -212,10 +214,11 @@ impl Record for TaskRecord {
         if let Some(parent) = &self.parent {
             lists.add_counted(children_of(parent), &place);
         }
-        match (self.part_of(), self.status) {
-            (None, _) | (_, TaskStatus::Dropped) => {}
-            (Some(parent), TaskStatus::Done) => lists.add_counted(done_children_of(parent), &rank),
-            (Some(parent), _) => lists.add_counted(open_children_of(parent), &place),
+        if let Some(list) = self.progress_list() {
+            lists.add_counted(list, if self.status == TaskStatus::Done { &rank } else { &place });
+        }
+        if self.derived.has_children {
+            lists.add(id_of_parent(&self.uid), self.id());
         }
         if let Some(plan) = &self.plan {
             lists.add(planned_in(&plan.file), &place);

@@ -49,9 +49,9 @@ impl TaskRecord {
             true => Vec::new(),
             false => self.earlier(reader, &parents)?,
         };
-        let children = match self.derived.children {
-            0 => Vec::new(),
-            _ => reader.list(&children_of(&self.uid)).first(CHILDREN)?,
+        let children = match self.derived.has_children {
+            false => Vec::new(),
+            true => reader.list(&children_of(&self.uid)).first(CHILDREN)?,
         };
         let mut related = Vec::new();
         for (relation, tasks) in

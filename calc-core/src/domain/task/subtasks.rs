@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::TaskStatus::{Doing, Done, Todo};
+use super::TaskStatus::{Doing, Done, Dropped, Todo};
 use super::flow::end_work_on;
 use super::record::{TaskRecord, store_task};
 use super::waiting::Derived;
@@ -48,7 +48,22 @@ pub(super) fn done_children_of(uid: &Uid) -> String {
     format!("done-children/{uid}")
 }
 
+/// One key, a parent's id. It spares each sub-task from reading a parent whose body may be long.
+pub(super) fn id_of_parent(uid: &Uid) -> String {
+    format!("parent-id/{uid}")
+}
+
 impl TaskRecord {
+    pub fn parent_id(&self, state: &State) -> Result<Option<String>> {
+        self.parent.as_ref().map_or(Ok(None), |uid| Ok(state.sort_keys(&id_of_parent(uid))?.pop()))
+    }
+
+    /// The list in which it counts towards its parent's progress.
+    pub(super) fn progress_list(&self) -> Option<String> {
+        let list = if self.status == Done { done_children_of } else { open_children_of };
+        self.part_of().filter(|_| self.status != Dropped).map(list)
+    }
+
     /// The parent that waits for it. An import may have put a task after its own parent, and then
     /// that order wins, since each would otherwise wait for the other.
     pub fn part_of(&self) -> Option<&Uid> {
@@ -79,7 +94,7 @@ impl TaskRecord {
             }
             child = parent.uid;
         }
-        if self.derived.done_children > 0 {
+        if self.derived.has_done_children {
             found.extend(state.list::<Self>(&done_children_of(&self.uid)).uids()?);
         }
         let mut seen = HashSet::from([self.uid.clone()]);
@@ -91,14 +106,18 @@ impl TaskRecord {
         reader.ids_of::<Self>(&self.foundations(reader)?)
     }
 
-    pub fn progress(&self) -> Option<TaskProgress> {
-        let (done, open) = (self.derived.done_children, self.derived.open_children);
-        (done + open > 0).then_some(TaskProgress { total: done + open, done, open })
+    pub fn progress(&self, state: &State) -> Result<Option<TaskProgress>> {
+        if !self.derived.has_done_children && !self.derived.has_open_children {
+            return Ok(None);
+        }
+        let done = state.count(&done_children_of(&self.uid))?;
+        let open = state.count(&open_children_of(&self.uid))?;
+        Ok(Some(TaskProgress { total: done + open, done, open }))
     }
 
     /// Read from the list's keys, so that a wide parent costs no more than its ids.
     pub(super) fn child_ids(&self, state: &State) -> Result<Vec<String>> {
-        if self.derived.children == 0 {
+        if !self.derived.has_children {
             return Ok(Vec::new());
         }
         let places = state.sort_keys(&children_of(&self.uid))?;
@@ -112,18 +131,16 @@ impl TaskRecord {
             || self.kept_open
             || self.round > 0
             || self.work_branch.is_some();
-        matches!(self.status, Todo | Doing)
-            && derived.open_children == 0
-            && derived.done_children > 0
-            && !has_own_work
+        matches!(self.status, Todo | Doing) && derived.are_children_done() && !has_own_work
     }
 
     /// Refuses while it has open sub-tasks. `action` completes "cannot be …".
-    pub fn check_no_open_children(&self, action: &str) -> Result<()> {
-        if self.derived.open_children == 0 {
+    pub fn check_no_open_children(&self, state: &State, action: &str) -> Result<()> {
+        if !self.derived.has_open_children {
             return Ok(());
         }
-        let (id, open) = (self.id(), text::counted(self.derived.open_children, "open sub-task"));
+        let open = text::counted(state.count(&open_children_of(&self.uid))?, "open sub-task");
+        let id = self.id();
         let hint = format!("Finish or drop those first: `calc task list --parent {id} --open`.");
         let message = format!("{id} has {open}, so it cannot be {action}");
         Err(Error::new(ErrorCode::WrongState, message, hint))
@@ -132,10 +149,10 @@ impl TaskRecord {
 
 /// Whether `follow_children` has something to do.
 pub(super) fn is_out_of_step(task: &TaskRecord) -> bool {
-    let has_more_to_do = task.derived.open_children > 0 || !task.criteria.is_empty();
+    let has_more_to_do = task.derived.has_open_children || !task.criteria.is_empty();
     task.is_complete(&task.derived)
         || (task.closed_with_children && task.status == Done && has_more_to_do)
-        || (task.kept_open && task.derived.open_children > 0)
+        || (task.kept_open && task.derived.has_open_children)
 }
 
 /// Closes a parent with its last sub-task, and opens it again with the next.
@@ -143,7 +160,7 @@ pub(super) fn follow_children(change: &mut Change, mut task: TaskRecord) -> Resu
     if task.is_complete(&task.derived) {
         task.evidence = Some(Evidence {
             verified: true,
-            subtasks: task.derived.done_children,
+            subtasks: change.count(&done_children_of(&task.uid))?,
             ..Evidence::default()
         });
         task.set_status(Done, None);

@@ -35,9 +35,17 @@ fn blockers_of(uid: &Uid) -> String {
 pub(crate) struct Derived {
     /// Whether it waits, if the journalled `waiting` says otherwise.
     pub waits: Option<bool>,
-    pub children: u64,
-    pub open_children: u64,
-    pub done_children: u64,
+    // These are not counts, so that a parent's record is not rewritten for each sub-task.
+    pub has_children: bool,
+    pub has_open_children: bool,
+    pub has_done_children: bool,
+}
+
+impl Derived {
+    /// Whether a sub-task is done, and none is open.
+    pub fn are_children_done(&self) -> bool {
+        self.has_done_children && !self.has_open_children
+    }
 }
 
 impl TaskRecord {
@@ -65,7 +73,7 @@ impl TaskRecord {
                 return Ok(true);
             }
         }
-        Ok(self.derived.open_children > 0 || self.is_held_by_parent(state)?)
+        Ok(self.derived.has_open_children || self.is_held_by_parent(state)?)
     }
 
     /// The ids of the first few tasks that hold it up, itself or through a parent.
@@ -114,11 +122,16 @@ pub(super) fn derive(state: &mut State, old: Option<&TaskRecord>, new: &TaskReco
             }
         }
     }
-    if old.is_none_or(|old| {
-        (old.status, &old.parent, old.part_of()) != (new.status, &new.parent, new.part_of())
-    }) {
-        pending.extend(old.and_then(|old| old.parent.clone()));
-        pending.extend(new.parent.clone());
+    let (left, entered) = (old.map(sibling_lists).unwrap_or_default(), sibling_lists(new));
+    // Likewise only the last sub-task to leave a list, and the first to enter it.
+    for (task, lists, others, length) in
+        [(old, &left, &entered, 0), (Some(new), &entered, &left, 1)]
+    {
+        for list in lists.iter().filter(|list| !others.contains(list)) {
+            if state.count(list)? == length {
+                pending.extend(task.and_then(|task| task.parent.clone()));
+            }
+        }
     }
     pending.extend(refresh(state, new)?);
     while let Some(uid) = pending.pop() {
@@ -129,25 +142,31 @@ pub(super) fn derive(state: &mut State, old: Option<&TaskRecord>, new: &TaskReco
     Ok(())
 }
 
+/// The lists of its parent's sub-tasks that a task is in.
+fn sibling_lists(task: &TaskRecord) -> Vec<String> {
+    task.parent.iter().map(children_of).chain(task.progress_list()).collect()
+}
+
 /// Derives one task's fields. Returns the sub-tasks that this affects.
 fn refresh(state: &mut State, task: &TaskRecord) -> Result<Vec<Uid>> {
     let uid = &task.uid;
-    let mut derived = Derived { children: state.count(&children_of(uid))?, ..Derived::default() };
-    if derived.children > 0 {
-        derived.open_children = state.count(&open_children_of(uid))?;
-        derived.done_children = state.count(&done_children_of(uid))?;
-    }
+    let has_children = state.count(&children_of(uid))? > 0;
+    let mut derived = Derived {
+        waits: None,
+        has_children,
+        has_open_children: has_children && state.count(&open_children_of(uid))? > 0,
+        has_done_children: has_children && state.count(&done_children_of(uid))? > 0,
+    };
     let is_held = (!task.after.is_empty() && state.count(&blockers_of(uid))? > 0)
         || task.is_held_by_parent(state)?;
-    let waits = is_held || derived.open_children > 0 || task.is_complete(&derived);
+    let waits = is_held || derived.has_open_children || task.is_complete(&derived);
     derived.waits = Some(waits).filter(|waits| *waits != task.waiting);
     if derived != task.derived {
         state
             .set_derived::<TaskRecord>(uid, (derived != Derived::default()).then_some(&derived))?;
     }
-    let holds =
-        derived.children > 0 && !task.status.is_closed() && (is_held || task.is_set_aside());
-    if derived.children + task.derived.children > 0 && state.mark(HOLDING, uid, holds)? {
+    let holds = has_children && !task.status.is_closed() && (is_held || task.is_set_aside());
+    if (has_children || task.derived.has_children) && state.mark(HOLDING, uid, holds)? {
         return state.list::<TaskRecord>(&children_of(uid)).uids();
     }
     Ok(Vec::new())

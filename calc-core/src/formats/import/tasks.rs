@@ -137,7 +137,7 @@ fn keep_unticked_parents_open(change: &mut Change, tasks: &[Incoming]) -> Result
     let parents: HashSet<&Uid> = tasks.iter().filter_map(|it| it.task.parent.as_ref()).collect();
     for it in tasks.iter().filter(|it| it.draft.is_unticked && parents.contains(&it.task.uid)) {
         let task = change.load::<TaskRecord>(&it.task.uid)?;
-        if !task.status.is_closed() && task.progress().is_some_and(|progress| progress.open == 0) {
+        if !task.status.is_closed() && task.derived.are_children_done() {
             change.save(Topic::INTERNAL, &TaskRecord { kept_open: true, ..task })?;
         }
     }
@@ -149,7 +149,7 @@ impl ImportedTask {
         let task = reader.load::<TaskRecord>(uid)?;
         Ok(Self {
             id: task.id(),
-            parent: reader.id_of::<TaskRecord>(task.parent.as_ref())?,
+            parent: task.parent_id(reader)?,
             after: reader.ids_of::<TaskRecord>(&task.after)?,
             source_id: task.origin.and_then(|origin| origin.id),
             title: task.title,

@@ -57,8 +57,8 @@ fn word(name: &str) -> String {
 
 /// The read-only details on a task's line. Edits to them are ignored.
 fn aside(reader: &Reader, task: &TaskRecord, is_nested: bool) -> Result<String> {
-    let parent = reader.id_of::<TaskRecord>(task.parent.as_ref().filter(|_| !is_nested))?;
-    let progress = task.progress().filter(|_| !task.status.is_closed());
+    let parent = task.parent_id(reader)?.filter(|_| !is_nested);
+    let progress = task.progress(reader)?.filter(|_| !task.status.is_closed());
     let parts = [
         parent.map(|parent| format!("part of {parent}")),
         progress.map(|progress| progress.to_string()),

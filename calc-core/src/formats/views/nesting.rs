@@ -145,7 +145,7 @@ pub(super) fn in_closing_order<'a>(
     for line in lines.iter().flatten() {
         let task = reader.load::<TaskRecord>(&line.uid)?;
         let depth = || task.ancestors(reader).count() as i64;
-        let rank = match line.typed.status.filter(|_| task.derived.open_children > 0) {
+        let rank = match line.typed.status.filter(|_| task.derived.has_open_children) {
             Some(Dropped) => (0, depth()),
             Some(Done) => (2, -depth()),
             _ => (1, 0),

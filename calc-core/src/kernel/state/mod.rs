@@ -210,8 +210,17 @@ impl<'a> State<'a> {
 
     /// The sort keys of a list, without loading the records.
     pub fn sort_keys(&self, list: &str) -> Result<Vec<String>> {
+        self.entries(list).map(|entry| Ok(entry?.0)).collect()
+    }
+
+    /// Each sort key of a list, with its record's uid.
+    pub fn entries(&self, list: &str) -> impl Iterator<Item = Result<(String, Uid)>> + use<'_> {
         let start = key(list, "").len();
-        self.rows(list, Order::Ascending).map(|row| Ok(row?.0.split_off(start))).collect()
+        self.rows(list, Order::Ascending).map(move |row| {
+            let (mut key, uid) = row?;
+            key.drain(..start);
+            Ok((key, Uid::stored(uid)))
+        })
     }
 
     /// Whether `mark` entered the record in the list.

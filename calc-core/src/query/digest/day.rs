@@ -51,7 +51,9 @@ pub(super) fn sections(reader: &Reader, day: &str) -> Result<Vec<Section<'static
         let task = task?;
         match task.closed_at.unwrap_or_default() {
             closed if closed < day.start => break,
-            closed if day.contains(&closed) && task.pair.is_none() => done.push(lines::task(&task)),
+            closed if day.contains(&closed) && task.pair.is_none() => {
+                done.push(lines::task(reader, &task)?)
+            }
             _ => {}
         }
     }

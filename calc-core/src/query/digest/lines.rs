@@ -8,12 +8,13 @@ use crate::domain::memory::MemoryRecord;
 use crate::domain::task::DEFAULT_PRIORITY;
 use crate::domain::task::record::TaskRecord;
 use crate::kernel::reader::Named;
-use crate::{LogEntry, RelatedTask, Relation};
+use crate::kernel::state::State;
+use crate::{LogEntry, RelatedTask, Relation, Result};
 
 pub(super) const SHORT: usize = 140;
 pub(super) const LONG: usize = 280;
 
-pub(super) fn task(task: &TaskRecord) -> String {
+pub(super) fn task(state: &State, task: &TaskRecord) -> Result<String> {
     let mut line = format!("- {} {}", task.id(), quoted(&task.title, SHORT));
     if task.priority != DEFAULT_PRIORITY {
         line += &format!(" P{}", task.priority);
@@ -25,9 +26,10 @@ pub(super) fn task(task: &TaskRecord) -> String {
         (.., Some(pair)) => line += &format!(" (for anyone but {})", pair.author.handle),
         _ => {}
     }
-    line.extend(task.progress().filter(|_| !task.status.is_closed()).map(|it| format!(" ({it})")));
+    let progress = task.progress(state)?.filter(|_| !task.status.is_closed());
+    line.extend(progress.map(|it| format!(" ({it})")));
     line.extend(task.reason.iter().map(|reason| format!(": {}", quoted(reason, SHORT))));
-    line
+    Ok(line)
 }
 
 /// A task's criteria, in about `room` bytes. Those that a reviewer found unmet come first.

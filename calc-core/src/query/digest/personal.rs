@@ -35,7 +35,7 @@ pub(super) fn sections<'a>(reader: &'a Reader<'a>, room: usize) -> Result<Vec<Se
     let own = Section::new(format!("Your task ({})", actor.handle), described, &list_own);
 
     let assigned = ready_for(Some(&actor.agent));
-    let rows = reader.list::<TaskRecord>(&assigned).map(|task| Ok(lines::task(&task?)));
+    let rows = reader.list::<TaskRecord>(&assigned).map(|task| lines::task(reader, &task?));
     let assigned = Section::lazy("Assigned to you", rows, reader.count(&assigned)?, &list_own);
     let mut owed = message::owed_replies(reader, most)?;
     owed.messages.retain(|request| !request.waiting_for.iter().any(|name| actor.answers_to(name)));
@@ -72,7 +72,7 @@ pub(super) fn sections<'a>(reader: &'a Reader<'a>, room: usize) -> Result<Vec<Se
 /// A task with what it takes to resume it. A checkpoint is cut to `longest` bytes, and other texts
 /// in proportion.
 fn describe(reader: &Reader, task: &TaskRecord, longest: usize) -> Result<String> {
-    let mut rows = vec![format!("{} [{}]", lines::task(task), task.status)];
+    let mut rows = vec![format!("{} [{}]", lines::task(reader, task)?, task.status)];
     for note in note::latest_checkpoints(reader, &task.uid)? {
         let Some(note) = note.view(reader)? else { continue };
         rows.push(format!(

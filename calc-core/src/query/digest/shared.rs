@@ -54,7 +54,7 @@ pub(super) fn sections<'a>(
     };
     let event = move |event: &PublishedRecord| (event.at >= since).then(|| event_line(event));
     let decision = |decision: &DecisionRecord| Some(lines::decision(decision));
-    let ready = reader.list::<TaskRecord>(READY).map(|task| Ok(lines::task(&task?)));
+    let ready = reader.list::<TaskRecord>(READY).map(|task| lines::task(reader, &task?));
     let mut sections = vec![
         gather.objective()?,
         gather.pinned()?,
@@ -123,8 +123,8 @@ impl<'a> Gatherer<'a> {
     }
 
     fn tasks(&self, heading: &str, status: TaskStatus) -> Result<Section<'a>> {
-        let items =
-            task::tasks_with_status(self.reader, status).map(|task| Ok(lines::task(&task?)));
+        let reader = self.reader;
+        let items = task::tasks_with_status(reader, status).map(|task| lines::task(reader, &task?));
         let total = task::count_tasks(self.reader, status)?;
         Ok(Section::lazy(heading, items, total, format!("calc task list --status {status}")))
     }
@@ -158,7 +158,7 @@ impl<'a> Gatherer<'a> {
                     crate::Observation::suffix(note.observed.as_ref())
                 )
             });
-            Ok(lines::task(&task) + &checkpoint.unwrap_or_default())
+            Ok(lines::task(reader, &task)? + &checkpoint.unwrap_or_default())
         });
         let concerns = reader.list::<ConcernRecord>(concern::OPEN).map(|concern| {
             let concern = concern?;
