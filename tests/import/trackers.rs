@@ -104,6 +104,7 @@ fn a_broken_export_imports_nothing() {
         ("b.csv", "Summary,Status\nOne, two,Done\n", "line 2: more cells"),
         ("c.csv", "Resumen,Estado\nUno,Listo\n", "no header"),
         ("d.json", "[{\"number\": 1, \"title\": \"Cut", "not valid JSON"),
+        ("empty.json", "\n", "not valid JSON"),
         ("e.json", "[{\"number\": 1}]", "item 1: the issue has no `title`"),
     ] {
         sandbox.write(name, text);

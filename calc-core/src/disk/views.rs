@@ -140,12 +140,18 @@ impl Folder {
     }
 
     pub(super) fn views_are_current(&self, reader: &Reader) -> Result<bool> {
-        let drawn = self.drawn(reader)?;
-        Ok(self.board_is_current(reader, &drawn.board)?
-            && self.ledger_is_current::<LogRecord>(reader, &drawn.log)?
-            && self.ledger_is_current::<DecisionRecord>(reader, &drawn.decisions)?
-            && self.bridge_is_current(reader, &drawn.bridge)?
+        Ok(!self.views_behind(reader, &self.drawn(reader)?)?.contains(&true)
             && !Replaced::all(&self.path).iter().any(|file| file.is_touched))
+    }
+
+    /// Whether the bridge, the board, the decisions and the log each need to be read or redrawn.
+    fn views_behind(&self, reader: &Reader, drawn: &Drawn) -> Result<[bool; 4]> {
+        Ok([
+            !self.bridge_is_current(reader, &drawn.bridge)?,
+            !self.board_is_current(reader, &drawn.board)?,
+            !self.ledger_is_current::<DecisionRecord>(reader, &drawn.decisions)?,
+            !self.ledger_is_current::<LogRecord>(reader, &drawn.log)?,
+        ])
     }
 
     fn board_is_current(&self, reader: &Reader, drawn: &Option<DrawnWhole>) -> Result<bool> {
@@ -166,20 +172,14 @@ impl Folder {
     }
 
     pub(super) fn reconcile_views(&self, guard: &mut StoreGuard) -> Result<()> {
-        let before = look(guard, |reader| self.drawn(reader))?;
-        let mut drawn = before.clone();
         let late_saves = self.take_in_late_saves(guard);
-        let mut result = Ok(());
+        let (before, mut behind) = look(guard, |reader| {
+            let drawn = self.drawn(reader)?;
+            self.views_behind(reader, &drawn).map(|behind| (drawn, behind))
+        })?;
+        let (mut drawn, mut result) = (before.clone(), Ok(()));
         // An edit to one view can change another, so repeat until all are current.
         for _ in 0..ATTEMPTS {
-            let behind = look(guard, |reader| {
-                Ok([
-                    !self.bridge_is_current(reader, &drawn.bridge)?,
-                    !self.board_is_current(reader, &drawn.board)?,
-                    !self.ledger_is_current::<DecisionRecord>(reader, &drawn.decisions)?,
-                    !self.ledger_is_current::<LogRecord>(reader, &drawn.log)?,
-                ])
-            })?;
             if !behind.contains(&true) {
                 break;
             }
@@ -191,6 +191,7 @@ impl Folder {
                 behind[3].then(|| self.reconcile_ledger::<LogRecord>(guard, &mut drawn.log)),
             ];
             result = results.into_iter().flatten().collect();
+            behind = look(guard, |reader| self.views_behind(reader, &drawn))?;
         }
         if before.is_outdated {
             // They may hold what a redaction has removed.

@@ -12,7 +12,7 @@ use crate::domain::task::record::TaskRecord;
 use crate::kernel::change::Change;
 use crate::kernel::reader::{Named, Reader, row_limit};
 use crate::kernel::record_kind::HasPrefix;
-use crate::kernel::state::{Listings, Record, State, sortable};
+use crate::kernel::state::{Listings, Record, State, sortable, sortable_time};
 use crate::kernel::topics::Topic;
 use crate::{FileEvidence, Finding, Result, Timestamp};
 
@@ -152,6 +152,16 @@ pub(crate) fn entries_for(name: &str) -> String {
     format!("log-for/{name}")
 }
 
+/// A handle's entries other than claims, by time, with those that are held back.
+fn reports_by(handle: &str) -> String {
+    format!("reports-by/{handle}")
+}
+
+/// When a handle last checked out, submitted, finished or otherwise accounted for its work.
+pub(crate) fn last_report(state: &State, handle: &str) -> Result<Option<Timestamp>> {
+    Ok(state.newest::<LogRecord>(&reports_by(handle)).first(1)?.pop().map(|entry| entry.at))
+}
+
 impl Record for LogRecord {
     const KIND: &'static str = "handoff";
 
@@ -170,6 +180,9 @@ impl Record for LogRecord {
         };
         for task in &self.tasks {
             lists.add(entries_about(task), &place);
+        }
+        if self.kind != LogKind::Claim {
+            lists.add(reports_by(&self.by), format!("{}{}", sortable_time(self.at), self.uid));
         }
         if self.number == 0 {
             return lists.add(HELD, place);

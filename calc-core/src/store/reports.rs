@@ -3,13 +3,13 @@
 use super::{Call, Store};
 use crate::base::json::to_value;
 use crate::domain::observation::{ACTIVITY, Activity};
-use crate::domain::review;
 use crate::domain::task::record::TaskRecord;
+use crate::domain::{log, review};
 use crate::kernel::journal::Facts;
 use crate::query::activity::{Report, activity};
 use crate::{
     ApproveReview, CheckOut, Checkpoint, FinishTask, HandOverTask, LeftOutFile, Operation,
-    RejectReview, ReleaseTask, RequestReview, Result, SubmitTask, Workspace,
+    RejectReview, ReleaseTask, RequestReview, Result, SubmitTask, Timestamp, Workspace,
 };
 
 /// Each operation that stores a summary, with the field of its input that holds it.
@@ -56,6 +56,12 @@ impl Call<'_> {
 }
 
 impl Store {
+    /// Whether a handle has checked out, submitted or finished since a time.
+    #[doc(hidden)]
+    pub fn has_reported_since(&self, handle: &str, time: Timestamp) -> Result<bool> {
+        self.query(|reader| Ok(log::last_report(reader, handle)?.is_some_and(|at| at >= time)))
+    }
+
     /// The uncommitted files in a task's own worktree that must be named before they are committed.
     #[doc(hidden)]
     pub fn withheld_files(&self, id: &str, worktree: &dyn Workspace) -> Result<Vec<LeftOutFile>> {

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use calc_core::internal::{mask, missing_files, one_line, quoted};
 use calc_core::{
-    CheckOut, Checkpoint, EndSession, ListMessages, ListTasks, LogKind, NoteKind, Result, ShowLog,
-    ShowTask, Task, TaskStatus, Timestamp, Unlock,
+    CheckOut, Checkpoint, EndSession, ListMessages, ListTasks, NoteKind, Result, ShowTask,
+    TaskStatus, Timestamp, Unlock,
 };
 
 use super::session::Session;
@@ -30,17 +30,12 @@ impl Session {
         Ok(())
     }
 
-    /// Its own tasks with this status, the one that changed last first.
-    fn tasks(&self, status: TaskStatus) -> Result<Vec<Task>> {
-        let handle = &self.presence.handle;
-        let mut tasks = self.app.run(ListTasks::new().status(status).owner(handle))?.tasks;
-        tasks.retain(|task| task.owner.as_ref() == Some(handle));
-        tasks.sort_by_key(|task| std::cmp::Reverse(task.updated_at));
-        Ok(tasks)
-    }
-
+    /// Of its own tasks in progress, the one that changed last.
     pub fn task(&self) -> Result<Option<String>> {
-        Ok(self.tasks(TaskStatus::Doing)?.into_iter().next().map(|task| task.id))
+        let handle = &self.presence.handle;
+        let tasks = self.app.run(ListTasks::new().status(TaskStatus::Doing).owner(handle))?.tasks;
+        let own = tasks.into_iter().filter(|task| task.owner.as_ref() == Some(handle));
+        Ok(own.min_by_key(|task| std::cmp::Reverse(task.updated_at)).map(|task| task.id))
     }
 
     pub fn record_edits(&mut self, files: Vec<String>) -> Result<()> {
@@ -83,7 +78,6 @@ impl Session {
         }
         self.release_edit_leases()?;
         if self.unreported_edit()?.is_none() {
-            // Forget the edit now: only the log's latest entries are searched for its report.
             self.notes.edited_at = None;
         }
         if reply.is_some()
@@ -97,12 +91,7 @@ impl Session {
 
     /// Whether it has checked out, submitted or finished since then.
     pub fn has_reported_since(&self, time: Timestamp) -> Result<bool> {
-        let entries = self.app.run(ShowLog::new())?.entries;
-        let is_logged = entries.iter().any(|entry| {
-            entry.by == self.presence.handle && entry.at >= time && entry.kind != LogKind::Claim
-        });
-        // A blind review keeps the author's summary out of the log for a while.
-        Ok(is_logged || self.tasks(TaskStatus::Review)?.iter().any(|task| task.updated_at >= time))
+        self.app.store().has_reported_since(&self.presence.handle, time)
     }
 
     /// When it last edited a file, unless it has reported its work since.

@@ -192,8 +192,10 @@ fn json(document: &Document) -> Result<Value> {
 /// `None` if it has an object on each line, as beads writes.
 fn json_format(document: &Document) -> Result<Option<ImportFormat>> {
     let text = document.text.trim();
+    // A new beads project has an empty `issues.jsonl`. An empty `.json` is a failed export.
+    let is_empty = text.is_empty() && !document.name().to_lowercase().ends_with(".jsonl");
     let json = match json(document) {
-        Err(error) if text.starts_with('[') => return Err(error),
+        Err(error) if text.starts_with('[') || is_empty => return Err(error),
         Err(_) => return Ok(None),
         Ok(json) => json,
     };
