@@ -8,7 +8,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use super::paths;
 use crate::Result;
-use crate::fs::file::{self, Stat};
+use crate::fs::file::{self, Context, Stat};
 use crate::fs::nofollow;
 
 const FOLDER: &str = "replaced";
@@ -69,8 +69,10 @@ impl Replaced {
         crc32fast::hash(bytes) != self.checksum
     }
 
-    pub fn remove_all(store: &Path) {
-        Self::all(store).iter().for_each(|file| drop(fs::remove_file(&file.path)));
+    pub fn remove_all(store: &Path) -> Result<()> {
+        Self::all(store)
+            .iter()
+            .try_for_each(|file| fs::remove_file(&file.path).at("remove", &file.path))
     }
 }
 

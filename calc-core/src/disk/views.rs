@@ -195,7 +195,7 @@ impl Folder {
         }
         if before.is_outdated {
             // They may hold what a redaction has removed.
-            Replaced::remove_all(&self.path);
+            Replaced::remove_all(&self.path)?;
         }
         if drawn != before {
             let path = self.local(RECORD_FILE)?;

@@ -20,6 +20,7 @@ const OTHER_FILES: [&str; 7] = [
 ];
 /// Folders that may still hold the old journal's text, as after an interrupted rewrite.
 const LEFTOVERS: [&str; 3] = ["cache", "journal.old", "journal.new"];
+const REPLACED_VIEWS: &str = "local/replaced";
 
 const IN_A_DATABASE: &str = "It had reached the database. Other machines drop it at their next command, \
     but their snapshots and the server's backups keep it. Revoke it now.";
@@ -84,6 +85,8 @@ impl Redact {
                 remove_scratch(&folder).and(remove_scratch(&folder.join("archive")))
             })?;
             store.run(ShowObjective::new())?;
+            // Redrawing the views only warns if it cannot remove the old ones.
+            store.while_locked(|| remove_folder(&folder.join(REPLACED_VIEWS)))?;
             if let Some(history) = History::of(&project)? {
                 done.snapshots =
                     history.purge(store.actor().name(), |file| redaction.is_in(file))?;
