@@ -34,6 +34,9 @@ fn work_goes_through_review_stress_test_and_rework_and_then_lands() {
         assert_has(&at_home(&project, "T-001.ann.prompt"), part);
     }
     assert_lacks(&at_home(&project, "T-001-R.bob.prompt"), "Wrote it.");
+    let log = project.json(&["log", "--task", "T-001"]);
+    let submits = log["entries"].as_array().unwrap().iter().filter(|it| it["kind"] == "submit");
+    assert_eq!(submits.map(|it| &it["branch"]).collect::<Vec<_>>(), ["calc/T-001"; 2]);
     let output = project.ok(&["runs", "--task", "T-001"]).lines().nth(1).unwrap().trim().to_owned();
     assert_eq!(project.read(&format!("{output}/stdout.log")), "Wrote it.\n");
     assert_eq!(

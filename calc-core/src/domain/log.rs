@@ -304,6 +304,8 @@ fn place_of_work(
     // Somebody who acts on another's task may be in a different checkout than the work is.
     let worktree = match task {
         Some(task) if kind == Handover => task.worktree.clone(),
+        // The orchestrator submits as the owner, from the checkout that it was started in.
+        Some(task) if kind == Submit && task.work_branch.is_some() => task.worktree.clone(),
         Some(task) if task.owner.is_some() && !task.is_owned_by(&reader.actor) => {
             task.worktree.clone()
         }
