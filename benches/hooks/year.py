@@ -186,11 +186,9 @@ def measure(teams: list[Team], turns: int) -> list[tuple[str, float, float]]:
     print(f"`--version` takes {unit * 1000:.1f} ms. Against it, median and slowest:")
     for event, seconds in old.seconds.items():
         print(f"- {event}: {median(seconds) / unit:.1f}, {max(seconds) / unit:.1f}")
-    seconds, mib = receiving_sync(old.project)
-    print(
-        f"A sync that receives one task: {seconds / sync_old:.0f} times one that sends it, ", end=""
-    )
-    print(f"{seconds:.1f} s and {mib:.0f} MiB.")
+    taken, mib = receiving_sync(old.project)
+    print(f"A sync that receives one task takes {taken:.1f} s and {mib:.0f} MiB.")
+    print(f"That is {taken / sync_old:.0f} times as long as one that sends it.")
     slowest = max(max(seconds) for seconds in old.seconds.values())
     return [
         ("The end of a turn, against `--version`", end_old / unit, 5),
