@@ -127,15 +127,22 @@ fn only_the_latest_suggestion_is_not_a_draft() {
 
 /// Starts a real CLI in what passes for Terminal.app, and wakes it once it shows any `suggestion`.
 /// Returns what was typed, with each `do script` in brackets.
-fn woken_in_terminal_app(cli: &str, command: &str, suggestion: Option<&str>) -> Option<String> {
+fn woken_in_terminal_app(
+    cli: &str,
+    command: &str,
+    suggestion: Option<&'static str>,
+) -> Option<String> {
     let agents = Agents::in_project(&Sandbox::new())?;
     let (project, model) = (&agents.sandbox, agents.model(cli));
     let tmux = Tmux::start(project)?;
     install(&project.cd("../bin"), "osascript", TERMINAL_APP);
     project.ok(&["install", cli]);
-    let reply = |request: &str| request.contains("SUGGESTION").then_some("run the tests");
     model.queue([Step::say("Hello."), Step::say("Hello again.")]);
-    model.queue([Step::lazy(move |request| Step::say(reply(request).unwrap_or("Fine.")))]);
+    // Claude does not show a suggestion that arrives before its turn has ended on the screen.
+    let (suggest, suggested) = std::sync::mpsc::channel();
+    if suggestion.is_some() {
+        model.queue([Step::lazy(move |_| Step::say(suggested.recv().unwrap_or("Fine.")))]);
+    }
     let pane = tmux.open(&format!("unset TMUX; TERM_PROGRAM=Apple_Terminal {command} 'Say hello'"));
     let wait_until = |text: &str, state: &str| {
         eventually(|| {
@@ -150,6 +157,11 @@ fn woken_in_terminal_app(cli: &str, command: &str, suggestion: Option<&str>) -> 
         tmux.run(&["send-keys", "-t", &pane, "-l", "Once more"]);
         wait_until("Once more", "drafting");
         tmux.run(&["send-keys", "-t", &pane, "Enter"]);
+        eventually(|| {
+            let screen = tmux.screen(&pane);
+            (screen.matches("· done").count() == 2).then_some(()).ok_or(screen)
+        });
+        suggest.send(suggestion).unwrap();
         wait_until(suggestion, "idle");
     }
     assert_has(tmux.listed(cli)["pane"].as_str().unwrap(), "Terminal /dev/");
