@@ -64,8 +64,10 @@ fn no_save_is_lost_or_taken_twice_beside_busy_writers() {
                 let (store, is_over) = (open(&sandbox), &is_over);
                 scope.spawn(move || {
                     store.run(ClaimTask::new(id)).unwrap();
-                    for round in (0_u64..).take_while(|_| !is_over.load(Ordering::Relaxed)) {
-                        store.run(EditTask::new(id).priority(u8::from(round % 2 == 1))).unwrap();
+                    for round in
+                        (0..=u8::MAX).cycle().take_while(|_| !is_over.load(Ordering::Relaxed))
+                    {
+                        store.run(EditTask::new(id).priority(round % 2)).unwrap();
                         store.run(Checkpoint::new(id, format!("Round {round}"))).unwrap();
                     }
                 });

@@ -141,7 +141,10 @@ fn woken_in_terminal_app(
     // Claude does not show a suggestion that arrives before its turn has ended on the screen.
     let (suggest, suggested) = std::sync::mpsc::channel();
     if suggestion.is_some() {
-        model.queue([Step::lazy(move |_| Step::say(suggested.recv().unwrap_or("Fine.")))]);
+        model.queue([Step::lazy(move |request| {
+            let reply = suggested.recv().ok().filter(|_| request.contains("SUGGESTION"));
+            Step::say(reply.unwrap_or("Fine."))
+        })]);
     }
     let pane = tmux.open(&format!("unset TMUX; TERM_PROGRAM=Apple_Terminal {command} 'Say hello'"));
     let wait_until = |text: &str, state: &str| {

@@ -20,6 +20,7 @@ const OTHER_FILES: [&str; 7] = [
 ];
 /// Folders that may still hold the old journal's text, as after an interrupted rewrite.
 const LEFTOVERS: [&str; 3] = ["cache", "journal.old", "journal.new"];
+/// Where the earlier versions of `STATE.md` and the other views are kept for a moment.
 const REPLACED_VIEWS: &str = "local/replaced";
 
 const IN_A_DATABASE: &str = "It had reached the database. Other machines drop it at their next command, \
